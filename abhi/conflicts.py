@@ -1,0 +1,154 @@
+"""Conflicts as people meet them: what is disputed, each side, and who wrote it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from abhi.model import line as lines
+from abhi.model import sides
+from abhi.model.face import Face, faces
+from abhi.model.graph import Edge, Node, present
+from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES, Kind
+from abhi.model.record import Stamp
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.snapshot import Snapshot
+
+FindNodes = Callable[[set[str]], dict[str, bytes]]
+# One of these is in the line of any record that is or was contested.
+_MARKS = (lines.SEVERAL_VERSIONS, b'"relationship":"contradicts"', b'"resolved":true')
+
+
+class Side(Struct, frozen=True):
+    id: str  # of the node, edge or turn; empty for the side that deleted it
+    values: dict[str, Any]  # of the disputed fields
+    author: str
+    time: str
+
+
+class Conflict(Struct, frozen=True, kw_only=True):
+    id: str
+    # edit: one field has two values. deletion: one side deleted what the other edited.
+    # contradiction: two nodes are joined by an ordinary contradicts edge.
+    cause: Literal["edit", "deletion", "contradiction"]
+    object_type: Kind
+    object_id: str
+    label: str
+    fields: list[str]
+    sides: list[Side]
+    edge: Edge | None = None
+    source_node: Node | None = None
+    target_node: Node | None = None
+    resolved: bool = False
+    resolution_note: str = ""
+    resolved_at: str | None = None
+
+
+def contested(snapshot: Snapshot) -> Iterator[tuple[Kind, bytes]]:
+    """The records of a snapshot that may be in a conflict, found without parsing the others."""
+    for kind in MEMORY_KINDS:
+        yield from ((kind, line) for line in snapshot.lines_with(kind, _MARKS if kind == EDGES else _MARKS[:1]))
+
+
+def describe(records: Iterable[tuple[Kind, bytes]], find_nodes: FindNodes, *, resolved: bool = False) -> list[Conflict]:
+    """The conflicts among these records, oldest first."""
+    found: list[Conflict] = []
+    edges: list[Face] = []
+    for kind, line in sorted(records, key=lambda record: record[1]):
+        shown = faces(kind, line)
+        if shown and shown[0].conflict:
+            found.append(_between_versions(kind, line, shown))
+        elif shown and kind == EDGES and (shown[0].is_open_contradiction or (resolved and _is_settled(shown[0]))):
+            edges.append(shown[0])
+    ends = find_nodes({end for edge in edges for end in edge.ends})
+    return found + [conflict for edge in edges if (conflict := _between_nodes(edge, ends))]
+
+
+def opened_by(changes: Changes, find_old_nodes: FindNodes) -> list[Conflict]:
+    """The conflicts that these changes bring."""
+
+    def find_nodes(ids: set[str]) -> dict[str, bytes]:
+        changed = {id: new for id in ids & changes[NODES].keys() if (new := changes[NODES][id].new)}
+        return find_old_nodes(ids - changed.keys()) | changed
+
+    def is_open(kind: Kind, line: bytes | None) -> set[str]:
+        return {face.conflict or face.id for face in faces(kind, line) if face.conflict or face.is_open_contradiction}
+
+    records = (
+        (kind, new)
+        for kind in MEMORY_KINDS
+        for old, new in changes[kind].values()
+        if new and any(mark in new for mark in _MARKS) and is_open(kind, new) - is_open(kind, old)
+    )
+    return describe(records, find_nodes)
+
+
+def _is_settled(edge: Face) -> bool:
+    return bool(edge.fields.get("metadata", {}).get("resolved"))
+
+
+def _between_versions(kind: Kind, line: bytes, shown: list[Face]) -> Conflict:
+    reading = sides.read(kind, lines.decode(line))
+    names = reading.disputed or [
+        name for name in [("content",), ("transcript_text",)] if name in reading.sides[0].cells
+    ]
+    listed = [
+        _side(face.id, {".".join(name): _value(face, name) for name in names}, side.writer)
+        for face, side in zip(shown, reading.sides, strict=False)
+    ]
+    if reading.deleter:
+        listed.append(_side("", {}, reading.deleter))
+    nodes = [present(Node, face) for face in shown if face.kind == NODES]
+    return Conflict(
+        id=shown[0].conflict,
+        cause="edit" if reading.disputed else "deletion",
+        object_type=kind,
+        object_id=shown[0].id,
+        label=shown[0].fields.get("label") or shown[0].fields.get("relationship") or shown[0].fields.get("role", ""),
+        fields=[".".join(name) for name in reading.disputed],
+        sides=listed,
+        edge=next((present(Edge, face) for face in shown if face.kind == EDGES), None),
+        source_node=nodes[0] if nodes else None,
+        target_node=nodes[1] if len(nodes) > 1 else None,
+    )
+
+
+def _value(face: Face, name: tuple[str, ...]) -> Any:
+    value = face.row().get(name[0])
+    return value.get(name[1]) if len(name) > 1 and isinstance(value, dict) else value
+
+
+def _side(id: str, values: dict[str, Any], writer: Stamp) -> Side:
+    return Side(id, values, writer.by, writer.at)
+
+
+def _between_nodes(edge: Face, ends: dict[str, bytes]) -> Conflict | None:
+    nodes = [face for end in edge.ends for face in faces(NODES, ends.get(end))[:1]]
+    if len(nodes) < 2:
+        return None  # the edge is hidden
+    metadata = edge.fields.get("metadata", {})
+    field, values = "content", [node.text for node in nodes]
+    if nodes[0].id == nodes[1].id and "left_value" in metadata:  # the reference's merge keeps both texts on a loop
+        field, values = (
+            str(metadata.get("conflict_field", field)),
+            [metadata["left_value"], metadata.get("right_value")],
+        )
+    writers = [lines.decode(ends[node.id]).versions[-1].stamp for node in nodes]
+    return Conflict(
+        id=edge.id,
+        cause="contradiction",
+        object_type=EDGES,
+        object_id=edge.id,
+        label=" / ".join(dict.fromkeys(node.fields.get("label", "") for node in nodes)),
+        fields=[field],
+        sides=[
+            Side(node.id, {field: value}, writer.by, writer.at or node.created)
+            for node, value, writer in zip(nodes, values, writers, strict=True)
+        ],
+        edge=present(Edge, edge),
+        source_node=present(Node, nodes[0]),
+        target_node=present(Node, nodes[1]),
+        resolved=_is_settled(edge),
+        resolution_note=str(metadata.get("resolution_note") or ""),
+        resolved_at=metadata.get("resolved_at"),
+    )

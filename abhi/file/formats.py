@@ -1,0 +1,79 @@
+"""Telling a memory file's format from its content, and writing each format."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, BinaryIO
+
+from abhi.errors import DamagedError, WaggleError
+from abhi.file.archive import BARE_ZIP, MAGIC, MANIFEST, Archive
+from abhi.file.manifest import open_schema3
+from abhi.file.source import FileFormat, Source, not_a_memory_file
+
+if TYPE_CHECKING:
+    from abhi.file.outgoing import Outgoing
+    from abhi.file.reference.importer import Pool
+
+SQLITE = b"SQLite format 3\0"
+_JSON_START = b"\xef\xbb\xbf \t\r\n"
+
+
+class Reader:
+    """Opens the files of one verb."""
+
+    def __init__(self, *, vectors: bool) -> None:
+        self.vectors = vectors
+
+    @cached_property
+    def pool(self) -> "Pool":
+        from abhi.file.reference.importer import Pool
+
+        return Pool()
+
+    def open(self, name: str, stream: BinaryIO) -> Source:
+        stream.seek(0)
+        start = stream.read(4096)
+        if not start:
+            raise DamagedError(f"{name} is empty")
+        if start.startswith((MAGIC, BARE_ZIP)):
+            return self._open_archive(Archive(name, stream), bare=start.startswith(BARE_ZIP))
+        if start.lstrip(_JSON_START).startswith(b"{"):
+            return self._open_backup(name, stream)
+        raise not_a_memory_file(name)
+
+    def _open_archive(self, archive: Archive, *, bare: bool) -> Source:
+        if bare and MANIFEST not in archive.members:
+            raise not_a_memory_file(archive.name)
+        _, manifest = archive.manifest()
+        version = manifest.get("schema_version")
+        major = str(version).partition(".")[0]
+        if major == "3":
+            return open_schema3(archive, manifest)
+        if major == "2":
+            from abhi.file.reference.schema2 import open_schema2
+
+            return open_schema2(archive, manifest, self.pool, vectors=self.vectors)
+        if bare and "content_hash" not in manifest:
+            raise not_a_memory_file(archive.name)
+        if not major.isdecimal():
+            raise DamagedError(f"{archive.name} is damaged: its manifest has no schema version")
+        raise WaggleError(f"{archive.name} has schema version {version}; this Waggle reads 2 and 3", "upgrade Waggle")
+
+    def _open_backup(self, name: str, stream: BinaryIO) -> Source:
+        from abhi.file.reference.backup import open_backup
+
+        stream.seek(0)
+        try:
+            text = stream.read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise DamagedError(f"{name} is not UTF-8 text", "save it as UTF-8") from None
+        return open_backup(name, text, self.pool)
+
+
+def write(stream: BinaryIO, outgoing: "Outgoing", format: FileFormat) -> str:
+    """Write a file, and return the content hash that `show` will give for it."""
+    if format == "abhi":
+        from abhi.file import schema3
+
+        return schema3.write(stream, outgoing)
+    from abhi.file.reference import backup, schema2
+
+    return schema2.write(stream, outgoing) if format == "v2" else backup.write(stream, outgoing)

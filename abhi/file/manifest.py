@@ -1,0 +1,75 @@
+"""The manifest of a schema-3 file. It is all that `show` reads."""
+
+from functools import cache, partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from abhi import limits
+from abhi.errors import DamagedError
+from abhi.file.archive import Archive, Member
+from abhi.file.source import Source
+from abhi.snapshot.summary import Commit, Summary, View
+
+if TYPE_CHECKING:
+    from abhi.snapshot.snapshot import Snapshot
+
+SCHEMA_VERSION = "3.0.0"
+
+Count = Annotated[int, Meta(ge=0)]
+
+
+class VectorSet(Struct, frozen=True):
+    model: str
+    dim: Annotated[int, Meta(ge=1, le=limits.VECTOR_DIMENSIONS)]
+    count: Count
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    schema_version: str
+    content_hash: Annotated[str, Meta(pattern="^sha256:[0-9a-f]{64}$")]
+    commit: Commit | None
+    view: View
+    complete: bool = True
+    weak_edges_below: float = 0.0
+    summary: Summary
+    vectors: list[VectorSet]
+    members: dict[str, Member]
+
+
+def open_schema3(archive: Archive, stated: dict[str, Any]) -> Source:
+    try:
+        manifest = msgspec.convert(stated, Manifest)
+    except msgspec.ValidationError as error:
+        raise DamagedError(f"{archive.name} is damaged: its manifest is malformed: {error}") from None
+    for member, listed in manifest.members.items():
+        if member not in archive.members or archive.members[member].file_size != listed.size:
+            raise DamagedError(f"{archive.name} is damaged: {member} is missing or has the wrong size")
+    return Source(
+        name=archive.name,
+        format="abhi",
+        version=manifest.schema_version,
+        content_hash=manifest.content_hash,
+        identity=repr(manifest),
+        summary=manifest.summary,
+        vector_count=sum(vectors.count for vectors in manifest.vectors),
+        commit=manifest.commit,
+        view=manifest.view,
+        complete=manifest.complete,
+        weak_edges_below=manifest.weak_edges_below,
+        snapshot=cache(partial(_load, archive, manifest)),
+        damage=partial(_damage, archive, manifest),
+    )
+
+
+def _load(archive: Archive, manifest: Manifest) -> "Snapshot":
+    from abhi.file import schema3
+
+    return schema3.load(archive, manifest)
+
+
+def _damage(archive: Archive, manifest: Manifest) -> list[str]:
+    from abhi.file import schema3
+
+    return schema3.damage(archive, manifest)

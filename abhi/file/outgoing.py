@@ -1,0 +1,16 @@
+"""A snapshot that is ready to be written, in any format."""
+
+from msgspec import Struct
+
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit, Summary, View
+
+
+class Outgoing(Struct, frozen=True, kw_only=True):
+    snapshot: Snapshot  # already cut down to the view, and surveyed
+    summary: Summary
+    text_keys: list[bytes]  # the texts whose vectors go in
+    view: View
+    commit: Commit | None
+    complete: bool  # as in Source
+    weak_edges_below: float

@@ -1,0 +1,112 @@
+"""Building a snapshot from the reference's rows, wherever they come from."""
+
+import binascii
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from abhi import canonical, limits
+from abhi.errors import DamagedError, WaggleError
+from abhi.file.reference import rows
+from abhi.model import line as lines
+from abhi.model.kinds import TEXT_FIELD, Fields, Kind
+from abhi.model.record import union
+from abhi.snapshot import changes, tree
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.vectors import Held, Model, quantise, text_key
+
+_CLASS_PATH = "sentence_transformers.sentence_transformer.model.SentenceTransformer"
+_WORD_HASH = "deterministic-v1"
+_VECTORS_AT_ONCE = 2048
+
+
+class Pool(Struct, frozen=True):
+    """Frames and vectors in memory. The files of one merge share a pool, since they hold mostly the same."""
+
+    frames: dict[str, bytes] = field(default_factory=dict)
+    vectors: dict[Model, dict[bytes, bytes]] = field(default_factory=dict)
+
+
+class Importer:
+    def __init__(self, name: str, pool: Pool, *, vectors: bool) -> None:
+        self._name, self._pool, self._want_vectors = name, pool, vectors
+        self._tree = tree.empty()
+        self._waiting: dict[tuple[str, int], dict[bytes, bytes]] = defaultdict(dict)
+
+    def add(self, kind: Kind, found: Iterable[Any], whole_lines: Iterable[Any] = ()) -> None:
+        """Take all the rows of one kind, and the lines that travelled beside them."""
+        by_id: dict[str, bytes] = {}
+        number = 0
+        try:
+            for number, row in enumerate(found, start=1):  # noqa: B007 (the error names the row)
+                if not isinstance(row, dict):
+                    raise WaggleError("it is not an object")
+                if self._want_vectors and kind in TEXT_FIELD:
+                    self._keep_vector(row.get(TEXT_FIELD[kind]), row)
+                _keep(by_id, *rows.to_line(kind, row))
+            for value in whole_lines:
+                _keep(by_id, *rows.checked_line(kind, value))
+        except DamagedError:
+            raise
+        except (WaggleError, *canonical.MALFORMED) as error:
+            raise DamagedError(
+                f"{self._name} is damaged: record {number} of its {kind} is malformed: {error}"
+            ) from None
+        self._tree[kind] = changes.build(kind, by_id.values(), self._pool.frames, self._name)
+
+    def snapshot(self) -> Snapshot:
+        for model in list(self._waiting):
+            self._quantise(*model)
+        return Snapshot(self._tree, fresh=self._pool.frames, vectors=Held(self._pool.vectors), name=self._name)
+
+    def _keep_vector(self, text: object, row: Fields) -> None:
+        """A vector is only a cache, so one that cannot be used is left out, to be made again."""
+        data, model = row.get("embedding_b64") or row.get("embedding"), row.get("embedding_model_id")
+        try:
+            data = binascii.a2b_base64(data) if isinstance(data, str) else data
+        except ValueError:
+            return
+        if not (isinstance(data, bytes) and isinstance(text, str) and model and isinstance(model, str)):
+            return
+        if data.startswith(b"WEB1") and zlib.crc32(data[4:-4]).to_bytes(4, "little") == data[-4:]:
+            data = data[4:-4]
+        dim, rest = divmod(len(data), 4)
+        if not rest and 0 < dim <= limits.VECTOR_DIMENSIONS and row.get("embedding_dim") in (dim, 0, None):
+            self._waiting[model, dim][text_key(text)] = data
+            if len(self._waiting[model, dim]) >= _VECTORS_AT_ONCE:
+                self._quantise(model, dim)
+
+    def _quantise(self, model_id: str, dim: int) -> None:
+        import numpy as np
+
+        waiting = self._waiting.pop((model_id, dim))
+        held = self._pool.vectors.setdefault(Model(model_name(model_id), dim), {})
+        floats = np.frombuffer(b"".join(waiting.values()), "<f4").reshape(-1, dim)
+        for key, vector in zip(waiting, quantise(floats), strict=True):
+            held[key] = min(held.get(key, vector), vector)  # the same choice whichever file came first
+
+
+def model_name(model_id: str) -> str:
+    """The reference adds the class that ran a model to its name. The vectors do not depend on it."""
+    name, _, runner = model_id.rpartition(":")
+    return name if name and runner != _WORD_HASH else model_id
+
+
+def model_id(name: str) -> str:
+    return name if ":" in name else f"{name}:{_CLASS_PATH}"
+
+
+def _keep(by_id: dict[str, bytes], id: str, line: bytes | None) -> None:
+    if line and by_id.setdefault(id, line) != line:  # an id twice: neither row is lost
+        by_id[id] = lines.encode(union(lines.decode(by_id[id]), lines.decode(line)))
+
+
+def whole_lines(name: str, value: object) -> dict[Kind, list[Any]]:
+    try:
+        return defaultdict(list, msgspec.convert(value or {}, dict[Kind, list[Any]]))
+    except msgspec.ValidationError as error:
+        raise DamagedError(f"{name} is damaged: its version notes are malformed: {error}") from None

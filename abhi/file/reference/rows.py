@@ -1,0 +1,131 @@
+"""The reference's flat rows, to and from records.
+
+A row has no versions, so one that Waggle wrote carries a note under the key `waggle`. With the notes, and the
+whole lines of the records that no row can express, a snapshot comes back with the hash that it had.
+"""
+
+import hashlib
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from abhi import canonical
+from abhi.errors import WaggleError
+from abhi.model import line as lines
+from abhi.model import shapes
+from abhi.model.edits import rewrite
+from abhi.model.face import Face, faces
+from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOWS, Fields, Kind, time_field
+from abhi.model.line import Head
+from abhi.model.record import Record, Stamp, Version
+from abhi.snapshot.snapshot import Snapshot
+
+NOTE = "waggle"
+
+# What the reference stores, and Waggle computes or keeps elsewhere. Reading a memory must not change its hash.
+_VECTOR = ("embedding", "embedding_b64", "embedding_dim", "embedding_model_id")
+_COMPUTED: dict[Kind, tuple[str, ...]] = {
+    NODES: (*_VECTOR, "access_count"),
+    TURNS: _VECTOR,
+    WINDOWS: (*_VECTOR, "node_count", "embedding_stale", "updated_at"),
+    REPOS: ("updated_at",),
+}
+_OURS = ("private", "aliases", "message_identity")  # the reference's files never have these: write them only if set
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    of: str  # a fingerprint of the row's fields, to tell when somebody has edited it
+    head: Head | None = None  # absent: the row only shows a record that travels as a whole line
+
+
+def to_line(kind: Kind, row: Fields) -> tuple[str, bytes | None]:
+    """The row's id and line. There is no line for a row that only shows another record. Takes `row` apart."""
+    note = row.pop(NOTE, None)
+    id, created, fields = _parts(kind, row)
+    if note is None:
+        return id, lines.fresh(created, id, fields)
+    note = msgspec.convert(note, Note)
+    if note.of == canonical.fingerprint(fields):
+        return id, canonical.encode((created, id, fields, note.head)) if note.head else None
+    if note.head is None:
+        return id, lines.fresh(created, id, fields)
+    # Somebody edited the row by hand, which replaces the version that it was.
+    before = Version(Stamp("", note.head.id, ""), tuple(note.head.replaces), ())
+    stamp = Stamp(fields.get("updated_at", created), canonical.fingerprint("row", note.head.id, fields), "")
+    return id, lines.encode(rewrite(kind, Record(id, created, (before,)), fields, stamp))
+
+
+def _parts(kind: Kind, row: Fields) -> tuple[str, str, Fields]:
+    for name in _COMPUTED.get(kind, ()):
+        row.pop(name, None)
+    id, created = row.pop("id", None), row.pop(time_field(kind), None) or ""
+    if not isinstance(id, str):
+        raise WaggleError("it has no id")
+    if kind == NODES and row.get("updated_at") in (created, None):
+        row.pop("updated_at", None)
+    if kind == TURNS and row.get("content_hash") in (None, _turn_hash(row.get("transcript_text"))):
+        row.pop("content_hash", None)
+    return id, created, lines.sparse(kind, row)
+
+
+def _turn_hash(text: object) -> str:
+    return hashlib.sha256(" ".join(str(text or "").lower().split()).encode()).hexdigest()
+
+
+class Exporter:
+    """Turns a snapshot into rows. Ask for the kinds in the order of KINDS, then for `lines`."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._live: set[str] = set()
+        self._conflict_edges: list[Fields] = []
+        self._activity: dict[str, list[str]] = {}  # by window or repo: the times of the nodes or windows in it
+        self.lines: dict[Kind, list[msgspec.Raw]] = {kind: [] for kind in KINDS}
+
+    def rows(self, kind: Kind) -> Iterator[Fields]:
+        for line in self._snapshot.lines(kind):
+            shown = faces(kind, line)
+            if kind == EDGES:
+                shown = [face for face in shown if self._live.issuperset(face.ends)]
+            rows = [self._row(face) for face in shown]
+            self._annotate(kind, line, shown, rows)
+            for face, row in zip(shown, rows, strict=True):
+                if face.kind == kind:
+                    yield row
+                else:
+                    self._conflict_edges.append(row)
+        if kind == EDGES:
+            yield from self._conflict_edges
+
+    def _annotate(self, kind: Kind, line: bytes, shown: list[Face], rows: list[Fields]) -> None:
+        read_back = [_parts(face.kind, dict(row))[2] for face, row in zip(shown, rows, strict=True)]
+        found = lines.parts(line)
+        whole = len(rows) != 1 or bool(found.others) or read_back[0] != found.fields
+        if whole:
+            self.lines[kind].append(msgspec.Raw(line))
+        if whole or found.head:
+            for row, fields in zip(rows, read_back, strict=True):
+                row[NOTE] = msgspec.to_builtins(Note(canonical.fingerprint(fields), None if whole else found.head))
+
+    def _row(self, face: Face) -> Fields:
+        row = {name: value for name, value in face.row().items() if value or name not in _OURS}
+        if face.kind == NODES:
+            self._live.add(face.id)
+            self._activity.setdefault(row["context_window_id"], []).append(row["updated_at"])
+            row["access_count"] = 0
+        elif face.kind == TURNS:
+            row.setdefault("content_hash", _turn_hash(face.text))
+        elif face.kind in (WINDOWS, REPOS):
+            times = self._activity.get(face.id, [])
+            row["updated_at"] = max([face.created, row.get("closed_at") or "", *times])
+            if face.kind == WINDOWS:
+                row |= {"node_count": len(times), "embedding_stale": True}
+                self._activity.setdefault(row["repo_id"], []).append(row["updated_at"])
+        return row
+
+
+def checked_line(kind: Kind, value: object) -> tuple[str, bytes]:
+    """The id and bytes of a record that travelled as a whole line."""
+    line = canonical.encode(value)
+    return shapes.check(kind, line + b"\n")[0].id, line

@@ -1,0 +1,179 @@
+"""The members of a schema-3 file: frames, their index, and vectors. `spec/format.md` is the definition."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate, count
+from typing import BinaryIO
+
+import msgspec
+import zstandard
+from msgspec import Struct
+
+from abhi import canonical, limits
+from abhi.errors import DamagedError
+from abhi.file.archive import MANIFEST, Archive, ArchiveWriter, Member, Span, writing
+from abhi.file.manifest import SCHEMA_VERSION, Count, Manifest, VectorSet
+from abhi.file.outgoing import Outgoing
+from abhi.model.kinds import KINDS, Kind
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.chunk import Chunk
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.vectors import KEY_BYTES, Model, Vectors
+
+INDEX = "index.json.zst"
+_ROWS_AT_ONCE = 4096
+_PAGE_ROWS = 64
+
+
+class Index(Struct, frozen=True):
+    chunks: dict[Kind, list[Chunk]]
+    frames: dict[Kind, list[Count]]  # the size of each chunk's frame
+
+
+def records_member(kind: Kind) -> str:
+    return f"{kind}.jsonl.zst"
+
+
+def _vector_members(number: int) -> tuple[str, str]:
+    return f"vectors/{number}.keys", f"vectors/{number}.int8"
+
+
+def load(archive: Archive, manifest: Manifest) -> Snapshot:
+    index = _read_index(archive)
+    places: dict[str, tuple[Span, int, int]] = {}
+    for kind in KINDS:
+        span, sizes = archive.span(records_member(kind)), index.frames[kind]
+        limits.check_expansion(archive.name, span.size, sum(chunk.size for chunk in index.chunks[kind]))
+        if sum(sizes) != span.size or len(sizes) != len(index.chunks[kind]):
+            raise DamagedError(f"{archive.name} is damaged: {INDEX} does not fit {records_member(kind)}")
+        for chunk, offset, size in zip(index.chunks[kind], accumulate(sizes, initial=0), sizes, strict=False):
+            places[chunk.digest] = span, offset, size
+
+    def frames(digests: Sequence[str]) -> list[bytes]:
+        return [span.read(offset, size) for span, offset, size in map(places.__getitem__, digests)]
+
+    snapshot = Snapshot(index.chunks, frames, vectors=_FileVectors(archive, manifest), name=archive.name)
+    if snapshot.content_hash != manifest.content_hash:
+        raise DamagedError(f"{archive.name} is damaged: {INDEX} does not match the content hash")
+    return snapshot
+
+
+def damage(archive: Archive, manifest: Manifest) -> list[str]:
+    """Compare every member with the manifest."""
+    found = [f"{member} is not in the manifest" for member in archive.members.keys() - {MANIFEST, *manifest.members}]
+    for member, listed in manifest.members.items():
+        digest = hashlib.sha256()
+        for block in archive.span(member).blocks():
+            digest.update(block)
+        if digest.hexdigest() != listed.sha256:
+            found.append(f"{member} does not match its hash")
+    return found
+
+
+def write(stream: BinaryIO, outgoing: Outgoing) -> str:
+    """Write the file, and return its content hash. Frames are copied as they are."""
+    snapshot = outgoing.snapshot
+    sizes: dict[Kind, list[int]] = {kind: [] for kind in KINDS}
+    members: dict[str, Member] = {}
+
+    def frames(kind: Kind) -> Iterator[bytes]:
+        for batch in chunks.batches(snapshot.tree[kind]):
+            found = snapshot.frames(batch)
+            sizes[kind] += map(len, found)
+            yield b"".join(found)
+
+    with writing(stream, deflate=False) as archive:
+        for kind in KINDS:
+            members[records_member(kind)] = archive.add(records_member(kind), frames(kind))
+            unpacked = sum(chunk.size for chunk in snapshot.tree[kind])
+            limits.check_expansion("the output", sum(sizes[kind]), unpacked)  # never write what we would not read
+        members[INDEX] = archive.add(INDEX, chunks.compress([canonical.encode(Index(snapshot.tree, sizes))]))
+        vectors = _add_vectors(archive, snapshot.vectors, outgoing.text_keys, members)
+        manifest = Manifest(
+            schema_version=SCHEMA_VERSION,
+            content_hash=snapshot.content_hash,
+            commit=outgoing.commit,
+            view=outgoing.view,
+            complete=outgoing.complete,
+            weak_edges_below=outgoing.weak_edges_below,
+            summary=outgoing.summary,
+            vectors=vectors,
+            members=members,
+        )
+        archive.add(MANIFEST, [msgspec.json.encode(manifest, order="sorted")])
+    return manifest.content_hash
+
+
+def _add_vectors(
+    archive: ArchiveWriter, vectors: Vectors, text_keys: list[bytes], members: dict[str, Member]
+) -> list[VectorSet]:
+    """Write the vectors of these texts and no others: a vector can give its text away."""
+    wanted = list(dict.fromkeys(text_keys))
+    batches = [wanted[start : start + _ROWS_AT_ONCE] for start in range(0, len(wanted), _ROWS_AT_ONCE)]
+
+    def rows(model: Model, held: list[bytes]) -> Iterator[bytes]:
+        for keys in batches:
+            found = vectors.get(model, keys)
+            held += (key for key, vector in zip(keys, found, strict=True) if vector)
+            yield b"".join(filter(None, found))
+
+    sets: list[VectorSet] = []
+    for model in vectors.models():
+        if any(any(vectors.get(model, keys)) for keys in batches):
+            held: list[bytes] = []
+            keys_member, rows_member = _vector_members(len(sets))
+            members[rows_member] = archive.add(rows_member, rows(model, held))
+            members[keys_member] = archive.add(keys_member, [b"".join(held)])
+            sets.append(VectorSet(model.name, model.dim, len(held)))
+    return sets
+
+
+def _read_index(archive: Archive) -> Index:
+    packed = archive.read(INDEX, limits.INDEX_BYTES)
+    try:
+        size = zstandard.frame_content_size(packed)
+        if not 0 <= size <= limits.INDEX_BYTES:
+            raise ValueError(f"it is larger than {limits.INDEX_BYTES // limits.MIB} MiB")
+        limits.check_expansion(f"{archive.name}: {INDEX}", len(packed), size)
+        index = msgspec.json.decode(zstandard.decompress(packed), type=Index)
+        if not index.chunks.keys() == index.frames.keys() == set(KINDS):
+            raise ValueError("it does not list every kind of record")
+    except (zstandard.ZstdError, ValueError, *canonical.MALFORMED) as error:
+        raise DamagedError(f"{archive.name} is damaged: {INDEX} is malformed: {error}") from None
+    return index
+
+
+class _FileVectors:
+    def __init__(self, archive: Archive, manifest: Manifest) -> None:
+        self._spans: dict[Model, tuple[Span, Span]] = {}
+        for number, listed in enumerate(manifest.vectors):
+            keys, rows = map(archive.span, _vector_members(number))
+            if (keys.size, rows.size) != (listed.count * KEY_BYTES, listed.count * listed.dim):
+                raise DamagedError(f"{archive.name} is damaged: its vectors do not fit the manifest")
+            self._spans[Model(listed.model, listed.dim)] = keys, rows
+        self._numbers = cache(self._read_numbers)
+        self._page = lru_cache(16)(self._read_page)
+
+    def models(self) -> list[Model]:
+        return sorted(self._spans)
+
+    def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
+        if model not in self._spans or not keys:
+            return [None] * len(keys)
+        rows, dim = self._spans[model][1], model.dim
+        return [
+            None if number is None else self._page(rows, dim, number // _PAGE_ROWS)[number % _PAGE_ROWS]
+            for number in map(self._numbers(model).get, keys)
+        ]
+
+    def _read_numbers(self, model: Model) -> dict[bytes, int]:
+        keys = self._spans[model][0]
+        return dict(zip(_pieces(keys.read(0, keys.size), KEY_BYTES), count()))
+
+    def _read_page(self, rows: Span, dim: int, page: int) -> list[bytes]:
+        return _pieces(rows.read(page * _PAGE_ROWS * dim, _PAGE_ROWS * dim), dim)
+
+
+def _pieces(data: bytes, size: int) -> list[bytes]:
+    return [data[start : start + size] for start in range(0, len(data), size)]

@@ -1,0 +1,49 @@
+"""Something that a snapshot is read from: a file of any format, a commit, or the working graph."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from abhi.errors import DamagedError
+from abhi.snapshot.summary import Commit, Summary, View
+
+if TYPE_CHECKING:
+    from abhi.snapshot.snapshot import Snapshot
+
+FileFormat = Literal["abhi", "v2", "backup"]
+Format = Literal[FileFormat, "database", "commit", "working"]
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    name: str
+    format: Format
+    snapshot: Callable[[], "Snapshot"]  # loads on the first call
+    version: str = ""
+    content_hash: str = ""  # as the file states it
+    identity: str = ""  # differs between files that hold the same records with other vectors or commits
+    summary: Summary | None = None  # as the file states it
+    vector_count: int | None = None
+    commit: Commit | None = None
+    view: View = View()
+    complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing
+    weak_edges_below: float = 0.0  # the reference leaves out relates_to edges of lower confidence
+    damage: Callable[[], list[str]] = list  # checks the bytes that reading records would skip
+
+    @property
+    def is_local(self) -> bool:
+        return self.format in ("commit", "working")
+
+    def verify(self) -> None:
+        if found := self.damage():
+            raise DamagedError(f"{self.name} is damaged: {found[0]}", "`waggle fsck` lists the damage")
+
+
+class ForeignFileError(DamagedError):
+    """The file is of some other kind, so Waggle neither reads it nor writes over it."""
+
+
+def not_a_memory_file(name: str) -> ForeignFileError:
+    return ForeignFileError(
+        f"{name} is not a memory file", "Waggle reads .abhi files, its JSON backups and memory.db databases"
+    )

@@ -1,0 +1,48 @@
+"""The reference's query language: `FIND nodes WHERE type='decision' AND content CONTAINS 'redis'`."""
+
+import re
+from collections.abc import Callable
+
+from abhi.errors import WaggleError
+from abhi.model.face import Face
+from abhi.model.kinds import DEFAULTS, NODES
+
+_START = re.compile(r"\s*FIND\s+nodes\b\s*", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"""(?P<joint>WHERE|AND)\s+(?P<field>\w+)\s*(?P<test>=|CONTAINS)\s*(?P<value>'(?:[^']|'')*'|"(?:[^"]|"")*")\s*""",
+    re.IGNORECASE,
+)
+_SPELLINGS = {"type": "node_type", "tag": "tags"}
+_HINT = "write it as: FIND nodes WHERE type='decision' AND content CONTAINS 'text'"
+
+
+def is_query(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def parse(query: str) -> Callable[[Face], bool]:
+    """A test of nodes. CONTAINS and the type ignore letter case, as the reference does."""
+    rest = _START.sub("", query.rstrip().removesuffix(";"), count=1)
+    tests: list[Callable[[Face], bool]] = []
+    while rest:
+        found = _CONDITION.match(rest)
+        if not found or (found["joint"].upper() == "WHERE") != (not tests):
+            raise WaggleError(f"cannot read the query at: {rest[:40]}", _HINT)
+        field = _SPELLINGS.get(found["field"].lower(), found["field"].lower())
+        if field != "id" and field not in DEFAULTS[NODES]:
+            raise WaggleError(f"nodes have no field {found['field']}", _HINT)
+        quote = found["value"][0]
+        tests.append(_test(field, found["test"], found["value"][1:-1].replace(quote * 2, quote)))
+        rest = rest[found.end() :]
+    return lambda face: all(test(face) for test in tests)
+
+
+def _test(field: str, operator: str, wanted: str) -> Callable[[Face], bool]:
+    def holds(face: Face) -> bool:
+        value = face.id if field == "id" else face.fields.get(field, "")
+        texts = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+        if operator != "=":
+            return any(wanted.casefold() in text.casefold() for text in texts)
+        return (wanted.lower() if field == "node_type" else wanted) in texts
+
+    return holds

@@ -1,0 +1,98 @@
+"""Searching the text of a snapshot: labels, content, tags and conversation turns."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from abhi import canonical
+from abhi.errors import WaggleError
+from abhi.model import shapes
+from abhi.model.face import Face, faces
+from abhi.model.kinds import NODES, TURNS, Kind
+from abhi.model.line import SEVERAL_VERSIONS
+from abhi.model.shapes import Shaped
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.snapshot import Snapshot
+
+_SEARCHED: dict[Kind, tuple[str, ...]] = {NODES: ("label", "content", "tags"), TURNS: ("transcript_text", "tags")}
+_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+
+
+class Hit(Struct, frozen=True, gc=False):
+    id: str
+    kind: Kind
+    label: str  # a node's label, or a turn's role
+    project: str
+    field: str
+    text: str  # the line that matches
+    spans: list[tuple[int, int]]
+
+
+class Pattern(Struct, frozen=True):
+    regex: re.Pattern[str]
+    literal: bytes = b""  # if set: the bytes that the line of every match holds
+
+
+def compile_pattern(text: str, *, ignore_case: bool = False, fixed: bool = False) -> Pattern:
+    fixed = fixed or not _SPECIAL.search(text)
+    try:
+        regex = re.compile(re.escape(text) if fixed else text, re.IGNORECASE if ignore_case else 0)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise WaggleError(
+            f"the pattern is not a regular expression: {error}", "use -F to search for plain text"
+        ) from None
+    return Pattern(regex, canonical.encode(text)[1:-1] if fixed and not ignore_case else b"")
+
+
+def either_way(text: str) -> str:
+    """A pattern for `text` itself and, if it is a regular expression, for what that matches."""
+    try:
+        if _SPECIAL.search(text) and not re.compile(either := f"{re.escape(text)}|{text}").search(""):
+            return either
+    except (re.error, RecursionError, OverflowError):
+        pass
+    return text if not _SPECIAL.search(text) else re.escape(text)
+
+
+def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[Hit]:
+    """One hit for each line of text that matches, nodes first and oldest first."""
+    for kind in _SEARCHED:
+        for _, data in snapshot.read(kind):
+            if pattern.literal in data:
+                for face in _candidates(kind, data, snapshot.name, pattern):
+                    yield from _hits(face, pattern.regex)
+
+
+def select(
+    snapshot: Snapshot, kind: Kind, wanted: Callable[[Face], bool], marks: Iterable[str] = ("",)
+) -> Iterator[Face]:
+    """The faces that pass a test. Only conflicts, and lines that hold one of `marks`, are put to it."""
+    needles = [SEVERAL_VERSIONS, *(canonical.encode(mark)[1:-1] for mark in marks)]
+    for line in snapshot.lines_with(kind, needles):
+        yield from (face for face in faces(kind, line) if face.kind == kind and wanted(face))
+
+
+def _candidates(kind: Kind, data: bytes, name: str, pattern: Pattern) -> Iterator[Face]:
+    run = [line for line in chunks.split(data) if pattern.literal in line]
+    search = pattern.regex.search
+    for line, record in zip(run, shapes.decode(kind, chunks.join(run), name), strict=True):
+        if record.others or any(map(search, _text(kind, record).split("\n"))):
+            yield from (face for face in faces(kind, line) if face.kind == kind)
+
+
+def _text(kind: Kind, record: Shaped[Any]) -> str:
+    fields = record.fields
+    return "\n".join(
+        (fields.label, fields.content, *fields.tags) if kind == NODES else (fields.transcript_text, *fields.tags)
+    )
+
+
+def _hits(face: Face, regex: re.Pattern[str]) -> Iterator[Hit]:
+    label = face.fields.get("label" if face.kind == NODES else "role", "")
+    for field in _SEARCHED[face.kind]:
+        value = face.fields.get(field, ())
+        for text in value.split("\n") if isinstance(value, str) else value:
+            if spans := [match.span() for match in regex.finditer(text)]:
+                yield Hit(face.id, face.kind, label, face.fields.get("project", ""), field, text, spans)

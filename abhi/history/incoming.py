@@ -1,0 +1,37 @@
+"""Bringing another snapshot's records into the working graph."""
+
+from collections.abc import Sequence
+
+from abhi.history import commits
+from abhi.model.face import faces
+from abhi.model.kinds import TEXT_FIELD
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit
+from abhi.snapshot.vectors import Vectors, text_key
+from abhi.store.protocol import Store
+
+_VECTORS_AT_ONCE = 4096
+
+
+def commit_changes(
+    store: Store, ours: Snapshot, found: Changes, author: str, message: str, parents: Sequence[str]
+) -> Commit:
+    """Apply changes to a working graph that reads as `ours` and has nothing pending, as one commit."""
+    store.graph.write(found, committed=True)
+    return commits.record(store, changes.apply(ours, found), author, message, parents)
+
+
+def copy_vectors(store: Store, vectors: Vectors, found: Changes) -> None:
+    """Keep the vectors that came with these changes, so that their texts need no embedding."""
+    if vectors is store.vectors or not vectors.models():
+        return
+    shown = (face for kind in TEXT_FIELD for change in found[kind].values() for face in faces(kind, change.new))
+    keys = [text_key(face.text) for face in shown if face.kind in TEXT_FIELD]
+    for model in vectors.models():
+        for start in range(0, len(keys), _VECTORS_AT_ONCE):
+            part = keys[start : start + _VECTORS_AT_ONCE]
+            store.vectors.put(
+                model, {key: data for key, data in zip(part, vectors.get(model, part), strict=True) if data}
+            )

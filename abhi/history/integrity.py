@@ -1,0 +1,44 @@
+"""Checking that a database's graph and history agree with their hashes."""
+
+from abhi.errors import DamagedError
+from abhi.history import commits, refs
+from abhi.model.kinds import EDGES, KINDS, NODES, TURNS, Kind
+from abhi.snapshot import tree
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Summary
+from abhi.store.protocol import Store
+
+
+def graph_damage(store: Store, working: Snapshot, summary: Summary) -> list[str]:
+    """Compare the tables with the last commit and the pending changes."""
+    found = []
+    for kind in KINDS:
+        if differing := set(map(hash, store.graph.all_lines(kind))) ^ set(map(hash, working.lines(kind))):
+            found.append(f"the {kind} table differs from history in {len(differing):,} lines")
+    counts: dict[Kind, int] = {NODES: summary.node_count, EDGES: summary.edge_count, TURNS: summary.transcript_count}
+    return found or [
+        f"the index of {kind} is wrong" for kind, count in counts.items() if store.graph.count(kind) != count
+    ]
+
+
+def history_damage(store: Store, checked: Snapshot) -> list[str]:
+    """Check every commit, and once each page and chunk that `checked` does not hold."""
+    found = []
+    ids = set(store.objects.commit_ids())
+    for prefix in (refs.BRANCHES, refs.TAGS):
+        found += [
+            f"{prefix}{name} points at no commit" for name, id in store.settings.under(prefix).items() if id not in ids
+        ]
+    seen = {chunk.digest for listed in checked.tree.values() for chunk in listed}
+    for id in sorted(ids):
+        try:
+            commit = commits.read(store, id)
+            found += [f"commit {id[:12]} has lost its parent" for parent in commit.parents if parent not in ids]
+            new = tree.unseen(commit.tree, lambda digests: commits.tree_objects(store, digests), seen)
+        except DamagedError as error:
+            found.append(f"commit {id[:12]}: {error}")
+            continue
+        for chunk, data in Snapshot(stored=store.objects.frames).salvage(new):
+            if data is None:
+                found.append(f"commit {id[:12]}: chunk {chunk.digest[:12]} is missing or does not match its hash")
+    return found

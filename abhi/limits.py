@@ -1,0 +1,24 @@
+"""What Waggle refuses to store or read. `spec/format.md` states each limit."""
+
+from abhi.errors import DamagedError
+
+MIB = 1 << 20
+
+RECORD_BYTES = 16 * MIB
+NESTING = 100
+ID_CHARACTERS = 1024
+MANIFEST_BYTES = 64 * MIB
+INDEX_BYTES = 256 * MIB
+MEMBERS = 256
+VECTOR_DIMENSIONS = 16_384
+
+FREE_EXPANSION = 64 * MIB
+EXPANSION_RATIO = 200
+
+
+def check_expansion(what: str, packed: int, unpacked: int) -> None:
+    """Refuse a decompression bomb by its declared sizes. Real memory shrinks 2 to 20 times."""
+    if unpacked > FREE_EXPANSION + EXPANSION_RATIO * packed:
+        raise DamagedError(
+            f"{what} would expand from {packed:,} to {unpacked:,} bytes, past the limit of {EXPANSION_RATIO} times"
+        )

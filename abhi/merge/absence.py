@@ -1,0 +1,45 @@
+"""When the lack of a record means that it was deleted: only against a stated base, and only inside a scope."""
+
+from collections.abc import Callable, Set
+
+from msgspec import Struct
+
+from abhi.file.source import Source
+from abhi.model.face import Face, faces
+from abhi.model.kinds import EDGES, NODES, TURNS, Kind
+from abhi.snapshot.summary import View
+
+
+class Scope(Struct, frozen=True):
+    """What a snapshot would hold if it had it."""
+
+    view: View = View()
+    complete: bool = True
+    weak_edges_below: float = 0.0
+    private: bool = False  # files never hold private records
+    groups: bool = True  # context windows and repos
+    spares: Callable[[Face], bool] | None = None  # records outside it for another reason
+
+    def implies_deletion(self, kind: Kind, line: bytes, dead_nodes: Set[str]) -> bool:
+        """Whether a snapshot that lacks this record, and has none of `dead_nodes`, has deleted it."""
+        shown = faces(kind, line)
+        return self.complete and bool(shown) and self._covers(shown[0], dead_nodes)
+
+    def _covers(self, face: Face, dead_nodes: Set[str]) -> bool:
+        row = face.row()
+        if (row.get("private") and not self.private) or (self.spares and self.spares(face)):
+            return False
+        if face.kind == EDGES:
+            # An edge that left with one of its ends was not deleted: it returns if the node does.
+            confidence = row["metadata"].get("edge_confidence")
+            weak = isinstance(confidence, int | float) and confidence < self.weak_edges_below
+            return dead_nodes.isdisjoint(face.ends) and not (weak and row["relationship"] == "relates_to")
+        if face.kind in (NODES, TURNS):
+            changed = row.get("updated_at", face.created)
+            admitted = self.view.admits(row["project"], row["agent_id"], row["session_id"], changed)
+            return admitted and (face.kind == NODES or self.view.transcripts)
+        return self.groups and not self.view.narrows
+
+
+def scope_of(source: Source) -> Scope:
+    return Scope(source.view, source.complete, source.weak_edges_below, private=source.is_local)

@@ -1,0 +1,67 @@
+"""New edits that make records read as other lines do. They travel like any edit, which a reset would not."""
+
+from collections.abc import Callable, Iterable
+
+from abhi import canonical
+from abhi.merge.absence import Scope
+from abhi.model import edits
+from abhi.model import line as lines
+from abhi.model.face import Face, faces
+from abhi.model.kinds import KINDS, NODES, Kind
+from abhi.model.record import Stamp, bury, union
+from abhi.snapshot.changes import Change, Changes, no_changes
+
+FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
+
+
+def overlay(wanted: Changes, scope: Scope, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
+    """`wanted` pairs each record's present line with the line that it should read as."""
+    dead = {id for id, change in wanted[NODES].items() if not faces(NODES, change.new)}
+    wanted = _with_conflicts_split(wanted, find)
+    made = no_changes()
+    for kind in KINDS:
+        for id, (ours, theirs) in wanted[kind].items():
+            line: bytes | None
+            if ours and theirs is None:
+                deleted = scope.implies_deletion(kind, ours, dead)
+                line = lines.encode(bury(lines.decode(ours), stamp())) if deleted else ours
+            else:
+                line = _reading_as(kind, ours, theirs, scope, stamp) if ours and theirs else theirs
+            if line != ours:
+                made[kind][id] = Change(ours, line)
+    return made
+
+
+def _with_conflicts_split(wanted: Changes, find: FindLines) -> Changes:
+    """One new version cannot hold two sides, so a conflict that we are already past returns as two records."""
+    result = {kind: dict(by_id) for kind, by_id in wanted.items()}
+    for kind, by_id in wanted.items():
+        for ours, theirs in by_id.values():
+            if ours and theirs and len(faces(kind, theirs)) > 1 and not _follows(ours, theirs):
+                for piece_kind, id, line in edits.split(kind, theirs):
+                    result[piece_kind][id] = Change(find(piece_kind, [id]).get(id), line)
+    return result
+
+
+def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Scope, stamp: Callable[[], Stamp]) -> bytes:
+    before, after = faces(kind, ours), faces(kind, theirs)
+    if not scope.private and any(face.fields.get("private") for face in before):
+        return ours  # a file knows nothing of a node that was made private since
+    if _follows(ours, theirs):
+        return theirs
+    if _appearance(before) == _appearance(after):
+        return ours
+    record = lines.decode(ours)
+    if not after:
+        return lines.encode(bury(record, stamp()))
+    private = {"private": True} if any(face.fields.get("private") for face in before) else {}
+    return lines.encode(edits.rewrite(kind, record, after[0].fields | private, stamp()))
+
+
+def _follows(ours: bytes, theirs: bytes) -> bool:
+    later = lines.decode(theirs)
+    return union(lines.decode(ours), later) == later
+
+
+def _appearance(shown: list[Face]) -> bytes:
+    return canonical.encode([(face.id, face.fields | {"updated_at": None}, face.conflict) for face in shown])

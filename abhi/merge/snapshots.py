@@ -1,0 +1,109 @@
+"""The merge of two snapshots, as the changes that it makes to each."""
+
+from msgspec import Struct
+
+from abhi.merge import links
+from abhi.merge.absence import Scope
+from abhi.merge.base import rebase
+from abhi.merge.strategy import Strategy, settle
+from abhi.model import line as lines
+from abhi.model.face import faces
+from abhi.model.kinds import EDGES, KINDS, NODES, Kind
+from abhi.model.record import Record, union
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Change, Changes
+from abhi.snapshot.snapshot import Snapshot
+
+
+class Base(Struct, frozen=True):
+    """A common ancestor, as each side's changes from it."""
+
+    left: Changes
+    right: Changes
+    left_scope: Scope
+    right_scope: Scope
+
+
+class Entry(Struct, gc=False):
+    """One record's lines, wherever the inputs differ."""
+
+    left: bytes | None
+    right: bytes | None
+    base: bytes | None = None
+    merged: bytes | None = None
+
+
+Entries = dict[Kind, dict[str, Entry]]
+
+
+class Merged(Struct, frozen=True):
+    entries: Entries
+
+    def changes_to_left(self) -> Changes:
+        return {
+            kind: {id: Change(entry.left, entry.merged) for id, entry in by_id.items() if entry.left != entry.merged}
+            for kind, by_id in self.entries.items()
+        }
+
+
+def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: Strategy = "contradict") -> Merged:
+    entries = _three_way(base) if base else _two_way(changes.between(left, right))
+    dead_left = {id for id, entry in entries[NODES].items() if base and not faces(NODES, entry.left)}
+    dead_right = {id for id, entry in entries[NODES].items() if base and not faces(NODES, entry.right)}
+    for kind in KINDS:
+        for entry in entries[kind].values():
+            if base and entry.base:
+                ours = _contribution(kind, entry.base, entry.left, entry.right, base.left_scope, dead_left)
+                theirs = _contribution(kind, entry.base, entry.right, entry.left, base.right_scope, dead_right)
+            else:
+                ours, theirs = entry.left, entry.right
+            entry.merged = _join(kind, ours, theirs, strategy) or _join(kind, entry.left, entry.right, strategy)
+    _link(entries)
+    return Merged(entries)
+
+
+def _two_way(found: Changes) -> Entries:
+    return {kind: {id: Entry(*change) for id, change in by_id.items()} for kind, by_id in found.items()}
+
+
+def _three_way(base: Base) -> Entries:
+    entries: Entries = {}
+    for kind in KINDS:
+        entries[kind] = {id: Entry(new, old, old) for id, (old, new) in base.left[kind].items()}
+        for id, (old, new) in base.right[kind].items():
+            entries[kind].setdefault(id, Entry(old, old, old)).right = new
+    return entries
+
+
+def _contribution(
+    kind: Kind, base: bytes, own: bytes | None, other: bytes | None, scope: Scope, dead_nodes: set[str]
+) -> bytes | None:
+    """What one side brings, once its difference from the base is an edit or a tombstone."""
+    if own == base or (own is None and not scope.implies_deletion(kind, base, dead_nodes)):
+        return own
+    rebased = rebase(kind, lines.decode(base), _record(own), _record(other))
+    return lines.encode(rebased) if rebased else None
+
+
+def _record(line: bytes | None) -> Record | None:
+    return lines.decode(line) if line else None
+
+
+def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strategy) -> bytes | None:
+    if left is None or right is None or left == right:
+        return left or right
+    ours, theirs = lines.decode(left), lines.decode(right)
+    merged = union(ours, theirs)
+    if strategy != "contradict":
+        merged = settle(kind, merged, ours, theirs, strategy)
+    return lines.encode(merged)
+
+
+def _link(entries: Entries) -> None:
+    def alone(kind: Kind, *, left: bool) -> list[bytes]:
+        new = (entry for entry in entries[kind].values() if not entry.base)
+        return [entry.merged for entry in new if entry.merged and not (entry.right if left else entry.left)]
+
+    ours, theirs = ((alone(NODES, left=left), alone(EDGES, left=left)) for left in (True, False))
+    for id, line in links.links(ours, theirs).items():
+        entries[EDGES].setdefault(id, Entry(None, None, merged=line))

@@ -1,0 +1,44 @@
+"""Changing a record: each change is a new version that replaces the ones before it."""
+
+from collections.abc import Iterator
+
+from abhi import canonical
+from abhi.model import line as lines
+from abhi.model import sides
+from abhi.model.face import faces
+from abhi.model.kinds import DEFAULTS, Fields, Kind
+from abhi.model.record import Cell, Name, Record, Stamp, flatten, succeed
+
+
+def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp) -> dict[Name, Cell]:
+    """Cells that read as `fields`. Those that already do keep their writer."""
+    values = flatten(fields)
+    for name in cells.keys() - values.keys():
+        if len(name) == 1 and name[0] in DEFAULTS[kind]:  # going back to the default is an edit, and can conflict
+            values[name] = canonical.encode(DEFAULTS[kind][name[0]])
+    return {
+        name: cells[name] if name in cells and cells[name].value == value else Cell(stamp, value)
+        for name, value in values.items()
+    }
+
+
+def rewrite(kind: Kind, record: Record, fields: Fields, stamp: Stamp) -> Record:
+    """The record with one version, which reads as `fields`."""
+    shown = sides.read(kind, record).sides
+    return succeed(record, stamp, rewritten(kind, shown[0].cells if shown else {}, fields, stamp))
+
+
+def split(kind: Kind, line: bytes) -> Iterator[tuple[Kind, str, bytes]]:
+    """Turn each face of a conflict into a record of its own, so that one side can change without the other.
+
+    Readers see the same ids and fields afterwards, and machines that split the same conflict agree.
+    """
+    record = lines.decode(line)
+    first, *others = sides.read(kind, record).sides
+    writers = {side.id: side.writer for side in others}
+    stamp = Stamp(first.writer.at, canonical.fingerprint("split", record.id, sorted(record.heads)), first.writer.by)
+    yield kind, record.id, lines.encode(succeed(record, stamp, first.cells))
+    for face in faces(kind, line)[1:]:
+        writer = writers.get(face.id)
+        own = writer and Stamp(writer.at, canonical.fingerprint("split", face.id), writer.by)
+        yield face.kind, face.id, lines.fresh(face.created, face.id, face.fields, own)

@@ -1,0 +1,64 @@
+"""Nodes, edges and turns as the verbs return them."""
+
+from copy import copy
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from abhi.model.face import Face
+
+
+class Node(Struct, frozen=True, kw_only=True):
+    id: str
+    label: str
+    content: str
+    node_type: str
+    tags: list[str]
+    project: str
+    agent_id: str
+    session_id: str
+    context_window_id: str | None
+    aliases: list[str]
+    metadata: dict[str, Any]
+    evidence_records: list[dict[str, Any]]
+    source_prompt: str
+    source_turn_pair_id: str
+    valid_from: str | None
+    valid_to: str | None
+    created_at: str
+    updated_at: str
+    private: bool
+    tenant_id: str
+    conflict: str | None  # the id of the open conflict between this node's versions
+
+
+class Edge(Struct, frozen=True, kw_only=True):
+    id: str
+    source_id: str
+    target_id: str
+    relationship: str
+    weight: float
+    metadata: dict[str, Any]
+    created_at: str
+    tenant_id: str
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    id: str
+    role: str
+    transcript_text: str
+    project: str
+    agent_id: str
+    session_id: str
+    turn_index: int
+    turn_pair_id: str
+    metadata: dict[str, Any]
+    observed_at: str
+
+
+G = TypeVar("G", Node, Edge, Turn)
+
+
+def present(shape: type[G], face: Face) -> G:
+    row: dict[str, Any] = face.row() | {"conflict": face.conflict or None}
+    return shape(**{name: copy(row[name]) for name in shape.__struct_fields__})

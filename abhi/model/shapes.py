@@ -1,0 +1,158 @@
+"""The types that known fields must have. Decoding a line into a shape checks them, at C speed.
+
+Fields are in canonical order, so encoding a shape gives back a canonical line that has no unknown fields.
+"""
+
+from functools import cache
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from abhi import canonical, limits
+from abhi.errors import DamagedError, WaggleError
+from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.model.line import Head
+
+
+class Shape(Struct, gc=False, omit_defaults=True):
+    pass
+
+
+class NodeShape(Shape):
+    agent_id: str = ""
+    aliases: tuple[str, ...] = ()
+    content: str = ""
+    context_window_id: str | None = None
+    evidence_records: tuple[dict[str, Any], ...] = ()
+    label: str = ""
+    metadata: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    node_type: str = ""
+    private: bool = False
+    project: str = ""
+    session_id: str = ""
+    source_prompt: str = ""
+    source_turn_pair_id: str = ""
+    tags: tuple[str, ...] = ()
+    tenant_id: str = ""
+    updated_at: str = ""
+    valid_from: str | None = None
+    valid_to: str | None = None
+
+
+class EdgeShape(Shape):
+    metadata: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    relationship: str = ""
+    source_id: str = ""
+    target_id: str = ""
+    tenant_id: str = ""
+    weight: float = 1.0
+
+
+class TurnShape(Shape):
+    agent_id: str = ""
+    content_hash: str | None = None
+    message_identity: str | None = None
+    metadata: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    private: bool = False
+    project: str = ""
+    role: str = ""
+    session_id: str = ""
+    tags: tuple[str, ...] = ()
+    tenant_id: str = ""
+    transcript_text: str = ""
+    turn_index: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] = 0
+    turn_pair_id: str = ""
+
+
+class GroupShape(Shape):
+    """Context windows, the edges between them, and repos."""
+
+    closed_at: str | None = None
+    description: str = ""
+    edge_type: str = ""
+    metadata: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    name: str = ""
+    repo_id: str = ""
+    session_id: str = ""
+    source_window_id: str = ""
+    status: str = ""
+    target_window_id: str = ""
+    tenant_id: str = ""
+    title: str = ""
+    weight: float = 1.0
+
+
+S = TypeVar("S", bound=Shape)
+
+
+class Shaped(Struct, Generic[S], gc=False, array_like=True, omit_defaults=True, forbid_unknown_fields=True):
+    created: str
+    id: Annotated[str, Meta(min_length=1, max_length=limits.ID_CHARACTERS)]
+    fields: S
+    head: Head | None = None
+    others: tuple[tuple[S, Head | None], ...] = ()
+
+
+_SHAPES: dict[Kind, type[Shape]] = {
+    NODES: NodeShape,
+    EDGES: EdgeShape,
+    TURNS: TurnShape,
+    WINDOWS: GroupShape,
+    WINDOW_EDGES: GroupShape,
+    REPOS: GroupShape,
+}
+
+
+@cache
+def decoder(kind: Kind) -> msgspec.json.Decoder[Shaped[Any]]:
+    return msgspec.json.Decoder(Shaped[_SHAPES[kind]])  # type: ignore[valid-type]
+
+
+def decode(kind: Kind, data: bytes, name: str) -> list[Shaped[Any]]:
+    """Decode whole lines of the snapshot called `name`, checking only their types."""
+    try:
+        return decoder(kind).decode_lines(data)
+    except canonical.MALFORMED as error:
+        raise DamagedError(f"{name} is damaged: one of its {kind} is malformed: {error}") from None
+
+
+def is_plain(record: Shaped[Any]) -> bool:
+    """Whether the record is one live version, whose fields are what readers see."""
+    return not (record.others or (record.head and record.head.deleted))
+
+
+def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
+    """Decode whole lines, and refuse any that is malformed, too large, too deep or not canonical."""
+    try:
+        records = decoder(kind).decode_lines(data)
+        if canonical.encode_lines(records) == data and len(data) <= limits.RECORD_BYTES:
+            doubtful = data.split(b"\n")[:-1] if b'"metadata":' in data or b'"evidence_records":' in data else []
+            for line in doubtful:
+                _check_nesting(line)
+            return records
+        for line in data.split(b"\n")[:-1]:
+            _check_line(line)
+    except RecursionError:
+        raise WaggleError(f"a value is nested more than {limits.NESTING} levels deep") from None
+    except canonical.MALFORMED as error:
+        raise WaggleError(f"a record is malformed: {error}") from None
+    if not data.endswith(b"\n"):
+        raise WaggleError("the last line does not end")
+    return records
+
+
+def _check_line(line: bytes) -> None:
+    if len(line) > limits.RECORD_BYTES:
+        raise WaggleError(f"a record is larger than {limits.RECORD_BYTES // limits.MIB} MiB")
+    if canonical.encode(canonical.decode(line)) != line:
+        raise WaggleError("a record is not in canonical form")
+    _check_nesting(line)
+
+
+def _check_nesting(line: bytes) -> None:
+    if line.count(b"[") + line.count(b"{") > limits.NESTING:
+        _, _, fields, *versions = canonical.decode(line)
+        canonical.check_value(fields)
+        for other, _ in versions[1] if len(versions) > 1 else ():
+            canonical.check_value(other)

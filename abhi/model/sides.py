@@ -1,0 +1,72 @@
+"""Reading a record's versions as one side, or as several where they disagree."""
+
+from msgspec import Struct
+
+from abhi import canonical, times
+from abhi.model.kinds import EDGES, MEMORY_KINDS, Kind
+from abhi.model.record import Cell, Name, Record, Stamp, visible
+
+# Bookkeeping, in which two values are no disagreement: the later write is shown.
+_QUIET: set[Name] = {
+    ("metadata", key)
+    for key in ("superseded_at", "superseded_by", "superseded_relationship", "resolved_at", "resolution_note")
+}
+_RESOLVED, _WINNER = ("metadata", "resolved"), ("metadata", "winner")
+
+
+class Side(Struct, frozen=True):
+    id: str  # the record's own for the first side, derived for the others
+    writer: Stamp  # who wrote what sets this side apart
+    cells: dict[Name, Cell]
+
+
+class Reading(Struct, frozen=True):
+    sides: list[Side]  # none: deleted; several: a conflict
+    disputed: list[Name]
+    deleter: Stamp | None  # set when one machine deleted what another edited
+
+
+def read(kind: Kind, record: Record) -> Reading:
+    live = record.live
+    if not live:
+        return Reading([], [], None)
+    agreed: dict[Name, Cell] = {}
+    disputed: dict[Name, list[Cell]] = {}
+    for name, cells in visible(record).items():
+        if len({cell.value for cell in cells}) == 1:
+            agreed[name] = cells[0]
+        elif settled := _settle(kind, name, cells):
+            agreed[name] = settled
+        else:
+            disputed[name] = cells
+    if kind == EDGES and _WINNER in disputed:  # opposite resolutions: the contradiction is open again
+        del disputed[_WINNER]
+        agreed.pop(_RESOLVED, None)
+
+    sides: list[Side] = []
+    shown: set[tuple[Name, bytes]] = set()
+    for version in live:
+        own = {name: cell for name, cell in version.cells if cell in disputed.get(name, ())}
+        news = {name: cell for name, cell in own.items() if (name, cell.value) not in shown}
+        if news:
+            choice = {name: cells[0] for name, cells in disputed.items()} | own
+            shown.update((name, cell.value) for name, cell in choice.items())
+            id = canonical.derived_id("side", record.id, sorted(record.heads), len(sides)) if sides else record.id
+            sides.append(Side(id, max(cell.writer for cell in news.values()), agreed | choice))
+    deleters = [version.stamp for version in record.versions if version.deleted and kind in MEMORY_KINDS]
+    return Reading(sides or [Side(record.id, live[-1].stamp, agreed)], list(disputed), max(deleters, default=None))
+
+
+def _settle(kind: Kind, name: Name, cells: list[Cell]) -> Cell | None:
+    """The cell to show for a field that never conflicts."""
+    if name == ("updated_at",):
+        return max(cells, key=_moment)
+    if name == ("valid_to",):  # "still valid" sorts first, then the earliest end
+        return min(cells, key=_moment)
+    if name == ("private",):
+        return max(cells, key=lambda cell: cell.value == b"true")
+    return cells[-1] if name in _QUIET or kind not in MEMORY_KINDS else None
+
+
+def _moment(cell: Cell) -> str:
+    return times.sortable(str(canonical.decode(cell.value) or ""))

@@ -1,0 +1,85 @@
+"""Chunks: runs of sorted lines, cut where an id says so, compressed, and named by their digest."""
+
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, Any
+
+import zstandard
+from msgspec import Meta, Struct
+
+from abhi import canonical, limits
+from abhi.model import line as lines
+
+RECORDS = 64  # on average
+FULL_BYTES = limits.MIB  # a chunk also ends once it is this large
+MAX_BYTES = FULL_BYTES + limits.RECORD_BYTES + 1
+LEVEL = 3
+_BATCH_BYTES = 2 * limits.MIB
+
+
+class Chunk(Struct, frozen=True, gc=False, array_like=True):
+    digest: str
+    first: str  # the sort key of its first line
+    size: Annotated[int, Meta(ge=1, le=MAX_BYTES)]  # before compression
+
+
+def ends(ids: Iterable[str]) -> list[bool]:
+    """For each id, whether its line ends a chunk."""
+    return [not crc % RECORDS for crc in map(zlib.crc32, map(str.encode, ids))]
+
+
+def cut(run: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """The whole chunks at the start of a run of sorted lines, and the lines left over."""
+    whole = []
+    start = size = 0
+    for stop, (line, last) in enumerate(zip(run, ends(key.id for key in map(lines.key, run)), strict=True), start=1):
+        size += len(line) + 1
+        if last or size >= FULL_BYTES:
+            whole.append(join(run[start:stop]))
+            start, size = stop, 0
+    return whole, run[start:]
+
+
+def join(run: list[bytes]) -> bytes:
+    return b"\n".join([*run, b""])
+
+
+def split(data: bytes) -> list[bytes]:
+    return data.split(b"\n")[:-1]
+
+
+def describe(data: bytes) -> Chunk:
+    return Chunk(canonical.digest(data), lines.sort_key(data[: data.index(b"\n")]), len(data))
+
+
+def batches(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
+    """Groups that are large enough to hand to another thread, and small enough to stay in cache."""
+    batch: list[Chunk] = []
+    size = 0
+    for chunk in chunks:
+        batch.append(chunk)
+        size += chunk.size
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def compress(datas: Sequence[bytes]) -> list[bytes]:
+    compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
+    frames: Any = compressor.multi_compress_to_buffer(list(datas), threads=-1) if datas else ()
+    return [frames[index].tobytes() for index in range(len(datas))]
+
+
+def decompress(chunks: Sequence[Chunk], frames: Sequence[bytes]) -> list[bytes]:
+    """Unpack many frames in one call, which releases the GIL. A broken frame gives no bytes."""
+    sizes = b"".join(chunk.size.to_bytes(8, sys.byteorder) for chunk in chunks)
+    try:
+        datas: Any = zstandard.ZstdDecompressor().multi_decompress_to_buffer(list(frames), decompressed_sizes=sizes)
+    except (zstandard.ZstdError, ValueError):
+        if len(chunks) == 1:
+            return [b""]
+        return [decompress([chunk], [frame])[0] for chunk, frame in zip(chunks, frames, strict=True)]
+    return [datas[index].tobytes() for index in range(len(chunks))]

@@ -1,0 +1,76 @@
+"""Vectors: a cache keyed by model and text, outside the content hash."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+KEY_BYTES = 16
+
+
+class Model(Struct, frozen=True, order=True):
+    name: str
+    dim: int
+
+
+class Vectors(Protocol):
+    """Somewhere that holds vectors, each `dim` signed bytes."""
+
+    def models(self) -> list[Model]: ...
+
+    def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]: ...
+
+
+class Held(Struct, frozen=True):
+    """Vectors in memory."""
+
+    by_model: Mapping[Model, Mapping[bytes, bytes]] = {}
+
+    def models(self) -> list[Model]:
+        return sorted(self.by_model)
+
+    def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
+        return list(map(self.by_model.get(model, {}).get, keys))
+
+
+class Pooled(Struct, frozen=True):
+    """The vectors of two places. The first wins where both have one."""
+
+    first: Vectors
+    second: Vectors
+
+    def models(self) -> list[Model]:
+        return sorted({*self.first.models(), *self.second.models()})
+
+    def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
+        found = self.first.get(model, keys)
+        if missing := [index for index, vector in enumerate(found) if vector is None]:
+            for index, vector in zip(missing, self.second.get(model, [keys[at] for at in missing]), strict=True):
+                found[index] = vector
+        return found
+
+
+def text_key(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()[:KEY_BYTES]
+
+
+def quantise(rows: "NDArray[np.float32]") -> list[bytes]:
+    """Each row as signed bytes, scaled so that its largest magnitude is 127. Cosines ignore the scale."""
+    import numpy as np
+
+    rows = np.nan_to_num(rows, posinf=0.0, neginf=0.0)
+    largest = np.abs(rows).max(axis=1, keepdims=True)
+    return [row.tobytes() for row in np.rint(rows / np.where(largest, largest, 1) * 127).astype(np.int8)]
+
+
+def unit_rows(vectors: Sequence[bytes], dim: int) -> "NDArray[np.float32]":
+    import numpy as np
+
+    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, dim).astype(np.float32)
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths, lengths, 1), np.float32)

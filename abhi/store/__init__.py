@@ -1,0 +1,1 @@
+"""Where a memory is kept: the Store protocol, and its SQLite implementation."""

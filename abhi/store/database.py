@@ -1,0 +1,141 @@
+"""One SQLite connection: opening it safely, transactions, named migrations, and errors in plain words."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from abhi.errors import DamagedError, WaggleError
+
+BUSY_SECONDS = 120
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_VALUES_AT_ONCE = 2000
+_OUR_TABLES = {"migration", "schema_migrations"}  # the second is the reference's
+
+
+class Database:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        with self._translating():
+            self.connection = _connect_unchanged(path) if read_only else _connect(path)
+            self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
+        tables = self.tables()
+        if tables and not tables & _OUR_TABLES:
+            self.close()
+            raise WaggleError(f"{path} is a database, but not a memory", "choose another path with --db")
+        if not read_only:
+            self._use_wal()
+            self.run("PRAGMA synchronous = FULL; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY")
+
+    def all(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        with self._translating():
+            return self.connection.execute(sql, values).fetchall()
+
+    def each(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Any]:
+        with self._translating():
+            yield from self.connection.execute(sql, values)
+
+    def column(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        return [row[0] for row in self.all(sql, values)]
+
+    def value(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        return next(iter(self.column(sql, values)), None)
+
+    def among(self, sql: str, members: Iterable[Any], *values: Any) -> list[Any]:
+        """Run a query whose last placeholder is a list, written `IN ()`."""
+        listed, rows = list(members), []
+        for start in range(0, len(listed), _VALUES_AT_ONCE):
+            part = listed[start : start + _VALUES_AT_ONCE]
+            rows += self.all(sql.replace("IN ()", f"IN ({','.join('?' * len(part))})"), (*values, *part))
+        return rows
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> None:
+        self.all(sql, values)
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._translating():
+            self.connection.executemany(sql, rows)
+
+    def tables(self) -> set[str]:
+        return set(self.column("SELECT name FROM sqlite_schema WHERE type = 'table'"))
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            if self.connection.in_transaction:
+                self.run("ROLLBACK")
+
+    def migrate(self) -> None:
+        if self.unapplied():
+            with self.transaction(write=True):
+                self.run("CREATE TABLE IF NOT EXISTS migration (name TEXT PRIMARY KEY)")
+                for script in self.unapplied():  # again: another process may have been first
+                    self.run(script.read_text(encoding="utf-8"))
+                    self.run("INSERT INTO migration VALUES (?)", (script.stem,))
+
+    def unapplied(self) -> list[Path]:
+        scripts = {script.stem: script for script in sorted(_MIGRATIONS.iterdir())}
+        applied = set(self.column("SELECT name FROM migration")) if "migration" in self.tables() else set()
+        if applied - scripts.keys():
+            raise WaggleError(f"{self.path} was written by a newer Waggle", "upgrade Waggle")
+        return [script for name, script in scripts.items() if name not in applied]
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _use_wal(self) -> None:
+        """Switching to WAL ignores the busy timeout, so processes that create a database together must retry."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        with self._translating():
+            while True:
+                try:
+                    self.connection.pragma("journal_mode", "wal")
+                    return
+                except apsw.BusyError:
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.01)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            raise DamagedError(
+                f"the database {self.path} is damaged or is no database: {error}",
+                "move it aside, then `waggle pull` your latest .abhi file",
+            ) from error
+        except apsw.BusyError as error:
+            raise WaggleError(f"the database {self.path} stayed locked for {BUSY_SECONDS} s", "try again") from error
+        except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise WaggleError(
+                f"cannot use the database {self.path}: {cause}", "check the path, its permissions and the free space"
+            ) from error
+        except UnicodeEncodeError:
+            raise WaggleError("the text is not valid Unicode") from None
+
+
+def _connect(path: Path) -> apsw.Connection:
+    if not path.exists():  # closing a descriptor would drop the locks of any connection that this process has to it
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    return apsw.Connection(str(path))
+
+
+def _connect_unchanged(path: Path) -> apsw.Connection:
+    """Even a read-only connection creates files beside a WAL database, unless it is told that nobody is writing."""
+    path = path.resolve()
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    return apsw.Connection(f"{path.as_uri()}?{mode}", flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)

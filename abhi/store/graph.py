@@ -1,0 +1,162 @@
+"""The working graph in SQLite."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import apsw
+
+from abhi.errors import DamagedError
+from abhi.model.face import Face, faces
+from abhi.model.kinds import EDGES, KINDS, MEMORY_KINDS, NODES, TURNS, Kind
+from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.store.database import Database
+from abhi.store.rows import COLUMNS, TABLES, rows_of
+
+_RECORDS_AT_ONCE = 4096
+
+
+def _is_live(end: str) -> str:
+    return f"EXISTS (SELECT 1 FROM node WHERE node.id = {end} AND node.live)"
+
+
+class SqliteGraph:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
+        return dict(self._db.among(f"SELECT id, line FROM {TABLES[kind]} WHERE line NOT NULL AND id IN ()", ids))
+
+    def all_lines(self, kind: Kind) -> Iterator[bytes]:
+        return (line for (line,) in self._db.each(f"SELECT line FROM {TABLES[kind]} WHERE line NOT NULL"))
+
+    def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
+        rows = self._db.among(f"SELECT id, record, line FROM {TABLES[kind]} WHERE live AND id IN ()", ids)
+        return {face.id: face for face in self.faces_of_rows(kind, rows)}
+
+    def faces_of_rows(self, kind: Kind, rows: Iterable[tuple[str, str | None, bytes | None]]) -> Iterator[Face]:
+        """The face that each row of `id, record, line` stands for."""
+        for id, record, line in rows:
+            shown = faces(kind, line)
+            if record:  # an edge can be a face of a node's record
+                shown = [face for of in {kind, NODES} for face in faces(of, self.lines(of, [record]).get(record))]
+            yield from (face for face in shown if face.id == id)
+
+    def complete(self, kind: Kind, prefix: str, limit: int) -> list[str]:
+        sql = f"SELECT id FROM {TABLES[kind]} WHERE id >= ? AND id < ? AND live ORDER BY id LIMIT ?"
+        return self._db.column(sql, (prefix, prefix + "\U0010ffff", limit))
+
+    def write(self, changes: Changes, *, committed: bool = False) -> None:
+        changes = {kind: changes[kind] for kind in KINDS if changes.get(kind)}
+        for kind, by_id in changes.items():
+            if not committed:
+                rows = ((kind, id, change.old) for id, change in by_id.items())
+                self._db.run_many("INSERT OR IGNORE INTO pending VALUES (?, ?, ?)", rows)
+        touched = self._remove_faces(changes)
+        for kind, by_id in changes.items():
+            self._db.among(f"DELETE FROM {TABLES[kind]} WHERE id IN ()", (id for id, (old, _) in by_id.items() if old))
+            new_lines = (change.new for change in by_id.values() if change.new)
+            while batch := list(islice(new_lines, _RECORDS_AT_ONCE)):
+                self._insert(kind, batch)
+            if kind == NODES:
+                self._show_or_hide_edges({*by_id, *touched})
+
+    def _remove_faces(self, changes: Changes) -> list[str]:
+        """Drop the further faces of these records, and any whose id becomes a record's own."""
+        removed = []
+        for kind in MEMORY_KINDS:
+            owners = changes.get(kind, {}), changes.get(NODES, {})
+            rows = self._db.all(f"SELECT id, record FROM {TABLES[kind]} WHERE record IS NOT NULL")
+            ids = [id for id, record in rows if id in owners[0] or any(record in owner for owner in owners)]
+            self._db.among(f"DELETE FROM {TABLES[kind]} WHERE id IN ()", ids)
+            removed += ids
+        return removed
+
+    def _insert(self, kind: Kind, batch: list[bytes]) -> None:
+        groups: dict[tuple[bool, Kind], list[tuple[Any, ...]]] = defaultdict(list)
+        for line in batch:
+            for table, row in rows_of(kind, line):
+                groups[row[1] is not None, table].append(row)
+        for is_face, table in sorted(groups, key=lambda group: (group[0], KINDS.index(group[1]))):
+            marks = {column: f"?{number}" for number, column in enumerate(COLUMNS[table], start=1)}
+            if table == EDGES:
+                marks["live"] += f" AND {_is_live(marks['source_id'])} AND {_is_live(marks['target_id'])}"
+            verb = "INSERT OR IGNORE" if is_face else "INSERT"
+            sql = f"{verb} INTO {TABLES[table]} ({', '.join(marks)}) VALUES ({', '.join(marks.values())})"
+            try:
+                self._db.run_many(sql, groups[is_face, table])
+            except apsw.ConstraintError:
+                raise DamagedError(f"the incoming memory is damaged: two of its {kind} have the same id") from None
+
+    def _show_or_hide_edges(self, node_ids: set[str]) -> None:
+        live = f"(NOT deleted AND {_is_live('source_id')} AND {_is_live('target_id')})"
+        for end in ("source_id", "target_id"):
+            self._db.among(f"UPDATE edge SET live = NOT live WHERE {end} IN () AND live != {live}", node_ids)
+
+    def pending(self) -> Changes:
+        return {kind: {id: Change(old, new) for id, old, new in self._pending(kind)} for kind in KINDS}
+
+    def has_pending(self) -> bool:
+        return any(self._pending(kind, limit=1) for kind in KINDS)
+
+    def _pending(self, kind: Kind, limit: int = -1) -> list[tuple[str, bytes | None, bytes | None]]:
+        rows = f"pending LEFT JOIN {TABLES[kind]} USING (id)"
+        return self._db.all(
+            f"SELECT id, old, line FROM {rows} WHERE kind = ? AND old IS NOT line LIMIT ?", (kind, limit)
+        )
+
+    def forget_pending(self) -> None:
+        self._db.run("DELETE FROM pending")
+
+    def withheld(self) -> Changes:
+        private = "IN (SELECT id FROM node WHERE private)"
+        absent = "NOT EXISTS (SELECT 1 FROM node WHERE node.id = {})"
+        tests: list[tuple[Kind, str]] = [
+            (NODES, "private"),
+            (TURNS, "private"),
+            (EDGES, f"source_id {private}"),
+            (EDGES, f"target_id {private}"),
+            (EDGES, f"NOT live AND ({absent.format('source_id')} OR {absent.format('target_id')})"),
+        ]
+        changes = no_changes()
+        for kind, test in tests:
+            rows = self._db.all(f"SELECT id, line FROM {TABLES[kind]} WHERE {test}")
+            changes[kind].update((id, Change(line, None)) for id, line in rows if line)
+        return changes
+
+    def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
+        tests: list[tuple[Kind, str]] = [(kind, "conflict") for kind in MEMORY_KINDS]
+        if resolved:
+            tests.append((EDGES, """NOT conflict AND instr(line, CAST('"resolved":true' AS BLOB))"""))
+        return [
+            (kind, line)
+            for kind, test in tests
+            for line in self._db.column(f"SELECT line FROM {TABLES[kind]} WHERE {test} AND live AND line NOT NULL")
+        ]
+
+    def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
+        ids, sql = list(node_ids), "SELECT seq, id, record, line FROM edge WHERE live AND {} IN ()"
+        rows = {row[0]: row[1:] for end in ("source_id", "target_id") for row in self._db.among(sql.format(end), ids)}
+        return list(self.faces_of_rows(EDGES, (rows[seq] for seq in sorted(rows))))
+
+    def count(self, kind: Kind) -> int:
+        table = TABLES[kind]  # SQLite counts a whole table far faster than a part of one
+        return int(self._db.value(f"SELECT (SELECT count(*) FROM {table}) - count(*) FROM {table} WHERE NOT live"))
+
+    def tally(self, kind: Kind, column: str) -> dict[str, int]:
+        assert column in COLUMNS[kind]
+        return dict(self._db.all(f"SELECT {column}, count(*) FROM {TABLES[kind]} WHERE live GROUP BY 1 ORDER BY 1"))
+
+    def most_connected(self, limit: int) -> dict[str, int]:
+        # Counting from the indexes and taking off the few hidden edges never reads the table.
+        parts = [
+            f"SELECT {end} AS id, {sign}count(*) AS edges FROM edge {where} GROUP BY {plain}{end}"
+            for end in ("source_id", "target_id")
+            for sign, where, plain in (("", "", ""), ("-", "WHERE NOT live", "+"))
+        ]
+        sql = f"SELECT id, sum(edges) FROM ({' UNION ALL '.join(parts)}) GROUP BY id ORDER BY 2 DESC, 1 LIMIT ?"
+        return {id: edges for id, edges in self._db.all(sql, (limit,)) if edges}
+
+    def most_recent(self, limit: int) -> list[str]:
+        return self._db.column("SELECT id FROM node WHERE live ORDER BY updated_at DESC LIMIT ?", (limit,))

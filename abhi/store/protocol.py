@@ -1,0 +1,112 @@
+"""What the verbs ask of storage. Merging, history and ranking are written once, above this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from abhi.model.face import Face
+from abhi.model.kinds import Kind
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.vectors import Model, Vectors
+
+
+class Graph(Protocol):
+    """The working graph."""
+
+    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
+        """The lines of those records that exist, deleted ones included."""
+
+    def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
+        """Those that readers see."""
+
+    def complete(self, kind: Kind, prefix: str, limit: int) -> list[str]:
+        """Ids that readers see and that start with `prefix`, in order."""
+
+    def write(self, changes: Changes, *, committed: bool = False) -> None:
+        """Replace lines. Unless `committed`, remember the change as pending."""
+
+    def pending(self) -> Changes:
+        """What differs from the last commit."""
+
+    def has_pending(self) -> bool: ...
+
+    def forget_pending(self) -> None: ...
+
+    def withheld(self) -> Changes:
+        """The removal of what never goes into a file: private records, their edges, and dangling edges."""
+
+    def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
+        """The records in an open conflict, and with `resolved` the edges that record a settled one."""
+
+    def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
+        """The live edges with an end among these nodes."""
+
+    def count(self, kind: Kind) -> int:
+        """How many readers see."""
+
+    def tally(self, kind: Kind, column: str) -> dict[str, int]:
+        """How many that readers see have each value of an indexed field."""
+
+    def most_connected(self, limit: int) -> dict[str, int]: ...
+
+    def most_recent(self, limit: int) -> list[str]: ...
+
+    def all_lines(self, kind: Kind) -> Iterable[bytes]: ...
+
+
+class VectorCache(Vectors, Protocol):
+    def put(self, model: Model, vectors: Mapping[bytes, bytes]) -> None: ...
+
+    def count(self) -> int: ...
+
+
+class Objects(Protocol):
+    """Immutable things under their digests."""
+
+    def frames(self, digests: Sequence[str]) -> list[bytes]:
+        """In the order asked for. A missing frame is empty."""
+
+    def missing(self, digests: Iterable[str]) -> list[str]: ...
+
+    def put_frames(self, frames: Mapping[str, bytes]) -> None: ...
+
+    def commit(self, id: str) -> bytes | None: ...
+
+    def commit_ids(self, prefix: str = "") -> list[str]: ...
+
+    def put_commit(self, id: str, body: bytes) -> None: ...
+
+
+class Settings(Protocol):
+    """Small named values: branches, the current branch, remotes."""
+
+    def get(self, name: str) -> str | None: ...
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """By the rest of the name."""
+
+    def set(self, name: str, value: str | None) -> None: ...
+
+
+class Store(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def graph(self) -> Graph: ...
+    @property
+    def vectors(self) -> VectorCache: ...
+    @property
+    def objects(self) -> Objects: ...
+    @property
+    def settings(self) -> Settings: ...
+
+    def writing(self) -> AbstractContextManager[None]:
+        """One transaction that excludes other writers. Inside another, it joins that one."""
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Reads that all see one state."""
+
+    def damage(self) -> list[str]:
+        """What the storage engine finds wrong with itself."""
+
+    def close(self) -> None: ...

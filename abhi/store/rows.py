@@ -1,0 +1,54 @@
+"""The table rows that stand for a record: its line, and the indexed fields of each of its faces."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from abhi import times
+from abhi.model import line as lines
+from abhi.model.face import Face, faces
+from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.snapshot.vectors import text_key
+
+TABLES: dict[Kind, str] = {
+    NODES: "node",
+    EDGES: "edge",
+    TURNS: "turn",
+    WINDOWS: "context_window",
+    WINDOW_EDGES: "window_edge",
+    REPOS: "repo",
+}
+
+_COMMON = ("id", "record", "line", "live", "conflict")
+_TEXT = ("private", "text_key", "project", "agent_id", "session_id")
+COLUMNS: dict[Kind, tuple[str, ...]] = dict.fromkeys(TABLES, _COMMON) | {
+    NODES: (*_COMMON, *_TEXT, "node_type", "label", "created_at", "updated_at", "valid_from", "valid_to"),
+    EDGES: (*_COMMON, "deleted", "source_id", "target_id", "relationship", "weight"),
+    TURNS: (*_COMMON, *_TEXT, "turn_index", "role", "observed_at"),
+}
+
+
+def rows_of(kind: Kind, line: bytes) -> Iterator[tuple[Kind, tuple[Any, ...]]]:
+    """The record's own row, then one for each further face."""
+    shown = faces(kind, line)
+    if not shown:
+        found = lines.parts(line)
+        yield kind, _row(Face(kind, found.id, found.id, found.created, found.fields), line, live=False)
+    for number, face in enumerate(shown):
+        yield face.kind, _row(face, None if number else line, live=True)
+
+
+def _row(face: Face, line: bytes | None, *, live: bool) -> tuple[Any, ...]:
+    get = face.fields.get
+    conflict = live and bool(face.conflict or face.is_open_contradiction)
+    common = (face.id, None if line else face.record, line, live, conflict)
+    if face.kind == EDGES:
+        return (*common, not live, *face.ends, get("relationship", ""), float(get("weight", 1.0)))
+    if face.kind not in (NODES, TURNS):
+        return common
+    key = text_key(face.text) if live else None
+    text = (bool(get("private")), key, get("project", ""), get("agent_id", ""), get("session_id", ""))
+    created = times.sortable(face.created)
+    if face.kind == TURNS:
+        return (*common, *text, get("turn_index", 0), get("role", ""), created)
+    updated, start, end = (times.sortable(get(name) or "") or None for name in ("updated_at", "valid_from", "valid_to"))
+    return (*common, *text, get("node_type", ""), get("label", ""), created, updated or created, start, end)

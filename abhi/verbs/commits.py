@@ -1,0 +1,87 @@
+"""commit."""
+
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.file.source import Source
+from abhi.history import commits, refs
+from abhi.model.kinds import EDGES, NODES, TURNS
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit
+from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.local import shareable
+from abhi.verbs.outputs import Destination, OutputChangedError, Written, writing
+from abhi.verbs.workspace import Workspace
+
+_ATTEMPTS = 16
+
+
+class Committed(Struct, frozen=True, kw_only=True):
+    commit: Commit | None  # the head afterwards; None while the memory is empty
+    created: bool  # False if nothing had changed
+    branch: str
+    changes: Counts
+    node_count: int  # in the whole memory; `written` has the file's
+    edge_count: int
+    transcript_count: int
+    written: Written | None = None
+
+
+def commit(workspace: Workspace, message: str = "", *, output: Destination | None = None) -> Committed:
+    """Record the working graph in history, and write it to `output`. If the file is refused, nothing is recorded."""
+    if output is None:
+        return _record(workspace, message)[0]
+    for _ in range(_ATTEMPTS):
+        with suppress(OutputChangedError):
+            return _export(workspace, message, output)
+    return _export(workspace, message, output)
+
+
+def _export(workspace: Workspace, message: str, destination: Destination) -> Committed:
+    with writing(workspace, destination) as output, workspace.store.writing():
+        committed, snapshot = _record(workspace, message)
+        shared = shareable(workspace.store, snapshot)
+        source = Source(name="the working graph", format="working", commit=committed.commit, snapshot=lambda: shared)
+        written = output.write(source, holder=snapshot, commit_for_part=partial(_commit_for_part, workspace, message))
+        return replace(committed, written=written)
+
+
+def _commit_for_part(workspace: Workspace, message: str, root: str) -> Commit:
+    """A commit for a view alone. It is remembered, so that writing the same view again gives the same bytes."""
+    settings, name = workspace.store.settings, f"export/{root}"
+    if settings.get(name) is None:
+        commit = Commit(author=workspace.author, time=times.now(), message=_checked(message), tree=root)
+        settings.set(name, msgspec.json.encode(commit).decode())
+    return msgspec.json.decode(settings.get(name) or "", type=Commit)
+
+
+def _record(workspace: Workspace, message: str) -> tuple[Committed, Snapshot]:
+    store = workspace.store
+    with store.writing():
+        before, changes = refs.head(store), count_changes(store.graph.pending())
+        snapshot = commits.working(store)
+        head = commits.save(store, snapshot, workspace.author, _checked(message) or changes.describe())
+        committed = Committed(
+            commit=head,
+            created=bool(head and head.id != before),
+            branch=refs.current_branch(store),
+            changes=changes,
+            node_count=store.graph.count(NODES),
+            edge_count=store.graph.count(EDGES),
+            transcript_count=store.graph.count(TURNS),
+        )
+    return committed, snapshot
+
+
+def _checked(message: str) -> str:
+    try:
+        message.encode()
+    except UnicodeEncodeError:
+        raise WaggleError("the message is not valid Unicode") from None
+    return message.strip()

@@ -1,0 +1,46 @@
+"""How many nodes, edges and turns a set of changes adds, edits and deletes."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from abhi.diff import Difference
+from abhi.model.face import faces
+from abhi.model.kinds import MEMORY_KINDS
+from abhi.snapshot.changes import Changes
+
+_NOUNS = {"nodes": "node", "edges": "edge", "transcripts": "turn"}
+_VERBS = {"added": "created", "modified": "updated", "removed": "deleted"}
+
+
+class Counts(Struct, frozen=True):
+    nodes_created: int = 0
+    nodes_updated: int = 0
+    nodes_deleted: int = 0
+    edges_created: int = 0
+    edges_updated: int = 0
+    edges_deleted: int = 0
+    transcripts_created: int = 0
+    transcripts_updated: int = 0
+    transcripts_deleted: int = 0
+
+    def describe(self) -> str:
+        """As in "2 nodes created, 1 edge deleted"."""
+        found = [(getattr(self, name), *name.split("_")) for name in self.__struct_fields__]
+        parts = [f"{count:,} {_NOUNS[kind]}{'s' * (count != 1)} {verb}" for count, kind, verb in found if count]
+        return ", ".join(parts) or "no visible change"
+
+
+def count_changes(changes: Changes) -> Counts:
+    counts: Counter[str] = Counter()
+    for kind in MEMORY_KINDS:
+        for old, new in changes[kind].values():
+            if old is None:
+                counts.update(f"{face.kind}_created" for face in faces(kind, new))
+                continue
+            before, after = ({face.id: face for face in faces(kind, line)} for line in (old, new))
+            for id, face in (before | after).items():
+                difference = Difference(before.get(id), after.get(id))
+                if difference.classification != "modified" or difference.deltas:
+                    counts[f"{face.kind}_{_VERBS[difference.classification]}"] += 1
+    return Counts(**counts)

@@ -1,0 +1,116 @@
+"""Editing the working graph. Every edit that any verb makes goes through a Draft."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+from abhi import canonical
+from abhi.errors import NotFoundError, WaggleError
+from abhi.model import edits, shapes
+from abhi.model import line as lines
+from abhi.model.face import Face, faces
+from abhi.model.kinds import DEFAULT_TENANT, NODES, REPOS, WINDOWS, Fields, Kind
+from abhi.model.record import Stamp, bury, new_stamp
+from abhi.snapshot.changes import Change, Changes
+from abhi.store.protocol import Graph
+from abhi.verbs.workspace import Workspace
+
+_SINGULAR = {"nodes": "node", "edges": "edge", "transcripts": "turn", "context_windows": "context window"}
+
+
+def lookup(graph: Graph, prefix: str, *kinds: Kind) -> Face:
+    """The one face whose id is `prefix` or starts with it."""
+    what = " or ".join(_SINGULAR[kind] for kind in kinds)
+    spellings = dict.fromkeys((prefix, prefix.strip().lower()))
+    for text in filter(None, spellings):
+        found = [(kind, id) for kind in kinds for id in graph.complete(kind, text, 4)]
+        found = [(kind, id) for kind, id in found if id == text][:1] or found
+        if len(found) > 1:
+            ids = ", ".join(id for _, id in found[:3])
+            raise WaggleError(f"more than one {what} starts with {prefix}: {ids}", "give more of the id")
+        for kind, id in found:
+            return graph.faces(kind, [id])[id]
+    raise NotFoundError(f"there is no {what} with the id {prefix!r}", "`waggle grep TEXT` finds ids")
+
+
+class Draft:
+    def __init__(self, graph: Graph, author: str) -> None:
+        self.graph, self.author = graph, author
+
+    def stamp(self) -> Stamp:
+        return new_stamp(self.author)
+
+    def create(self, kind: Kind, fields: Fields, id: str | None = None) -> Face:
+        stamp, id = self.stamp(), id or canonical.random_id()
+        canonical.check_value(fields)
+        return self.put(kind, id, lines.fresh(stamp.at, id, lines.sparse(kind, fields), stamp))[0]
+
+    def update(self, face: Face, changed: Fields) -> Face:
+        """Change some fields of one face. Writing the values that it has already changes nothing."""
+        canonical.check_value(changed)
+        fields = lines.sparse(face.kind, face.fields | changed)
+        if canonical.encode(fields) == canonical.encode(face.fields):
+            return face
+        return self.rewrite(face.kind, self._own_line(face), fields)
+
+    def rewrite(self, kind: Kind, line: bytes, fields: Fields) -> Face:
+        """Give a record one version with these fields, whatever it held."""
+        record, stamp = lines.decode(line), self.stamp()
+        if kind == NODES:
+            fields = fields | {"updated_at": stamp.at}
+        return self.put(kind, record.id, lines.encode(edits.rewrite(kind, record, fields, stamp)))[0]
+
+    def delete(self, face: Face) -> None:
+        self.put(face.kind, face.id, lines.encode(bury(lines.decode(self._own_line(face)), self.stamp())))
+
+    def split(self, face: Face) -> None:
+        """Make each side of the face's conflict a record of its own."""
+        for kind in dict.fromkeys((face.kind, NODES)):
+            line = self.graph.lines(kind, [face.record]).get(face.record)
+            if line and len(faces(kind, line)) > 1:
+                for piece in edits.split(kind, line):
+                    self.put(*piece)
+
+    def put(self, kind: Kind, id: str, line: bytes) -> list[Face]:
+        shapes.check(kind, line + b"\n")
+        self.write({kind: {id: Change(self.graph.lines(kind, [id]).get(id), line)}})
+        return faces(kind, line)
+
+    def write(self, changes: Changes) -> None:
+        self.graph.write(changes)
+
+    def window(self, project: str, session_id: str) -> str | None:
+        """The id of a conversation's context window, which is made if need be. Machines agree on the id."""
+        if not session_id:
+            return None
+        repo = f"{DEFAULT_TENANT}:{_in_id(project or 'default')}"
+        window = f"{repo}:{_in_id(session_id)}"
+        self._ensure(REPOS, repo, {"name": project or "default"})
+        self._ensure(WINDOWS, window, {"repo_id": repo, "session_id": session_id})
+        return window
+
+    def _ensure(self, kind: Kind, id: str, fields: Fields) -> None:
+        line = self.graph.lines(kind, [id]).get(id)
+        if line is None:
+            self.put(kind, id, lines.fresh(self.stamp().at, id, fields))
+        elif not faces(kind, line):
+            self.rewrite(kind, line, fields)
+
+    def _own_line(self, face: Face) -> bytes:
+        if face.conflict:
+            self.split(face)
+        return self.graph.lines(face.kind, [face.id])[face.id]
+
+
+def _in_id(name: str) -> str:
+    return "".join(quote(character) if character in ":%" else character for character in name)
+
+
+@contextmanager
+def editing(workspace: Workspace) -> Iterator[Draft]:
+    """One transaction on the working graph: all of its edits are kept, or none."""
+    with workspace.store.writing():
+        try:
+            yield Draft(workspace.store.graph, workspace.author)
+        except UnicodeEncodeError:
+            raise WaggleError("the text is not valid Unicode", "check the encoding of its source") from None

@@ -1,0 +1,58 @@
+"""Databases as sources: this workspace's commits and working graph, and another database file."""
+
+from contextlib import ExitStack, closing
+from functools import cache, partial
+from pathlib import Path
+
+from abhi.errors import WaggleError
+from abhi.file.formats import Reader
+from abhi.file.source import Source, not_a_memory_file
+from abhi.history import commits, revisions
+from abhi.snapshot import changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.store.database import Database
+from abhi.store.protocol import Store
+from abhi.store.sqlite import SqliteStore
+
+
+def open_local(store: Store, revision: str | None) -> Source | None:
+    if revision is None:
+        return Source(name="the working graph", format="working", snapshot=cache(partial(commits.working, store)))
+    commit = revisions.find(store, revision)
+    if commit is None:
+        return None
+    return Source(
+        name=revision,
+        format="commit",
+        content_hash=f"sha256:{commit.tree}",
+        commit=commit,
+        snapshot=cache(partial(commits.snapshot_of, store, commit)),
+    )
+
+
+def shareable(store: Store, working: Snapshot) -> Snapshot:
+    """The working graph without what never leaves this machine."""
+    return changes.apply(working, store.graph.withheld())
+
+
+def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> Source:
+    """Read a database of Waggle or of the reference, without changing it."""
+    db = stack.enter_context(closing(Database(path, read_only=True)))
+    stack.enter_context(db.transaction(write=False))
+    tables = db.tables()
+    if "schema_migrations" in tables:
+        from abhi.store import reference
+
+        tenants = reference.tenants(db)
+        if tenant not in tenants and len(tenants) > 1:
+            raise WaggleError(
+                f"{path} holds several tenants: {', '.join(tenants)}", "set WAGGLE_DEFAULT_TENANT_ID to one of them"
+            )
+        chosen = tenants[0] if len(tenants) == 1 else tenant
+        load = partial(reference.read, db, chosen, reader.pool, vectors=reader.vectors)
+        return Source(name=str(path), format="database", version=str(reference.SCHEMA_VERSION), snapshot=cache(load))
+    if "migration" not in tables:
+        raise not_a_memory_file(str(path))
+    db.unapplied()  # refuses a newer database
+    store = SqliteStore(db)
+    return Source(name=str(path), format="database", snapshot=cache(lambda: shareable(store, commits.working(store))))

@@ -1,0 +1,109 @@
+"""merge and convert: from files to a file."""
+
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import background, conflicts
+from abhi.conflicts import Conflict
+from abhi.file.source import Source
+from abhi.merge import snapshots
+from abhi.merge.absence import scope_of
+from abhi.merge.strategy import Strategy
+from abhi.model.kinds import NODES, TEXT_FIELD
+from abhi.snapshot import changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit
+from abhi.snapshot.vectors import Pooled
+from abhi.verbs.outputs import Destination, Written, writing
+from abhi.verbs.sources import Ref
+from abhi.verbs.workspace import Workspace
+
+_SWAPPED: dict[Strategy, Strategy] = {"prefer_left": "prefer_right", "prefer_right": "prefer_left"}
+
+
+class Merged(Struct, frozen=True, kw_only=True):
+    written: Written
+    strategy: Strategy
+    conflicts: list[Conflict]  # all that are open in the output
+
+
+def merge(
+    workspace: Workspace,
+    left: Ref,
+    right: Ref,
+    *,
+    output: Destination,
+    base: Ref = None,
+    strategy: Strategy = "contradict",
+) -> Merged:
+    """Merge two snapshots into a file. Where they disagree both sides survive, unless `strategy` says otherwise."""
+    with writing(workspace, output) as out:
+        one, two = out.sources.open(left), out.sources.open(right)
+        ancestor = None if base is None else out.sources.open(base)
+        verified = background.start(partial(_verify, one, two))
+        try:
+            merged = merge_sources(one, two, ancestor, strategy)
+        finally:
+            verified()
+        written = out.write(merged, private=_private_ids(workspace, one, two))
+        shown = out.snapshot
+        found = conflicts.contested(shown) if written.summary.conflict_count else ()
+        return Merged(
+            written=written, strategy=strategy, conflicts=conflicts.describe(found, partial(shown.find, NODES))
+        )
+
+
+def _verify(*sources: Source) -> None:
+    for source in sources:
+        source.verify()
+
+
+def merge_sources(left: Source, right: Source, base: Source | None, strategy: Strategy) -> Source:
+    if _order(right) < _order(left):  # so that swapping the sides gives the same bytes
+        left, right, strategy = right, left, _SWAPPED.get(strategy, strategy)
+    ours, theirs = left.snapshot(), right.snapshot()
+    related = None
+    if base:
+        to_ours, to_theirs = (changes.between(base.snapshot(), side) for side in (ours, theirs))
+        related = snapshots.Base(to_ours, to_theirs, scope_of(left), scope_of(right))
+    merged = changes.apply(ours, snapshots.merge(ours, theirs, related, strategy).changes_to_left())
+    merged = replace(merged, vectors=Pooled(ours.vectors, theirs.vectors))
+    view = left.view.widened(right.view)
+    return Source(
+        name="the merge",
+        format="working" if left.is_local or right.is_local else "abhi",
+        snapshot=lambda: merged,
+        commit=_merge_commit(left, right, merged),
+        view=view,
+        # Two different views do not add up to the wider one, so what the output lacks says nothing.
+        complete=any(side.complete and side.view == view for side in (left, right)),
+        weak_edges_below=min(left.weak_edges_below, right.weak_edges_below),
+    )
+
+
+def _order(source: Source) -> tuple[str, str]:
+    return source.snapshot().root, source.identity
+
+
+def _merge_commit(left: Source, right: Source, merged: Snapshot) -> Commit | None:
+    named, root = [side.commit for side in (left, right) if side.commit], merged.root
+    same = next((commit for commit in named if commit.tree == root), None)
+    return same or (Commit(time=max(commit.time for commit in named), message="Merge", tree=root) if named else None)
+
+
+def convert(workspace: Workspace, source: Ref, *, output: Destination) -> Written:
+    """Write a snapshot as a file, in any format and view."""
+    with writing(workspace, output) as out:
+        found = out.sources.open(source)
+        found.verify()
+        return out.write(found, private=_private_ids(workspace, found))
+
+
+def _private_ids(workspace: Workspace, *sources: Source) -> set[str]:
+    """What is private now must not leave through a commit from before it was."""
+    if not any(source.is_local for source in sources):
+        return set()
+    withheld = workspace.store.graph.withheld()
+    return {id for kind in TEXT_FIELD for id in withheld[kind]}

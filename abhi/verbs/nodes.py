@@ -1,0 +1,175 @@
+"""add, edit, remove and link."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.model.face import Face
+from abhi.model.graph import Edge, Node, present
+from abhi.model.kinds import EDGES, NODES, Fields
+from abhi.verbs.draft import Draft, editing, lookup
+from abhi.verbs.workspace import Workspace
+
+_LABEL_CHARACTERS = 60
+
+
+def add(
+    workspace: Workspace,
+    content: str,
+    *,
+    node_type: str = "fact",
+    label: str = "",
+    tags: Iterable[str] = (),
+    project: str = "",
+    agent_id: str = "",
+    session_id: str = "",
+    metadata: Mapping[str, Any] | None = None,
+    evidence_records: Iterable[Mapping[str, Any]] = (),
+    source_prompt: str = "",
+    valid_from: str | None = None,
+    valid_to: str | None = None,
+    private: bool = False,
+) -> Node:
+    """Store a node. Without a label it takes the start of its content. A private node never leaves this machine."""
+    fields = _clean(
+        content=content,
+        node_type=node_type,
+        label=label.strip() or label_for(content),
+        tags=tags,
+        project=project,
+        agent_id=agent_id,
+        session_id=session_id,
+        metadata=dict(metadata or {}),
+        evidence_records=[dict(evidence) for evidence in evidence_records],
+        source_prompt=source_prompt,
+        valid_from=valid_from,
+        valid_to=valid_to,
+        private=private,
+    )
+    with editing(workspace) as draft:
+        return present(Node, create_node(draft, fields))
+
+
+def create_node(draft: Draft, fields: Fields, id: str | None = None) -> Face:
+    return draft.create(NODES, fields | {"context_window_id": _window(draft, fields)}, id)
+
+
+def edit(
+    workspace: Workspace,
+    node_id: str,
+    *,
+    content: str | None = None,
+    label: str | None = None,
+    node_type: str | None = None,
+    tags: Iterable[str] | None = None,
+    add_tags: Iterable[str] = (),
+    remove_tags: Iterable[str] = (),
+    project: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    valid_from: str | None = None,
+    valid_to: str | None = None,
+    private: bool | None = None,
+) -> Node:
+    """Change the given fields. `tags` and `metadata` replace the old ones, and an empty time clears it."""
+    changed = _clean(
+        content=content,
+        label=label,
+        node_type=node_type,
+        tags=tags,
+        project=project,
+        metadata=None if metadata is None else dict(metadata),
+        valid_from=valid_from,
+        valid_to=valid_to,
+        private=private,
+    )
+    added, removed = _tags(add_tags), _tags(remove_tags)
+    if not (changed or added or removed):
+        raise WaggleError("there is nothing to change", "give new content, a label, a type or tags")
+    with editing(workspace) as draft:
+        face = lookup(draft.graph, node_id, NODES)
+        old = face.row()
+        changed["tags"] = [tag for tag in (old | changed)["tags"] + added if tag not in removed]
+        if content is not None and label is None and old["label"] == label_for(old["content"]):
+            changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
+        if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
+            changed["context_window_id"] = _window(draft, old | changed)
+        return present(Node, draft.update(face, changed))
+
+
+def remove(workspace: Workspace, *ids: str) -> list[Node | Edge]:
+    """Delete nodes or edges, all or none. A node's edges are hidden with it, and return if it does."""
+    with editing(workspace) as draft:
+        found = {face.id: face for id in ids for face in [lookup(draft.graph, id, NODES, EDGES)]}
+        for face in found.values():
+            draft.delete(face)
+    return [present(Node, face) if face.kind == NODES else present(Edge, face) for face in found.values()]
+
+
+def link(
+    workspace: Workspace,
+    source_id: str,
+    relationship: str,
+    target_id: str,
+    *,
+    weight: float = 1.0,
+    metadata: Mapping[str, Any] | None = None,
+) -> Edge:
+    """Join two nodes. Linking them in the same way again updates that edge."""
+    if not 0 <= weight <= 1:
+        raise WaggleError(f"a weight is between 0 and 1, not {weight}")
+    fields = {"weight": float(weight)} | ({} if metadata is None else {"metadata": dict(metadata)})
+    with editing(workspace) as draft:
+        source, target = (lookup(draft.graph, id, NODES) for id in (source_id, target_id))
+        return present(Edge, join(draft, source, _word("relationship", relationship), target, fields))
+
+
+def join(draft: Draft, source: Face, relationship: str, target: Face, fields: Fields) -> Face:
+    if source.id == target.id:
+        raise WaggleError("an edge needs two different nodes")
+    for end in (source, target):
+        if end.id != end.record:  # the id of a conflict's second side lasts only once it is a record
+            draft.split(end)
+    for edge in draft.graph.edges_at([source.id]):
+        if edge.ends == (source.id, target.id) and edge.fields.get("relationship") == relationship:
+            return draft.update(edge, fields)
+    return draft.create(EDGES, {"source_id": source.id, "target_id": target.id, "relationship": relationship} | fields)
+
+
+def label_for(content: str) -> str:
+    """The start of a text, cut between words."""
+    line = " ".join(content.strip().partition("\n")[0][: 4 * _LABEL_CHARACTERS].split())
+    if len(line) <= _LABEL_CHARACTERS:
+        return line
+    return (line[:_LABEL_CHARACTERS].rpartition(" ")[0] or line[:_LABEL_CHARACTERS]) + "…"
+
+
+def _window(draft: Draft, fields: Fields) -> str | None:
+    """A private node gets no window, since the window would carry its project's name into files."""
+    return None if fields.get("private") else draft.window(fields.get("project", ""), fields.get("session_id", ""))
+
+
+def _clean(**given: Any) -> Fields:
+    fields = {name: value for name, value in given.items() if value is not None}
+    for name in ("content", "label"):
+        if name in fields and not fields[name].strip():
+            raise WaggleError(f"the {name} is empty")
+    if "node_type" in fields:
+        fields["node_type"] = _word("type", fields["node_type"])
+    if "tags" in fields:
+        fields["tags"] = _tags(fields["tags"])
+    for name in ("valid_from", "valid_to"):
+        if name in fields:
+            fields[name] = times.parse(fields[name]) if fields[name] else None
+    return fields
+
+
+def _tags(tags: Iterable[str]) -> list[str]:
+    return [tag.strip() for tag in ([tags] if isinstance(tags, str) else tags) if tag.strip()]
+
+
+def _word(what: str, text: str) -> str:
+    """A type or relationship in its one spelling: `Depends On` and `depends-on` are `depends_on`."""
+    if word := "_".join(text.lower().replace("-", " ").split()):
+        return word
+    raise WaggleError(f"the {what} is empty")

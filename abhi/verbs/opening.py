@@ -1,0 +1,75 @@
+"""Opening the working database, and taking over one that waggle-mcp 0.0.1 left at its path."""
+
+from contextlib import closing
+from pathlib import Path
+
+from abhi.model.kinds import DEFAULT_TENANT
+from abhi.store.database import Database
+from abhi.store.sqlite import SqliteStore
+
+
+def open_store(path: Path, tenant: str, author: str) -> SqliteStore:
+    """Each tenant has a database of its own, so that no query can reach another's memory."""
+    db = Database(path)
+    try:
+        if "schema_migrations" in db.tables():
+            _adopt(db, author)
+        if tenant != DEFAULT_TENANT:
+            db.close()
+            db = Database(tenant_path(path, tenant))
+        db.migrate()
+    except BaseException:
+        db.close()
+        raise
+    return SqliteStore(db)
+
+
+def tenant_path(path: Path, tenant: str) -> Path:
+    if tenant == DEFAULT_TENANT:
+        return path
+    # Capitals are escaped too, since some file systems ignore case.
+    name = "".join(c if c in "abcdefghijklmnopqrstuvwxyz0123456789-_" else f"%{ord(c):x}%" for c in tenant)
+    return path.with_name(f"{path.stem}.{name}{path.suffix}")
+
+
+def _adopt(db: Database, author: str) -> None:
+    """Copy the file aside, pull each tenant's rows, and drop the reference's tables, in one transaction."""
+    from abhi.file.reference.importer import Pool
+    from abhi.store import reference
+    from abhi.verbs.pulls import pull_snapshot
+
+    with db.transaction(write=True):
+        if "schema_migrations" not in db.tables():
+            return  # another process was first
+        tenants = reference.tenants(db)
+        _back_up(db.path)
+        db.migrate()
+        for tenant in tenants:
+            snapshot = reference.read(db, tenant, Pool())
+            message = "Migrate from waggle-mcp 0.0.1"
+            if tenant == DEFAULT_TENANT:
+                pull_snapshot(SqliteStore(db), snapshot, author, message)
+                continue
+            with closing(Database(tenant_path(db.path, tenant))) as own:
+                own.migrate()
+                pull_snapshot(SqliteStore(own), snapshot, author, message)
+        db.run("PRAGMA secure_delete = ON")  # or a later purge would miss the text in these pages
+        for table in (*reference.TABLES.values(), *reference.OTHER_TABLES):
+            db.run(f"DROP TABLE IF EXISTS {table}")
+    db.run("PRAGMA secure_delete = OFF")
+
+
+def backups(path: Path) -> list[Path]:
+    """The copies that migrating this database has left beside it."""
+    return sorted(other for other in path.parent.iterdir() if other.name.startswith(f"{path.name}.before-migration"))
+
+
+def _back_up(path: Path) -> None:
+    from abhi.file.atomic import replacing
+
+    taken = {other.name for other in backups(path)}
+    names = (f"{path.name}.before-migration{f'-{number}' if number else ''}.bak" for number in range(len(taken) + 1))
+    target = path.with_name(next(name for name in names if name not in taken))
+    # A second connection sees the last committed state, write-ahead log included.
+    with closing(Database(path, read_only=True)) as committed, replacing(target) as stream:
+        stream.write(committed.connection.serialize("main") or b"")

@@ -1,0 +1,117 @@
+"""pull."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from abhi import background, conflicts
+from abhi.conflicts import Conflict
+from abhi.file.source import Source
+from abhi.history import commits, incoming
+from abhi.merge.absence import Scope, scope_of
+from abhi.merge.snapshots import Base, merge
+from abhi.merge.strategy import Strategy
+from abhi.model.face import faces
+from abhi.model.kinds import NODES, TEXT_FIELD
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit
+from abhi.snapshot.survey import sound_survey
+from abhi.store.protocol import Store
+from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.sources import Ref, opened
+from abhi.verbs.workspace import Workspace
+
+
+class Pulled(Struct, frozen=True, kw_only=True):
+    input_path: str
+    format: str
+    changes: Counts
+    conflicts: list[Conflict]  # those that this pull opened
+    commit: Commit | None  # None if nothing changed, or in a dry run
+    hash_verified: bool  # backups and databases have no hash
+    dry_run: bool
+
+
+def pull(
+    workspace: Workspace, source: Ref, *, base: Ref = None, strategy: Strategy = "contradict", dry_run: bool = False
+) -> Pulled:
+    """Merge a snapshot into the working graph, in one transaction. For `strategy`, left is this machine."""
+    with opened(workspace, vectors=True) as sources:
+        theirs = sources.open(source)
+        verified = background.start(theirs.verify)
+        try:
+            ancestor = None if base is None else sources.open(base)
+            snapshot, relate = (
+                theirs.snapshot(),
+                partial(_relate, ancestor, ancestor.snapshot(), theirs) if ancestor else None,
+            )
+            found, commit, opened_conflicts = pull_snapshot(
+                workspace.store,
+                snapshot,
+                workspace.author,
+                f"Pull {PurePath(theirs.name).name}",
+                relate=relate,
+                strategy=strategy,
+                verified=verified,
+                dry_run=dry_run,
+                parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
+            )
+        finally:
+            verified()  # damage explains any other failure, and the file must not close under the thread
+    return Pulled(
+        input_path=theirs.name,
+        format=theirs.format,
+        changes=count_changes(found),
+        conflicts=opened_conflicts,
+        commit=commit,
+        hash_verified=bool(theirs.content_hash),
+        dry_run=dry_run,
+    )
+
+
+def pull_snapshot(
+    store: Store,
+    theirs: Snapshot,
+    author: str,
+    message: str,
+    *,
+    relate: Callable[[Snapshot], Base] | None = None,
+    strategy: Strategy = "contradict",
+    verified: Callable[[], None] | None = None,
+    dry_run: bool = False,
+    parent: str | None = None,
+) -> tuple[Changes, Commit | None, list[Conflict]]:
+    with store.reading() if dry_run else store.writing():
+        ours = commits.working(store)
+        found = merge(ours, theirs, relate(ours) if relate else None, strategy).changes_to_left()
+        new_conflicts = conflicts.opened_by(found, partial(store.graph.lines, NODES))
+        if verified:
+            verified()
+        if dry_run or not any(found.values()):
+            return found, None, new_conflicts
+        head = commits.save(store, ours, author, "Save work before a pull")
+        incoming.copy_vectors(store, theirs.vectors, found)
+        parents = [id for id in (head and head.id, parent) if id]
+        return found, incoming.commit_changes(store, ours, found, author, message, parents), new_conflicts
+
+
+def _relate(ancestor: Source, base: Snapshot, theirs: Source, ours: Snapshot) -> Base:
+    to_ours = changes.between(base, ours)
+    absent = Counter(
+        face.fields.get("project", "")
+        for kind in TEXT_FIELD
+        for old, new in to_ours[kind].values()
+        if new is None
+        for face in faces(kind, old)
+        if face.kind == kind
+    )
+    # A working graph that holds nothing of one of the base's projects never had it, and has not deleted it.
+    totals = (ancestor.summary or sound_survey(base).summary).projects if absent else {}
+    strangers = {project for project, count in absent.items() if count >= totals.get(project, 0)}
+    scope = Scope(spares=lambda face: face.fields.get("project", "") in strangers, groups=False)
+    return Base(to_ours, changes.between(base, theirs.snapshot()), scope, scope_of(theirs))

@@ -1,0 +1,105 @@
+"""diff, grep and show_node: reading snapshots."""
+
+from msgspec import Struct
+
+from abhi import find
+from abhi.diff import Diff
+from abhi.diff import diff as diff_snapshots
+from abhi.errors import NotFoundError, WaggleError
+from abhi.grep import Hit, compile_pattern, either_way, select
+from abhi.grep import grep as grep_snapshot
+from abhi.model.face import Face, faces
+from abhi.model.graph import Edge, Node, present
+from abhi.model.kinds import EDGES, NODES
+from abhi.snapshot.snapshot import Snapshot
+from abhi.verbs.sources import Ref, opened
+from abhi.verbs.workspace import Workspace
+
+
+class Compared(Struct, frozen=True):
+    input_path_a: str
+    input_path_b: str
+    diff: Diff
+
+
+class Found(Struct, frozen=True):
+    input_path: str
+    query: str
+    hits: list[Hit]
+
+
+class NodeShown(Struct, frozen=True):
+    node: Node
+    edges: list[Edge]
+    labels: dict[str, str]  # of the nodes at the other ends
+
+
+def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
+    """What changed from `old` (by default the last commit) to `new` (by default the working graph)."""
+    with opened(workspace) as sources:
+        if old is None:
+            from abhi.history import commits
+
+            name, before = "HEAD", commits.snapshot_of(workspace.store, commits.head(workspace.store))
+        else:
+            source = sources.open(old)
+            name, before = source.name, source.snapshot()
+        after = sources.open(new)
+        return Compared(name, after.name, diff_snapshots(before, after.snapshot()))
+
+
+def grep(
+    workspace: Workspace, pattern: str, source: Ref = None, *, ignore_case: bool = False, fixed: bool = False
+) -> Found:
+    """Search labels, content, tags and turns, line by line, for a regular expression or a `FIND nodes` query."""
+    wanted = find.parse(pattern) if find.is_query(pattern) and not fixed else None
+    compiled = compile_pattern("" if wanted else pattern, ignore_case=ignore_case, fixed=fixed)
+    with opened(workspace) as sources:
+        found = sources.open(source)
+        if wanted:
+            hits = [_whole(face) for face in select(found.snapshot(), NODES, wanted)]
+        else:
+            hits = list(grep_snapshot(found.snapshot(), compiled))
+        return Found(found.name, pattern, hits)
+
+
+def query(workspace: Workspace, text: str, source: Ref = None) -> Found:
+    """grep for callers with one argument to give: any letter case, and as plain text before as a pattern."""
+    return grep(workspace, text if find.is_query(text) else either_way(text), source, ignore_case=True)
+
+
+def _whole(node: Face) -> Hit:
+    return Hit(node.id, NODES, node.fields.get("label", ""), node.fields.get("project", ""), "content", node.text, [])
+
+
+def show_node(workspace: Workspace, node_id: str, source: Ref = None) -> NodeShown:
+    """One node with its edges."""
+    if source is None:
+        from abhi.verbs.draft import lookup
+
+        with workspace.store.reading():
+            node = lookup(workspace.store.graph, node_id, NODES)
+            edges = workspace.store.graph.edges_at([node.id])
+            ends = workspace.store.graph.faces(NODES, {end for edge in edges for end in edge.ends})
+    else:
+        with opened(workspace) as sources:
+            node, edges, ends = _node_in(sources.open(source).snapshot(), node_id)
+    labels = {id: face.fields.get("label", "") for id, face in ends.items()}
+    return NodeShown(present(Node, node), [present(Edge, edge) for edge in edges], labels)
+
+
+def _node_in(snapshot: Snapshot, prefix: str) -> tuple[Face, list[Face], dict[str, Face]]:
+    prefixes = (prefix, prefix.strip().lower())
+    found = list(select(snapshot, NODES, lambda face: face.id.startswith(prefixes), marks=prefixes))
+    found = [face for face in found if face.id == prefix] or found
+    if not (prefix and found):
+        raise NotFoundError(f"{snapshot.name} has no node with the id {prefix!r}", "`waggle grep TEXT FILE` finds ids")
+    if len(found) > 1:
+        raise WaggleError(f"{len(found)} nodes start with {prefix}", "give more of the id")
+    (node,) = found
+    edges = list(select(snapshot, EDGES, lambda face: node.id in face.ends, marks=[node.id]))
+    lines = snapshot.find(NODES, {node.record, *(end for edge in edges for end in edge.ends)})
+    shown = [face for line in lines.values() for face in faces(NODES, line)]
+    ends = {face.id: face for face in shown if face.kind == NODES}
+    edges += (face for face in shown if face.kind == EDGES and node.id in face.ends)
+    return node, [edge for edge in edges if ends.keys() >= set(edge.ends)], ends

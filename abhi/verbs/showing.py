@@ -1,0 +1,40 @@
+"""show. On a schema-3 file it reads the manifest alone, so this module imports little."""
+
+from msgspec import Struct
+
+from abhi.snapshot.summary import Commit, Summary, View
+from abhi.verbs.sources import Ref, opened
+from abhi.verbs.workspace import Workspace
+
+
+class Shown(Struct, frozen=True, kw_only=True):
+    input_path: str
+    format: str
+    version: str
+    content_hash: str
+    commit: Commit | None
+    view: View
+    summary: Summary
+    embedding_count: int
+
+
+def show(workspace: Workspace, source: Ref = None) -> Shown:
+    """What a snapshot holds, in numbers."""
+    with opened(workspace, vectors=True) as sources:
+        found = sources.open(source)
+        summary, embeddings = found.summary, found.vector_count or 0
+        if summary is None:
+            from abhi.snapshot.survey import count_vectors, sound_survey
+
+            surveyed = sound_survey(found.snapshot(), text_keys=True)
+            summary, embeddings = surveyed.summary, count_vectors(found.snapshot(), surveyed)
+        return Shown(
+            input_path=found.name,
+            format=found.format,
+            version=found.version,
+            content_hash=found.content_hash or found.snapshot().content_hash,
+            commit=found.commit,
+            view=found.view,
+            summary=summary,
+            embedding_count=embeddings,
+        )

@@ -1,0 +1,1 @@
+"""Views: cutting a snapshot down to what its owner meant to share."""

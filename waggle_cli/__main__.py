@@ -1,0 +1,3 @@
+from waggle_cli.main import main
+
+main()

@@ -1,0 +1,21 @@
+"""The commands, grouped by task as `waggle --help` shows them. Each is `command` in a module of its name."""
+
+SECTIONS = {
+    "Start": ("demo", "serve"),
+    "Remember": ("add", "edit", "rm", "link", "stats"),
+    "Read": ("show", "diff", "grep", "fsck"),
+    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve"),
+    "History": ("restore",),
+}
+HIDDEN = ("completion",)
+
+EXAMPLES = """\b
+Examples:
+  waggle add "We use PostgreSQL." --type decision --project shop
+  waggle commit -m "Choose a database" -o shop.abhi --project shop
+  waggle pull shop.abhi          (on another machine)
+"""
+
+
+def module(command: str) -> str:
+    return "import_" if command == "import" else command.replace("-", "_")

@@ -1,0 +1,20 @@
+from typing import Any
+
+import click
+
+from abhi.verbs.merges import convert
+from abhi.verbs.sources import Ref
+from waggle_cli import payloads
+from waggle_cli.export_options import exporting, to_export
+from waggle_cli.options import SNAPSHOT, Call, verb
+from waggle_cli.render import snapshots
+
+
+@click.command()
+@click.argument("source", metavar="SNAPSHOT", type=SNAPSHOT)
+@exporting
+@verb
+def command(call: Call, source: Ref, **options: Any) -> None:
+    """Write a snapshot in another format or view."""
+    written = convert(call.workspace, source, output=to_export(call, **options))
+    call.report(lambda: payloads.written(written), lambda: snapshots.written(written))

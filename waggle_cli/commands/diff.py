@@ -1,0 +1,24 @@
+import click
+
+from abhi.verbs.reading import diff
+from abhi.verbs.sources import Ref
+from waggle_cli import payloads
+from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, verb
+from waggle_cli.render import diff as render
+
+
+@click.command()
+@click.argument("old", metavar="[A", type=SNAPSHOT, required=False)
+@click.argument("new", metavar="[B]]", type=SNAPSHOT, required=False)
+@click.option("--stat", is_flag=True, help="Only count the changes.")
+@click.option("--exit-code", is_flag=True, help="Exit 1 if there are any.")
+@colour
+@verb
+def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool) -> int:
+    """Show what changed between two snapshots.
+
+    A is by default the last commit, and B the working graph.
+    """
+    compared = diff(call.workspace, old, new)
+    call.report(lambda: payloads.diff(compared), lambda: (render.stat if stat else render.patch)(compared.diff))
+    return FINDING if exit_code and any(compared.diff.differences.values()) else 0

@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+from abhi.verbs.nodes import edit
+from waggle_cli.options import Call, read_text, verb
+from waggle_cli.render import records
+
+
+@click.command()
+@click.argument("id")
+@click.argument("text", required=False)
+@click.option("--content", "--text", "content", help="The new text, as TEXT.")
+@click.option("--label", help="A new title.")
+@click.option("--type", "node_type", help="A new type.")
+@click.option("--project", help="Move it to this project.")
+@click.option("--tag", "add_tags", multiple=True, help="Add a tag.")
+@click.option("--untag", "remove_tags", multiple=True, help="Remove a tag.")
+@click.option("--valid-from", metavar="DATE", help="When it became true. Empty clears it.")
+@click.option("--valid-to", metavar="DATE", help="When it stopped being true. Empty clears it.")
+@click.option("--private/--no-private", default=None, help="Whether it stays on this machine from now on.")
+@verb
+def command(call: Call, id: str, text: str | None, content: str | None, **fields: Any) -> None:
+    """Change a node.
+
+    ID may be any unique start of the node's id. TEXT may be - for standard input.
+    """
+    if text is not None and content is not None:
+        raise click.UsageError("give the new text once")
+    text = content if text is None else text
+    node = edit(call.workspace, id, content=text and read_text(text), **fields)
+    call.report(lambda: node, lambda: [f"Edited {records.mention(node)}"])

@@ -1,0 +1,35 @@
+from itertools import chain
+from typing import Any
+
+import click
+
+from abhi.merge.strategy import Strategy
+from abhi.verbs.merges import merge
+from abhi.verbs.sources import Ref
+from waggle_cli import payloads
+from waggle_cli.export_options import exporting, to_export
+from waggle_cli.options import FINDING, SNAPSHOT, Call, merging, verb
+from waggle_cli.render import snapshots
+
+
+@click.command()
+@click.argument("left", type=SNAPSHOT)
+@click.argument("right", type=SNAPSHOT)
+@merging
+@click.option("--fail-on-conflict", is_flag=True, help="Exit 1 if the output has open conflicts. It is still written.")
+@exporting
+@verb
+def command(
+    call: Call, left: Ref, right: Ref, base: Ref, strategy: Strategy, fail_on_conflict: bool, **options: Any
+) -> int:
+    """Merge two snapshots into a file.
+
+    Where they disagree, both positions survive, joined by a contradicts edge.
+    """
+    merged = merge(call.workspace, left, right, output=to_export(call, **options), base=base, strategy=strategy)
+    advice = "`waggle conflicts FILE` shows them"
+    call.report(
+        lambda: payloads.merge(merged),
+        lambda: chain(snapshots.written(merged.written), snapshots.conflicts_in_brief(merged.conflicts, advice)),
+    )
+    return FINDING if fail_on_conflict and merged.conflicts else 0

@@ -1,0 +1,23 @@
+from typing import Any
+
+import click
+
+from abhi.verbs.resolving import resolve
+from waggle_cli.options import Call, verb
+from waggle_cli.render import records
+
+
+@click.command()
+@click.argument("id")
+@click.option("--keep", metavar="NODE", help="This side wins.")
+@click.option("--text", help="This text replaces both sides.")
+@click.option("--both", is_flag=True, help="Both sides stay, as two nodes.")
+@click.option("--note", default="", help="Why.")
+@verb
+def command(call: Call, id: str, **choice: Any) -> None:
+    """Settle a conflict.
+
+    ID names the conflict or one of its nodes. A text that loses stays readable as a superseded node.
+    """
+    done = resolve(call.workspace, id, **choice)
+    call.report(lambda: done, lambda: records.resolution(done))

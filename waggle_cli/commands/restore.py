@@ -1,0 +1,23 @@
+import click
+from msgspec.structs import asdict
+
+from abhi.verbs.restoring import restore
+from abhi.verbs.sources import Ref
+from waggle_cli.options import SNAPSHOT, Call, verb
+from waggle_cli.render.text import one_line
+
+
+@click.command()
+@click.argument("source", metavar="SNAPSHOT", type=SNAPSHOT)
+@verb
+def command(call: Call, source: Ref) -> None:
+    """Edit the working graph to read as a snapshot.
+
+    The edits are uncommitted, and travel like any others. Records outside a file's view are left alone,
+    and history keeps what was there before.
+    """
+    done = restore(call.workspace, source)
+    call.report(
+        lambda: {"input_path": done.input_path, **asdict(done.changes)},
+        lambda: [f"Restored {one_line(done.input_path)}: {done.changes.describe()}"],
+    )

@@ -1,0 +1,103 @@
+"""The entry point of `waggle` and `waggle-mcp`: find one command, run it, and turn its outcome into an exit code."""
+
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from abhi import __version__
+from abhi.errors import WaggleError
+from waggle_cli import catalog, spellings
+from waggle_cli.render.text import one_line
+
+FAILURE = 2  # 0 is success, and 1 is a finding
+
+
+class Commands(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in catalog.SECTIONS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*self.list_commands(ctx), *catalog.HIDDEN):
+            return None
+        command: click.Command = importlib.import_module(f"waggle_cli.commands.{catalog.module(cmd_name)}").command
+        command.name = cmd_name
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        args = spellings.translate(args)
+        if self.get_command(ctx, args[0]) is None and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0].lower(), self.list_commands(ctx), 1)
+            hint = f"did you mean `waggle {close[0]}`?" if close else "`waggle --help` lists the commands"
+            raise WaggleError(f"there is no command called {args[0]!r}", hint)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section, names in catalog.SECTIONS.items():
+            commands = [command for name in names if (command := self.get_command(ctx, name))]
+            with formatter.section(section):
+                formatter.write_dl([(str(command.name), command.get_short_help_str(70)) for command in commands])
+
+
+@click.group(
+    "waggle",
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=catalog.EXAMPLES,
+)
+@click.version_option(__version__, prog_name="waggle")
+@click.option("--db", metavar="PATH", help="The database, in place of WAGGLE_DB_PATH or ~/.waggle/memory.db.")
+@click.pass_context
+def cli(ctx: click.Context, db: str | None) -> None:
+    """Version control for AI memory."""
+    if ctx.invoked_subcommand is None:
+        if sys.stdin is None or sys.stdin.isatty():
+            click.echo(ctx.get_help())
+        else:  # an MCP client started us
+            from waggle_cli.commands.serve import command
+
+            ctx.invoke(command)
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        return int(cli.main(list(arguments), prog_name="waggle", standalone_mode=False, windows_expand_args=False) or 0)
+    except WaggleError as error:
+        _report(str(error), error.hint)
+    except click.UsageError as error:
+        _report(error.format_message(), f"see `{error.ctx.command_path if error.ctx else 'waggle'} --help`")
+    except click.Abort:
+        _report("interrupted", "")
+    except OSError as error:
+        _report(f"{error.filename or 'output'}: {error.strerror}", "")
+    except Exception as error:
+        if os.environ.get("WAGGLE_DEBUG"):
+            raise
+        _report(f"unexpected {type(error).__name__}: {error}", "this is a bug; WAGGLE_DEBUG=1 shows where")
+    return FAILURE
+
+
+def _report(message: str, hint: str) -> None:
+    click.echo(f"error: {one_line(message)}" + (f"\nhint: {one_line(hint)}" if hint else ""), err=True)
+
+
+def main() -> NoReturn:
+    gc.set_threshold(100_000, 50, 100)  # verbs make many objects and few cycles
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    code = run(sys.argv[1:])
+    gc.freeze()  # the process is ending, so a last collection would only cost time
+    sys.exit(code)

@@ -1,0 +1,99 @@
+"""Tools are typed functions. Their schemas, and the checks of their arguments, come from their signatures."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from abhi.errors import WaggleError
+from abhi.verbs.workspace import Workspace
+from waggle_cli.config import Settings
+
+Effect = Literal["reads", "adds", "changes"]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Session(Struct, frozen=True):
+    """What every tool gets as its first argument."""
+
+    settings: Settings
+    workspace: Workspace
+
+
+class Tool:
+    def __init__(self, function: Callable[..., Any], effect: Effect, *, core: bool) -> None:
+        self.function, self.effect, self.core = function, effect, core
+        self.name = function.__name__
+        self.description = " ".join((function.__doc__ or "").split())
+
+    @cached_property
+    def arguments(self) -> type[Struct]:
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        fields = [
+            (one.name, one.annotation) if one.default is one.empty else (one.name, one.annotation, one.default)
+            for one in parameters
+        ]
+        return msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """Kept small, since an assistant reads every tool's schema in every conversation."""
+        schema = _inlined(*_schema_parts(self.arguments))
+        return {"type": "object", "properties": schema["properties"]} | (
+            {"required": schema["required"]} if schema.get("required") else {}
+        )
+
+    def call(self, session: Session, given: dict[str, Any]) -> Any:
+        known = self.schema["properties"]
+        given = {name: _unstrung(value, known.get(name, {})) for name, value in given.items() if value is not None}
+        try:
+            arguments = msgspec.convert(given, self.arguments, strict=False)
+        except msgspec.ValidationError as error:
+            raise WaggleError(
+                f"bad arguments for {self.name}: {error}", f"it takes {', '.join(known) or 'none'}"
+            ) from None
+        return self.function(session, **msgspec.structs.asdict(arguments))
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(effect: Effect, *, core: bool = True) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        TOOLS[function.__name__] = Tool(function, effect, core=core)
+        return function
+
+    return register
+
+
+def _schema_parts(arguments: type[Struct]) -> tuple[dict[str, Any], dict[str, Any]]:
+    (schema,), definitions = msgspec.json.schema_components([arguments], ref_template="{name}")
+    return schema, definitions
+
+
+def _inlined(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The schema without references, null alternatives, titles or empty defaults."""
+    schema = dict(schema)
+    schema |= next((one for one in schema.pop("anyOf", ()) if one.get("type") != "null"), {})
+    schema |= definitions[schema.pop("$ref")] if "$ref" in schema else {}
+    if "enum" in schema:
+        schema["type"] = "string"
+    if "items" in schema:
+        schema["items"] = _inlined(schema["items"], definitions)
+    if "properties" in schema:
+        schema["properties"] = {name: _inlined(one, definitions) for name, one in schema["properties"].items()}
+    return {key: value for key, value in schema.items() if key != "title" and (key != "default" or value)}
+
+
+def _unstrung(value: Any, schema: dict[str, Any]) -> Any:
+    """Some clients send a list or an object as a string of JSON. Where text is expected, it stays text."""
+    if not isinstance(value, str) or schema.get("type") not in ("array", "object"):
+        return value
+    with suppress(msgspec.DecodeError, RecursionError):
+        if isinstance(decoded := msgspec.json.decode(value), list | dict):
+            return decoded
+    return [part.strip() for part in value.split(",") if part.strip()] if schema["type"] == "array" else value

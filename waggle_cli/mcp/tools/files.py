@@ -1,0 +1,108 @@
+"""The seven verbs. A path may also be a commit or a branch; left out, it is the working graph."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from abhi import memory
+from abhi.errors import WaggleError
+from abhi.merge.strategy import Strategy
+from waggle_cli import payloads
+from waggle_cli.mcp.registry import Session, tool
+from waggle_cli.payloads import Payload
+
+Limit = Annotated[int, Meta(ge=1)]
+
+
+@tool("adds")
+def commit(
+    session: Session,
+    output_path: str = "",
+    message: str = "",
+    commit_format: Literal["abhi", "v2", "backup"] | None = None,
+    project: str = "",
+    agent_id: str = "",
+    session_id: str = "",
+    scope: Literal["all"] | None = None,
+    force: bool = False,
+    include_low_confidence_edges: bool = False,  # always so
+) -> Payload:
+    """Record memory in history and write it to a file. project, agent_id and session_id limit what the file holds."""
+    export = memory.Export(
+        output_path or session.settings.new_export(".json" if commit_format == "backup" else ".abhi"),
+        format=commit_format,
+        project=project or None,
+        agent_id=agent_id or None,
+        session_id=session_id or None,
+        everything=scope == "all",
+    )
+    return payloads.commit(memory.commit(session.workspace, message, output=export))
+
+
+@tool("changes")
+def pull(
+    session: Session,
+    input_path: str,
+    base_input_path: str = "",
+    merge_strategy: Strategy = "contradict",
+    dry_run: bool = False,
+    pull_format: str = "",  # the content says
+) -> Payload:
+    """Merge an .abhi file or backup into memory. Disagreements keep both sides."""
+    pulled = memory.pull(
+        session.workspace, input_path, base=base_input_path or None, strategy=merge_strategy, dry_run=dry_run
+    )
+    return payloads.pull(pulled)
+
+
+@tool("reads")
+def diff(session: Session, input_path_a: str = "", input_path_b: str = "") -> Payload:
+    """What changed from file or commit a (default: last commit) to b (default: memory now)."""
+    return payloads.diff(memory.diff(session.workspace, input_path_a or None, input_path_b or None))
+
+
+@tool("adds")
+def merge(
+    session: Session,
+    left_input_path: str,
+    right_input_path: str,
+    output_path: str,
+    base_input_path: str = "",
+    merge_strategy: Strategy = "contradict",
+) -> Payload:
+    """Merge two .abhi files into a third. Only schema-2 files need a base."""
+    merged = memory.merge(
+        session.workspace,
+        left_input_path,
+        right_input_path,
+        output=output_path,
+        base=base_input_path or None,
+        strategy=merge_strategy,
+    )
+    return payloads.merge(merged)
+
+
+@tool("reads")
+def fsck(session: Session, input_path: str = "") -> Payload:
+    """Check a file's hashes, structure and references; without a path, the database's."""
+    return payloads.fsck(memory.fsck(session.workspace, input_path or None))
+
+
+@tool("reads")
+def show(session: Session, input_path: str = "", node_id: str = "") -> Payload:
+    """Summarise a file or memory, or show one node with its edges."""
+    if node_id:
+        return payloads.node(memory.show_node(session.workspace, node_id, input_path or None))
+    return payloads.show(memory.show(session.workspace, input_path or None))
+
+
+@tool("reads")
+def grep(
+    session: Session, query_text: str = "", input_path: str = "", limit: Limit = 100, query_id: str = ""
+) -> Payload:
+    """Search a file or memory for text, a regex, or FIND nodes WHERE type='x' AND content CONTAINS 'y'."""
+    if not query_text:
+        raise WaggleError(
+            "no file holds saved queries" if query_id else "there is nothing to search for", "give query_text"
+        )
+    return payloads.grep([memory.query(session.workspace, query_text, input_path or None)], limit)

@@ -1,0 +1,85 @@
+"""Tools that edit the working graph and settle its conflicts."""
+
+from msgspec.structs import asdict
+
+from abhi import memory
+from waggle_cli import payloads
+from waggle_cli.mcp.registry import Session, tool
+from waggle_cli.mcp.tools.files import Limit
+from waggle_cli.payloads import Payload
+
+
+@tool("adds")
+def store_node(
+    session: Session,
+    content: str,
+    label: str = "",
+    node_type: str = "fact",
+    tags: tuple[str, ...] = (),
+    source_prompt: str = "",
+    agent_id: str = "",
+    project: str = "",
+    session_id: str = "",
+    private: bool = False,
+) -> Payload:
+    """Remember one statement. node_type: fact, entity, concept, preference, decision, question or note."""
+    node = memory.add(
+        session.workspace,
+        content,
+        label=label,
+        node_type=node_type,
+        tags=tags,
+        source_prompt=source_prompt,
+        agent_id=agent_id,
+        project=project,
+        session_id=session_id,
+        private=private,
+    )
+    return asdict(node) | {"created": True}
+
+
+@tool("adds")
+def store_edge(session: Session, source_id: str, target_id: str, relationship: str, weight: float = 1.0) -> memory.Edge:
+    """Link two nodes: relates_to, contradicts, depends_on, part_of, updates, derived_from or similar_to."""
+    return memory.link(session.workspace, source_id, relationship, target_id, weight=weight)
+
+
+@tool("changes")
+def update_node(
+    session: Session, node_id: str, content: str | None = None, label: str | None = None, tags: list[str] | None = None
+) -> memory.Node:
+    """Change a node. tags replaces its tags."""
+    return memory.edit(session.workspace, node_id, content=content, label=label, tags=tags)
+
+
+@tool("changes")
+def delete_node(session: Session, node_id: str) -> Payload:
+    """Delete a node, and with it its edges."""
+    return payloads.removed(memory.remove(session.workspace, node_id))
+
+
+@tool("reads")
+def list_conflicts(session: Session, include_resolved: bool = False, limit: Limit = 25) -> Payload:
+    """Open disagreements in memory, with both sides and who wrote each."""
+    return payloads.conflicts(memory.list_conflicts(session.workspace, include_resolved=include_resolved), limit)
+
+
+@tool("changes")
+def resolve_conflict(
+    session: Session, edge_id: str, winner: str = "", text: str = "", resolution_note: str = ""
+) -> memory.Resolution:
+    """Settle the conflict with id edge_id: name the winner node, or give a new text; with neither, both stay."""
+    return memory.resolve(
+        session.workspace,
+        edge_id,
+        keep=winner or None,
+        text=text or None,
+        both=not (winner or text),
+        note=resolution_note,
+    )
+
+
+@tool("reads")
+def get_stats(session: Session) -> memory.Stats:
+    """Counts of what memory holds."""
+    return memory.stats(session.workspace)

@@ -1,0 +1,105 @@
+"""What commands have in common: --db and --json, snapshot arguments, and printing a result."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from abhi.verbs.sources import Ref
+from abhi.verbs.workspace import Workspace
+from waggle_cli import config, spellings
+from waggle_cli.render.text import choose_colours
+
+F = TypeVar("F", bound=Callable[..., Any])
+FINDING = 1  # the exit code when fsck finds damage, grep finds nothing, and the like
+_LINES_AT_ONCE = 2000
+
+
+class Call:
+    """One run of a command."""
+
+    def __init__(self, settings: config.Settings, workspace: Workspace, *, as_json: bool) -> None:
+        self.settings, self.workspace, self.as_json = settings, workspace, as_json
+        self.to_stderr = False  # standard output carries a file
+
+    def report(self, payload: Callable[[], Any], text: Callable[[], Iterable[str]]) -> None:
+        """Print the result for programs or for people. Only the form that is wanted gets made."""
+        if self.as_json:
+            click.echo(msgspec.json.format(msgspec.json.encode(payload())).decode(), err=self.to_stderr)
+            return
+        lines = list(text())
+        for start in range(0, len(lines), _LINES_AT_ONCE):
+            click.echo("\n".join(lines[start : start + _LINES_AT_ONCE]), err=self.to_stderr)
+
+
+def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Give a command --db and --json, and a Call as its first argument. It returns its exit code."""
+
+    @click.option("--db", metavar="PATH", help="The database.")
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+    @functools.wraps(function)
+    def run(db: str | None, as_json: bool, **arguments: Any) -> int | None:
+        settings = load_settings(db)
+        with settings.workspace() as workspace:
+            return function(Call(settings, workspace, as_json=as_json), **arguments)
+
+    return run
+
+
+def load_settings(db: str | None) -> config.Settings:
+    return config.load(db_path=db or click.get_current_context().find_root().params.get("db"))
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda function: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+class _Snapshot(click.Path):
+    name = "snapshot"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        ref: Ref = sys.stdin.buffer if value == "-" else value
+        return None if ref == "" and isinstance(param, click.Option) else ref
+
+
+SNAPSHOT = _Snapshot()
+
+
+class _Strategy(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(spellings.VALUES.get(value) or str(value).replace("-", "_"), param, ctx)
+
+
+merging = together(
+    click.option("--base", type=SNAPSHOT, help="The common ancestor, for files without versions."),
+    click.option(
+        "--merge-strategy",
+        "strategy",
+        type=_Strategy(["contradict", "prefer_left", "prefer_right", "last_write_wins"], case_sensitive=False),
+        default="contradict",
+        help="Let a side win conflicts. By default both survive.",
+    ),
+)
+
+
+colour = click.option(
+    "--color",
+    type=click.Choice(["auto", "always", "never"]),
+    default="auto",
+    expose_value=False,
+    callback=lambda _context, _parameter, when: choose_colours(when),
+    help="When to use colour.",
+)
+
+
+def read_text(text: str) -> str:
+    """An argument's text, or standard input for `-`."""
+    if text != "-":
+        return text
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+    except UnicodeDecodeError:
+        raise click.UsageError("standard input is not UTF-8 text") from None

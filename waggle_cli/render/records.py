@@ -1,0 +1,102 @@
+"""Single nodes and edges, conflicts, and grep's hits."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from abhi.model.graph import Edge, Node
+from waggle_cli.render.text import lines, moment, one_line, paint, short
+
+if TYPE_CHECKING:
+    from abhi.conflicts import Conflict
+    from abhi.grep import Hit
+    from abhi.verbs.reading import NodeShown
+    from abhi.verbs.resolving import Resolution
+
+_CONTEXT = 100  # characters kept on each side of a match in a long line
+
+
+def value(found: Any) -> str:
+    return found if isinstance(found, str) else msgspec.json.encode(found).decode()
+
+
+def heading(node: Node) -> str:
+    project = f"  [{one_line(node.project)}]" if node.project else ""
+    return (
+        f"{paint(short(node.id), 'yellow')}  {one_line(node.node_type)}  {paint(one_line(node.label), 'bold')}{project}"
+    )
+
+
+def arrow(source: str, relationship: str, target: str, labels: Mapping[str, str]) -> str:
+    source, target = (f'"{labels[end]}"' if labels.get(end) else short(end) for end in (source, target))
+    return one_line(f"{source} --{relationship}--> {target}")
+
+
+def mention(record: Node | Edge) -> str:
+    if isinstance(record, Node):
+        return f"{one_line(record.node_type)} {one_line(record.id)}  {one_line(record.label)}"
+    return f"edge {one_line(record.id)}  {arrow(record.source_id, record.relationship, record.target_id, {})}"
+
+
+def node(shown: "NodeShown") -> Iterator[str]:
+    found = shown.node
+    yield heading(found)
+    yield from (f"    {line}" for line in lines(found.content))
+    facts = {
+        "id": found.id,
+        "tags": ", ".join(found.tags),
+        "aliases": ", ".join(found.aliases),
+        "session": found.session_id,
+        "agent": found.agent_id,
+        "created": moment(found.created_at),
+        "updated": moment(found.updated_at) if found.updated_at != found.created_at else "",
+        "valid from": moment(found.valid_from or ""),
+        "valid to": moment(found.valid_to or ""),
+        "private": "never leaves this machine" if found.private else "",
+        "conflict": found.conflict or "",
+        "metadata": value(found.metadata) if found.metadata else "",
+    }
+    yield from (f"{name:11}{one_line(text)}" for name, text in facts.items() if text)
+    for evidence in found.evidence_records:
+        role, quote = (value(evidence.get(name, "")) for name in ("source_role", "source_text"))
+        yield f"{'evidence':11}{one_line(role)}: {one_line(quote)}"
+    for edge in shown.edges:
+        yield f"{'edge':11}{short(edge.id)}  {arrow(edge.source_id, edge.relationship, edge.target_id, shown.labels)}"
+
+
+def conflict(found: "Conflict") -> Iterator[str]:
+    causes = {
+        "edit": f"both sides changed {', '.join(found.fields)}",
+        "deletion": "one side deleted it, the other edited it",
+        "contradiction": "these contradict each other",
+    }
+    cause = "resolved" if found.resolved else one_line(causes[found.cause])
+    yield f"{paint(f'conflict {short(found.id)}', 'yellow')}  {paint(one_line(found.label), 'bold')}: {cause}"
+    for side in found.sides:
+        who = ", ".join(filter(None, (one_line(side.author), moment(side.time))))
+        yield f"  {short(side.id) if side.id else 'deleted '}  {paint(who, 'dim')}".rstrip()
+        for field, held in side.values.items():
+            name = "" if list(side.values) in (["content"], ["transcript_text"]) else f"{one_line(field)}: "
+            yield from (f"      {name}{line}" for line in lines(value(held)))
+
+
+def resolution(done: "Resolution") -> Iterator[str]:
+    yield f"Resolved {short(done.id)}: kept {' and '.join(map(short, done.kept))}"
+    yield from (f"  the other text stays as superseded node {short(id)}" for id in done.superseded)
+
+
+def hit(found: "Hit", prefix: str) -> str:
+    """One line: where the match is, and the text around it."""
+    text, spans = found.text, found.spans or [(0, 0)]
+    start = max(0, spans[0][0] - _CONTEXT)
+    stop = spans[-1][1] + _CONTEXT if found.spans else len(text)
+    parts, at = ["…" if start else ""], start
+    for begin, end in spans:
+        parts += one_line(text[at:begin]), paint(one_line(text[begin:end]), "bold", "red")
+        at = end
+    parts += one_line(text[at:stop]), "…" if stop < len(text) else ""
+    where = {"label": "label", "tags": f"{found.label} (tag)"}.get(found.field, found.label)
+    if found.field == "content" and found.text.startswith(found.label.removesuffix("…")):
+        where = "content"
+    return f"{prefix}{paint(short(found.id), 'yellow')}  {paint(one_line(where) + ':', 'cyan')} {''.join(parts)}"

@@ -1,0 +1,106 @@
+"""What show, fsck, commit, pull and merge say about whole snapshots."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict
+
+from abhi.snapshot.summary import Summary, View
+from waggle_cli.render.text import count, lines, moment, one_line, paint, short
+
+if TYPE_CHECKING:
+    from abhi.conflicts import Conflict
+    from abhi.verbs.checking import Checked
+    from abhi.verbs.commits import Committed
+    from abhi.verbs.outputs import Written
+    from abhi.verbs.pulls import Pulled
+    from abhi.verbs.showing import Shown
+
+_FORMATS = {"abhi": "schema 3", "v2": "schema 2", "backup": "JSON backup", "database": "database", "commit": "commit"}
+_LISTED = 10
+
+
+def show(shown: "Shown") -> Iterator[str]:
+    summary, commit = shown.summary, shown.commit
+    kind = f" ({_FORMATS[shown.format]})" if shown.format in _FORMATS else ""
+    yield paint(one_line(shown.input_path), "bold") + kind
+    yield f"hash       {one_line(shown.content_hash)}"
+    if commit:
+        about = [short(commit.id), one_line(commit.author), moment(commit.time), lines(commit.message)[0]]
+        yield "commit     " + "  ".join(filter(None, about))
+    if shown.view != View():
+        yield f"view       {_view(shown.view)}"
+    yield f"nodes      {summary.node_count:,}{_breakdown(summary.node_types)}"
+    yield f"edges      {summary.edge_count:,}{_breakdown(summary.edge_types)}"
+    yield f"turns      {summary.transcript_count:,}"
+    yield f"vectors    {shown.embedding_count:,}"
+    yield f"projects   {_projects(summary)}"
+    if summary.conflict_count:
+        yield paint(f"conflicts  {summary.conflict_count:,} open", "yellow")
+
+
+def _view(view: View) -> str:
+    named = (
+        f"{name} {value}" if value else f"no {name}" for name, value in asdict(view).items() if value not in ("", True)
+    )
+    return one_line(", ".join(named))
+
+
+def _breakdown(counts: dict[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: -item[1])
+    return f"  ({one_line(', '.join(f'{number:,} {name}' for name, number in ranked))})" if ranked else ""
+
+
+def _projects(summary: Summary) -> str:
+    return one_line(", ".join(name or "(none)" for name in summary.projects)) or "(none)"
+
+
+def _contents(summary: Summary) -> str:
+    parts = (summary.node_count, "node"), (summary.edge_count, "edge"), (summary.transcript_count, "conversation turn")
+    return ", ".join(count(*part) for part in parts)
+
+
+def fsck(checked: "Checked") -> Iterator[str]:
+    name = one_line(checked.input_path)
+    if checked.valid:
+        yield f"{name}: {paint('ok', 'green')}, {_contents(checked.summary)}"
+    for error in checked.errors:
+        named = error if error.startswith(checked.input_path) else f"{checked.input_path}: {error}"
+        yield paint(one_line(named), "red")
+    yield from (f"{name}: warning: {one_line(warning)}" for warning in checked.warnings)
+    if checked.hint:
+        yield f"hint: {one_line(checked.hint)}"
+
+
+def written(file: "Written") -> Iterator[str]:
+    yield f"Wrote {one_line(file.output_path)} ({_FORMATS[file.format]}): {_contents(file.summary)}"
+    yield f"  projects  {_projects(file.summary)}"
+    yield f"  hash      {file.content_hash}"
+
+
+def commit(committed: "Committed") -> Iterator[str]:
+    if committed.created and committed.commit:
+        yield f"[{one_line(committed.branch)} {short(committed.commit.id)}] {lines(committed.commit.message)[0]}"
+        if committed.commit.message != committed.changes.describe():
+            yield f"  {committed.changes.describe()}"
+    else:
+        yield "Nothing has changed since the last commit."
+    if committed.written:
+        yield from written(committed.written)
+
+
+def pull(pulled: "Pulled") -> Iterator[str]:
+    if pulled.commit or (pulled.dry_run and any(asdict(pulled.changes).values())):
+        done = "Would pull" if pulled.dry_run else "Pulled"
+        yield f"{done} {one_line(pulled.input_path)}: {pulled.changes.describe()}"
+    else:
+        yield "Already up to date."
+    yield from conflicts_in_brief(pulled.conflicts, "`waggle conflicts` shows both sides")
+
+
+def conflicts_in_brief(conflicts: "list[Conflict]", advice: str) -> Iterator[str]:
+    if conflicts:
+        yield paint(f"{count(len(conflicts), 'conflict')}, with both sides kept; {advice}:", "yellow")
+        yield from (f"  {short(conflict.id)}  {one_line(conflict.label)}" for conflict in conflicts[:_LISTED])
+        if len(conflicts) > _LISTED:
+            yield f"  and {len(conflicts) - _LISTED:,} more"
