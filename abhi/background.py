@@ -1,7 +1,8 @@
 """Running one call on another core. It pays for zstd, hashing and I/O, which release the GIL."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -30,3 +31,14 @@ def start(work: Callable[[], T]) -> Callable[[], T]:
     thread = threading.Thread(target=run)
     thread.start()
     return wait
+
+
+def drain(items: Iterable[T], consume: Callable[[T], object]) -> None:
+    """Consume each item in order on another thread, while this one makes the next."""
+    consumed: Callable[[], object] = tuple
+    try:
+        for item in items:
+            consumed()
+            consumed = start(partial(consume, item))
+    finally:
+        consumed()

@@ -19,6 +19,11 @@ from abhi.snapshot.snapshot import Snapshot
 _SEARCHED: dict[Kind, tuple[str, ...]] = {NODES: ("label", "content", "tags"), TURNS: ("transcript_text", "tags")}
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 
+_PIECE = re.compile(
+    r"(?:(?P<plain>[^\\.^$*+?{}\[\]|()]|\\[^\w])|\\[bBdDsSwW]|[.^$]|\[[^\\\[\]]{2,}\])(?P<repeat>(?:[*+?]|\{[\d,]*\})*)"
+)
+_FOLD_TO_ASCII = [letter.encode() for letter in "\u0130\u0131\u017f\u212a"]  # re takes these for i, i, s and k
+
 
 class Hit(Struct, frozen=True, gc=False):
     id: str
@@ -32,7 +37,13 @@ class Hit(Struct, frozen=True, gc=False):
 
 class Pattern(Struct, frozen=True):
     regex: re.Pattern[str]
-    literal: bytes = b""  # if set: the bytes that the line of every match holds
+    literal: bytes = b""  # bytes that the line of every match holds
+    lowered: bool = False  # once that line is in lower case
+
+    def may_match(self, data: bytes) -> bool:
+        if not self.lowered:
+            return self.literal in data
+        return self.literal in data.lower() or (not data.isascii() and any(map(data.__contains__, _FOLD_TO_ASCII)))
 
 
 def compile_pattern(text: str, *, ignore_case: bool = False, fixed: bool = False) -> Pattern:
@@ -43,7 +54,24 @@ def compile_pattern(text: str, *, ignore_case: bool = False, fixed: bool = False
         raise WaggleError(
             f"the pattern is not a regular expression: {error}", "use -F to search for plain text"
         ) from None
-    return Pattern(regex, canonical.encode(text)[1:-1] if fixed and not ignore_case else b"")
+    literal = text if fixed else _required_text(text)
+    if regex.flags & re.IGNORECASE:  # bytes fold only in ASCII
+        literal = max(re.split(r"[^\x00-\x7f]", literal), key=len).lower()
+    return Pattern(regex, canonical.encode(literal)[1:-1], lowered=bool(regex.flags & re.IGNORECASE))
+
+
+def _required_text(pattern: str) -> str:
+    """The longest run of plain characters that every match holds. Reading stops at anything intricate."""
+    if "|" in pattern or "(?" in pattern:
+        return ""
+    runs, at = [""], 0
+    while piece := _PIECE.match(pattern, at):
+        if piece["plain"] and not piece["repeat"]:
+            runs[-1] += piece["plain"][-1]
+        else:
+            runs.append("")
+        at = piece.end()
+    return max(runs, key=len)
 
 
 def either_way(text: str) -> str:
@@ -60,7 +88,7 @@ def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[Hit]:
     """One hit for each line of text that matches, nodes first and oldest first."""
     for kind in _SEARCHED:
         for _, data in snapshot.read(kind):
-            if pattern.literal in data:
+            if pattern.may_match(data):
                 for face in _candidates(kind, data, snapshot.name, pattern):
                     yield from _hits(face, pattern.regex)
 
@@ -75,7 +103,7 @@ def select(
 
 
 def _candidates(kind: Kind, data: bytes, name: str, pattern: Pattern) -> Iterator[Face]:
-    run = [line for line in chunks.split(data) if pattern.literal in line]
+    run = [line for line in chunks.split(data) if pattern.may_match(line)]
     search = pattern.regex.search
     for line, record in zip(run, shapes.decode(kind, chunks.join(run), name), strict=True):
         if record.others or any(map(search, _text(kind, record).split("\n"))):

@@ -95,6 +95,7 @@ def _report(message: str, hint: str) -> None:
 
 def main() -> NoReturn:
     gc.set_threshold(100_000, 50, 100)  # verbs make many objects and few cycles
+    sys.setswitchinterval(0.0005)  # the threads that hash and unpack need the GIL often, and only briefly
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -11,7 +11,7 @@ from typing import IO, Any, BinaryIO, cast
 
 import msgspec
 
-from abhi import limits
+from abhi import background, limits
 from abhi.errors import DamagedError
 
 MAGIC = b"WGL\x01"
@@ -40,7 +40,7 @@ class Span:
             return self._stream.read(max(0, min(size, self.size - offset)))
 
     def blocks(self) -> Iterator[bytes]:
-        step = 8 * limits.MIB
+        step = 2 * limits.MIB
         return (self.read(offset, step) for offset in range(0, self.size, step))
 
 
@@ -69,8 +69,14 @@ class Archive:
     def blocks(self, member: str) -> Iterator[bytes]:
         """A member from start to end, checked against its CRC."""
         info = self._info(member)
-        with self._reading(f"{member} is cut or altered"), self._zip.open(info) as stream:
-            while block := stream.read(limits.MIB):
+        with self._reading(f"{member} is cut or altered"):
+            with self._lock:
+                stream = self._zip.open(info)
+            while True:
+                with self._lock:
+                    block = stream.read(limits.MIB)
+                if not block:
+                    return
                 yield block
 
     def span(self, member: str) -> Span:
@@ -124,9 +130,12 @@ class ArchiveWriter:
         info.compress_type, info.create_system, info.external_attr = self._zip.compression, 3, 0o600 << 16
         digest = hashlib.sha256()
         with self._zip.open(info, "w", force_zip64=True) as stream:
-            for block in blocks:
+
+            def consume(block: bytes) -> None:
                 digest.update(block)
                 stream.write(block)
+
+            background.drain(blocks, consume)
         return Member(digest.hexdigest(), info.file_size)
 
 

@@ -1,4 +1,4 @@
-"""A record's byte form: one line of canonical JSON, `[created, id, fields, head?, other versions?]`.
+"""A record's byte form: one line of canonical JSON, `[created, id, fields, head, other versions]`.
 
 A line starts with its sort key, so chunks sort and compare lines as bytes, without parsing them.
 """
@@ -36,12 +36,12 @@ class Head(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
     replaces: list[str] = []
 
 
-class Parts(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
+class Parts(Struct, frozen=True, gc=False, array_like=True):
     created: str
     id: str
     fields: dict[str, Any]
-    head: Head | None = None  # absent: the version's id derives from its fields
-    others: list[tuple[dict[str, Any], Head | None]] = []
+    head: Head | None  # None: the version's id derives from its fields
+    others: list[tuple[dict[str, Any], Head | None]]
 
 
 class Key(Struct, frozen=True, gc=False, array_like=True):
@@ -76,9 +76,11 @@ def sparse(kind: Kind, fields: Fields) -> Fields:
 
 def fresh(created: str, id: str, fields: Fields, stamp: Stamp | None = None) -> bytes:
     """The line of a record that was never edited. Without a stamp, every machine writes the same line."""
-    if stamp is None:
-        return canonical.encode((created, id, fields))
-    return canonical.encode((created, id, fields, _head(created, Version(stamp, (), ()))))
+    return single(created, id, fields, _head(created, Version(stamp, (), ())) if stamp else None)
+
+
+def single(created: str, id: str, fields: Fields, head: Head | None) -> bytes:
+    return canonical.encode((created, id, fields, head, ()))
 
 
 def decode(line: bytes) -> Record:

@@ -3,7 +3,9 @@
 Fields are in canonical order, so encoding a shape gives back a canonical line that has no unknown fields.
 """
 
+import io
 from functools import cache
+from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
@@ -86,12 +88,12 @@ class GroupShape(Shape):
 S = TypeVar("S", bound=Shape)
 
 
-class Shaped(Struct, Generic[S], gc=False, array_like=True, omit_defaults=True, forbid_unknown_fields=True):
+class Shaped(Struct, Generic[S], gc=False, array_like=True, forbid_unknown_fields=True):
     created: str
     id: Annotated[str, Meta(min_length=1, max_length=limits.ID_CHARACTERS)]
     fields: S
-    head: Head | None = None
-    others: tuple[tuple[S, Head | None], ...] = ()
+    head: Head | None
+    others: tuple[tuple[S, Head | None], ...]
 
 
 _SHAPES: dict[Kind, type[Shape]] = {
@@ -101,6 +103,12 @@ _SHAPES: dict[Kind, type[Shape]] = {
     WINDOWS: GroupShape,
     WINDOW_EDGES: GroupShape,
     REPOS: GroupShape,
+}
+
+# Where JSON of any depth can be.
+_FREE_FORM = {
+    NODES: (attrgetter("fields.metadata"), attrgetter("fields.evidence_records"), attrgetter("others")),
+    EDGES: (attrgetter("fields.metadata"), attrgetter("others")),
 }
 
 
@@ -117,27 +125,21 @@ def decode(kind: Kind, data: bytes, name: str) -> list[Shaped[Any]]:
         raise DamagedError(f"{name} is damaged: one of its {kind} is malformed: {error}") from None
 
 
-def is_plain(record: Shaped[Any]) -> bool:
-    """Whether the record is one live version, whose fields are what readers see."""
-    return not (record.others or (record.head and record.head.deleted))
-
-
 def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
     """Decode whole lines, and refuse any that is malformed, too large, too deep or not canonical."""
     try:
         records = decoder(kind).decode_lines(data)
-        if canonical.encode_lines(records) == data and len(data) <= limits.RECORD_BYTES:
-            doubtful = data.split(b"\n")[:-1] if b'"metadata":' in data or b'"evidence_records":' in data else []
-            for line in doubtful:
+        if canonical.encode_lines(records) != data or len(data) > limits.RECORD_BYTES:
+            for line in data.split(b"\n")[:-1]:  # it may only have fields that no shape knows
+                _check_line(line)
+        elif any(any(map(field, records)) for field in _FREE_FORM.get(kind, _FREE_FORM[EDGES])):
+            for line in io.BytesIO(data):
                 _check_nesting(line)
-            return records
-        for line in data.split(b"\n")[:-1]:
-            _check_line(line)
     except RecursionError:
         raise WaggleError(f"a value is nested more than {limits.NESTING} levels deep") from None
     except canonical.MALFORMED as error:
         raise WaggleError(f"a record is malformed: {error}") from None
-    if not data.endswith(b"\n"):
+    if data and not data.endswith(b"\n"):
         raise WaggleError("the last line does not end")
     return records
 
@@ -152,7 +154,6 @@ def _check_line(line: bytes) -> None:
 
 def _check_nesting(line: bytes) -> None:
     if line.count(b"[") + line.count(b"{") > limits.NESTING:
-        _, _, fields, *versions = canonical.decode(line)
-        canonical.check_value(fields)
-        for other, _ in versions[1] if len(versions) > 1 else ():
-            canonical.check_value(other)
+        _, _, fields, _, others = canonical.decode(line)
+        for version in (fields, *(other for other, _ in others)):
+            canonical.check_value(version)

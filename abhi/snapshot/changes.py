@@ -39,7 +39,7 @@ def between(old: Snapshot, new: Snapshot) -> Changes:
         alone: tuple[set[bytes], set[bytes]] = set(), set()
         # Walking both sides in order lets equal lines cancel at once, so memory follows the change.
         for _, side, data in heapq.merge(_unshared(kind, old, new, 0), _unshared(kind, new, old, 1)):
-            run = set(chunks.split(data))
+            run = set(chunks.ended_lines(data))
             common = run & alone[1 - side]
             alone[1 - side].difference_update(common)
             alone[side].update(run - common)
@@ -74,7 +74,7 @@ def _unshared(kind: Kind, snapshot: Snapshot, other: Snapshot, side: int) -> Ite
 
 def _by_id(kind: Kind, snapshot: Snapshot, found: set[bytes]) -> dict[str, bytes]:
     """Check the lines, since callers go on to trust them, and key them by id in their order."""
-    ordered = sorted(found)
+    ordered = sorted(line.removesuffix(b"\n") for line in found)
     by_id = dict(zip(_checked_ids(kind, snapshot.name, ordered), ordered, strict=True))
     if len(by_id) != len(ordered):
         raise DamagedError(f"{snapshot.name} is damaged: two of its {kind} have the same id")

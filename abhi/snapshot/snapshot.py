@@ -22,7 +22,7 @@ class Snapshot(Struct, frozen=True):
     tree: trees.Tree = field(default_factory=trees.empty)
     stored: ReadFrames | None = None
     fresh: Mapping[str, bytes] = {}  # frames that exist only in memory
-    vectors: Vectors = Held()
+    vectors: Vectors = field(default_factory=Held)
     name: str = "the snapshot"  # for messages
 
     @property
@@ -60,7 +60,9 @@ class Snapshot(Struct, frozen=True):
             yield chunk, data
 
     def lines(self, kind: Kind) -> Iterator[bytes]:
-        return self.lines_with(kind, [b""])
+        for _, data in self.read(kind):
+            shapes.decode(kind, data, self.name)
+            yield from chunks.split(data)
 
     def lines_with(self, kind: Kind, needles: Sequence[bytes]) -> Iterator[bytes]:
         """The lines that hold any of these byte strings. Only they are parsed, to check their types."""

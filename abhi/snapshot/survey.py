@@ -56,17 +56,17 @@ def _sound_chunks(
     snapshot: Snapshot, kind: Kind, problems: list[str]
 ) -> Iterator[tuple[list[Shaped[Any]], list[bytes]]]:
     listed = snapshot.tree[kind]
-    seen: set[str] = set()
+    seen: set[int] = set()  # hashes of ids, since keeping the ids themselves would double the time
     previous = b""
     for number, (chunk, data) in enumerate(snapshot.salvage(listed), start=1):
         try:
             if data is None:
                 raise WaggleError("it does not match its hash")
-            records, run = shapes.check(kind, data), chunks.split(data)
+            records, run = shapes.check(kind, data), chunks.ended_lines(data)
             ids = list(map(_id, records))
             _check_layout(chunk, records[0], run, ids, previous, is_last=number == len(listed))
             before = len(seen)
-            seen.update(ids)
+            seen.update(map(hash, ids))
             if len(seen) != before + len(ids):
                 raise WaggleError("it repeats an id")
         except WaggleError as error:
@@ -83,9 +83,9 @@ def _check_layout(
         raise WaggleError("its records are out of order")
     if chunk.first.encode() != canonical.encode((first.created, first.id))[:-1]:
         raise WaggleError("the index gives it the wrong first record")
-    *inner, last = chunks.ends(ids)
-    overfull = chunk.size - len(run[-1]) - 1 >= chunks.FULL_BYTES
-    if any(inner) or overfull or not (last or is_last or chunk.size >= chunks.FULL_BYTES):
+    *inner, last = chunks.remainders(ids)
+    overfull = chunk.size - len(run[-1]) >= chunks.FULL_BYTES
+    if not all(inner) or overfull or not (last == 0 or is_last or chunk.size >= chunks.FULL_BYTES):
         raise WaggleError("it is cut in the wrong place")
 
 
@@ -108,11 +108,9 @@ class _Tally:
     def add(self, kind: Kind, records: list[Shaped[Any]], run: list[bytes]) -> None:
         if kind in TEXT_FIELD and any(map(attrgetter("fields.private"), records)):
             self.private = True
-        plain = [record for record in records if record.head is None and not record.others]
-        if len(plain) < len(records):
-            plain = list(filter(shapes.is_plain, records))
+        plain = [record for record in records if not (record.others or (record.head and record.head.deleted))]
         if kind == EDGES and not self._all_ordinary(plain):
-            plain = [record for record in plain if self._all_ordinary([record])]
+            plain = [edge for edge in plain if self._is_ordinary(edge.fields)]
         self._add_plain(kind, plain)
         if len(plain) < len(records):
             counted = set(map(_id, plain))
@@ -128,6 +126,9 @@ class _Tally:
             and self.live.issuperset(map(attrgetter("target_id"), fields))
             and "contradicts" not in map(attrgetter("relationship"), fields)
         )
+
+    def _is_ordinary(self, edge: shapes.EdgeShape) -> bool:
+        return edge.source_id in self.live and edge.target_id in self.live and edge.relationship != "contradicts"
 
     def _add_plain(self, kind: Kind, records: list[Shaped[Any]]) -> None:
         fields = list(map(_fields, records))

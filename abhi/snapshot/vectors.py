@@ -26,16 +26,26 @@ class Vectors(Protocol):
     def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]: ...
 
 
-class Held(Struct, frozen=True):
-    """Vectors in memory."""
+class Held:
+    """Vectors in memory, packed, since an object for each would add a third."""
 
-    by_model: Mapping[Model, Mapping[bytes, bytes]] = {}
+    def __init__(self) -> None:
+        self._by_model: dict[Model, tuple[dict[bytes, int], bytearray]] = {}
 
     def models(self) -> list[Model]:
-        return sorted(self.by_model)
+        return sorted(self._by_model)
 
     def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
-        return list(map(self.by_model.get(model, {}).get, keys))
+        starts, rows = self._by_model.get(model, ({}, b""))
+        return [None if at is None else bytes(rows[at : at + model.dim]) for at in map(starts.get, keys)]
+
+    def put(self, model: Model, vectors: Mapping[bytes, bytes]) -> None:
+        """Of two vectors for one text the smaller stays, so the order of putting does not matter."""
+        starts, rows = self._by_model.setdefault(model, ({}, bytearray()))
+        for key, vector in vectors.items():
+            at = starts.setdefault(key, len(rows))
+            if at == len(rows) or vector < rows[at : at + model.dim]:
+                rows[at : at + model.dim] = vector
 
 
 class Pooled(Struct, frozen=True):

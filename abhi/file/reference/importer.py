@@ -28,7 +28,7 @@ class Pool(Struct, frozen=True):
     """Frames and vectors in memory. The files of one merge share a pool, since they hold mostly the same."""
 
     frames: dict[str, bytes] = field(default_factory=dict)
-    vectors: dict[Model, dict[bytes, bytes]] = field(default_factory=dict)
+    vectors: Held = field(default_factory=Held)
 
 
 class Importer:
@@ -61,7 +61,7 @@ class Importer:
     def snapshot(self) -> Snapshot:
         for model in list(self._waiting):
             self._quantise(*model)
-        return Snapshot(self._tree, fresh=self._pool.frames, vectors=Held(self._pool.vectors), name=self._name)
+        return Snapshot(self._tree, fresh=self._pool.frames, vectors=self._pool.vectors, name=self._name)
 
     def _keep_vector(self, text: object, row: Fields) -> None:
         """A vector is only a cache, so one that cannot be used is left out, to be made again."""
@@ -84,10 +84,8 @@ class Importer:
         import numpy as np
 
         waiting = self._waiting.pop((model_id, dim))
-        held = self._pool.vectors.setdefault(Model(model_name(model_id), dim), {})
         floats = np.frombuffer(b"".join(waiting.values()), "<f4").reshape(-1, dim)
-        for key, vector in zip(waiting, quantise(floats), strict=True):
-            held[key] = min(held.get(key, vector), vector)  # the same choice whichever file came first
+        self._pool.vectors.put(Model(model_name(model_id), dim), dict(zip(waiting, quantise(floats), strict=True)))
 
 
 def model_name(model_id: str) -> str:

@@ -47,7 +47,7 @@ def to_line(kind: Kind, row: Fields) -> tuple[str, bytes | None]:
         return id, lines.fresh(created, id, fields)
     note = msgspec.convert(note, Note)
     if note.of == canonical.fingerprint(fields):
-        return id, canonical.encode((created, id, fields, note.head)) if note.head else None
+        return id, lines.single(created, id, fields, note.head) if note.head else None
     if note.head is None:
         return id, lines.fresh(created, id, fields)
     # Somebody edited the row by hand, which replaces the version that it was.
