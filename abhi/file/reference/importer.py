@@ -56,7 +56,9 @@ class Importer:
             raise DamagedError(
                 f"{self._name} is damaged: record {number} of its {kind} is malformed: {error}"
             ) from None
-        self._tree[kind] = changes.build(kind, by_id.values(), self._pool.frames, self._name)
+        records = list(by_id.values())
+        by_id.clear()
+        self._tree[kind] = changes.build(kind, records, self._pool.frames, self._name)
 
     def snapshot(self) -> Snapshot:
         for model in list(self._waiting):
@@ -99,8 +101,10 @@ def model_id(name: str) -> str:
 
 
 def _keep(by_id: dict[str, bytes], id: str, line: bytes | None) -> None:
-    if line and by_id.setdefault(id, line) != line:  # an id twice: neither row is lost
+    if line and id in by_id:  # an id twice: neither row is lost
         by_id[id] = lines.encode(union(lines.decode(by_id[id]), lines.decode(line)))
+    elif line:
+        by_id[id] = bytes(memoryview(line))  # a copy of the exact size; the encoder's buffers fragment the heap
 
 
 def whole_lines(name: str, value: object) -> dict[Kind, list[Any]]:
