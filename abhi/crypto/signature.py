@@ -1,0 +1,67 @@
+"""Ed25519 signatures over bytes, and the verdict on who made one."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from abhi.crypto import primitives
+from abhi.crypto.identity import Identity, PublicKey, fingerprint, parse_public_key
+from abhi.crypto.trust import NamedKey
+from abhi.errors import DamagedError, WaggleError
+
+MAX_DOCUMENT_SIZE = 4096
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    """Who made a valid signature. `name` comes from the trusted keys, never from the file.
+
+    `key` is the text that `waggle key trust` takes. It is empty for an unknown signer of schema 2.
+    """
+
+    fingerprint: str
+    key: str
+    trusted: bool
+    name: str = ""
+
+
+class _Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    algorithm: str
+    key: str
+    signature: bytes
+
+
+def sign(identity: Identity, data: bytes, purpose: str = "manifest") -> bytes:
+    """A small JSON document, the same for the same input. It verifies for this purpose only."""
+    public = identity.public
+    signature = primitives.ed25519_sign(identity.signing_secret, _message(public, data, purpose))
+    return msgspec.json.encode(_Document("ed25519", str(public), signature))
+
+
+def verify(document: bytes, data: bytes, trusted: Iterable[NamedKey], purpose: str = "manifest") -> Verdict:
+    """Raise DamagedError unless the document is a valid signature of `data`."""
+    if len(document) > MAX_DOCUMENT_SIZE:
+        raise DamagedError(f"the signature is larger than {MAX_DOCUMENT_SIZE} bytes")
+    try:
+        parsed = msgspec.json.decode(document, type=_Document)
+        signer = parse_public_key(parsed.key)
+    except (msgspec.DecodeError, UnicodeDecodeError, WaggleError):
+        raise DamagedError("the signature is malformed") from None
+    if parsed.algorithm != "ed25519":
+        raise DamagedError("the signature is not of the Ed25519 kind")
+    return judge(signer.signing, parsed.signature, [_message(signer, data, purpose)], trusted, str(signer))
+
+
+def judge(
+    signing_key: bytes, signature: bytes, messages: Iterable[bytes], trusted: Iterable[NamedKey], key_text: str = ""
+) -> Verdict:
+    """The verdict on a raw signature, which must be over one of the messages."""
+    if not any(primitives.ed25519_verifies(signing_key, signature, message) for message in messages):
+        raise DamagedError("the signature does not match: the file changed after it was signed")
+    for entry in trusted:
+        if entry.key.signing == signing_key:
+            return Verdict(fingerprint(signing_key), str(entry.key), trusted=True, name=entry.name)
+    return Verdict(fingerprint(signing_key), key_text, trusted=False)
+
+
+def _message(signer: PublicKey, data: bytes, purpose: str) -> bytes:
+    return b"".join([b"waggle signature v1\0", purpose.encode(), b"\0", bytes(signer), data])
