@@ -1,0 +1,1 @@
+"""An offline scan for credentials in text. `abhi.secrets.scan` is the interface."""
