@@ -14,6 +14,7 @@ _JUDGED_SIZE = 256  # the checks below backtrack, so they see only the start of 
 
 _UUID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _HEX = re.compile(rb"[0-9a-f]{16,}", re.IGNORECASE)
+_DOTTED_NAME = re.compile(rb"[a-z][a-z0-9_]{0,14}(\.[a-z][a-z0-9_]{0,14})+")
 _PLACEHOLDER = re.compile(
     rb"example|placeholder|redacted|change.?me|your[-_ ]|dummy|xxxx|\*\*\*|\.\.\.|\xe2\x80\xa6|\xe2\x80\xa2"
     rb"|\$[{(]|\{\{|^\$[a-z_]+$|^\$(?-i:[A-Z0-9_]+)$|^%.*%$|^%\(|^\{\w+[!:]|^[<\[{].*[>\]}]$",
@@ -44,7 +45,7 @@ def _is_random(value: bytes) -> bool:
     """Whether digits, capitals and small letters alternate more often than in a name."""
     runs = re.findall(rb"[0-9]+|[A-Z][a-z]+|[A-Z]+|[a-z]+", value)
     is_mixed = (len(runs) * 4 > len(value) or _HEX.fullmatch(value) is not None) and not value.isdigit()
-    return is_mixed and _is_real(value) and not _UUID.fullmatch(value)
+    return is_mixed and _is_real(value) and not _UUID.fullmatch(value) and not _DOTTED_NAME.fullmatch(value)
 
 
 def _is_password(value: bytes) -> bool:

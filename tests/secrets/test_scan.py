@@ -98,6 +98,7 @@ def test_an_allowed_secret_passes_and_others_do_not():
         'password = "<your password>"; password: "********"; "password": "Enter your password"',
         "postgres://user:password@localhost/db and https://example.com:8080/a@b",
         "token = tokenizer.encode_plus_v2; api_key: YOUR_API_KEY_GOES_HERE; secret: my-app-tls-certificate-2026",
+        "token = base64.b64encode(raw)",
         "Authorization: Bearer $ACCESS_TOKEN, or use bearer authentication-middleware",
         "pip install sk-learn; task-management-dashboard-redesign-for-the-quarter; ghp_" + "x" * 36,
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 bumps v1.2.3-rc.1; max_tokens: 4096",
