@@ -1,13 +1,12 @@
 """The commands, grouped by task as `waggle --help` shows them. Each is `command` in a module of its name."""
 
 SECTIONS = {
-    "Start": ("demo", "serve"),
+    "Start": ("demo", "serve", "completion"),
     "Remember": ("add", "edit", "rm", "link", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
     "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve"),
     "History": ("restore",),
 }
-HIDDEN = ("completion",)
 
 EXAMPLES = """\b
 Examples:

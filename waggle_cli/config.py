@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from abhi.crypto.keys import DEFAULT_FOLDER, Keys
 from abhi.errors import WaggleError
 from abhi.model.kinds import DEFAULT_TENANT
 from abhi.verbs.workspace import DEFAULT_DB, Workspace
+from waggle_cli import passphrases
 
 CONFIG_FILE = "~/.waggle/config.toml"
 
@@ -27,6 +29,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     export_dir: Annotated[
         str, about("Where a file goes when no path is given. Empty: `exports` beside the database.")
     ] = ""
+    keys_dir: Annotated[str, about("Your identities, and the keys that you trust.")] = DEFAULT_FOLDER
+    passphrase_file: Annotated[
+        str, about("A file that holds the passphrase. `WAGGLE_PASSPHRASE` may hold it instead.")
+    ] = ""
+    trusted_keys: Annotated[str, about("A file of trusted public keys, in place of those in `keys_dir`.")] = ""
+    require_signature: Annotated[bool, about("Turn away files that no trusted key signed.")] = False
+    recipients: Annotated[str, about("Keys or key names, with commas between, that new files are encrypted to.")] = ""
     backend: Annotated[Literal["sqlite", "neo4j"], about("Only `sqlite` runs; `neo4j` says how to move over.")] = (
         "sqlite"
     )
@@ -39,7 +48,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
                 "have waggle-mcp 0.0.1 write a backup (its export_graph_backup tool), "
                 "unset WAGGLE_BACKEND, then run `waggle pull BACKUP.json`",
             )
-        return Workspace(self.db_path, author=self.author, tenant=self.default_tenant_id)
+        keys = Keys(
+            folder=self.keys_dir,
+            passphrase=passphrases.configured(self.passphrase_file),
+            trusted_keys=self.trusted_keys or None,
+            require_signature=self.require_signature,
+        )
+        return Workspace(self.db_path, author=self.author, tenant=self.default_tenant_id, keys=keys)
 
     def new_export(self, suffix: str) -> Path:
         """A path that no earlier export has."""

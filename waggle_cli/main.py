@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import importlib.util
 import io
 import os
 import sys
@@ -25,9 +26,10 @@ class Commands(click.Group):
         return [name for names in catalog.SECTIONS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in (*self.list_commands(ctx), *catalog.HIDDEN):
+        module = f"waggle_cli.commands.{catalog.module(cmd_name)}"
+        if not (cmd_name.replace("-", "").isalpha() and importlib.util.find_spec(module)):
             return None
-        command: click.Command = importlib.import_module(f"waggle_cli.commands.{catalog.module(cmd_name)}").command
+        command: click.Command = importlib.import_module(module).command
         command.name = cmd_name
         return command
 

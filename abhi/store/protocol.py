@@ -8,6 +8,8 @@ from abhi.model.face import Face
 from abhi.model.kinds import Kind
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.vectors import Model, Vectors
+from abhi.store.journal import Journal
+from abhi.store.upkeep import Upkeep
 
 
 class Graph(Protocol):
@@ -99,6 +101,10 @@ class Store(Protocol):
     def objects(self) -> Objects: ...
     @property
     def settings(self) -> Settings: ...
+    @property
+    def journal(self) -> Journal: ...
+    @property
+    def upkeep(self) -> Upkeep: ...
 
     def writing(self) -> AbstractContextManager[None]:
         """One transaction that excludes other writers. Inside another, it joins that one."""

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from abhi.snapshot.vectors import Model
 from abhi.store.database import Database
 from abhi.store.graph import SqliteGraph
+from abhi.store.journal import SqliteJournal
+from abhi.store.upkeep import SqliteUpkeep
 
 _LAST = "\U0010ffff"
 
@@ -85,6 +87,8 @@ class SqliteStore:
         self.vectors = SqliteVectors(db)
         self.objects = SqliteObjects(db)
         self.settings = SqliteSettings(db)
+        self.journal = SqliteJournal(db)
+        self.upkeep = SqliteUpkeep(db)
 
     def writing(self) -> AbstractContextManager[None]:
         return self.db.transaction(write=True)

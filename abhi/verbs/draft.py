@@ -6,13 +6,14 @@ from urllib.parse import quote
 
 from abhi import canonical
 from abhi.errors import NotFoundError, WaggleError
+from abhi.history import operations
 from abhi.model import edits, shapes
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import DEFAULT_TENANT, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import Stamp, bury, new_stamp
 from abhi.snapshot.changes import Change, Changes
-from abhi.store.protocol import Graph
+from abhi.store.protocol import Graph, Store
 from abhi.verbs.workspace import Workspace
 
 _SINGULAR = {"nodes": "node", "edges": "edge", "transcripts": "turn", "context_windows": "context window"}
@@ -34,8 +35,9 @@ def lookup(graph: Graph, prefix: str, *kinds: Kind) -> Face:
 
 
 class Draft:
-    def __init__(self, graph: Graph, author: str) -> None:
-        self.graph, self.author = graph, author
+    def __init__(self, store: Store, author: str, name: str, operation: int | None) -> None:
+        self.store, self.graph, self.author, self.name = store, store.graph, author, name
+        self.operation = operation  # its place in the journal, once it has written anything
 
     def stamp(self) -> Stamp:
         return new_stamp(self.author)
@@ -77,6 +79,8 @@ class Draft:
         return faces(kind, line)
 
     def write(self, changes: Changes) -> None:
+        self.operation = self.operation or operations.begin(self.store, self.name, "edit")
+        self.store.journal.remember(self.operation, changes)
         self.graph.write(changes)
 
     def window(self, project: str, session_id: str) -> str | None:
@@ -107,10 +111,14 @@ def _in_id(name: str) -> str:
 
 
 @contextmanager
-def editing(workspace: Workspace) -> Iterator[Draft]:
-    """One transaction on the working graph: all of its edits are kept, or none."""
+def editing(workspace: Workspace, name: str, *, continues: int | None = None) -> Iterator[Draft]:
+    """One transaction on the working graph: all of its edits are kept, or none.
+
+    `name` is what `undo` calls it, and must hold no memory text. A long job passes an earlier draft's
+    `operation` as `continues`, so that one undo takes back all of it.
+    """
     with workspace.store.writing():
         try:
-            yield Draft(workspace.store.graph, workspace.author)
+            yield Draft(workspace.store, workspace.author, name, continues)
         except UnicodeEncodeError:
             raise WaggleError("the text is not valid Unicode", "check the encoding of its source") from None

@@ -47,7 +47,7 @@ def add(
         valid_to=valid_to,
         private=private,
     )
-    with editing(workspace) as draft:
+    with editing(workspace, "add") as draft:
         return present(Node, create_node(draft, fields))
 
 
@@ -86,7 +86,7 @@ def edit(
     added, removed = _tags(add_tags), _tags(remove_tags)
     if not (changed or added or removed):
         raise WaggleError("there is nothing to change", "give new content, a label, a type or tags")
-    with editing(workspace) as draft:
+    with editing(workspace, "edit") as draft:
         face = lookup(draft.graph, node_id, NODES)
         old = face.row()
         changed["tags"] = [tag for tag in (old | changed)["tags"] + added if tag not in removed]
@@ -99,7 +99,7 @@ def edit(
 
 def remove(workspace: Workspace, *ids: str) -> list[Node | Edge]:
     """Delete nodes or edges, all or none. A node's edges are hidden with it, and return if it does."""
-    with editing(workspace) as draft:
+    with editing(workspace, "rm") as draft:
         found = {face.id: face for id in ids for face in [lookup(draft.graph, id, NODES, EDGES)]}
         for face in found.values():
             draft.delete(face)
@@ -119,7 +119,7 @@ def link(
     if not 0 <= weight <= 1:
         raise WaggleError(f"a weight is between 0 and 1, not {weight}")
     fields = {"weight": float(weight)} | ({} if metadata is None else {"metadata": dict(metadata)})
-    with editing(workspace) as draft:
+    with editing(workspace, "link") as draft:
         source, target = (lookup(draft.graph, id, NODES) for id in (source_id, target_id))
         return present(Edge, join(draft, source, _word("relationship", relationship), target, fields))
 

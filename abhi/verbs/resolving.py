@@ -64,7 +64,7 @@ def resolve(
         raise WaggleError("say how to settle it", "give exactly one of --keep NODE, --text TEXT and --both")
     if text is not None and not text.strip():
         raise WaggleError("the text is empty")
-    with editing(workspace) as draft:
+    with editing(workspace, "resolve") as draft:
         conflict = _find(_in_graph(draft.graph), id)
         settling = _Settling(draft, conflict, note)
         winner = None if keep is None else _winner(conflict, keep)

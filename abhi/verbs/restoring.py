@@ -23,7 +23,7 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
         wanted = sources.open(source)
         wanted.verify()
         snapshot, store = wanted.snapshot(), workspace.store
-        with editing(workspace) as draft:
+        with editing(workspace, "restore") as draft:
             ours = commits.working(store)
             edits = overlay(changes.between(ours, snapshot), scope_of(wanted), draft.stamp, store.graph.lines)
             if any(edits.values()):

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from abhi.crypto.keys import Keys
 from abhi.model.kinds import DEFAULT_TENANT
 
 if TYPE_CHECKING:
@@ -20,10 +21,16 @@ class Workspace:
     """
 
     def __init__(
-        self, db: str | os.PathLike[str] = DEFAULT_DB, *, author: str = "", tenant: str = DEFAULT_TENANT
+        self,
+        db: str | os.PathLike[str] = DEFAULT_DB,
+        *,
+        author: str = "",
+        tenant: str = DEFAULT_TENANT,
+        keys: Keys | None = None,
     ) -> None:
         self.db = Path(db).expanduser()
         self.tenant = tenant
+        self.keys = keys or Keys()
         self._author = author
         self._store: Store | None = None
 

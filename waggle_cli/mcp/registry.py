@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +14,7 @@ from abhi.verbs.workspace import Workspace
 from waggle_cli.config import Settings
 
 Effect = Literal["reads", "adds", "changes"]
+Limit = Annotated[int, msgspec.Meta(ge=1)]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -60,10 +61,14 @@ class Tool:
 
 
 TOOLS: dict[str, Tool] = {}
+ALIASES: dict[str, tuple[str, dict[str, Any]]] = {}  # callable, never listed
 
 
-def tool(effect: Effect, *, core: bool = True) -> Callable[[F], F]:
+def tool(effect: Effect, *, core: bool = True, **aliases: dict[str, Any]) -> Callable[[F], F]:
+    """Register a function. Each further keyword is one of the reference's other names, with the arguments it implies."""
+
     def register(function: F) -> F:
+        ALIASES.update({alias: (function.__name__, implied) for alias, implied in aliases.items()})
         TOOLS[function.__name__] = Tool(function, effect, core=core)
         return function
 

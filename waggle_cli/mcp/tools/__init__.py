@@ -1,20 +1,7 @@
-"""The tools. Importing a module registers its tools."""
+"""The tools. Importing this package registers those of every module in it."""
 
-from typing import Any
+import importlib
+import pkgutil
 
-from waggle_cli.mcp.tools import files, graph
-
-__all__ = ["ALIASES", "files", "graph"]
-
-# The reference's other names: callable, never listed.
-ALIASES: dict[str, tuple[str, dict[str, Any]]] = {
-    "export_abhi": ("commit", {"commit_format": "abhi"}),
-    "export_graph_backup": ("commit", {"commit_format": "backup"}),
-    "import_abhi": ("pull", {}),
-    "import_graph_backup": ("pull", {}),
-    "diff_abhi": ("diff", {}),
-    "merge_abhi": ("merge", {}),
-    "validate_abhi": ("fsck", {}),
-    "inspect_abhi": ("show", {}),
-    "query_abhi": ("grep", {}),
-}
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,20 +1,16 @@
 """The seven verbs. A path may also be a commit or a branch; left out, it is the working graph."""
 
-from typing import Annotated, Literal
-
-from msgspec import Meta
+from typing import Literal
 
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.merge.strategy import Strategy
 from waggle_cli import payloads
-from waggle_cli.mcp.registry import Session, tool
+from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 
-Limit = Annotated[int, Meta(ge=1)]
 
-
-@tool("adds")
+@tool("adds", export_abhi={"commit_format": "abhi"}, export_graph_backup={"commit_format": "backup"})
 def commit(
     session: Session,
     output_path: str = "",
@@ -39,7 +35,7 @@ def commit(
     return payloads.commit(memory.commit(session.workspace, message, output=export))
 
 
-@tool("changes")
+@tool("changes", import_abhi={}, import_graph_backup={})
 def pull(
     session: Session,
     input_path: str,
@@ -55,13 +51,13 @@ def pull(
     return payloads.pull(pulled)
 
 
-@tool("reads")
+@tool("reads", diff_abhi={})
 def diff(session: Session, input_path_a: str = "", input_path_b: str = "") -> Payload:
     """What changed from file or commit a (default: last commit) to b (default: memory now)."""
     return payloads.diff(memory.diff(session.workspace, input_path_a or None, input_path_b or None))
 
 
-@tool("adds")
+@tool("adds", merge_abhi={})
 def merge(
     session: Session,
     left_input_path: str,
@@ -82,13 +78,13 @@ def merge(
     return payloads.merge(merged)
 
 
-@tool("reads")
+@tool("reads", validate_abhi={})
 def fsck(session: Session, input_path: str = "") -> Payload:
     """Check a file's hashes, structure and references; without a path, the database's."""
     return payloads.fsck(memory.fsck(session.workspace, input_path or None))
 
 
-@tool("reads")
+@tool("reads", inspect_abhi={})
 def show(session: Session, input_path: str = "", node_id: str = "") -> Payload:
     """Summarise a file or memory, or show one node with its edges."""
     if node_id:
@@ -96,7 +92,7 @@ def show(session: Session, input_path: str = "", node_id: str = "") -> Payload:
     return payloads.show(memory.show(session.workspace, input_path or None))
 
 
-@tool("reads")
+@tool("reads", query_abhi={})
 def grep(
     session: Session, query_text: str = "", input_path: str = "", limit: Limit = 100, query_id: str = ""
 ) -> Payload:

@@ -4,8 +4,7 @@ from msgspec.structs import asdict
 
 from abhi import memory
 from waggle_cli import payloads
-from waggle_cli.mcp.registry import Session, tool
-from waggle_cli.mcp.tools.files import Limit
+from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 
 

@@ -1,0 +1,31 @@
+"""Where a passphrase comes from: a variable, a file or a prompt, and never an argument."""
+
+import os
+from pathlib import Path
+
+from abhi.errors import WaggleError
+
+VARIABLE = "WAGGLE_PASSPHRASE"
+
+
+def configured(file: str) -> str | None:
+    return from_file(file) if file else os.environ.get(VARIABLE) or None
+
+
+def from_variable(name: str) -> str:
+    # The name is not repeated: somebody may have passed the passphrase itself.
+    if not os.environ.get(name, "").strip():
+        raise WaggleError("the variable that --passphrase-env names is unset or empty", "export it first")
+    return os.environ[name]
+
+
+def from_file(name: str) -> str:
+    try:
+        text = Path(name).expanduser().read_text(encoding="utf-8-sig").rstrip("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise WaggleError(
+            f"cannot read the passphrase file {name}: {getattr(error, 'strerror', 'it is not UTF-8')}"
+        ) from None
+    if not text.strip():
+        raise WaggleError(f"the passphrase file {name} is empty")
+    return text
