@@ -1,0 +1,201 @@
+"""Turn text into unit vectors. Importing this module loads no heavy library."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+from abhi.errors import WaggleError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+DEFAULT_MODEL = "all-MiniLM-L6-v2"
+DETERMINISTIC = "deterministic"
+
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+# Vectors travel between machines under the model's name, so every machine must run the same weights.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model.onnx"
+_MAX_TOKENS = 256  # where sentence-transformers cuts this model's input
+_MAX_CHARACTERS = 100 * _MAX_TOKENS  # saves tokenizing megabytes that the model would never see
+_BATCH = 8
+
+
+class ModelUnavailableError(WaggleError):
+    """The model cannot be loaded. Keyword search still works."""
+
+
+class Embedder(Protocol):
+    """A loaded model. Vectors are comparable only when they share a `model`."""
+
+    model: str
+    dim: int
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One float32 row of length 1 for each text."""
+
+
+def model_name(name: str) -> str:
+    """The name under which a model's vectors are stored, whichever way it was spelled."""
+    short = name.strip().removeprefix("sentence-transformers/").removeprefix("Xenova/")
+    known = {DEFAULT_MODEL.lower(): DEFAULT_MODEL, DETERMINISTIC: DETERMINISTIC}
+    return known.get(short.lower(), name.strip())
+
+
+def load_embedder(
+    name: str = DEFAULT_MODEL,
+    *,
+    folder: Path | None = None,
+    cache: Path | None = None,
+    download: bool = True,
+    threads: int = 0,
+) -> Embedder:
+    """Load a model, or raise `ModelUnavailableError`.
+
+    `folder` holds the model's files and replaces the hub. `cache` is the hub client's cache folder, if it is not
+    the usual one. With `download` off, the network is never used. `threads` of 0 means one for each core.
+    """
+    name = model_name(name)
+    if name == DETERMINISTIC:
+        return HashEmbedder()
+    if name != DEFAULT_MODEL:
+        return SentenceTransformerEmbedder(name, folder, cache, download)
+    if folder is None:
+        return OnnxEmbedder(_hub_file(_TOKENIZER, cache, download), _hub_file(_WEIGHTS, cache, download), threads)
+    weights = folder / _WEIGHTS if (folder / _WEIGHTS).exists() else folder / "model.onnx"
+    return OnnxEmbedder(folder / _TOKENIZER, weights, threads)
+
+
+def _hub_file(filename: str, cache: Path | None, download: bool) -> Path:
+    """Find one file of the default model. The hub client is slow to import, so its cache is read directly first."""
+    root = cache or Path.home() / ".cache" / "huggingface" / "hub"
+    cached = root / f"models--{_REPOSITORY.replace('/', '--')}" / "snapshots" / _REVISION / filename
+    if cached.is_file():
+        return cached
+
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # The client draws its progress bar on stderr.
+        found = hf_hub_download(
+            _REPOSITORY, filename, revision=_REVISION, cache_dir=cache, local_files_only=not download
+        )
+    except Exception as error:  # the client lets through the errors of several HTTP libraries
+        cause = f"could not be downloaded: {_first_line(error)}" if download else "is not downloaded yet"
+        hint = "run `waggle doctor --fix` with a network connection"
+        raise ModelUnavailableError(f"the model {DEFAULT_MODEL} {cause}", hint) from error
+    return Path(found)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def unit_rows(rows: Vectors) -> Vectors:
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    import numpy as np
+
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, 1e-12), dtype=np.float32)
+
+
+class OnnxEmbedder:
+    """The default model, run without torch."""
+
+    model = DEFAULT_MODEL
+    dim = 384
+
+    def __init__(self, tokenizer: Path, weights: Path, threads: int = 0) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Idle threads would otherwise spin, and take the cores that the search which follows needs.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # both libraries raise plain Exception
+            raise ModelUnavailableError(
+                f"cannot load {DEFAULT_MODEL} from {tokenizer.parent}: {_first_line(error)}",
+                f"the folder needs {_TOKENIZER} and {_WEIGHTS} from {_REPOSITORY}",
+            ) from error
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.no_padding()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        import numpy as np
+
+        tokens = [self._tokenizer.encode(text[:_MAX_CHARACTERS]).ids for text in texts]
+        # Texts of like length share a batch, so that little time goes to padding.
+        order = sorted(range(len(tokens)), key=lambda row: len(tokens[row]))
+        vectors = np.empty((len(tokens), self.dim), dtype=np.float32)
+        for start in range(0, len(order), _BATCH):
+            rows = order[start : start + _BATCH]
+            vectors[rows] = self._pool([tokens[row] for row in rows])
+        return unit_rows(vectors)
+
+    def _pool(self, batch: list[list[int]]) -> Vectors:
+        """The sum of each text's token vectors, which points the same way as their mean."""
+        import numpy as np
+
+        ids = np.zeros((len(batch), max(map(len, batch))), dtype=np.int64)
+        mask = np.zeros_like(ids)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)] = tokens
+            mask[row, : len(tokens)] = 1
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = self._session.run(None, inputs)[0]
+        return np.asarray((states * mask[:, :, None].astype(np.float32)).sum(axis=1))
+
+
+class HashEmbedder:
+    """Needs no download: texts are close when they share words, whatever the words mean."""
+
+    model = DETERMINISTIC
+    dim = 384
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        import numpy as np
+
+        vectors = np.zeros((len(texts), self.dim), dtype=np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for word in re.findall(r"\w+", text.casefold()) or [""]:
+                digest = hashlib.shake_128(word.encode()).digest(self.dim)
+                vector += np.frombuffer(digest, dtype=np.uint8) - 127.5
+        return unit_rows(vectors)
+
+
+class SentenceTransformerEmbedder:
+    """Any other model, through the `sentence-transformers` extra."""
+
+    def __init__(self, name: str, folder: Path | None, cache: Path | None, download: bool) -> None:
+        try:
+            from sentence_transformers import SentenceTransformer
+        except ImportError as error:
+            raise ModelUnavailableError(
+                f"the model {name} needs sentence-transformers, which is not installed",
+                f"install Waggle with its `sentence-transformers` extra, or use {DEFAULT_MODEL}",
+            ) from error
+        try:
+            self._encoder = SentenceTransformer(
+                str(folder or name), cache_folder=str(cache) if cache else None, local_files_only=not download
+            )
+        except (OSError, ValueError) as error:
+            raise ModelUnavailableError(
+                f"cannot load the model {name}: {_first_line(error)}", "check its name and your network connection"
+            ) from error
+        self.model = name
+        self.dim: int = self._encoder.encode([""], show_progress_bar=False).shape[1]
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return unit_rows(self._encoder.encode(list(texts), show_progress_bar=False).reshape(len(texts), self.dim))
