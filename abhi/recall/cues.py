@@ -1,0 +1,87 @@
+"""What the wording of a question or a record gives away, beyond its topic."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from abhi.recall.periods import MONTH, WEEKDAY
+from abhi.recall.terms import terms, words
+
+_SPEAKER_LABEL = re.compile(r"([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2}): ")
+_QUESTION_MARK = re.compile(r"[?؟](?!\w)|？")
+_TIME = re.compile(
+    rf"\b(?:yesterday|today|tonight|tomorrow|ago|last|next|recently|since|(?:weekend|week|month|year)s?"
+    rf"|(?:{WEEKDAY})s?|(?!may\b)(?:{MONTH})|(?:19|20)\d\d|\d\d?:\d\d)\b"
+)
+_ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b", re.IGNORECASE)
+_WHO_SAID = re.compile(
+    r"\b(i|you) (?:sa(?:y|id)|t(?:ell|old)|(?:ask|mention|suggest|recommend|explain)(?:ed)?)\b", re.IGNORECASE
+)
+_ASKS_OF_THE_PAST = re.compile(r"\b(?:did|said|told|\w+ed)\b", re.IGNORECASE)
+_TYPE_IMPORTANCE = {"decision": 1.0, "preference": 0.8, "fact": 0.5}
+_USUAL_IMPORTANCE = 0.3
+
+
+class Traits(msgspec.Struct, frozen=True, array_like=True):
+    """All that ranking needs of a record's text, so that a search reads no text."""
+
+    length: int = 0  # in distinct terms
+    asks: bool = False
+    tells_time: bool = False
+    role: str = ""
+    importance: float = 0.0
+
+
+def speaker_term(term: str) -> str:
+    """The term that a turn carries when it opens with that name, as in "Ada: hello". No text can produce it."""
+    return f"§{term}"
+
+
+def describe_turn(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
+    """A turn's search terms and traits."""
+    text = str(fields.get("transcript_text") or "")
+    found = terms(text)
+    traits = _traits(text, found, role=str(fields.get("role") or "").lower())
+    if label := _SPEAKER_LABEL.match(text):
+        found += map(speaker_term, terms(label[1]))
+    return found, traits
+
+
+def describe_node(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
+    """A node's search terms and traits. A number from 0 to 1 in `metadata.importance` overrides that of its type."""
+    parts = (fields.get(name) or "" for name in ("label", "content", "tags", "aliases"))
+    text = " ".join(" ".join(map(str, part)) if isinstance(part, list | tuple) else str(part) for part in parts)
+    found = terms(text)
+    metadata = fields.get("metadata")
+    importance = metadata.get("importance") if isinstance(metadata, Mapping) else None
+    if not (isinstance(importance, int | float) and 0 <= importance <= 1):
+        importance = _TYPE_IMPORTANCE.get(str(fields.get("node_type")), _USUAL_IMPORTANCE)
+    return found, _traits(text, found, importance=float(importance))
+
+
+def _traits(text: str, found: list[str], role: str = "", importance: float = 0.0) -> Traits:
+    asks = "?" in text or not text.isascii()  # a cheap test that spares most texts the search
+    asks = asks and bool(_QUESTION_MARK.search(text))
+    return Traits(len(found), asks, bool(_TIME.search(text.lower())), role, importance)
+
+
+def asks_when(question: str) -> bool:
+    return bool(_ASKS_WHEN.search(question))
+
+
+def role_asked_about(question: str) -> str:
+    """Whose words "what did I say" or "what you suggested" asks for, or "" for no one's."""
+    match = _WHO_SAID.search(question)
+    if not match or not _ASKS_OF_THE_PAST.search(question):
+        return ""
+    return "user" if match[1].lower() == "i" else "assistant"
+
+
+def without_names(question: str, names: set[str]) -> str:
+    """The question less the words whose terms are `names`."""
+    named = {word for word in words(question) if names.intersection(terms(word))}
+    for word in named:
+        question = re.sub(rf"\b{re.escape(word)}\b(?:['’]s\b)?", "", question)
+    return question

@@ -1,0 +1,91 @@
+"""What a search needs from a database."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+
+import msgspec
+
+from abhi.recall.cues import Traits
+from abhi.recall.embedding import Vectors
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Kind = Literal["node", "turn"]
+Seqs: TypeAlias = "NDArray[np.int64]"  # a seq is the number of a record's row within its kind
+Span = tuple[float, float]  # seconds since the epoch: from the first, up to the second
+
+
+class Scope(msgspec.Struct, frozen=True, kw_only=True):
+    """Which records a search may see. An empty field sets no limit.
+
+    With `as_of`, records that began later are hidden. Those that had ended by then, or by now without it, are
+    hidden unless `include_invalidated` is set.
+    """
+
+    projects: tuple[str, ...] = ()
+    agent_id: str = ""
+    session_id: str = ""
+    as_of: datetime | None = None
+    include_invalidated: bool = False
+
+
+class Candidate(msgspec.Struct, frozen=True):
+    """A record as ranking sees it."""
+
+    seq: int
+    id: str
+    project: str = ""
+    session_id: str = ""
+    begins: float = 0.0  # when it was said or became true, in seconds since the epoch
+    updated: float = 0.0
+    traits: Traits = Traits()
+    vector: bytes | None = None  # int8
+    previous: int | None = None  # the turns on either side, in its conversation
+    following: int | None = None
+
+
+class Link(msgspec.Struct, frozen=True):
+    """An edge between two live nodes, seen from `origin`, whichever way it points."""
+
+    origin: int
+    other: int
+    relationship: str
+    weight: float
+
+
+class SearchIndex(Protocol):
+    """Finds and describes records, and does no ranking. Terms and traits come from `abhi.recall.cues`.
+
+    `candidates` must apply the whole scope. `size` and `postings` may ignore its times.
+    """
+
+    def size(self, kind: Kind, scope: Scope) -> int:
+        """How many records there are."""
+
+    def postings(self, kind: Kind, scope: Scope, term: str, limit: int | None = None) -> Seqs:
+        """The first records that have a term, in rising order."""
+
+    def nearest(
+        self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, during: Sequence[Span] = ()
+    ) -> list[int]:
+        """Roughly the records closest to a vector of that model; with spans, of those that began in one."""
+
+    def during(self, kind: Kind, scope: Scope, spans: Sequence[Span]) -> Seqs:
+        """The records that began in any of the spans."""
+
+    def visible(self, kind: Kind, scope: Scope, seqs: Seqs, limit: int) -> list[int]:
+        """The first of these records that the scope allows."""
+
+    def candidates(self, kind: Kind, scope: Scope, seqs: Sequence[int], model: str | None) -> list[Candidate]:
+        """Those of these records that are live and in scope, with their vectors of that model."""
+
+    def links(self, seqs: Sequence[int], limit: int) -> list[Link]:
+        """Up to `limit` edges in each direction for each of these nodes."""
+
+    def degrees(self, seqs: Sequence[int]) -> dict[int, int]:
+        """How many edges each of these nodes has."""

@@ -1,0 +1,267 @@
+"""Score candidates. Pure: no database, model or clock.
+
+A score is a sum of weighted signals, each from 0 to 1. Age, importance and connections only add a bounded share to
+what a record has earned by matching, so they settle close calls and never bury a clearly better answer.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from abhi.errors import WaggleError
+from abhi.recall.embedding import Vectors, unit_rows
+from abhi.recall.index import Candidate, Kind, Seqs
+from abhi.recall.periods import DAY, Period
+
+Column: TypeAlias = NDArray[np.float64]  # one value for each candidate
+
+RELEVANT = 0.5  # a hit with this `relevance` is worth showing unasked
+
+WEIGHTS: dict[Kind, dict[str, float]] = {
+    "node": {"words": 0.4, "meaning": 0.6, "date": 0.35, "tells_time": 0.05},
+    "turn": {
+        "words": 0.4,
+        "meaning": 0.22,
+        "answers": 0.15,  # the turn before it is a question close to this one
+        "session_words": 0.15,
+        "session_meaning": 0.18,
+        "speaker": 0.25,
+        "date": 0.5,
+        "tells_time": 0.2,
+    },
+}
+# People do not repeat the topic in each turn, so a turn has part of the credit for its neighbours' words.
+_CREDIT_FROM_EARLIER = (0.8, 0.6)
+_CREDIT_FROM_LATER = (0.6, 0.4)
+_LONG_TEXT = 60  # distinct terms; a text longer than this holds a given word partly by chance
+_UNRELATED_COSINE = 0.1
+_WEAKEST_BEST_COSINE = 0.3  # keeps the best of several poor matches from counting as a full one
+TOLD_WITHIN = 7 * DAY  # things are mostly told in the days after they happen
+_HALF_LIFE = 30 * DAY
+_WELL_CONNECTED = 20
+
+
+class Profile(msgspec.Struct, frozen=True):
+    """The largest share that each quality adds to a score, and the share that an edge passes on."""
+
+    recent: float = 0.03
+    important: float = 0.03
+    connected: float = 0.0
+    linked: float = 0.5
+
+
+PROFILES = {
+    "balanced": Profile(),
+    "recent": Profile(recent=0.5),
+    "important": Profile(important=0.5),
+    "connected": Profile(connected=0.5, linked=0.7),
+}
+
+
+def profile_named(name: str) -> Profile:
+    try:
+        return PROFILES[name.strip().lower()]
+    except KeyError:
+        raise WaggleError(f"there is no ranking profile {name!r}", f"use one of {', '.join(PROFILES)}") from None
+
+
+class Term(msgspec.Struct, frozen=True):
+    """A term of the question: how telling it is, and the records that have it."""
+
+    weight: float
+    seqs: Seqs
+
+
+class Question(msgspec.Struct, frozen=True, kw_only=True):
+    """A question, as it bears on one kind of record."""
+
+    now: float
+    terms: Sequence[Term] = ()
+    vector: "Vectors | None" = None
+    periods: Sequence[Period] = ()
+    speakers: Sequence[Seqs] = ()  # the turns of each speaker that it names
+    role: str = ""
+    asks_when: bool = False
+
+
+class Hit(msgspec.Struct, frozen=True):
+    """`score` orders the hits of one search, and is the sum of `signals`.
+
+    `relevance`, from 0 to 1, does not depend on the other hits: compare it with `RELEVANT`.
+    """
+
+    id: str
+    seq: int
+    score: float
+    relevance: float
+    signals: dict[str, float]
+    via: str = ""  # the node whose edge raised this one
+
+
+def term_weight(matches: int, records: int) -> float:
+    """Inverse document frequency, as in BM25. The added records keep it steady in a nearly empty store."""
+    return math.log(1 + (max(records - matches, 0) + 20.5) / (matches + 0.5))
+
+
+def rank(
+    kind: Kind,
+    question: Question,
+    candidates: Sequence[Candidate],
+    profile: Profile,
+    degrees: Mapping[int, int] | None = None,
+) -> "Ranking":
+    """Score all the candidates."""
+    if not candidates:
+        return Ranking((), {}, np.zeros(0))
+    seqs = np.array([candidate.seq for candidate in candidates])
+    has_term = _term_matches(question.terms, candidates, seqs)
+    term_weights = np.array([term.weight for term in question.terms])
+    coverage = has_term @ term_weights / (term_weights.sum() or 1)
+    cosine = _cosines(question.vector, candidates)
+
+    # A record that still waits for its vector is judged by its words, so that it is not ranked last.
+    above_chance = np.clip(cosine - _UNRELATED_COSINE, 0, None)
+    best = max(np.nanmax(above_chance, initial=0), _WEAKEST_BEST_COSINE - _UNRELATED_COSINE)
+    meaning = np.where(np.isnan(cosine), _share_of_best(coverage) * np.sqrt(coverage), above_chance / best)
+    signals = {"words": _share_of_best(coverage), "meaning": meaning}
+    if kind == "turn":
+        signals |= _conversation_signals(candidates, has_term, term_weights, signals)
+        signals["speaker"] = _speaker_matches(question, candidates, seqs)
+    signals["date"] = _date_matches(question.periods, np.array([candidate.begins for candidate in candidates]))
+    on_topic = np.maximum(signals["words"], meaning) > 0
+    signals["tells_time"] = np.array([question.asks_when and c.traits.tells_time for c in candidates]) * on_topic
+
+    parts = {name: WEIGHTS[kind][name] * values for name, values in signals.items()}
+    earned = np.sum(list(parts.values()), axis=0)
+    for name, quality in _qualities(candidates, question.now, degrees or {}).items():
+        parts[name] = getattr(profile, name) * quality * earned
+    return Ranking(candidates, parts, _relevance(cosine, coverage))
+
+
+class Ranking:
+    """Scored candidates. Hits are built only for those that are asked for."""
+
+    def __init__(self, candidates: Sequence[Candidate], parts: dict[str, Column], relevance: Column) -> None:
+        self._candidates, self._parts, self._relevance = candidates, parts, relevance
+        self._scores = sum(parts.values(), np.zeros(len(candidates)))
+        self._rows = {candidate.seq: row for row, candidate in enumerate(candidates)}
+
+    def best(self, limit: int, min_relevance: float = 0.0) -> list[Hit]:
+        """The best hits first. Ids break ties, so that machines with the same records agree."""
+        rows = np.flatnonzero((self._scores > 0) & (self._relevance >= min_relevance)).tolist()
+        scores = self._scores.tolist()
+        rows.sort(key=lambda row: (-scores[row], self._candidates[row].id))
+        return [self.hit(self._candidates[row].seq) for row in rows[:limit]]
+
+    def hit(self, seq: int) -> Hit:
+        row = self._rows[seq]
+        signals = {name: float(values[row]) for name, values in self._parts.items() if values[row]}
+        return Hit(self._candidates[row].id, seq, float(self._scores[row]), float(self._relevance[row]), signals)
+
+
+def raised_by_link(hit: Hit, origin: Hit, weight: float, profile: Profile) -> Hit:
+    """A node scores at least a share of its neighbour's score, and so never passes the neighbour through it."""
+    share = profile.linked * min(max(weight, 0.0), 1.0)
+    gain = share * origin.score - hit.score
+    if gain <= 0:
+        return hit
+    signals = hit.signals | {"linked": hit.signals.get("linked", 0.0) + gain}
+    return msgspec.structs.replace(hit, score=hit.score + gain, signals=signals, via=origin.id)
+
+
+def _share_of_best(values: Column) -> Column:
+    return values / (float(values.max()) or 1.0)
+
+
+def _among(seqs: Seqs, rising: Seqs) -> NDArray[np.bool_]:
+    return np.searchsorted(rising, seqs, side="right") > np.searchsorted(rising, seqs)
+
+
+def _term_matches(terms: Sequence[Term], candidates: Sequence[Candidate], seqs: Seqs) -> Column:
+    """A row for each candidate and a column for each term."""
+    matches = np.zeros((len(candidates), len(terms)))
+    for column, term in enumerate(terms):
+        matches[:, column] = _among(seqs, term.seqs)
+    excess = np.array([max(candidate.traits.length / _LONG_TEXT, 1.0) for candidate in candidates])
+    return np.asarray(matches / excess[:, None] ** 0.25)
+
+
+def _cosines(vector: "Vectors | None", candidates: Sequence[Candidate]) -> Column:
+    """NaN where the question or the record has no vector."""
+    cosines = np.full(len(candidates), np.nan)
+    if vector is not None:
+        stored = {row: c.vector for row, c in enumerate(candidates) if c.vector and len(c.vector) == len(vector)}
+        matrix = np.frombuffer(b"".join(stored.values()), dtype=np.int8).reshape(-1, len(vector))
+        # einsum stays on this thread; waking BLAS's threads costs more than the product.
+        cosines[list(stored)] = np.einsum("ij,j->i", unit_rows(matrix.astype(np.float32)), vector)
+    return cosines
+
+
+def _relevance(cosine: Column, coverage: Column) -> Column:
+    """`RELEVANT` is a cosine of 0.45 with no word in common, 0.2 with all, or half the words without a vector."""
+    return np.clip(np.where(np.isnan(cosine), coverage, (cosine + 0.25 * coverage) / 0.9), 0, 1)
+
+
+def _conversation_signals(
+    candidates: Sequence[Candidate], has_term: Column, term_weights: Column, own: dict[str, Column]
+) -> dict[str, Column]:
+    # The row after the last stands for a turn that is not among the candidates, and matches nothing.
+    absent = len(candidates)
+    rows: dict[int | None, int] = {candidate.seq: row for row, candidate in enumerate(candidates)}
+    previous = np.array([*(rows.get(candidate.previous, absent) for candidate in candidates), absent])
+    following = np.array([*(rows.get(candidate.following, absent) for candidate in candidates), absent])
+
+    padded = np.pad(has_term, ((0, 1), (0, 0)))
+    in_window = has_term
+    for step, credits in ((previous, _CREDIT_FROM_EARLIER), (following, _CREDIT_FROM_LATER)):
+        neighbour = np.arange(absent)
+        for credit in credits:
+            neighbour = step[neighbour]
+            in_window = np.maximum(in_window, credit * padded[neighbour])
+
+    as_question = own["meaning"] * [candidate.traits.asks for candidate in candidates]
+    numbers: dict[tuple[str, str], int] = {}
+    session = np.array([numbers.setdefault((c.project, c.session_id), len(numbers)) for c in candidates])
+
+    def best_in_session(values: Column) -> Column:
+        best = np.zeros(len(numbers))
+        np.maximum.at(best, session, values)
+        return np.asarray(best[session])
+
+    return {
+        "words": _share_of_best(in_window @ term_weights),
+        "answers": np.append(as_question, 0)[previous[:-1]],
+        "session_words": best_in_session(own["words"]),
+        "session_meaning": best_in_session(own["meaning"]),
+    }
+
+
+def _speaker_matches(question: Question, candidates: Sequence[Candidate], seqs: Seqs) -> Column:
+    matches = np.array([bool(question.role) and c.traits.role == question.role for c in candidates])
+    for turns in question.speakers:
+        matches |= _among(seqs, turns)
+    return matches.astype(np.float64)
+
+
+def _date_matches(periods: Sequence[Period], times: Column) -> Column:
+    matches = np.zeros(len(times))
+    for period in periods:
+        early, late = np.maximum(period.start - times, 0), np.maximum(times - period.end, 0)
+        closeness = np.exp(-early / DAY - late / TOLD_WITHIN) * np.where(early + late > 0, 0.85, 1.0)
+        on_open_side = (late if period.open_end > 0 else early) * abs(period.open_end) > 0
+        matches = np.maximum(matches, np.maximum(closeness, 0.5 * on_open_side))
+    return matches
+
+
+def _qualities(candidates: Sequence[Candidate], now: float, degrees: Mapping[int, int]) -> dict[str, Column]:
+    ages = np.maximum(now - np.array([candidate.updated for candidate in candidates]), 0)
+    edges = np.array([degrees.get(candidate.seq, 0) for candidate in candidates])
+    return {
+        "recent": _HALF_LIFE / (_HALF_LIFE + ages),
+        "important": np.array([candidate.traits.importance for candidate in candidates]),
+        "connected": np.minimum(np.log1p(edges) / math.log1p(_WELL_CONNECTED), 1),
+    }

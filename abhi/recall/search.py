@@ -1,0 +1,202 @@
+"""Answer a question from a search index: gather candidates, rank them, and follow edges."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from abhi.recall import cues
+from abhi.recall.embedding import Embedder, Vectors
+from abhi.recall.index import Candidate, Kind, Scope, SearchIndex, Seqs
+from abhi.recall.periods import DAY, periods_in
+from abhi.recall.ranking import (
+    TOLD_WITHIN,
+    Hit,
+    Profile,
+    Question,
+    Ranking,
+    Term,
+    profile_named,
+    raised_by_link,
+    rank,
+    term_weight,
+)
+from abhi.recall.terms import question_terms
+
+MAX_QUESTION = 4_000  # characters; of a longer text, the start and the end are read
+_MAX_TERMS = 128
+_COMMON = 2_000  # records; a term in more is slow to read and says little
+_MAX_COMMON_TERMS = 4
+_POOL = 150  # candidates from each source
+_SEEDS = 30  # best turns, whose neighbours become candidates
+_LINK_SEEDS = 10
+_LINKS_PER_NODE = 25
+_MIN_SPEAKER_TURNS, _MIN_SPEAKER_SHARE = 5, 0.05  # sets a name apart from a label such as "Error:"
+
+
+class Results(msgspec.Struct, frozen=True):
+    """The best hits first. `model` is None when only keywords were used."""
+
+    nodes: list[Hit]
+    turns: list[Hit]
+    model: str | None
+
+
+def search(
+    index: SearchIndex,
+    text: str,
+    scope: Scope | None = None,
+    *,
+    embedder: Embedder | None = None,
+    max_nodes: int = 10,
+    max_turns: int = 10,
+    profile: str = "balanced",
+    depth: int = 1,
+    min_relevance: float = 0.0,
+    now: datetime | None = None,
+) -> Results:
+    """Find the nodes and turns that answer `text`.
+
+    `depth` is how many edges to follow from the best nodes. `min_relevance` applies before that, so a relevant
+    decision still brings its reason. `now`, which defaults to the scope's `as_of` or the clock, anchors dates.
+    """
+    weights = profile_named(profile)
+    scope = scope or Scope()
+    if len(text) > MAX_QUESTION:
+        text = f"{text[: MAX_QUESTION // 2]} {text[-MAX_QUESTION // 2 :]}"
+    text = text.encode(errors="replace").decode().strip()  # a model rejects half a surrogate pair
+    finder = _Finder(index, text, scope, embedder, weights, now or scope.as_of or datetime.now(UTC).astimezone())
+    nodes = finder.nodes(max_nodes, min_relevance, depth) if text and max_nodes > 0 else []
+    turns = finder.turns(max_turns, min_relevance) if text and max_turns > 0 else []
+    return Results(nodes, turns, finder.model)
+
+
+class _Finder:
+    """The state of one search."""
+
+    def __init__(
+        self, index: SearchIndex, text: str, scope: Scope, embedder: Embedder | None, profile: Profile, now: datetime
+    ) -> None:
+        self.index, self.text, self.scope, self.profile, self.now = index, text, scope, profile, now
+        self.model = embedder.model if embedder else None
+        self.embed = cache(lambda wording: embedder.embed([wording])[0] if embedder else None)
+        # Among too many terms, the long ones are the likeliest to be telling.
+        self.terms = sorted(question_terms(text), key=len, reverse=True)[:_MAX_TERMS]
+        self.periods = periods_in(text, now)
+
+    def nodes(self, limit: int, min_relevance: float, depth: int) -> list[Hit]:
+        size = self.index.size("node", self.scope)
+        if not size:
+            return []
+        question = self._question(self._postings("node"), size, self.embed(self.text))
+        pool: dict[int, Candidate] = {}
+        self._add(pool, "node", self._gather("node", question, limit))
+        hits = {hit.seq: hit for hit in self._rank("node", question, pool).best(limit, min_relevance)}
+
+        frontier = list(hits)[:_LINK_SEEDS]
+        for _ in range(depth):
+            links = self.index.links(frontier, _LINKS_PER_NODE)
+            if not links:
+                break
+            self._add(pool, "node", (link.other for link in links))
+            ranking = self._rank("node", question, pool)
+            raised = set()
+            for link in links:
+                if link.other in pool:
+                    before = hits.get(link.other) or ranking.hit(link.other)
+                    after = raised_by_link(before, hits[link.origin], link.weight, self.profile)
+                    if after is not before or link.other not in hits:
+                        hits[link.other] = after
+                        raised.add(link.other)
+            frontier = [hit.seq for hit in _best_first(hits[seq] for seq in raised)[:_LINK_SEEDS]]
+        return _best_first(hits.values())[:limit]
+
+    def turns(self, limit: int, min_relevance: float) -> list[Hit]:
+        size = self.index.size("turn", self.scope)
+        if not size:
+            return []
+        postings = self._postings("turn")
+        speakers = self._speakers(postings, size)
+        # A speaker's name is in all their turns, and would pull the vector towards greetings.
+        vector = self.embed(cues.without_names(self.text, set(speakers)))
+        question = msgspec.structs.replace(
+            self._question(postings, size, vector),
+            speakers=list(speakers.values()),
+            role=cues.role_asked_about(self.text),
+        )
+        pool: dict[int, Candidate] = {}
+        self._add(pool, "turn", self._gather("turn", question, limit))
+        reached = [hit.seq for hit in self._rank("turn", question, pool).best(_SEEDS)]
+        for _ in range(2):
+            beside = [seq for turn in reached for seq in (pool[turn].previous, pool[turn].following) if seq]
+            self._add(pool, "turn", beside)
+            reached = [seq for seq in beside if seq in pool]
+        return self._rank("turn", question, pool).best(limit, min_relevance)
+
+    def _question(self, postings: dict[str, Seqs], size: int, vector: "Vectors | None") -> Question:
+        return Question(
+            now=self.now.timestamp(),
+            terms=[Term(term_weight(len(seqs), size), seqs) for seqs in postings.values()],
+            vector=vector,
+            periods=self.periods,
+            asks_when=cues.asks_when(self.text),
+        )
+
+    def _postings(self, kind: Kind) -> dict[str, Seqs]:
+        """The records of each term, leaving out all but the rarest few of the common terms."""
+        postings = {term: self.index.postings(kind, self.scope, term, _COMMON) for term in self.terms}
+        common = [term for term, seqs in postings.items() if len(seqs) == _COMMON]
+        # The further it took to find that many records, the rarer the term.
+        common.sort(key=lambda term: postings[term][0] - postings[term][-1])
+        for term in common[:_MAX_COMMON_TERMS]:
+            postings[term] = self.index.postings(kind, self.scope, term)
+        for term in common[_MAX_COMMON_TERMS:]:
+            del postings[term]
+        return postings
+
+    def _speakers(self, postings: dict[str, Seqs], size: int) -> dict[str, Seqs]:
+        """The terms of the question that name a speaker, each with that speaker's turns."""
+        enough = max(_MIN_SPEAKER_TURNS, _MIN_SPEAKER_SHARE * size)
+        frequent = (term for term, seqs in postings.items() if len(seqs) >= enough)
+        spoken = {term: self.index.postings("turn", self.scope, cues.speaker_term(term)) for term in frequent}
+        return {term: turns for term, turns in spoken.items() if len(turns) >= enough}
+
+    def _gather(self, kind: Kind, question: Question, limit: int) -> list[int]:
+        """The best records by words and by meaning, overall and within the dates of the question."""
+        count = max(_POOL, limit)
+        spans = [(period.start - DAY, period.end + TOLD_WITHIN) for period in self.periods]
+        by_words = _by_words(question.terms)
+        found = self.index.visible(kind, self.scope, by_words, count)
+        if spans:
+            dated = self.index.during(kind, self.scope, spans)
+            matching_first = np.concatenate([by_words[np.isin(by_words, dated)], dated[::-1]])
+            found += self.index.visible(kind, self.scope, matching_first, count)
+        if self.model and question.vector is not None:
+            vector = question.vector
+            found += self.index.nearest(kind, self.scope, self.model, vector, count)
+            if spans:
+                found += self.index.nearest(kind, self.scope, self.model, vector, count // 2, spans)
+        return found
+
+    def _add(self, pool: dict[int, Candidate], kind: Kind, seqs: Iterable[int]) -> None:
+        if missing := sorted(set(seqs) - pool.keys()):
+            pool.update((found.seq, found) for found in self.index.candidates(kind, self.scope, missing, self.model))
+
+    def _rank(self, kind: Kind, question: Question, pool: dict[int, Candidate]) -> Ranking:
+        degrees = self.index.degrees(list(pool)) if kind == "node" and self.profile.connected else None
+        return rank(kind, question, list(pool.values()), self.profile, degrees)
+
+
+def _by_words(terms: Sequence[Term]) -> Seqs:
+    """Every record with any of the terms: the most weight first, and of equals the last written."""
+    if not terms:
+        return np.zeros(0, dtype=np.int64)
+    seqs, places = np.unique(np.concatenate([term.seqs for term in terms]), return_inverse=True)
+    weights = np.repeat([term.weight for term in terms], [len(term.seqs) for term in terms])
+    return np.asarray(seqs[np.argsort(np.bincount(places, weights), kind="stable")[::-1]])
+
+
+def _best_first(hits: Iterable[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (-hit.score, hit.id))
