@@ -76,8 +76,9 @@ def main(folder, nodes):
     cases = {
         "all projects": (lambda: text(4, 12), {}, {}),
         "one project": (lambda: text(4, 12), {"projects": ("project-3",)}, {}),
-        "with a date": (lambda: text(4, 12) + " in March 2026", {}, {}),
+        "with a date": (lambda: text(4, 12) + " in March", {}, {}),
         "connected, two hops": (lambda: text(4, 12), {}, {"profile": "connected", "depth": 2}),
+        "as of the first week": (lambda: text(4, 12), {"as_of": START + timedelta(7)}, {}),
         "100 words": (lambda: text(100, 100), {"projects": ("project-3",)}, {}),
     }
     for name, (question, scope, options) in cases.items():

@@ -71,9 +71,9 @@ class SearchIndex(Protocol):
         """The first records that have a term, in rising order."""
 
     def nearest(
-        self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, during: Sequence[Span] = ()
+        self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, favoured: Sequence[Span] = ()
     ) -> list[int]:
-        """Roughly the records closest to a vector of that model; with spans, of those that began in one."""
+        """Roughly the records closest to a vector of that model. Those that began in a span count as closer."""
 
     def during(self, kind: Kind, scope: Scope, spans: Sequence[Span]) -> Seqs:
         """The records that began in any of the spans."""

@@ -38,8 +38,8 @@ _DATE = re.compile(
       | (?P<near>today|yesterday)
       | (?P<ago>{_COUNT})\s+(?P<ago_unit>{_UNIT})s?\s+ago
       | (?:the\s+)?(?:past|last)\s+(?P<span>{_COUNT})\s+(?P<span_unit>{_UNIT})s
-      | (?P<which>last|this|past)\s+(?P<unit>week|month|year)
-      | (?P<weekday>{WEEKDAY})
+      | (?P<which>last|this|past)\s+(?P<unit>week|month|year)(?!\s+(?:of|before)\b)
+      | (?P<weekday>{WEEKDAY})(?!\s+(?:of|before)\b)
     )(?![a-z0-9])""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
@@ -99,7 +99,7 @@ def _readings(match: re.Match[str], lead: str, today: date) -> Iterator[_Days]:
         day = int(match["day_first"] or match["day_last"] or 0)
         if match["year"]:
             yield from _calendar_days(int(match["year"]), month, day)
-        elif day or lead in _LEADS_TO_A_DATE or lead in ("between", "and"):  # else a verb or a person
+        elif day or lead in _LEADS_TO_A_DATE or lead in ("between", "and", "from", "to"):  # else a verb or a person
             for year in range(today.year, today.year - YEARS_BACK, -1):
                 yield from (days for days in _calendar_days(year, month, day) if days[0] <= today)
     elif match["lone_year"]:

@@ -19,19 +19,21 @@ from abhi.recall.periods import DAY, Period
 
 Column: TypeAlias = NDArray[np.float64]  # one value for each candidate
 
-RELEVANT = 0.5  # a hit with this `relevance` is worth showing unasked
+RELEVANT = 0.4  # a hit with this `relevance` is worth showing unasked
 
 WEIGHTS: dict[Kind, dict[str, float]] = {
     "node": {"words": 0.4, "meaning": 0.6, "date": 0.35, "tells_time": 0.05},
     "turn": {
         "words": 0.4,
-        "meaning": 0.22,
+        "meaning": 0.15,
+        "context": 0.1,  # the meaning of the turn together with its neighbours
+        "statement": 0.06,  # it tells and does not ask
         "answers": 0.15,  # the turn before it is a question close to this one
         "session_words": 0.15,
         "session_meaning": 0.18,
         "speaker": 0.25,
         "date": 0.5,
-        "tells_time": 0.2,
+        "tells_time": 0.23,
     },
 }
 # People do not repeat the topic in each turn, so a turn has part of the credit for its neighbours' words.
@@ -41,6 +43,7 @@ _LONG_TEXT = 60  # distinct terms; a text longer than this holds a given word pa
 _UNRELATED_COSINE = 0.1
 _WEAKEST_BEST_COSINE = 0.3  # keeps the best of several poor matches from counting as a full one
 TOLD_WITHIN = 7 * DAY  # things are mostly told in the days after they happen
+_TIME_UNASKED = 0.25  # a text that says when reports an event, which counts a little for any question
 _HALF_LIFE = 30 * DAY
 _WELL_CONNECTED = 20
 
@@ -86,6 +89,7 @@ class Question(msgspec.Struct, frozen=True, kw_only=True):
     speakers: Sequence[Seqs] = ()  # the turns of each speaker that it names
     role: str = ""
     asks_when: bool = False
+    vague: bool = False  # it has only function words, as "do it" has
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -121,25 +125,29 @@ def rank(
     has_term = _term_matches(question.terms, candidates, seqs)
     term_weights = np.array([term.weight for term in question.terms])
     coverage = has_term @ term_weights / (term_weights.sum() or 1)
-    cosine = _cosines(question.vector, candidates)
+    vectors = _unit_vectors(candidates, question)
+    cosine = _cosines(vectors, question)
 
+    words = _share_of_best(coverage)
     # A record that still waits for its vector is judged by its words, so that it is not ranked last.
-    above_chance = np.clip(cosine - _UNRELATED_COSINE, 0, None)
-    best = max(np.nanmax(above_chance, initial=0), _WEAKEST_BEST_COSINE - _UNRELATED_COSINE)
-    meaning = np.where(np.isnan(cosine), _share_of_best(coverage) * np.sqrt(coverage), above_chance / best)
-    signals = {"words": _share_of_best(coverage), "meaning": meaning}
+    signals = {"words": words, "meaning": _closeness(cosine, otherwise=words * np.sqrt(coverage))}
     if kind == "turn":
-        signals |= _conversation_signals(candidates, has_term, term_weights, signals)
+        signals |= _conversation_signals(question, candidates, has_term, vectors, signals)
         signals["speaker"] = _speaker_matches(question, candidates, seqs)
     signals["date"] = _date_matches(question.periods, np.array([candidate.begins for candidate in candidates]))
-    on_topic = np.maximum(signals["words"], meaning) > 0
-    signals["tells_time"] = np.array([question.asks_when and c.traits.tells_time for c in candidates]) * on_topic
+
+    # The form of a text counts only once something else has matched.
+    matched = np.any(list(signals.values()), axis=0)
+    tells_time = np.array([candidate.traits.tells_time for candidate in candidates])
+    signals["tells_time"] = matched * tells_time * (1.0 if question.asks_when else _TIME_UNASKED)
+    if kind == "turn":
+        signals["statement"] = matched * np.array([1.0 - candidate.traits.asks for candidate in candidates])
 
     parts = {name: WEIGHTS[kind][name] * values for name, values in signals.items()}
     earned = np.sum(list(parts.values()), axis=0)
     for name, quality in _qualities(candidates, question.now, degrees or {}).items():
         parts[name] = getattr(profile, name) * quality * earned
-    return Ranking(candidates, parts, _relevance(cosine, coverage))
+    return Ranking(candidates, parts, _relevance(cosine, coverage * (not question.vague)))
 
 
 class Ranking:
@@ -190,24 +198,36 @@ def _term_matches(terms: Sequence[Term], candidates: Sequence[Candidate], seqs: 
     return np.asarray(matches / excess[:, None] ** 0.25)
 
 
-def _cosines(vector: "Vectors | None", candidates: Sequence[Candidate]) -> Column:
+def _unit_vectors(candidates: Sequence[Candidate], question: Question) -> Vectors:
+    """A row for each candidate, of zeros if it has no vector that compares with the question's."""
+    dim = 1 if question.vector is None else len(question.vector)
+    stored = (c.vector if c.vector and len(c.vector) == dim else bytes(dim) for c in candidates)
+    return unit_rows(np.frombuffer(b"".join(stored), dtype=np.int8).reshape(-1, dim).astype(np.float32))
+
+
+def _cosines(vectors: Vectors, question: Question) -> Column:
     """NaN where the question or the record has no vector."""
-    cosines = np.full(len(candidates), np.nan)
-    if vector is not None:
-        stored = {row: c.vector for row, c in enumerate(candidates) if c.vector and len(c.vector) == len(vector)}
-        matrix = np.frombuffer(b"".join(stored.values()), dtype=np.int8).reshape(-1, len(vector))
-        # einsum stays on this thread; waking BLAS's threads costs more than the product.
-        cosines[list(stored)] = np.einsum("ij,j->i", unit_rows(matrix.astype(np.float32)), vector)
-    return cosines
+    if question.vector is None:
+        return np.full(len(vectors), np.nan)
+    # einsum stays on this thread; waking BLAS's threads costs more than the product.
+    cosines = np.einsum("ij,j->i", vectors, question.vector).astype(np.float64)
+    return np.where(vectors.any(axis=1), cosines, np.nan)
+
+
+def _closeness(cosine: Column, otherwise: Column) -> Column:
+    """Cosines on a scale from unrelated to the best one."""
+    above_chance = np.clip(cosine - _UNRELATED_COSINE, 0, None)
+    best = max(np.nanmax(above_chance, initial=0), _WEAKEST_BEST_COSINE - _UNRELATED_COSINE)
+    return np.where(np.isnan(cosine), otherwise, above_chance / best)
 
 
 def _relevance(cosine: Column, coverage: Column) -> Column:
-    """`RELEVANT` is a cosine of 0.45 with no word in common, 0.2 with all, or half the words without a vector."""
-    return np.clip(np.where(np.isnan(cosine), coverage, (cosine + 0.25 * coverage) / 0.9), 0, 1)
+    """`RELEVANT` is a cosine of 0.4 with no word in common, or 0.15 with all; with no vector, a third of the words."""
+    return np.clip(np.where(np.isnan(cosine), 1.2 * coverage, cosine + 0.25 * coverage), 0, 1)
 
 
 def _conversation_signals(
-    candidates: Sequence[Candidate], has_term: Column, term_weights: Column, own: dict[str, Column]
+    question: Question, candidates: Sequence[Candidate], has_term: Column, vectors: Vectors, own: dict[str, Column]
 ) -> dict[str, Column]:
     # The row after the last stands for a turn that is not among the candidates, and matches nothing.
     absent = len(candidates)
@@ -223,6 +243,9 @@ def _conversation_signals(
             neighbour = step[neighbour]
             in_window = np.maximum(in_window, credit * padded[neighbour])
 
+    beside = np.pad(vectors, ((0, 1), (0, 0)))
+    in_context = unit_rows(vectors + (beside[previous[:-1]] + beside[following[:-1]]) / 2)
+
     as_question = own["meaning"] * [candidate.traits.asks for candidate in candidates]
     numbers: dict[tuple[str, str], int] = {}
     session = np.array([numbers.setdefault((c.project, c.session_id), len(numbers)) for c in candidates])
@@ -233,7 +256,8 @@ def _conversation_signals(
         return np.asarray(best[session])
 
     return {
-        "words": _share_of_best(in_window @ term_weights),
+        "words": _share_of_best(in_window @ [term.weight for term in question.terms]),
+        "context": _closeness(_cosines(in_context, question), otherwise=own["meaning"]),
         "answers": np.append(as_question, 0)[previous[:-1]],
         "session_words": best_in_session(own["words"]),
         "session_meaning": best_in_session(own["meaning"]),

@@ -23,10 +23,10 @@ from abhi.recall.ranking import (
     rank,
     term_weight,
 )
-from abhi.recall.terms import question_terms
+from abhi.recall.terms import is_function_word, question_terms, words
 
 MAX_QUESTION = 4_000  # characters; of a longer text, the start and the end are read
-_MAX_TERMS = 128
+_MAX_TERMS = 64
 _COMMON = 2_000  # records; a term in more is slow to read and says little
 _MAX_COMMON_TERMS = 4
 _POOL = 150  # candidates from each source
@@ -85,6 +85,7 @@ class _Finder:
         # Among too many terms, the long ones are the likeliest to be telling.
         self.terms = sorted(question_terms(text), key=len, reverse=True)[:_MAX_TERMS]
         self.periods = periods_in(text, now)
+        self.degrees: dict[int, int] = {}
 
     def nodes(self, limit: int, min_relevance: float, depth: int) -> list[Hit]:
         size = self.index.size("node", self.scope)
@@ -107,7 +108,7 @@ class _Finder:
                 if link.other in pool:
                     before = hits.get(link.other) or ranking.hit(link.other)
                     after = raised_by_link(before, hits[link.origin], link.weight, self.profile)
-                    if after is not before or link.other not in hits:
+                    if after is not before or (link.other not in hits and after.score > 0):
                         hits[link.other] = after
                         raised.add(link.other)
             frontier = [hit.seq for hit in _best_first(hits[seq] for seq in raised)[:_LINK_SEEDS]]
@@ -142,6 +143,7 @@ class _Finder:
             vector=vector,
             periods=self.periods,
             asks_when=cues.asks_when(self.text),
+            vague=all(map(is_function_word, words(self.text))),
         )
 
     def _postings(self, kind: Kind) -> dict[str, Seqs]:
@@ -174,19 +176,17 @@ class _Finder:
             matching_first = np.concatenate([by_words[np.isin(by_words, dated)], dated[::-1]])
             found += self.index.visible(kind, self.scope, matching_first, count)
         if self.model and question.vector is not None:
-            vector = question.vector
-            found += self.index.nearest(kind, self.scope, self.model, vector, count)
-            if spans:
-                found += self.index.nearest(kind, self.scope, self.model, vector, count // 2, spans)
+            found += self.index.nearest(kind, self.scope, self.model, question.vector, count, spans)
         return found
 
     def _add(self, pool: dict[int, Candidate], kind: Kind, seqs: Iterable[int]) -> None:
         if missing := sorted(set(seqs) - pool.keys()):
             pool.update((found.seq, found) for found in self.index.candidates(kind, self.scope, missing, self.model))
+            if kind == "node" and self.profile.connected:
+                self.degrees |= self.index.degrees(missing)
 
     def _rank(self, kind: Kind, question: Question, pool: dict[int, Candidate]) -> Ranking:
-        degrees = self.index.degrees(list(pool)) if kind == "node" and self.profile.connected else None
-        return rank(kind, question, list(pool.values()), self.profile, degrees)
+        return rank(kind, question, list(pool.values()), self.profile, self.degrees if kind == "node" else None)
 
 
 def _by_words(terms: Sequence[Term]) -> Seqs:

@@ -19,6 +19,7 @@ from abhi.recall.embedding import Vectors
 from abhi.recall.index import Candidate, Kind, Link, Scope, Seqs, Span
 from abhi.store.search_upkeep import scope_term, sign_bits
 
+_FAVOUR = 0.06  # of the bits, which is worth about 0.2 in cosine
 _TRAITS = msgspec.msgpack.Decoder(Traits)
 _IN_SPANS = """json_each(:spans) AS span CROSS JOIN search_entry AS entry INDEXED BY search_entry_time
     ON entry.begins >= span.value ->> 0 AND entry.begins < span.value ->> 1"""
@@ -37,6 +38,8 @@ class SqliteSearchIndex:
         self._db = db
 
     def size(self, kind: Kind, scope: Scope) -> int:
+        if not _owners(scope):  # FTS5 keeps a row for each record here, and SQLite counts a whole table fastest
+            return int(self._db.execute(f"SELECT count(*) FROM search_{kind}_terms_docsize").get)
         where, values = _filter(kind, scope, times=False)
         query = f"SELECT count(*) FROM search_entry AS entry INDEXED BY search_entry_order WHERE {where}"
         return int(self._db.execute(query, values).get)
@@ -52,20 +55,19 @@ class SqliteSearchIndex:
         )
 
     def nearest(
-        self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, during: Sequence[Span] = ()
+        self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, favoured: Sequence[Span] = ()
     ) -> list[int]:
         self._load_sqlite_vec()
         where, values = _filter(kind, scope)
         bits = sign_bits((vector > 0).tobytes())
         values |= {"model": model, "bits": bits, "limit": limit}
-        if during:
-            values |= {"first": min(start for start, _ in during), "last": max(end for _, end in during)}
-            spans = " OR ".join(f"(begins >= {start:f} AND begins < {end:f})" for start, end in during)
-            where += f" AND begins >= :first AND begins < :last AND ({spans})"
+        distance = "vec_distance_hamming(vec_bit(bits), vec_bit(:bits))"
+        if favoured:
+            distance += f" - {int(len(vector) * _FAVOUR)} * {_began_within(favoured)}"
         rows: Any = self._db.execute(
             f"""SELECT seq FROM search_sketch AS entry
             WHERE model = :model AND {where} AND length(bits) = {len(bits)}
-            ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(:bits)) LIMIT :limit""",
+            ORDER BY {distance} LIMIT :limit""",
             values,
         )
         return [seq for (seq,) in rows]
@@ -148,6 +150,15 @@ def _json(values: Sequence[Any]) -> str:
 
 def _quoted(term: str) -> str:
     return '"' + term.replace('"', '""') + '"'
+
+
+def _began_within(spans: Sequence[Span]) -> str:
+    """1 or 0. The latest span is tried first, so that most rows are settled by a comparison or two."""
+    cases = (
+        f"WHEN begins >= {end:f} THEN 0 WHEN begins >= {start:f} THEN 1"
+        for start, end in sorted(spans, key=lambda span: span[1], reverse=True)
+    )
+    return f"CASE {' '.join(cases)} ELSE 0 END"
 
 
 def _edges(near: str, far: str) -> str:
