@@ -1,0 +1,226 @@
+"""The statements in one turn that are worth remembering, and the reasons given for them."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from abhi.recall.extraction import cues
+from abhi.recall.extraction.classifier import classify
+from abhi.recall.extraction.sentences import Span, sentences
+
+Source = Literal["user_message", "assistant_response", "previous_response"]
+
+KEEP = 0.7  # how sure the classifier must be that a clause is a memory of some type
+_KEEP_FRAGMENT = 0.85  # part of a sentence is easier to misread
+_REASON_BESIDE_CHOICE = 0.2  # a choice next door is itself evidence of a reason
+_MAX_SENTENCES = 60  # a longer message is a pasted document, and only its ends are the author's
+_DOCUMENT_ENDS = 3
+_MAX_COMMAS = 2  # tried as places to divide a sentence
+_SHORTEST = 8  # bytes of UTF-8, so that three Chinese characters count as much as two English words
+_LABEL_LENGTH = 60
+_CHOICES = ("decision", "preference")
+_MEMORIES = (*_CHOICES, "fact", "reason", "question", "note")
+_COMMA = re.compile(r", |[，、]| [-–—] |—| (?=it['’]?s )")  # the last stands in for a comma left out
+_ASKS = re.compile(r"[?？؟]\W*$|^¿|吗\W*$")
+
+
+class Statement(msgspec.Struct, frozen=True):
+    """`content` is exactly characters `start` to `end` of the text that `source` names."""
+
+    type: str
+    label: str
+    content: str
+    source: Source
+    start: int
+    end: int
+    confidence: float
+    follows_correction: bool = False  # the sentence before was like "Scratch that."
+
+    @property
+    def role(self) -> Literal["user", "assistant"]:
+        return "user" if self.source == "user_message" else "assistant"
+
+
+class Link(msgspec.Struct, frozen=True):
+    """An edge between two statements, by their places in `Extraction.statements`."""
+
+    source: int
+    target: int
+    relationship: str = "depends_on"
+
+
+class Extraction(msgspec.Struct, frozen=True):
+    statements: tuple[Statement, ...] = ()
+    links: tuple[Link, ...] = ()
+
+
+class _Clause(msgspec.Struct, frozen=True):
+    span: Span
+    odds: dict[str, float]
+    type: str | None  # None when it is not worth keeping on its own
+    explains: int = 0  # +1 or -1 when a conjunction makes it the reason for the next or the previous clause
+
+
+def extract(user_message: str, assistant_response: str = "", previous_response: str = "") -> Extraction:
+    """Read one turn. `previous_response` is what the assistant said just before it, if the caller has that.
+
+    The assistant's words count only when the user agrees to them: then its one proposal in `previous_response`,
+    or else the one decision that it restates in `assistant_response`, is kept.
+    """
+    clauses = _clauses(user_message)
+    own = _assemble(clauses, "user_message")
+    if any(clause.type in _CHOICES for clause in clauses) or not _agrees(clauses):
+        return own
+    agreed = _agreed(previous_response, "previous_response") or _agreed(assistant_response, "assistant_response")
+    if agreed is None:
+        return own
+    offset = len(own.statements)
+    links = tuple(Link(link.source + offset, link.target + offset) for link in agreed.links)
+    return Extraction(own.statements + agreed.statements, own.links + links)
+
+
+def _clauses(message: str) -> list[_Clause]:
+    found = sentences(message)
+    if len(found) > _MAX_SENTENCES:
+        found = found[:_DOCUMENT_ENDS] + found[-_DOCUMENT_ENDS:]
+    return [clause for sentence in found for clause in _divide(_without_filler(sentence)) if clause.span.text]
+
+
+def _without_filler(span: Span) -> Span:
+    while (filler := cues.FILLER.match(span.text)) and span.text[filler.end() : filler.end() + 1] in (" ", ","):
+        span = span.part(filler.end())
+    return span
+
+
+def _read(span: Span, threshold: float = KEEP) -> _Clause:
+    odds = classify(span.text)
+    kind: str | None = max(_MEMORIES, key=odds.__getitem__)
+    if kind == "reason" and classify(" ".join(span.text.split()[:3]))["decision"] > _KEEP_FRAGMENT:
+        kind = "decision"  # it runs into its reason with nothing between them, so the two stay together
+    elif kind == "reason":
+        kind = None if cues.POINTER.match(span.text) else "fact"
+    asks = _ASKS.search(span.text) and kind != "question"
+    supposes = cues.CONDITION.match(span.text) and kind in ("decision", "fact")
+    if asks or supposes or _worth(odds) < threshold or len(span.text.encode()) < _SHORTEST:
+        kind = None
+    return _Clause(span, odds, kind)
+
+
+def _worth(odds: dict[str, float]) -> float:
+    return sum(odds[label] for label in _MEMORIES)
+
+
+def _divide(sentence: Span) -> list[_Clause]:
+    """One clause, or two when the sentence gives a reason or runs on into something else."""
+    request = cues.REQUEST.search(sentence.text)
+    if request and request.start() and (lead := _read(sentence.part(0, request.start()), _KEEP_FRAGMENT)).type:
+        return _with_reason(lead.span) or [lead]
+    if not _ASKS.search(sentence.text) and (pair := _with_reason(sentence)):
+        return pair
+    whole = _read(sentence)
+    for comma in list(_COMMA.finditer(sentence.text))[:_MAX_COMMAS]:
+        left = _read(sentence.part(0, comma.start()), _KEEP_FRAGMENT)
+        right = _read(_without_filler(sentence.part(comma.end())), _KEEP_FRAGMENT)
+        if left.type in _CHOICES and _is_reason(right, 0.5):
+            return [left, right]
+        if not whole.type and left.type and _ASKS.search(sentence.text):
+            return [left]
+    return [whole]
+
+
+def _with_reason(sentence: Span) -> list[_Clause]:
+    for claim_span, reason_span in _causal_splits(sentence):
+        claim, reason = _read(_without_filler(claim_span)), _read(_without_filler(reason_span))
+        if claim.type and len(reason.span.text.encode()) >= _SHORTEST:
+            if claim.span.start < reason.span.start:
+                return [claim, msgspec.structs.replace(reason, explains=-1)]
+            return [msgspec.structs.replace(reason, explains=1), claim]
+    return []
+
+
+def _causal_splits(sentence: Span) -> Iterator[tuple[Span, Span]]:
+    """Ways to read a sentence as a claim and its reason."""
+    because = cues.BECAUSE.search(sentence.text)
+    therefore = cues.THEREFORE.search(sentence.text)
+    reason_start = because.end() if because and not because.start() else 0
+    if therefore and therefore.start():
+        yield sentence.part(therefore.end()), sentence.part(reason_start, therefore.start())
+    if because and because.start():
+        yield sentence.part(0, because.start()), sentence.part(because.end())
+    elif because and (comma := _COMMA.search(sentence.text)):
+        yield sentence.part(comma.end()), sentence.part(reason_start, comma.start())
+
+
+def _is_reason(clause: _Clause, threshold: float) -> bool:
+    return clause.odds["reason"] >= threshold and clause.odds["none"] < 0.5 and not _ASKS.search(clause.span.text)
+
+
+def _explained(clauses: list[_Clause], place: int) -> int | None:
+    """The place of the clause for which this one is the reason."""
+    clause = clauses[place]
+    if clause.explains:
+        return place + clause.explains
+    if clause.type not in ("fact", None) or _ASKS.search(clause.span.text):
+        return None
+    likely = _is_reason(clause, _REASON_BESIDE_CHOICE)
+    for other in (place - 1, place + 1):
+        if 0 <= other < len(clauses) and clauses[other].type in _CHOICES:
+            first, second = (clauses[index].span for index in sorted((place, other)))
+            marked = (cues.BECAUSE if other < place else cues.THEREFORE).match(second.text)
+            same_line = "\n" not in first.message[first.end : second.start]
+            if marked or (likely and (same_line or other < place)):
+                return other
+    return None
+
+
+def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
+    reasons: dict[int, int] = {}
+    for place, clause in enumerate(clauses):
+        if (claim := _explained(clauses, place)) is not None:
+            reasons[place] = claim
+        elif reasons.get(place - 1, place) < place and clause.type not in _CHOICES and _is_reason(clause, 0.5):
+            reasons[place] = reasons[place - 1]  # one more reason for the same choice
+    kept = [place for place, clause in enumerate(clauses) if clause.type or place in reasons]
+    statements = []
+    for place in kept:
+        clause, span = clauses[place], clauses[place].span
+        before = clauses[place - 1] if place else None
+        corrects = bool(before and len(before.span.text) < 30 and cues.CORRECTION.search(before.span.text))
+        kind = clause.type if clause.type and place not in reasons else "fact"
+        confidence = round(_worth(clause.odds), 2)
+        statements.append(
+            Statement(kind, _label(span.text), span.text, source, span.start, span.end, confidence, corrects)
+        )
+    links = (Link(kept.index(claim), kept.index(reason)) for reason, claim in reasons.items())
+    return Extraction(tuple(statements), tuple(links))
+
+
+def _label(content: str) -> str:
+    label = " ".join(content.split()).rstrip(".!。！।")
+    if len(label) <= _LABEL_LENGTH:
+        return label
+    cut = label[: _LABEL_LENGTH - 1]
+    last_space = cut.rfind(" ")
+    return (cut[:last_space] if last_space > _LABEL_LENGTH // 2 else cut) + "…"
+
+
+def _agrees(clauses: list[_Clause]) -> bool:
+    """The message opens with a yes, and nothing in it doubts or takes that back."""
+    if not clauses or clauses[0].odds["assent"] < 0.5:
+        return False
+    return not any(_ASKS.search(clause.span.text) or cues.NEGATION.search(clause.span.text) for clause in clauses)
+
+
+def _agreed(response: str, source: Source) -> Extraction | None:
+    """The one course of action in a response, with its reason. Of several, nobody knows which got the yes."""
+    label = "proposal" if source == "previous_response" else "decision"
+    clauses = [msgspec.structs.replace(clause, type=None, explains=0) for clause in _clauses(response)]
+    places = [place for place, clause in enumerate(clauses) if clause.odds[label] > 0.5]
+    if len(places) != 1:
+        return None
+    chosen = clauses[places[0]]
+    odds = dict.fromkeys(chosen.odds, 0.0) | {"decision": chosen.odds[label]}
+    clauses[places[0]] = _Clause(chosen.span, odds, "decision")
+    return _assemble(clauses, source)
