@@ -65,7 +65,7 @@ def mistyped(text: str, chance: random.Random) -> str:
     if len(text) < 16:
         return text
     place = chance.randrange(len(text) - 1)
-    first, second = text[place : place + 2]
+    first, second = text[place], text[place + 1]
     return text[:place] + chance.choice([second + first, second, first + first + second]) + text[place + 2 :]
 
 

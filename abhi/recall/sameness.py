@@ -14,7 +14,7 @@ DEFAULT_THRESHOLD = 0.88
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
 # Paths, flags, code, units and names that spell a word: 10 Mb is not 10 MB, -r is not -R, IT is not it.
 _CASE_MATTERS = re.compile(r"[/\\_`=]|^-|\w\.\w|\d[A-Za-z]|^[a-z]+[A-Z]|^(?:US|IT|WHO)\b")
-_OPENER = re.compile(r"^(?:(?:ok|okay|so|well|btw|fyi|please|remember that|note that),? )+", re.IGNORECASE)
+_OPENER = re.compile(r"^(?:(?:ok|okay|so,|well,|btw|fyi|please|remember that|note that),? )+", re.IGNORECASE)
 _FRONTED = re.compile(r"^((?:for|in|on|at|pour|para) [^,.]+), ([^,.]+)\.?$", re.IGNORECASE)
 _REWORDINGS = [
     (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)", re.IGNORECASE), replacement)

@@ -39,6 +39,7 @@ def test_harmless_differences_are_the_same_statement(first, second):
         ("ask william", "ask williams"),
         ("Our office is in the US", "Our office is in us"),
         ("Ask Minh The", "Ask Minh"),
+        ("Well water is unsafe", "Water is unsafe"),
         ("choose A over B", "choose B over A"),
         ("the flag is on", "the flag is off"),
         ("we use Redis", "we used Redis"),

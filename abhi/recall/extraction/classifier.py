@@ -1,6 +1,7 @@
 """What kind of thing a clause says: a linear model whose weights `training/train_extraction.py` writes.
 
 It uses no embedding model, so a turn gives the same statements under every model and never waits for one.
+The scores of word pieces derive from paraphrase-multilingual-MiniLM-L12-v2 (Sentence Transformers, Apache 2.0).
 """
 
 from __future__ import annotations

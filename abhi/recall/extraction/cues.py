@@ -115,7 +115,8 @@ MEASURE = any_of(
 # Verbs of choosing and using, which people swap freely when they speak of one choice.
 USING = any_of(
     """use[sd]?, using, go(?:ing)? with, went with, cho(?:ose|se|sen), pick(?:ed)?, decided, adopt(?:ed|ing)?,
-    stick(?:ing)? with, switch\\w* to, utilis\\w+, choisi, nutzen?, verwenden?, nehmen, usa(?:r|mos|remos)?, uso, usiamo, useremo,
+    stick(?:ing)? with, switch\\w* to, utilis\\w+, choisi, nutzen?, verwenden?, nehmen,
+    usa(?:r|mos|remos)?, uso, usiamo, useremo,
     gebruiken, använder, używamy, использ\\w+, pakai""",
     "使用,采用,用",
 )

@@ -58,7 +58,7 @@ class Span(msgspec.Struct, frozen=True):
 
 def sentences(message: str) -> list[Span]:
     """The author's own sentences, in order."""
-    found = []
+    found: list[Span] = []
     for line in _prose_lines(message):
         for sentence in _split(line):
             handover = cues.HANDOVER.search(sentence.text[:MAX_SENTENCE])
