@@ -7,7 +7,10 @@ from typing import Any
 import msgspec
 
 from abhi.recall.periods import MONTH, WEEKDAY
+from abhi.recall.sameness import wording_key
 from abhi.recall.terms import terms, words
+
+PINNED_TERM = "§pinned"  # every pinned node has it
 
 _SPEAKER_LABEL = re.compile(r"([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2}): ")
 _QUESTION_MARK = re.compile(r"[?؟](?!\w)|？")
@@ -39,6 +42,11 @@ def speaker_term(term: str) -> str:
     return f"§{term}"
 
 
+def wording_term(statement: str) -> str:
+    """The term that all nodes with this wording have."""
+    return f"§{wording_key(statement)}"
+
+
 def describe_turn(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
     """A turn's search terms and traits."""
     text = str(fields.get("transcript_text") or "")
@@ -58,7 +66,10 @@ def describe_node(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
     importance = metadata.get("importance") if isinstance(metadata, Mapping) else None
     if not (isinstance(importance, int | float) and 0 <= importance <= 1):
         importance = _TYPE_IMPORTANCE.get(str(fields.get("node_type")), _USUAL_IMPORTANCE)
-    return found, _traits(text, found, importance=float(importance))
+    marks = [wording_term(str(fields.get("content") or ""))]
+    if isinstance(metadata, Mapping) and metadata.get("pinned"):
+        marks.append(PINNED_TERM)
+    return found + marks, _traits(text, found, importance=float(importance))
 
 
 def _traits(text: str, found: list[str], role: str = "", importance: float = 0.0) -> Traits:

@@ -24,7 +24,8 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
     """Which records a search may see. An empty field sets no limit.
 
     With `as_of`, records that began later are hidden. Those that had ended by then, or by now without it, are
-    hidden unless `include_invalidated` is set.
+    hidden unless `include_invalidated` is set. `include_replaced` lets in only the ended nodes that another node
+    updates or contradicts, since they lead to their successors. A record without an agent belongs to every agent.
     """
 
     projects: tuple[str, ...] = ()
@@ -32,6 +33,16 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
     session_id: str = ""
     as_of: datetime | None = None
     include_invalidated: bool = False
+    include_replaced: bool = False
+
+    def owners(self) -> dict[str, tuple[str, ...]]:
+        """The values allowed in each field that the scope limits."""
+        allowed = {
+            "project": self.projects,
+            "agent_id": (self.agent_id, "") if self.agent_id else (),
+            "session_id": (self.session_id,) if self.session_id else (),
+        }
+        return {field: values for field, values in allowed.items() if values}
 
 
 class Candidate(msgspec.Struct, frozen=True):

@@ -5,10 +5,12 @@ antonyms covers every language. So the test runs the other way: the words must m
 list of differences that are known to be harmless. Any other difference keeps both statements.
 """
 
+import hashlib
 import re
 import unicodedata
 
 DEFAULT_THRESHOLD = 0.88
+_LONGEST_STATEMENT = 300  # characters; a longer text is the same only as itself
 
 # Signs are tokens too: those of C++, -18 and <=, and the comma of "no, deploy".
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
@@ -38,7 +40,13 @@ _REWORDINGS = [
 
 def says_the_same(first: str, second: str, similarity: float, threshold: float = DEFAULT_THRESHOLD) -> bool:
     """Whether either statement can stand for the other. `similarity` is the cosine of their embeddings."""
-    return similarity >= threshold and _wording(first) == _wording(second)
+    return similarity >= threshold and wording_key(first) == wording_key(second)
+
+
+def wording_key(statement: str) -> str:
+    """Equal for statements whose wording differs in harmless ways alone."""
+    tokens = _wording(statement) if len(statement) <= _LONGEST_STATEMENT else [statement.strip()]
+    return hashlib.blake2b(" ".join(tokens or [statement]).encode(errors="replace"), digest_size=10).hexdigest()
 
 
 def _wording(statement: str) -> list[str]:

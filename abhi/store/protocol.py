@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from abhi.model.face import Face
 from abhi.model.kinds import Kind
@@ -10,6 +10,10 @@ from abhi.snapshot.changes import Changes
 from abhi.snapshot.vectors import Model, Vectors
 from abhi.store.journal import Journal
 from abhi.store.upkeep import Upkeep
+
+if TYPE_CHECKING:
+    from abhi.store.indexing import Indexing
+    from abhi.store.listing import Listing
 
 
 class Graph(Protocol):
@@ -105,6 +109,10 @@ class Store(Protocol):
     def journal(self) -> Journal: ...
     @property
     def upkeep(self) -> Upkeep: ...
+    @property
+    def indexing(self) -> "Indexing": ...
+    @property
+    def listing(self) -> "Listing": ...
 
     def writing(self) -> AbstractContextManager[None]:
         """One transaction that excludes other writers. Inside another, it joins that one."""

@@ -17,7 +17,7 @@ from abhi.errors import WaggleError
 from abhi.recall.cues import Traits
 from abhi.recall.embedding import Vectors
 from abhi.recall.index import Candidate, Kind, Link, Scope, Seqs, Span
-from abhi.store.search_upkeep import scope_term, sign_bits
+from abhi.store.search_upkeep import matching, sign_bits
 
 _FAVOUR = 0.06  # of the bits, which is worth about 0.2 in cosine
 _TRAITS = msgspec.msgpack.Decoder(Traits)
@@ -28,30 +28,29 @@ _BESIDE = """(SELECT other.seq FROM search_entry AS other INDEXED BY search_entr
     AND (other.position, other.begins, other.seq) {0} (entry.position, entry.begins, entry.seq)
     ORDER BY other.position {1}, other.begins {1}, other.seq {1} LIMIT 1)"""
 _NEIGHBOURS = {"node": "NULL, NULL", "turn": f"{_BESIDE.format('<', 'DESC')}, {_BESIDE.format('>', 'ASC')}"}
+_REPLACED = """EXISTS (SELECT 1 FROM node AS ended CROSS JOIN edge ON edge.target_id = ended.id
+    WHERE ended.seq = entry.seq AND edge.live AND edge.relationship IN ('updates', 'contradicts'))"""
 _EDGE_ENDS = (("source_id", "target_id"), ("target_id", "source_id"))
 
 
 class SqliteSearchIndex:
-    """A `SearchIndex` over a connection. The edge table needs indexes on `source_id` and on `target_id`."""
+    """A `SearchIndex` over a connection."""
 
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
     def size(self, kind: Kind, scope: Scope) -> int:
-        if not _owners(scope):  # FTS5 keeps a row for each record here, and SQLite counts a whole table fastest
+        if not scope.owners():  # FTS5 keeps a row for each record here, and SQLite counts a whole table fastest
             return int(self._db.execute(f"SELECT count(*) FROM search_{kind}_terms_docsize").get)
         where, values = _filter(kind, scope, times=False)
         query = f"SELECT count(*) FROM search_entry AS entry INDEXED BY search_entry_order WHERE {where}"
         return int(self._db.execute(query, values).get)
 
     def postings(self, kind: Kind, scope: Scope, term: str, limit: int | None = None) -> Seqs:
-        required = [[term]]
-        required += [[scope_term(column, value) for value in allowed] for column, allowed in _owners(scope).items()]
-        match = " AND ".join(f"({' OR '.join(map(_quoted, any_of))})" for any_of in required)
         table = f"search_{kind}_terms"
         return self._seqs(
             f"SELECT rowid AS seq FROM {table} WHERE {table} MATCH :match ORDER BY rowid LIMIT :limit",
-            {"match": match, "limit": limit or -1},
+            {"match": matching([term], scope), "limit": limit or -1},
         )
 
     def nearest(
@@ -148,10 +147,6 @@ def _json(values: Sequence[Any]) -> str:
     return msgspec.json.encode(values).decode()
 
 
-def _quoted(term: str) -> str:
-    return '"' + term.replace('"', '""') + '"'
-
-
 def _began_within(spans: Sequence[Span]) -> str:
     """1 or 0. The latest span is tried first, so that most rows are settled by a comparison or two."""
     cases = (
@@ -166,13 +161,6 @@ def _edges(near: str, far: str) -> str:
         CROSS JOIN node AS other ON other.id = edge.{far} WHERE edge.live AND other.live"""
 
 
-def _owners(scope: Scope) -> dict[str, Sequence[str]]:
-    """The values allowed in each column that the scope limits."""
-    single = {"agent_id": scope.agent_id, "session_id": scope.session_id}
-    limited: dict[str, Sequence[str]] = {column: [value] for column, value in single.items() if value}
-    return {"project": scope.projects} | limited if scope.projects else limited
-
-
 def _filter(kind: Kind, scope: Scope, *, times: bool = True, by_key: bool = False) -> tuple[str, dict[str, Any]]:
     """A condition on the table named `entry`, and its values.
 
@@ -181,7 +169,7 @@ def _filter(kind: Kind, scope: Scope, *, times: bool = True, by_key: bool = Fals
     entry = "+entry" if by_key else "entry"
     conditions = ["entry.kind = :kind"]
     values: dict[str, Any] = {"kind": kind}
-    for column, allowed in _owners(scope).items():
+    for column, allowed in scope.owners().items():
         named = {f"{column}{number}": value for number, value in enumerate(allowed)}
         conditions.append(f"{entry}.{column} IN ({', '.join(f':{name}' for name in named)})")
         values |= named
@@ -189,5 +177,6 @@ def _filter(kind: Kind, scope: Scope, *, times: bool = True, by_key: bool = Fals
     if times and scope.as_of:
         conditions.append("+entry.begins <= :moment")
     if times and not scope.include_invalidated:
-        conditions.append("(entry.ends IS NULL OR entry.ends > :moment)")
+        replaced = f" OR {_REPLACED}" if scope.include_replaced and kind == "node" else ""
+        conditions.append(f"(entry.ends IS NULL OR entry.ends > :moment{replaced})")
     return " AND ".join(conditions), values

@@ -2,20 +2,20 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import apsw
 import msgspec
 
+from abhi.model import kinds
 from abhi.recall.cues import describe_node, describe_turn
-from abhi.recall.index import Kind
-
-Fields = Callable[[Kind, bytes], Mapping[str, Any]]  # from a row's `line` to its record's fields
+from abhi.recall.index import Kind, Scope
+from abhi.store.database import Database
+from abhi.store.graph import SqliteGraph
 
 KINDS: tuple[Kind, ...] = ("node", "turn")
+RECORD_KINDS: dict[Kind, kinds.Kind] = {"node": kinds.NODES, "turn": kinds.TURNS}
 _BATCH_ROWS = 1_000
 _BATCH_BYTES = 2_000_000
 _COLUMNS = {
@@ -51,108 +51,103 @@ def sign_bits(vector: bytes) -> bytes:
     return int(b"0" + vector.translate(_SIGN_DIGITS), 2).to_bytes((len(vector) + 7) // 8)
 
 
-def catch_up(db: apsw.Connection, fields: Fields, seconds: float | None = None) -> bool:
+def matching(any_of: Sequence[str], scope: Scope) -> str:
+    """An FTS5 query for the scope's records that have one of the terms. With no terms, the scope must set a limit."""
+    required = [any_of] if any_of else []
+    required += [[scope_term(column, value) for value in allowed] for column, allowed in scope.owners().items()]
+    return " AND ".join(f"({' OR '.join(map(_quoted, terms))})" for terms in required)
+
+
+def _quoted(term: str) -> str:
+    return '"' + term.replace('"', '""') + '"'
+
+
+def catch_up(db: Database, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
     """Index what has changed, and say whether that is done. With nothing to do, no write lock is taken.
 
     With `seconds`, stop after the batch in which they run out.
     """
     started = time.monotonic()
-    while any([_refresh_stale(db), *(_index_new(db, kind, fields) for kind in KINDS)]):
+    while any([_refresh_stale(db), *(_index_new(db, kind) for kind in of)]):
         if seconds is not None and time.monotonic() - started >= seconds:
             return is_current(db)
     return True
 
 
-def is_current(db: apsw.Connection) -> bool:
+def keep_up_with_nodes(db: Database) -> None:
+    """Index the latest nodes, unless that is more than one batch of work."""
+    if (db.value("SELECT max(seq) FROM node") or 0) - _indexed_up_to(db, "node") <= _BATCH_ROWS:
+        _index_new(db, "node")
+
+
+def is_current(db: Database) -> bool:
     behind = (f"SELECT 1 FROM {kind} WHERE seq > {_indexed_up_to(db, kind)}" for kind in KINDS)
-    return not db.execute(f"SELECT EXISTS (SELECT 1 FROM search_stale UNION ALL {' UNION ALL '.join(behind)})").get
+    return not db.value(f"SELECT EXISTS (SELECT 1 FROM search_stale UNION ALL {' UNION ALL '.join(behind)})")
 
 
-def erase_deleted(db: apsw.Connection) -> None:
+def erase_deleted(db: Database) -> None:
     """Drop every trace of deleted records: FTS5 keeps their terms until its segments are merged.
 
     The freed pages still hold them, so a purge goes on to VACUUM and to truncate the write-ahead log.
     """
     while _refresh_stale(db):
         pass
-    with _writing(db):
+    with db.transaction(write=True):
         for kind in KINDS:
-            db.execute(f"INSERT INTO search_{kind}_terms (search_{kind}_terms) VALUES ('optimize')")
+            db.run(f"INSERT INTO search_{kind}_terms (search_{kind}_terms) VALUES ('optimize')")
 
 
-def reset(db: apsw.Connection) -> None:
-    """Empty the index, so that `catch_up` builds it anew."""
-    with _writing(db):
-        for kind in KINDS:
-            db.execute(f"INSERT INTO search_{kind}_terms (search_{kind}_terms) VALUES ('delete-all')")
-        db.execute("DELETE FROM search_entry; DELETE FROM search_sketch; DELETE FROM search_stale")
-        db.execute("UPDATE search_progress SET seq = 0")
+def _indexed_up_to(db: Database, kind: Kind) -> int:
+    return int(db.value("SELECT seq FROM search_progress WHERE kind = ?", (kind,)))
 
 
-@contextmanager
-def _writing(db: apsw.Connection) -> Iterator[None]:
-    """An immediate transaction, or the caller's if one is open."""
-    if db.in_transaction:
-        yield
-        return
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        db.execute("COMMIT")
-    finally:
-        if db.in_transaction:
-            db.execute("ROLLBACK")
+def _live(db: Database, kind: Kind, seqs: Sequence[int]) -> set[int]:
+    return {seq for (seq,) in db.among(f"SELECT seq FROM {kind} WHERE live AND seq IN ()", seqs)}
 
 
-def _indexed_up_to(db: apsw.Connection, kind: Kind) -> int:
-    return int(db.execute("SELECT seq FROM search_progress WHERE kind = ?", (kind,)).get)
-
-
-def _is_live(db: apsw.Connection, kind: Kind, seq: int) -> bool:
-    return bool(db.execute(f"SELECT live FROM {kind} WHERE seq = ?", (seq,)).get)
-
-
-def _index_new(db: apsw.Connection, kind: Kind, fields: Fields) -> bool:
+def _index_new(db: Database, kind: Kind) -> bool:
     """Index one batch, if there is one. Its text is cut into terms before the write lock is taken."""
-    start = _indexed_up_to(db, kind)
-    rows = _rows_after(db, kind, start)
+    with db.transaction(write=False):
+        start = _indexed_up_to(db, kind)
+        rows = _rows_after(db, kind, start)
+        shown = SqliteGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
+        fields = {face.id: face.fields for face in shown}
     if not rows:
         return False
-    prepared = [_prepare(kind, fields, row) for live, *row in rows if live]
-    with _writing(db):
+    prepared = [_prepare(kind, fields[id], row) for id, _, _, *row in rows if id in fields]
+    with db.transaction(write=True):
         if _indexed_up_to(db, kind) != start:
             return True  # another process got there first
-        prepared = [(entry, terms) for entry, terms in prepared if _is_live(db, kind, entry.seq)]
-        db.executemany("INSERT INTO search_entry VALUES (?,?,?,?,?,?,?,?,?,?,?)", (entry for entry, _ in prepared))
-        _sketch(db, [(kind, entry.seq) for entry, _ in prepared])
-        db.executemany(
+        live = _live(db, kind, [entry.seq for entry, _ in prepared])
+        prepared = [(entry, terms) for entry, terms in prepared if entry.seq in live]
+        db.run_many("INSERT INTO search_entry VALUES (?,?,?,?,?,?,?,?,?,?,?)", (entry for entry, _ in prepared))
+        _sketch(db, kind, sorted(live))
+        db.run_many(
             f"INSERT INTO search_{kind}_terms (rowid, terms) VALUES (?, ?)",
             ((entry.seq, terms) for entry, terms in prepared),
         )
-        db.execute("UPDATE search_progress SET seq = ? WHERE kind = ?", (rows[-1][1], kind))
+        db.run("UPDATE search_progress SET seq = ? WHERE kind = ?", (rows[-1][3], kind))
     return True
 
 
-def _rows_after(db: apsw.Connection, kind: Kind, seq: int) -> list[Any]:
-    cursor = db.execute(
-        f"""SELECT live, seq, line, project, agent_id, session_id, text_key, {_COLUMNS[kind]}
-        FROM {kind} WHERE seq > ? ORDER BY seq LIMIT {_BATCH_ROWS}""",
-        (seq,),
-    )
+def _rows_after(db: Database, kind: Kind, seq: int) -> list[Any]:
     rows: list[Any] = []
     size = 0
-    for row in cursor:
+    for row in db.each(
+        f"""SELECT id, record, line, seq, project, agent_id, session_id, text_key, {_COLUMNS[kind]}
+        FROM {kind} WHERE seq > ? ORDER BY seq LIMIT {_BATCH_ROWS}""",
+        (seq,),
+    ):
         rows.append(row)
         size += len(row[2] or b"")
         if size > _BATCH_BYTES:
             break
-    cursor.close()
     return rows
 
 
-def _prepare(kind: Kind, fields: Fields, row: list[Any]) -> tuple[_Entry, str]:
-    seq, line, project, agent_id, session_id, text_key, begins, ends, updated, position = row
-    terms, traits = (describe_node if kind == "node" else describe_turn)(fields(kind, line))
+def _prepare(kind: Kind, fields: Mapping[str, Any], row: list[Any]) -> tuple[_Entry, str]:
+    seq, project, agent_id, session_id, text_key, begins, ends, updated, position = row
+    terms, traits = (describe_node if kind == "node" else describe_turn)(fields)
     scope = {"project": project or "", "agent_id": agent_id or "", "session_id": session_id or ""}
     terms += [scope_term(column, value) for column, value in scope.items()]
     began = _seconds(begins) or 0.0
@@ -179,33 +174,34 @@ def _seconds(text: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _sketch(db: apsw.Connection, records: list[Any]) -> None:
-    rows: list[Any] = db.executemany(
+def _sketch(db: Database, kind: Kind, seqs: Sequence[int]) -> None:
+    rows = db.among(
         """SELECT data, model, kind, project, seq, ends, begins, agent_id, session_id
-        FROM search_entry CROSS JOIN vector ON vector.key = text_key WHERE kind = ? AND seq = ?""",
-        records,
-    ).fetchall()
-    db.executemany(
+        FROM search_entry CROSS JOIN vector ON vector.key = text_key WHERE kind = ? AND seq IN ()""",
+        seqs,
+        kind,
+    )
+    db.run_many(
         """INSERT INTO search_sketch (bits, model, kind, project, seq, ends, begins, agent_id, session_id)
         VALUES (?,?,?,?,?,?,?,?,?)""",
         ((sign_bits(data), *rest) for data, *rest in rows),
     )
 
 
-def _refresh_stale(db: apsw.Connection) -> bool:
+def _refresh_stale(db: Database) -> bool:
     """Handle one batch of deletions and changed vectors, if there is one."""
-    if not db.execute("SELECT EXISTS (SELECT 1 FROM search_stale)").get:
+    if not db.value("SELECT EXISTS (SELECT 1 FROM search_stale)"):
         return False
-    with _writing(db):
-        taken: list[Any] = db.execute(
+    with db.transaction(write=True):
+        taken = db.all(
             f"""DELETE FROM search_stale WHERE rowid IN (SELECT rowid FROM search_stale LIMIT {_BATCH_ROWS})
             RETURNING kind, seq"""
-        ).fetchall()
-        stale = sorted(set(taken))
-        db.executemany("DELETE FROM search_sketch WHERE kind = ? AND seq = ?", stale)
-        for kind, seq in stale:
-            if not _is_live(db, kind, seq):
-                db.execute("DELETE FROM search_entry WHERE kind = ? AND seq = ?", (kind, seq))
-                db.execute(f"DELETE FROM search_{kind}_terms WHERE rowid = ?", (seq,))
-        _sketch(db, stale)
+        )
+        for kind in KINDS:
+            stale = sorted({seq for of, seq in taken if of == kind})
+            gone = [(seq,) for seq in sorted(set(stale) - _live(db, kind, stale))]
+            db.run_many("DELETE FROM search_sketch WHERE kind = ? AND seq = ?", ((kind, seq) for seq in stale))
+            db.run_many(f"DELETE FROM search_entry WHERE kind = '{kind}' AND seq = ?", gone)
+            db.run_many(f"DELETE FROM search_{kind}_terms WHERE rowid = ?", gone)
+            _sketch(db, kind, stale)
     return True

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from abhi.snapshot.vectors import Model
 from abhi.store.database import Database
 from abhi.store.graph import SqliteGraph
 from abhi.store.journal import SqliteJournal
 from abhi.store.upkeep import SqliteUpkeep
+
+if TYPE_CHECKING:
+    from abhi.store.indexing import SqliteIndexing
+    from abhi.store.listing import SqliteListing
 
 _LAST = "\U0010ffff"
 
@@ -89,6 +95,18 @@ class SqliteStore:
         self.settings = SqliteSettings(db)
         self.journal = SqliteJournal(db)
         self.upkeep = SqliteUpkeep(db)
+
+    @cached_property
+    def indexing(self) -> "SqliteIndexing":
+        from abhi.store.indexing import SqliteIndexing
+
+        return SqliteIndexing(self.db)
+
+    @cached_property
+    def listing(self) -> "SqliteListing":
+        from abhi.store.listing import SqliteListing
+
+        return SqliteListing(self.db)
 
     def writing(self) -> AbstractContextManager[None]:
         return self.db.transaction(write=True)

@@ -31,8 +31,11 @@ def add(
     valid_to: str | None = None,
     private: bool = False,
 ) -> Node:
-    """Store a node. Without a label it takes the start of its content. A private node never leaves this machine."""
-    fields = _clean(
+    """Store a node, even if it repeats another. Without a label it takes the start of its content.
+
+    A private node never leaves this machine.
+    """
+    fields = clean(
         content=content,
         node_type=node_type,
         label=label.strip() or label_for(content),
@@ -70,9 +73,11 @@ def edit(
     valid_from: str | None = None,
     valid_to: str | None = None,
     private: bool | None = None,
+    pinned: bool | None = None,
+    lifetime: str = "",
 ) -> Node:
     """Change the given fields. `tags` and `metadata` replace the old ones, and an empty time clears it."""
-    changed = _clean(
+    changed = clean(
         content=content,
         label=label,
         node_type=node_type,
@@ -80,16 +85,19 @@ def edit(
         project=project,
         metadata=None if metadata is None else dict(metadata),
         valid_from=valid_from,
-        valid_to=valid_to,
+        valid_to=end_of(lifetime, valid_to),
         private=private,
     )
     added, removed = _tags(add_tags), _tags(remove_tags)
-    if not (changed or added or removed):
+    if not (changed or added or removed) and pinned is None:
         raise WaggleError("there is nothing to change", "give new content, a label, a type or tags")
     with editing(workspace, "edit") as draft:
         face = lookup(draft.graph, node_id, NODES)
         old = face.row()
         changed["tags"] = [tag for tag in (old | changed)["tags"] + added if tag not in removed]
+        if pinned is not None:
+            kept = {key: value for key, value in (old | changed)["metadata"].items() if key != "pinned"}
+            changed["metadata"] = kept | ({"pinned": True} if pinned else {})
         if content is not None and label is None and old["label"] == label_for(old["content"]):
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
@@ -121,7 +129,7 @@ def link(
     fields = {"weight": float(weight)} | ({} if metadata is None else {"metadata": dict(metadata)})
     with editing(workspace, "link") as draft:
         source, target = (lookup(draft.graph, id, NODES) for id in (source_id, target_id))
-        return present(Edge, join(draft, source, _word("relationship", relationship), target, fields))
+        return present(Edge, join(draft, source, one_word("relationship", relationship), target, fields))
 
 
 def join(draft: Draft, source: Face, relationship: str, target: Face, fields: Fields) -> Face:
@@ -134,6 +142,17 @@ def join(draft: Draft, source: Face, relationship: str, target: Face, fields: Fi
         if edge.ends == (source.id, target.id) and edge.fields.get("relationship") == relationship:
             return draft.update(edge, fields)
     return draft.create(EDGES, {"source_id": source.id, "target_id": target.id, "relationship": relationship} | fields)
+
+
+def end_of(lifetime: str, valid_to: str | None) -> str | None:
+    """When a node ends, given either way."""
+    if not lifetime:
+        return valid_to
+    if valid_to:
+        raise WaggleError("give a lifetime or an end date, not both")
+    from abhi.recall.durations import from_now
+
+    return from_now(lifetime)
 
 
 def label_for(content: str) -> str:
@@ -149,13 +168,14 @@ def _window(draft: Draft, fields: Fields) -> str | None:
     return None if fields.get("private") else draft.window(fields.get("project", ""), fields.get("session_id", ""))
 
 
-def _clean(**given: Any) -> Fields:
+def clean(**given: Any) -> Fields:
+    """A node's fields as people gave them, checked and in their one spelling."""
     fields = {name: value for name, value in given.items() if value is not None}
     for name in ("content", "label"):
         if name in fields and not fields[name].strip():
             raise WaggleError(f"the {name} is empty")
     if "node_type" in fields:
-        fields["node_type"] = _word("type", fields["node_type"])
+        fields["node_type"] = one_word("type", fields["node_type"])
     if "tags" in fields:
         fields["tags"] = _tags(fields["tags"])
     for name in ("valid_from", "valid_to"):
@@ -168,7 +188,7 @@ def _tags(tags: Iterable[str]) -> list[str]:
     return [tag.strip() for tag in ([tags] if isinstance(tags, str) else tags) if tag.strip()]
 
 
-def _word(what: str, text: str) -> str:
+def one_word(what: str, text: str) -> str:
     """A type or relationship in its one spelling: `Depends On` and `depends-on` are `depends_on`."""
     if word := "_".join(text.lower().replace("-", " ").split()):
         return word

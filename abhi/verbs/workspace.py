@@ -5,13 +5,36 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from msgspec import Struct
+
 from abhi.crypto.keys import Keys
 from abhi.model.kinds import DEFAULT_TENANT
 
 if TYPE_CHECKING:
+    from abhi.recall.loader import Loader
     from abhi.store.protocol import Store
 
 DEFAULT_DB = "~/.waggle/memory.db"
+
+
+class Patience(Struct, frozen=True):
+    """The seconds that a search waits for each thing. None is as long as it takes."""
+
+    index: float | None = None
+    model: float | None = None
+    vectors: float | None = 5.0  # for texts that have none yet; 0 still embeds one batch
+
+
+class Recalling(Struct, frozen=True, kw_only=True):
+    """How a workspace searches."""
+
+    model: str | None = "all-MiniLM-L6-v2"  # None: keywords alone
+    model_folder: Path | None = None  # holds the model's files, in place of the hub
+    model_cache: Path | None = None  # the hub client's cache, if it is not the usual one
+    download: bool = True
+    dedup_threshold: float = 0.88
+    enforce_valid_to: bool = True
+    patience: Patience = Patience()
 
 
 class Workspace:
@@ -27,10 +50,12 @@ class Workspace:
         author: str = "",
         tenant: str = DEFAULT_TENANT,
         keys: Keys | None = None,
+        recalling: Recalling | None = None,
     ) -> None:
         self.db = Path(db).expanduser()
         self.tenant = tenant
         self.keys = keys or Keys()
+        self.recalling = recalling or Recalling()
         self._author = author
         self._store: Store | None = None
 
@@ -46,6 +71,19 @@ class Workspace:
             return f"{getpass.getuser()}@{socket.gethostname()}"
         except (KeyError, OSError):  # a container's user may have no name
             return socket.gethostname()
+
+    @cached_property
+    def model(self) -> "Loader":
+        from abhi.recall.loader import Loader
+
+        chosen = self.recalling
+        return Loader(chosen.model, chosen.model_folder, chosen.model_cache, download=chosen.download)
+
+    def for_another_thread(self) -> "Workspace":
+        """A workspace on the same database, which shares this one's model."""
+        other = Workspace(self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling)
+        other.model = self.model
+        return other
 
     @property
     def store(self) -> "Store":

@@ -86,6 +86,12 @@ UPDATE = any_of(
     eigenlijk, teraz, właściwie, теперь, на самом деле, вообще-то, artık, aslında, sekarang, الآن, अब, 이제, 사실""",
     "其实,现在,実は,やっぱり,今は",
 )
+# Of those, the ones that take back a choice. "Now use X" may only be the next step.
+RETHINK = any_of(
+    """actually, after all, en fait, finalement, eigentlich, doch, en realidad, al final, na verdade, in realtà,
+    eigenlijk, właściwie, на самом деле, aslında""",
+    "其实,やっぱり",
+)
 ADDITION = any_of(
     """also, too, as well, another, additionally, both, aussi, également, auch, außerdem, también, além, também, anche,
     ook, też, także, тоже, также, ещё, еще, ayrıca, juga, أيضا, भी""",

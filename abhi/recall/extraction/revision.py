@@ -5,6 +5,7 @@ memory that fits. Anything less is left alone, or shown as a contradiction, whic
 """
 
 import difflib
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from typing import Literal
 
 import msgspec
 
-from abhi.recall.extraction import cues
+from abhi.recall.extraction import cues, rivals
 from abhi.recall.extraction.sentences import MAX_SENTENCE
 from abhi.recall.extraction.statements import Statement
 
@@ -30,6 +31,7 @@ class Candidate(msgspec.Struct, frozen=True):
 
     id: str
     content: str
+    just_said: bool = False  # in this conversation, a moment ago
 
 
 class Revision(msgspec.Struct, frozen=True):
@@ -69,11 +71,52 @@ def find_revisions(statement: Statement, candidates: Sequence[Candidate]) -> lis
             relationship = _relate(new, _claim(candidate.content), statement.follows_correction)
             if relationship:
                 found.append(Revision(candidate.id, relationship))
+    found = found or [Revision(old.id, "updates") for old in _switched_from(statement, candidates)]
     if sum(revision.relationship == "updates" for revision in found) > 1:
         return [Revision(revision.target, "contradicts") for revision in found]
     return found
 
 
+def _switched_from(statement: Statement, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The choices that "let's switch to X" gives up: of the same kind as X, or else the one just made."""
+    new = _claim(statement.content)
+    marked = statement.follows_correction or cues.CORRECTION.search(new.text) or cues.RETHINK.search(new.text)
+    if not (marked and _is_one_choice(new)) or cues.ADDITION.search(new.text) or cues.INSTEAD_OF.search(new.text):
+        return []
+    value = _value(statement.content)
+    same_kind, unknown_kind = [], []
+    for candidate in candidates:
+        old = _claim(candidate.content[:MAX_SENTENCE])
+        if not _is_one_choice(old) or _chosen(old) == _chosen(new) or not _purpose(new) <= _purpose(old):
+            continue
+        old_value = _value(candidate.content)
+        if rivals.of(value) and rivals.of(old_value):
+            same_kind += [candidate] if rivals.of(value) == rivals.of(old_value) else []
+        elif candidate.just_said and _is_name(value) == _is_name(old_value):
+            unknown_kind.append(candidate)
+    return [candidate for candidate in same_kind if candidate.just_said] or same_kind or unknown_kind
+
+
+def _is_one_choice(claim: _Claim) -> bool:
+    return bool(claim.terms) and not claim.negated and 0 < len(_chosen(claim)) <= _LONGEST_VALUE
+
+
+def _purpose(claim: _Claim) -> set[str]:
+    return set(claim.stems) - set(_chosen(claim))
+
+
+def _value(content: str) -> str:
+    """What a statement of one choice chooses, as it was typed."""
+    claim = _claim(content[:MAX_SENTENCE])
+    last = claim.terms[len(_chosen(claim)) - 1]
+    return unicodedata.normalize("NFKC", content)[claim.terms[0].start : last.end]
+
+
+def _is_name(value: str) -> bool:
+    return value != value.lower() or bool(rivals.of(value))
+
+
+@functools.lru_cache(maxsize=4096)
 def _claim(content: str) -> _Claim:
     text = unicodedata.normalize("NFKC", content).lower()
     opposed = any(word in cues.OPPOSITES for word in _SWAPPED.findall(text))

@@ -5,6 +5,9 @@
 CREATE TABLE search_progress (kind TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO search_progress VALUES ('node', 0), ('turn', 0);
 
+-- Rows up to `seq` have a vector of that model.
+CREATE TABLE search_embedded (model TEXT, kind TEXT, seq INTEGER NOT NULL, PRIMARY KEY (model, kind)) WITHOUT ROWID;
+
 -- Indexed rows that were deleted, or whose vectors changed.
 CREATE TABLE search_stale (kind TEXT NOT NULL, seq INTEGER NOT NULL);
 
@@ -25,6 +28,7 @@ CREATE TABLE search_entry (
 CREATE INDEX search_entry_order ON search_entry (kind, project, session_id, position, begins, seq, agent_id);
 CREATE INDEX search_entry_time ON search_entry (kind, begins, project);
 CREATE INDEX search_entry_text ON search_entry (text_key);
+CREATE INDEX search_entry_ends ON search_entry (ends) WHERE ends NOT NULL;
 
 -- Terms arrive cut and folded, with spaces between them.
 CREATE VIRTUAL TABLE search_node_terms USING fts5 (

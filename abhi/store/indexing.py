@@ -1,0 +1,116 @@
+"""The upkeep of what search reads: its protocol, and SQLite's. Importing this loads no heavy library."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from abhi.recall.index import Kind, Scope, SearchIndex
+from abhi.snapshot.vectors import Model
+from abhi.store import search_upkeep
+from abhi.store.database import Database
+from abhi.store.graph import SqliteGraph
+from abhi.store.search_upkeep import KINDS, RECORD_KINDS
+from abhi.store.sqlite import SqliteVectors
+
+_NO_VECTOR = """live AND NOT EXISTS
+    (SELECT 1 FROM vector WHERE key = text_key AND model = ? AND length(data) = ?)"""
+
+
+class Backlog(Struct, frozen=True):
+    """The next texts without a vector. Once they have one, so has every record of the kind up to `reached`."""
+
+    kind: Kind
+    seqs: list[int]
+    texts: list[str]
+    reached: int
+
+
+class Indexing(Protocol):
+    def index(self) -> SearchIndex: ...
+
+    def catch_up(self, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
+        """Index what has changed, and say whether that is done. Call it outside a transaction."""
+
+    def keep_up_with_nodes(self) -> None:
+        """Index the latest nodes if they are few. It is quick enough for a write's own transaction."""
+
+    def is_current(self) -> bool: ...
+
+    def nodes_with(self, any_of: Sequence[str], scope: Scope, limit: int) -> list[str]:
+        """The last written of the indexed nodes that have one of the terms, whatever the scope's times."""
+
+    def backlog(self, model: Model, limit: int) -> Backlog | None:
+        """None when every record has been seen to."""
+
+    def settle(self, model: Model, backlog: Backlog, vectors: Mapping[bytes, bytes]) -> None:
+        """Store a backlog's vectors by text key, in place of any that those texts had."""
+
+    def unembedded(self, model: Model) -> int:
+        """How many records lack a sound vector, by looking at every one."""
+
+    def reopen_backlog(self, model: Model) -> None:
+        """Have `backlog` look at every record again."""
+
+
+class SqliteIndexing:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def index(self) -> SearchIndex:
+        from abhi.store.search import SqliteSearchIndex
+
+        return SqliteSearchIndex(self._db.connection)
+
+    def catch_up(self, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
+        return search_upkeep.catch_up(self._db, seconds, of)
+
+    def keep_up_with_nodes(self) -> None:
+        search_upkeep.keep_up_with_nodes(self._db)
+
+    def is_current(self) -> bool:
+        return search_upkeep.is_current(self._db)
+
+    def nodes_with(self, any_of: Sequence[str], scope: Scope, limit: int) -> list[str]:
+        return self._db.column(
+            """SELECT id FROM search_node_terms CROSS JOIN node ON node.seq = search_node_terms.rowid
+            WHERE search_node_terms MATCH ? ORDER BY search_node_terms.rowid DESC LIMIT ?""",
+            (search_upkeep.matching(any_of, scope), limit),
+        )
+
+    def backlog(self, model: Model, limit: int) -> Backlog | None:
+        db = self._db
+        with db.transaction(write=False):
+            for kind in KINDS:
+                seen = db.value("SELECT seq FROM search_embedded WHERE model = ? AND kind = ?", (model.name, kind)) or 0
+                last = db.value(f"SELECT max(seq) FROM {kind}") or 0
+                if last > seen:
+                    rows = db.all(
+                        f"SELECT id, record, line, seq FROM {kind} WHERE seq > ? AND {_NO_VECTOR} ORDER BY seq LIMIT ?",
+                        (seen, model.name, model.dim, limit),
+                    )
+                    shown = SqliteGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
+                    texts = list(dict.fromkeys(face.text for face in shown))
+                    seqs = [row[3] for row in rows]
+                    return Backlog(kind, seqs, texts, seqs[-1] if len(seqs) == limit else last)
+        return None
+
+    def settle(self, model: Model, backlog: Backlog, vectors: Mapping[bytes, bytes]) -> None:
+        db = self._db
+        with db.transaction(write=True):
+            # A text that was purged while the model ran must not leave a vector behind.
+            rows = db.among(f"SELECT text_key FROM {backlog.kind} WHERE seq IN ()", backlog.seqs)
+            wanted = {key for (key,) in rows}
+            db.among("DELETE FROM vector WHERE model = ? AND key IN ()", vectors, model.name)
+            SqliteVectors(db).put(model, {key: vector for key, vector in vectors.items() if key in wanted})
+            db.run(
+                "INSERT INTO search_embedded VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET seq = max(seq, excluded.seq)",
+                (model.name, backlog.kind, backlog.reached),
+            )
+
+    def unembedded(self, model: Model) -> int:
+        counts = (f"SELECT count(*) FROM {kind} WHERE {_NO_VECTOR}" for kind in KINDS)
+        return sum(self._db.value(sql, (model.name, model.dim)) for sql in counts)
+
+    def reopen_backlog(self, model: Model) -> None:
+        self._db.run("DELETE FROM search_embedded WHERE model = ?", (model.name,))

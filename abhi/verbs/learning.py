@@ -1,0 +1,149 @@
+"""Turning the statements of a stored turn into nodes and edges, with ids that follow from the turn."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import canonical
+from abhi.model import line as lines
+from abhi.model.face import Face
+from abhi.model.kinds import EDGES, NODES, Fields, Kind
+from abhi.model.record import Stamp
+from abhi.recall.extraction import Candidate, Extraction, Statement, find_revisions, rivals
+from abhi.recall.index import Scope
+from abhi.recall.terms import question_terms
+from abhi.verbs.draft import Draft
+from abhi.verbs.nodes import label_for
+from abhi.verbs.remembering import find_twin
+from abhi.verbs.standing import Standing
+
+_TERMS = 12  # of a statement, looked up to find what it may revise
+_NODES_A_TERM = 20
+_CANDIDATES = 20
+_LATEST = 5
+_JUST_SAID_TURNS, _JUST_SAID_TIME = 4, timedelta(hours=1)
+
+
+class Lesson(Struct):
+    """What was learnt from some turns."""
+
+    created: list[Face] = []
+    reused: list[Face] = []  # nodes that said the same already
+    edges: list[Face] = []
+
+
+def evidence(turn: Face, start: int, end: int) -> Fields:
+    row = turn.row()
+    return {
+        "evidence_id": canonical.derived_id("evidence", turn.id, start, end),
+        "session_id": row["session_id"],
+        "turn_index": row["turn_index"],
+        "source_role": row["role"],
+        "source_text": turn.text[start:end],
+        "source_span_start": start,
+        "source_span_end": end,
+        "observed_at": turn.created,
+    }
+
+
+class _Backdated(Draft):
+    """Gives what it makes the time of a turn, so that the time of importing leaves no trace."""
+
+    time = ""
+
+    def stamp(self) -> Stamp:
+        return replace(super().stamp(), at=self.time)
+
+
+def window_of(draft: Draft, turn: Face) -> str | None:
+    """The context window of a turn that this draft has written."""
+    backdated = _Backdated(draft.store, draft.author, draft.name, draft.operation)
+    backdated.time = turn.created
+    return backdated.window(turn.fields.get("project", ""), turn.fields.get("session_id", ""))
+
+
+def origin(draft: Draft, turn: Face) -> Fields:
+    """The fields that a node takes from its turn."""
+    row = turn.row()
+    return {name: row[name] for name in ("project", "agent_id", "session_id")} | {
+        "source_turn_pair_id": row["turn_pair_id"],
+        "context_window_id": window_of(draft, turn),
+    }
+
+
+def learn(draft: Draft, found: Extraction, sources: Mapping[str, Face], threshold: float, lesson: Lesson) -> None:
+    """Store what was found in `sources["user_message"]` and the responses on either side of it."""
+    turn = sources["user_message"]
+    nodes: list[Face | None] = []
+    for statement in found.statements:
+        cited = evidence(sources[statement.source], statement.start, statement.end)
+        fields = origin(draft, turn) | {
+            "content": statement.content,
+            "label": label_for(statement.content),
+            "node_type": statement.type,
+            "evidence_records": [cited],
+        }
+        if twin := find_twin(draft.store, fields, threshold):
+            lesson.reused.append(twin.node)
+            nodes.append(twin.node)
+            continue
+        revisions = find_revisions(statement, _candidates(draft, turn, statement))
+        node = _derive(draft, NODES, turn, fields, "statement", turn.id, cited["evidence_id"])
+        nodes.append(node)
+        if node:
+            lesson.created.append(node)
+            for revision in revisions:
+                tie(draft, turn, node.id, revision.relationship, revision.target, lesson)
+    for link in found.links:
+        source, target = nodes[link.source], nodes[link.target]
+        if source and target:
+            tie(draft, turn, source.id, link.relationship, target.id, lesson)
+
+
+def tie(draft: Draft, turn: Face, source_id: str, relationship: str, target_id: str, lesson: Lesson) -> None:
+    """Add an edge, unless it is there or was deleted."""
+    known = {(one.source_id, one.target_id) for one in draft.store.listing.ties([source_id], [relationship])}
+    if source_id != target_id and (source_id, target_id) not in known:
+        fields = {"source_id": source_id, "target_id": target_id, "relationship": relationship}
+        if edge := _derive(draft, EDGES, turn, fields, "link", relationship, source_id, target_id):
+            lesson.edges.append(edge)
+
+
+def _derive(draft: Draft, kind: Kind, turn: Face, fields: Fields, *name: str) -> Face | None:
+    id = canonical.derived_id(*name)
+    if draft.graph.lines(kind, [id]):
+        return None
+    return draft.put(kind, id, lines.fresh(turn.created, id, lines.sparse(kind, fields)))[0]
+
+
+def _candidates(draft: Draft, turn: Face, statement: Statement) -> list[Candidate]:
+    """The project's nodes that held when this was said, and that share its words or were said just before."""
+    indexing = draft.store.indexing
+    scope = Scope(projects=(turn.fields.get("project", ""),), as_of=datetime.fromisoformat(turn.created))
+    shared: Counter[str] = Counter()
+    for term in sorted(question_terms(statement.content), key=len, reverse=True)[:_TERMS]:
+        shared.update(indexing.nodes_with([term], scope, _NODES_A_TERM))
+    ids = [id for id, _ in shared.most_common(_CANDIDATES)]
+    if names := rivals.of(statement.content):
+        ids += indexing.nodes_with(question_terms(" ".join(names)), scope, _NODES_A_TERM)
+    ids += indexing.nodes_with([], replace(scope, session_id=turn.fields.get("session_id", "")), _LATEST)
+    standing, pair = Standing(draft.store, scope), turn.fields.get("turn_pair_id")
+    return [
+        Candidate(node.id, node.text, _was_just_said(node, turn))
+        for node in standing.faces(ids)
+        if node.fields.get("source_turn_pair_id") != pair and not node.conflict and standing.is_current(node)
+    ]
+
+
+def _was_just_said(node: Face, turn: Face) -> bool:
+    earliest = (datetime.fromisoformat(turn.created) - _JUST_SAID_TIME).isoformat()
+    index = turn.fields.get("turn_index", 0)
+    said_at = [cited.get("turn_index") for cited in node.fields.get("evidence_records", ())]
+    return (
+        node.fields.get("session_id") == turn.fields.get("session_id")
+        and node.created >= earliest
+        and any(place in range(index - _JUST_SAID_TURNS, index + 1) for place in said_at)
+    )

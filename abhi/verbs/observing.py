@@ -1,0 +1,167 @@
+"""observe and decompose: memory from one turn of a conversation, or from a longer text."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from abhi import canonical, times
+from abhi.errors import WaggleError
+from abhi.model.face import Face
+from abhi.model.graph import Node, present
+from abhi.model.kinds import NODES, Fields
+from abhi.recall.extraction import extract
+from abhi.recall.extraction.sentences import sentences
+from abhi.recall.index import Scope
+from abhi.verbs import learning
+from abhi.verbs.draft import Draft, editing, lookup
+from abhi.verbs.nodes import clean, join, label_for
+from abhi.verbs.remembering import keep
+from abhi.verbs.searching import Recall, listed
+from abhi.verbs.standing import Standing
+from abhi.verbs.turns import LONGEST_TURN, Batch, NewTurn, Stored, masked
+from abhi.verbs.workspace import Workspace
+
+_MAX_PIECES = 200
+
+
+class ReadyNode(Struct, frozen=True, forbid_unknown_fields=True):
+    content: str
+    node_type: str = "fact"
+    label: str = ""
+    tags: tuple[str, ...] = ()
+    reason: str = ""  # becomes a node that this one depends on
+    updates: str = ""  # the id of the node that this one replaces
+
+
+class Revised(Struct, frozen=True):
+    node_id: str
+    other_node_id: str
+    other_node_label: str
+    relationship: str
+
+
+class Observed(Struct, frozen=True, kw_only=True):
+    turn_id: str
+    verbatim_stored: bool = True
+    secrets_masked: bool
+    nodes_extracted: int
+    edges_inferred: int
+    created_count: int
+    reused_count: int
+    stored_nodes: list[Node]
+    superseded: list[Revised]
+    conflicts: list[Revised]
+    extraction_errors: list[str]
+
+
+def observe(
+    workspace: Workspace,
+    user_message: str,
+    assistant_response: str = "",
+    *,
+    nodes: Iterable[ReadyNode] = (),
+    project: str = "",
+    agent_id: str = "",
+    session_id: str = "",
+) -> Observed:
+    """Store a turn verbatim but for secrets, what is worth remembering in it, and any nodes that the caller made."""
+    texts = {"user": user_message, "assistant": assistant_response}
+    if not (user_message.strip() or assistant_response.strip()):
+        raise WaggleError("the turn is empty", "give the user's message and the response")
+    if max(map(len, texts.values())) > LONGEST_TURN:
+        raise WaggleError(f"a message is longer than {LONGEST_TURN:,} characters", "store it in parts")
+    now, totals = times.now(), Stored()
+    turns = [
+        NewTurn(
+            id=canonical.random_id(),
+            role=role,
+            text=text,
+            observed_at=now,
+            project=project,
+            agent_id=agent_id,
+            session_id=session_id,
+        )
+        for role, text in texts.items()
+    ]
+    ready = [(node, _fields(node), _fields(ReadyNode(node.reason)) if node.reason.strip() else None) for node in nodes]
+    batch = Batch(workspace, turns, totals, extracting=True)
+    with editing(workspace, "observe") as draft:
+        stored, lesson = batch.write(draft)
+        for node, fields, reason in ready:
+            _store_ready(draft, stored, fields, reason, node.updates, workspace.recalling.dedup_threshold, lesson)
+        created = {node.id for node in lesson.created}
+        kept = {node.id: node for node in (*lesson.created, *lesson.reused)}
+        return Observed(
+            turn_id=stored[0].fields["turn_pair_id"],
+            secrets_masked=bool(totals.masked),
+            nodes_extracted=len(kept),
+            edges_inferred=len(lesson.edges),
+            created_count=len(created),
+            reused_count=len(kept) - len(created),
+            stored_nodes=[present(Node, node) for node in kept.values()],
+            superseded=_revised(draft, lesson, "updates"),
+            conflicts=_revised(draft, lesson, "contradicts"),
+            extraction_errors=totals.extraction_errors,
+        )
+
+
+def _fields(node: ReadyNode) -> Fields:
+    content = masked(node.content)
+    label = masked(node.label).strip() or label_for(content)
+    return clean(content=content, node_type=node.node_type, label=label, tags=map(masked, node.tags))
+
+
+def _store_ready(
+    draft: Draft,
+    turns: list[Face],
+    fields: Fields,
+    reason: Fields | None,
+    replaced_id: str,
+    threshold: float,
+    lesson: learning.Lesson,
+) -> None:
+    def store(given: Fields) -> Face:
+        starts = [(turn, turn.text.find(given["content"])) for turn in turns]
+        cited = [learning.evidence(turn, at, at + len(given["content"])) for turn, at in starts if at >= 0]
+        node, twin = keep(draft, learning.origin(draft, turns[0]) | given | {"evidence_records": cited[:1]}, threshold)
+        (lesson.reused if twin else lesson.created).append(node)
+        return node
+
+    node = store(fields)
+    if reason:
+        learning.tie(draft, turns[0], node.id, "depends_on", store(reason).id, lesson)
+    if replaced_id and (replaced := lookup(draft.graph, replaced_id, NODES)).id != node.id:
+        lesson.edges.append(join(draft, node, "updates", replaced, {}))
+
+
+def _revised(draft: Draft, lesson: learning.Lesson, relationship: str) -> list[Revised]:
+    ends = [edge.ends for edge in lesson.edges if edge.fields["relationship"] == relationship]
+    others = draft.graph.faces(NODES, [target for _, target in ends])
+    return [Revised(source, target, others[target].fields.get("label", ""), relationship) for source, target in ends]
+
+
+def decompose(workspace: Workspace, content: str, *, context: str = "", project: str = "") -> Recall:
+    """Store a text whole under the label `context`, and each of its statements as a node that is `part_of` it."""
+    whole = _fields(ReadyNode(content, "note", context))
+    text = whole["content"]
+    found = extract(text)
+    pieces = [ReadyNode(statement.content, statement.type) for statement in found.statements]
+    pieces += [
+        ReadyNode(span.text)
+        for span in sentences(text)
+        if span.text and not any(span.start < one.end and one.start < span.end for one in found.statements)
+    ]
+    if len(pieces) > _MAX_PIECES:
+        raise WaggleError(f"the text has more than {_MAX_PIECES} statements", "store it in parts")
+    if len(pieces) == 1 and pieces[0].content == text.strip():
+        whole, pieces = whole | {"node_type": pieces[0].node_type}, []
+    parts, threshold = [_fields(piece) for piece in pieces], workspace.recalling.dedup_threshold
+    with editing(workspace, "decompose") as draft:
+        parent, *nodes = (keep(draft, fields | {"project": project}, threshold)[0] for fields in (whole, *parts))
+        links = [(node, "part_of", parent) for node in nodes]
+        links += [(nodes[link.source], link.relationship, nodes[link.target]) for link in found.links]
+        for source, relationship, target in links:
+            if source.id != target.id:
+                join(draft, source, relationship, target, {})
+        distinct = {node.id: node for node in (parent, *nodes)}
+        return listed(workspace, Standing(draft.store, Scope()), context, list(distinct.values()))

@@ -1,0 +1,175 @@
+"""search and aggregate."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from abhi.errors import WaggleError
+from abhi.model.face import Face
+from abhi.model.kinds import NODES, TURNS
+from abhi.recall.excerpts import excerpt
+from abhi.store.listing import Tie
+from abhi.verbs.catching_up import catch_up
+from abhi.verbs.nodes import one_word
+from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where
+from abhi.verbs.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.recall.ranking import Hit
+
+Mode = Literal["hybrid", "graph", "verbatim"]  # nodes and turns, nodes alone, turns alone
+Profile = Literal["balanced", "recent", "important", "connected"]
+
+WHOLE_TURN = 2_000  # characters
+_OWN_SESSION = 1.05  # settles close calls in favour of the reader's own conversation
+_AGGREGATE_POOL = 1_000
+
+
+class Replay(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One turn of a conversation."""
+
+    id: str
+    role: str
+    transcript_text: str
+    truncated: bool = False
+    project: str
+    session_id: str
+    turn_index: int
+    observed_at: str
+    score: float
+    signals: dict[str, float] = {}
+
+
+class Recall(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    query: str
+    retrieval_mode: str
+    total_nodes_in_graph: int
+    nodes: list[Recalled]
+    edges: list[Tie]
+    replay_hits: list[Replay]
+    note: str = ""  # what the search lacked, such as a model
+
+
+def search(
+    workspace: Workspace,
+    query: str,
+    where: Where = EVERYWHERE,
+    *,
+    limit: int = 10,
+    depth: int = 2,
+    mode: Mode = "hybrid",
+    profile: Profile = "balanced",
+    only_relevant: bool = False,
+    explain: bool = False,
+) -> Recall:
+    """Up to `limit` nodes and as many turns that answer a question, the best first.
+
+    `depth` is how many edges to follow from the best nodes. `only_relevant` leaves out what merely is the best there
+    is. `explain` gives the parts of each score.
+    """
+    from abhi.recall import ranking
+    from abhi.recall.search import search as find
+
+    if not query.strip():
+        raise WaggleError("there is nothing to search for", "give a question or some words")
+    query = query.encode(errors="replace").decode()
+    store, scope = workspace.store, where.scope(workspace)
+    ready = catch_up(workspace)
+    with store.reading():
+        found = find(
+            store.indexing.index(),
+            query,
+            scope,
+            embedder=ready.embedder,
+            max_nodes=0 if mode == "verbatim" else 2 * limit,  # some are repeats, or have ended
+            max_turns=0 if mode == "graph" else limit,
+            profile=profile,
+            depth=depth,
+            min_relevance=ranking.RELEVANT if only_relevant else 0.0,
+        )
+        standing = Standing(store, scope)
+        hits = {hit.id: hit for hit in found.nodes}
+        scores = {face.id: _score(hits[face.id], face, where) for face in standing.faces(hits)}
+        nodes = standing.resolved(sorted(scores, key=lambda id: -scores[id]), limit)
+        said = store.graph.faces(TURNS, [hit.id for hit in found.turns])
+        turns = [
+            replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in found.turns
+        ]
+        return Recall(
+            query=excerpt(query, "", WHOLE_TURN),
+            retrieval_mode=mode,
+            total_nodes_in_graph=store.graph.count(NODES),
+            nodes=[
+                standing.describe(node, final_score=scores.get(node.id), signals=_signals(hits.get(node.id), explain))
+                for node in nodes
+            ],
+            edges=standing.ties_among(nodes),
+            replay_hits=sorted(turns, key=lambda turn: -turn.score),
+            note=ready.note,
+        )
+
+
+def replay(turn: Face, query: str = "", score: float = 0.0, signals: dict[str, float] | None = None) -> Replay:
+    row = turn.row()
+    return Replay(
+        **{name: row[name] for name in ("id", "role", "project", "session_id", "turn_index", "observed_at")},
+        transcript_text=excerpt(turn.text, query, WHOLE_TURN),
+        truncated=len(turn.text) > WHOLE_TURN,
+        score=score,
+        signals=signals or {},
+    )
+
+
+def _score(hit: "Hit", record: Face, where: Where) -> float:
+    own = where.session_id and record.fields.get("session_id") == where.session_id
+    return round(hit.score * (_OWN_SESSION if own else 1), 3)
+
+
+def _signals(hit: "Hit | None", wanted: bool) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in hit.signals.items()} if hit and wanted else {}
+
+
+def aggregate(
+    workspace: Workspace,
+    where: Where = EVERYWHERE,
+    *,
+    query: str = "",
+    node_types: Iterable[str] = (),
+    tags: Iterable[str] = (),
+    limit: int = 100,
+    depth: int = 0,
+) -> Recall:
+    """The nodes of any of these types and with any of these tags: those that match `query` first, then the newest.
+
+    `depth` adds their neighbours, while there is room.
+    """
+    types, wanted = [one_word("type", name) for name in node_types], {tag.strip().casefold() for tag in tags}
+    matched = search(workspace, query, where, limit=_AGGREGATE_POOL, depth=0, mode="graph") if query.strip() else None
+    ranks = {node.id: rank for rank, node in enumerate(matched.nodes if matched else ())}
+    store, scope = workspace.store, where.scope(workspace)
+    with store.reading():
+        standing = Standing(store, scope)
+        ids = sorted(store.listing.node_ids(scope, types=types), key=lambda id: ranks.get(id, len(ranks)))
+        tagged = (
+            node
+            for node in standing.shown(ids)
+            if not wanted or wanted.intersection(map(str.casefold, node.fields.get("tags", ())))
+        )
+        nodes = list(islice(tagged, limit))
+        nodes = [step.node for step in islice(standing.spread(nodes, depth), limit)]
+        return listed(workspace, standing, query, nodes, matched.note if matched else "")
+
+
+def listed(workspace: Workspace, standing: Standing, query: str, nodes: Sequence[Face], note: str = "") -> Recall:
+    """Some nodes and the edges among them, in the form of a search's result."""
+    return Recall(
+        query=query,
+        retrieval_mode="graph",
+        total_nodes_in_graph=workspace.store.graph.count(NODES),
+        nodes=[standing.describe(node) for node in nodes],
+        edges=standing.ties_among(nodes),
+        replay_hits=[],
+        note=note,
+    )

@@ -1,0 +1,235 @@
+"""Where nodes stand among the others: current, ended, superseded, disputed or repeated."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from abhi import times
+from abhi.model.face import Face
+from abhi.model.kinds import NODES, Fields
+from abhi.recall.index import Scope
+from abhi.recall.sameness import wording_key
+from abhi.store.listing import Tie
+from abhi.store.protocol import Store
+from abhi.verbs.workspace import Workspace
+
+_TELLING = ("updates", "contradicts", "similar_to", "depends_on")
+_READ_AT_ONCE = 500
+_COMPUTED = ("updated_at", "superseded_by", "conflicts_with", "conflict", "final_score", "signals")
+
+
+class Recalled(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A node in brief. Fields that say nothing are left out of its JSON."""
+
+    id: str
+    label: str
+    content: str
+    node_type: str
+    project: str
+    tags: list[str]
+    created_at: str
+    updated_at: str | None = None
+    session_id: str = ""
+    agent_id: str = ""
+    metadata: dict[str, Any] = {}
+    private: bool = False
+    valid_from: str | None = None
+    valid_to: str | None = None
+    superseded_by: list[str] = []  # the current nodes at the end of its chain of updates
+    conflicts_with: list[str] = []
+    conflict: str = ""  # the id to resolve
+    final_score: float | None = None
+    signals: dict[str, float] = {}  # the parts of the score, on request
+
+
+class Where(Struct, frozen=True, kw_only=True):
+    """What a reader may see. A record without a project or an agent belongs to all of them.
+
+    `session_id` names the reader's own conversation. It hides the others only with `only_session`.
+    """
+
+    project: str = ""
+    agent_id: str = ""
+    session_id: str = ""
+    only_session: bool = False
+    as_of: str = ""
+    include_invalidated: bool = False
+
+    def scope(self, workspace: Workspace) -> Scope:
+        return Scope(
+            projects=(self.project, "") if self.project else (),
+            agent_id=self.agent_id,
+            session_id=self.session_id if self.only_session else "",
+            as_of=datetime.fromisoformat(times.parse(self.as_of)) if self.as_of else None,
+            include_invalidated=self.include_invalidated or not workspace.recalling.enforce_valid_to,
+            include_replaced=True,
+        )
+
+
+EVERYWHERE = Where()
+
+
+class Step(Struct, frozen=True):
+    """A node that a walk reached, and the edge that it came by."""
+
+    node: Face
+    depth: int = 0
+    by: Tie | None = None
+
+
+def title(fields: Fields) -> str:
+    """What a node's label says that its content does not."""
+    label = " ".join(fields.get("label", "").removesuffix("…").casefold().split())
+    return "" if label in " ".join(fields.get("content", "").casefold().split()) else label
+
+
+class Standing:
+    """Reads nodes and their edges as one scope sees them, each once. Use it within one transaction."""
+
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._store, self._scope = store, scope
+        self._moment = scope.as_of.isoformat() if scope.as_of else times.now()
+        self._faces: dict[str, Face | None] = {}
+        self._ties: dict[str, list[Tie]] = {}
+
+    def faces(self, ids: Iterable[str]) -> list[Face]:
+        """Those of the nodes that are in scope, ended or not, in the order given."""
+        wanted = list(dict.fromkeys(ids))
+        if missing := [id for id in wanted if id not in self._faces]:
+            found = self._store.graph.faces(NODES, missing)
+            self._faces |= {id: found[id] if id in found and self._admits(found[id]) else None for id in missing}
+        return [face for id in wanted if (face := self._faces[id])]
+
+    def shown(self, ids: Sequence[str]) -> Iterator[Face]:
+        """Those of the nodes that the reader sees, read a few at a time."""
+        for start in range(0, len(ids), _READ_AT_ONCE):
+            yield from filter(self.is_shown, self.faces(ids[start : start + _READ_AT_ONCE]))
+
+    def spread(self, starts: Sequence[Face], depth: int) -> Iterator[Step]:
+        """These nodes, then their neighbours along edges in either direction, the nearest first."""
+        yield from map(Step, starts)
+        frontier = {node.id for node in starts}
+        seen = set(frontier)
+        for distance in range(1, depth + 1):
+            ways: dict[str, Tie] = {}
+            for tie in self._store.listing.ties(frontier):
+                ways.setdefault(tie.target_id if tie.source_id in frontier else tie.source_id, tie)
+            frontier = set()
+            for node in self.shown([id for id in ways if id not in seen]):
+                frontier.add(node.id)
+                yield Step(node, distance, ways[node.id])
+            if not frontier:
+                return
+            seen |= frontier
+
+    def has_ended(self, node: Face) -> bool:
+        end = node.fields.get("valid_to")
+        return bool(end and times.sortable(end) <= self._moment)
+
+    def is_shown(self, node: Face) -> bool:
+        return self._scope.include_invalidated or not self.has_ended(node)
+
+    def is_current(self, node: Face) -> bool:
+        return not (self.has_ended(node) or self.successors(node))
+
+    def successors(self, node: Face) -> list[Face]:
+        """The current nodes at the end of the chain that replaces this one. A ring replaces nothing."""
+        chain, found = {node.id: node}, []
+        waiting = [node]
+        while waiting:
+            reached = waiting.pop()
+            later = self._replacing(reached)
+            if not later and reached is not node and not self.has_ended(reached):
+                found.append(reached)
+            waiting += [face for face in later if face.id not in chain]
+            chain |= {face.id: face for face in later}
+        return found
+
+    def predecessors(self, node: Face) -> list[Face]:
+        return self.faces(tie.target_id for tie in self._at(node, "updates") if tie.source_id == node.id)
+
+    def reasons(self, node: Face) -> list[Face]:
+        found = self.faces(tie.target_id for tie in self._at(node, "depends_on") if tie.source_id == node.id)
+        return list(filter(self.is_current, found))
+
+    def disputes(self, node: Face) -> dict[str, Face]:
+        """The current nodes that contradict this one, by the id of the conflict."""
+        ties = [tie for tie in self._at(node, "contradicts") if tie.open_conflict]
+        others = {tie.id: face for tie in ties for face in self.faces([tie.other_end(node.id)])}
+        if not others or not self.is_current(node):
+            return {}
+        return {id: other for id, other in others.items() if other.id != node.id and self.is_current(other)}
+
+    def resolved(self, ids: Iterable[str], limit: int | None = None) -> list[Face]:
+        """The nodes to show for these: each after its successors and beside its opponents, and repeats once."""
+        shown: dict[str, Face] = {}
+        by_wording: dict[tuple[str, str], list[Face]] = defaultdict(list)
+        for node in self.faces(ids):
+            if limit is not None and len(shown) >= limit:
+                break
+            current = self.successors(node) or [node]
+            opponents = [other for face in current for other in self.disputes(face).values()]
+            for face in (*current, *opponents, node):
+                twins = by_wording[face.fields.get("project", ""), wording_key(face.text)]
+                if self.is_shown(face) and not any(self._repeats(face, twin) for twin in twins):
+                    twins.append(face)
+                    shown[face.id] = face
+        return list(shown.values())[:limit]
+
+    def describe(self, node: Face, **more: Any) -> Recalled:
+        row, disputes = node.row(), self.disputes(node)
+        copied = {name: row[name] for name in Recalled.__struct_fields__ if name in row and name not in _COMPUTED}
+        return Recalled(
+            **copied | more,
+            updated_at=row["updated_at"] if row["updated_at"] != node.created else None,
+            superseded_by=[successor.id for successor in self.successors(node)],
+            conflicts_with=[other.id for other in disputes.values()],
+            conflict=node.conflict or next(iter(disputes), ""),
+        )
+
+    def ties_among(self, nodes: Iterable[Face]) -> list[Tie]:
+        ids = {node.id for node in nodes}
+        return [tie for tie in self._store.listing.ties(ids) if tie.source_id in ids and tie.target_id in ids]
+
+    def _admits(self, node: Face) -> bool:
+        owned = all(node.fields.get(name, "") in allowed for name, allowed in self._scope.owners().items())
+        began = times.sortable(node.fields.get("valid_from") or node.created)
+        return owned and (self._scope.as_of is None or began <= self._moment)
+
+    def _at(self, node: Face, relationship: str) -> list[Tie]:
+        if node.id not in self._ties:
+            self._ties[node.id] = self._store.listing.ties([node.id], _TELLING)
+        return [tie for tie in self._ties[node.id] if tie.relationship == relationship]
+
+    def _replacing(self, node: Face) -> list[Face]:
+        """What updates this node, or its twin from another machine, and has begun to hold."""
+        ids = [
+            tie.source_id
+            for twin in (node, *self._linked_twins(node))
+            for tie in self._at(twin, "updates")
+            if tie.target_id == twin.id
+        ]
+        named = node.fields.get("metadata", {}).get("superseded_by")
+        later = self.faces([*ids, named] if isinstance(named, str) else ids)
+        return [
+            face
+            for face in later
+            if face.id != node.id and times.sortable(face.fields.get("valid_from") or "") <= self._moment
+        ]
+
+    def _linked_twins(self, node: Face) -> list[Face]:
+        similar = self.faces(tie.other_end(node.id) for tie in self._at(node, "similar_to"))
+        return [other for other in similar if wording_key(other.text) == wording_key(node.text)]
+
+    def _repeats(self, node: Face, twin: Face) -> bool:
+        """Whether a node adds nothing to one with the same wording."""
+        if node.id == twin.id:
+            return True
+        if node.conflict or self.disputes(node) or self.is_current(node) != self.is_current(twin):
+            return False
+        return title(node.fields) in ("", title(twin.fields)) or twin in self._linked_twins(node)
+
+

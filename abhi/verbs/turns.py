@@ -1,0 +1,201 @@
+"""store_turns: the one way in which conversation turns enter memory."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import canonical, times
+from abhi.model import line as lines
+from abhi.model import shapes
+from abhi.model.face import Face
+from abhi.model.kinds import TURNS
+from abhi.recall.extraction import Extraction, extract
+from abhi.secrets.scan import mask
+from abhi.snapshot.changes import Change
+from abhi.store.protocol import Store
+from abhi.verbs.draft import Draft, editing
+from abhi.verbs.learning import Lesson, learn, window_of
+from abhi.verbs.workspace import Workspace
+
+LONGEST_TURN = 2_000_000  # characters
+_BATCH_TURNS, _BATCH_CHARACTERS = 200, 2_000_000
+_INDEX_SECONDS = 1.0  # spent on unindexed nodes, among which a turn may find what it repeats or revises
+
+Conversation = tuple[str, str]
+
+
+class NewTurn(Struct, frozen=True, kw_only=True):
+    """One message. Derive `id` from its source, so that storing it again changes nothing."""
+
+    id: str
+    role: str  # statements are read from "user", and agreed proposals from "assistant"
+    text: str
+    observed_at: str
+    project: str = ""
+    agent_id: str = ""
+    session_id: str = ""
+    turn_index: int | None = None  # None: after the conversation's last
+    metadata: dict[str, Any] = {}
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.project, self.session_id
+
+
+class Stored(Struct, kw_only=True):
+    added: int = 0
+    known: int = 0  # stored before, or deleted since
+    empty: int = 0
+    too_long: int = 0
+    masked: int = 0  # added turns that held a secret
+    nodes_created: int = 0
+    nodes_reused: int = 0
+    edges_created: int = 0
+    extraction_errors: list[str] = []  # their turns are stored all the same
+    operation: int | None = None  # pass it as `continues` to make more turns part of the same undo
+
+
+def store_turns(
+    workspace: Workspace,
+    turns: Iterable[NewTurn],
+    *,
+    name: str = "import",
+    continues: int | None = None,
+    extracting: bool = True,
+    dry_run: bool = False,
+) -> Stored:
+    """Store turns verbatim but for secrets, and the statements in them as nodes. One undo takes all of it back.
+
+    Give each conversation's turns in order. They are read as a stream and written in batches, so other writers get
+    their turn, and a run that was stopped can be repeated. Two machines that hold the same memory and store the
+    same turns get the same records. A dry run counts turns alone.
+    """
+    totals = Stored(operation=continues)
+    for given in _batches(turns):
+        batch = Batch(workspace, given, totals, extracting=extracting and not dry_run)
+        if dry_run:
+            totals.added += len(batch.turns)
+        elif batch.turns:
+            with editing(workspace, name, continues=totals.operation) as draft:
+                batch.write(draft)
+            totals.operation = draft.operation
+    return totals
+
+
+def _batches(turns: Iterable[NewTurn]) -> Iterator[list[NewTurn]]:
+    """A batch never parts a user's message from its response, which extraction reads together."""
+    batch: list[NewTurn] = []
+    size = 0
+    for turn in turns:
+        is_full = len(batch) >= _BATCH_TURNS or size >= _BATCH_CHARACTERS
+        if is_full and not (batch[-1].role == "user" and turn.role == "assistant"):
+            yield batch
+            batch, size = [], 0
+        batch.append(turn)
+        size += len(turn.text)
+    if batch:
+        yield batch
+
+
+def masked(text: str) -> str:
+    return mask(text.encode(errors="replace").decode())
+
+
+class Batch:
+    """New turns, masked and read before the write lock is taken."""
+
+    def __init__(self, workspace: Workspace, given: list[NewTurn], totals: Stored, *, extracting: bool) -> None:
+        self._threshold, self._totals = workspace.recalling.dedup_threshold, totals
+        self.turns = self._new(workspace.store, given)
+        self._found: dict[str, tuple[Extraction, dict[str, str]]] = {}  # with the id of each source's turn
+        if extracting:
+            self._read(workspace.store)
+        if self._found:
+            workspace.store.indexing.catch_up(_INDEX_SECONDS, ["node"])
+
+    def write(self, draft: Draft) -> tuple[list[Face], Lesson]:
+        taken = draft.graph.lines(TURNS, [turn.id for turn in self.turns])  # by another process, since `_new`
+        stored = _numbered(draft.store, [turn for turn in self.turns if turn.id not in taken])
+        lesson = Lesson()
+        if stored:
+            written = {turn.id: lines.fresh(turn.created, turn.id, turn.fields) for turn in stored}
+            shapes.check(TURNS, b"\n".join(written.values()) + b"\n")
+            draft.write({TURNS: {id: Change(None, line) for id, line in written.items()}})
+        opening = {(turn.fields.get("project"), turn.fields.get("session_id")): turn for turn in reversed(stored)}
+        for turn in reversed(opening.values()):
+            window_of(draft, turn)
+        for found, ids in (self._found[turn.id] for turn in stored if turn.id in self._found):
+            faces = draft.graph.faces(TURNS, ids.values())
+            if faces.keys() >= set(ids.values()):
+                learn(draft, found, {source: faces[id] for source, id in ids.items()}, self._threshold, lesson)
+        totals = self._totals
+        totals.added += len(stored)
+        totals.known += len(taken)
+        totals.nodes_created += len(lesson.created)
+        totals.nodes_reused += len(lesson.reused)
+        totals.edges_created += len(lesson.edges)
+        return stored, lesson
+
+    def _new(self, store: Store, given: list[NewTurn]) -> list[NewTurn]:
+        totals, seen = self._totals, set(store.graph.lines(TURNS, [turn.id for turn in given]))
+        new = []
+        for turn in given:
+            if turn.id in seen:
+                totals.known += 1
+            elif not turn.text.strip():
+                totals.empty += 1
+            elif len(turn.text) > LONGEST_TURN:
+                totals.too_long += 1
+            else:
+                seen.add(turn.id)
+                canonical.check_value(turn.metadata)
+                new.append(replace(turn, text=masked(turn.text), observed_at=times.parse(turn.observed_at)))
+                totals.masked += new[-1].text.count("[redacted:") > turn.text.count("[redacted:")
+        return new
+
+    def _read(self, store: Store) -> None:
+        for place, turn in enumerate(self.turns):
+            if turn.role != "user":
+                continue
+            sources = {"user_message": (turn.id, turn.text)}
+            before, after = (self._beside(turn, place + step) for step in (-1, 1))
+            if after and after.role == "assistant":
+                sources["assistant_response"] = after.id, after.text
+            if before and before.role == "assistant":
+                sources["previous_response"] = before.id, before.text
+            earlier = None if before else store.listing.turn_before(*turn.conversation, turn.turn_index)
+            if earlier and earlier.fields.get("role") == "assistant":
+                sources["previous_response"] = earlier.id, earlier.text
+            try:
+                found = extract(**{source: text for source, (_, text) in sources.items()})
+            except Exception as error:  # no fault in reading a turn may cost the turn itself
+                self._totals.extraction_errors.append(f"turn {turn.id}: {type(error).__name__}")
+                continue
+            if found.statements:
+                self._found[turn.id] = found, {source: id for source, (id, _) in sources.items()}
+
+    def _beside(self, turn: NewTurn, place: int) -> NewTurn | None:
+        is_there = 0 <= place < len(self.turns) and self.turns[place].conversation == turn.conversation
+        return self.turns[place] if is_there else None
+
+
+def _numbered(store: Store, turns: list[NewTurn]) -> list[Face]:
+    """The turns as records. Each has its place in its conversation, and a response has its question's pair id."""
+    last: dict[Conversation, Face | None] = {}
+    records = []
+    for turn in turns:
+        if turn.conversation not in last:
+            last[turn.conversation] = store.listing.turn_before(*turn.conversation, turn.turn_index)
+        previous = last[turn.conversation]
+        before = previous.row() if previous else {"turn_index": -1, "turn_pair_id": ""}
+        shared_pair = before["turn_pair_id"] if turn.role != "user" else ""
+        fields = {name: getattr(turn, name) for name in ("role", "project", "agent_id", "session_id", "metadata")} | {
+            "transcript_text": turn.text,
+            "turn_index": before["turn_index"] + 1 if turn.turn_index is None else turn.turn_index,
+            "turn_pair_id": shared_pair or canonical.derived_id("pair", turn.id),
+        }
+        records.append(Face(TURNS, turn.id, turn.id, turn.observed_at, lines.sparse(TURNS, fields)))
+        last[turn.conversation] = records[-1]
+    return records
