@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
-from abhi.verbs.outputs import Export
-from waggle_cli.options import Call, together
+from abhi.verbs.export import Export
+from waggle_cli import key_options
+from waggle_cli.config import Settings
+from waggle_cli.options import Call, together, unlocking
 
 _NEEDS = {"project": "project", "session": "session_id", "since-date": "since"}
 _FLAGS = {"project": "--project", "session_id": "--session-id", "since": "--since-date"}
@@ -33,6 +35,18 @@ exporting = together(
     click.option(
         "--include-embeddings/--no-include-embeddings", "embeddings", default=None, help="Whether vectors do."
     ),
+    click.option(
+        "--redact", metavar="REGEX", multiple=True, help="Take matching text out of every field. Repeat for more."
+    ),
+    click.option("--encrypt", is_flag=True, help="Encrypt to a passphrase."),
+    click.option(
+        "--recipient", "recipients", metavar="KEY", multiple=True, help="Encrypt to a public key, or a key's name."
+    ),
+    click.option("--decrypt", is_flag=True, help="Write plaintext, even from or over an encrypted file."),
+    unlocking,
+    click.option("--sign", is_flag=True, help="Sign with this machine's identity."),
+    click.option("--sign-as", metavar="NAME", help="Sign with this identity."),
+    click.option("--force", is_flag=True, help="Write it even with secrets in it, and allow those from now on."),
     click.option("--overwrite", is_flag=True, help="Replace a file that holds work this machine has not pulled."),
 )
 
@@ -46,4 +60,18 @@ def to_export(call: Call, output: str | None, scope: str | None, **options: Any)
     if output == "-" and sys.stdout.isatty():
         raise click.UsageError("standard output is a terminal; give -o FILE, or redirect it")
     call.to_stderr = output == "-"
-    return Export(sys.stdout.buffer if output == "-" else output, everything=scope == "all", **options)
+    return Export(
+        sys.stdout.buffer if output == "-" else output,
+        everything=scope == "all",
+        passphrase=key_options.chosen().get("passphrase"),
+        usual_recipients=usual_recipients(call.settings),
+        **options,
+    )
+
+
+def usual_recipients(settings: Settings) -> list[str]:
+    return settings.recipients.replace(",", " ").split()
+
+
+def default_output(settings: Settings, format: str | None) -> str:
+    return str(settings.new_export(".json" if format == "backup" else ".abhi"))

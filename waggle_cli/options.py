@@ -10,7 +10,7 @@ import msgspec
 
 from abhi.verbs.sources import Ref
 from abhi.verbs.workspace import Workspace
-from waggle_cli import config, spellings
+from waggle_cli import config, key_options, spellings
 from waggle_cli.render.text import choose_colours
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,6 +44,7 @@ def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
     def run(db: str | None, as_json: bool, **arguments: Any) -> int | None:
         settings = load_settings(db)
         with settings.workspace() as workspace:
+            workspace.keys = key_options.applied(workspace.keys)
             return function(Call(settings, workspace, as_json=as_json), **arguments)
 
     return run
@@ -55,6 +56,10 @@ def load_settings(db: str | None) -> config.Settings:
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return lambda function: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+unlocking = together(*key_options.UNLOCKING)
+trusting = together(*key_options.TRUSTING)
 
 
 class _Snapshot(click.Path):

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from abhi.model.kinds import Kind
     from abhi.verbs.checking import Checked
     from abhi.verbs.commits import Committed
+    from abhi.verbs.export import Written
     from abhi.verbs.merges import Merged
-    from abhi.verbs.outputs import Written
     from abhi.verbs.pulls import Pulled
     from abhi.verbs.reading import Compared, Found, NodeShown
     from abhi.verbs.showing import Shown
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 Payload = dict[str, Any]
 
 _VERSIONS = {"abhi": "3.0.0", "v2": "2.0.0"}
+
+
+def _encryption(encrypted: bool) -> Payload:
+    return {"encrypted": True, "encryption_algorithm": "aes-256-gcm"} if encrypted else {"encrypted": False}
 
 
 def show(shown: "Shown") -> Payload:
@@ -38,6 +42,8 @@ def show(shown: "Shown") -> Payload:
         "embedding_count": shown.embedding_count,
         "commit": shown.commit,
         "view": shown.view,
+        **_encryption(shown.encrypted),
+        "signed": shown.signed,
     }
 
 
@@ -65,6 +71,9 @@ def fsck(checked: "Checked") -> Payload:
         "conflict_count": checked.summary.conflict_count,
         "dangling_edges": checked.dangling_edges,
         "dangling_edge_count": len(checked.dangling_edges),
+        "embedding_count": checked.embedding_count,
+        **_encryption(checked.encrypted),
+        "signature": checked.signature,
     }
 
 
@@ -80,6 +89,10 @@ def written(file: "Written") -> Payload:
         "conflict_count": file.summary.conflict_count,
         "projects": list(file.summary.projects),
         "view": file.view,
+        **_encryption(file.encrypted),
+        "signed": file.signed,
+        "ignored": file.ignored,
+        "allowed_secrets": file.allowed_secrets,
     }
 
 
@@ -108,6 +121,8 @@ def pull(pulled: "Pulled") -> Payload:
         "commit_id": pulled.commit.id if pulled.commit else None,
         "hash_verified": pulled.hash_verified,
         "dry_run": pulled.dry_run,
+        **_encryption(pulled.encrypted),
+        "signature": pulled.signature,
     }
 
 

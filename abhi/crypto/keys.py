@@ -21,6 +21,7 @@ class Keys(Struct, frozen=True, kw_only=True):
     ask: Callable[[bool], str] | None = None  # prompts for a passphrase; True: it is a new one, so confirm it
     trusted_keys: str | os.PathLike[str] | None = None  # a file that takes the place of the folder's trust
     require_signature: bool = False  # turn away files that no trusted key signed
+    expect_signature: bool = False  # turn away files that nobody signed
 
     def __repr__(self) -> str:
         return f"Keys(folder={self.folder!r})"

@@ -1,8 +1,12 @@
 """Telling a memory file's format from its content, and writing each format."""
 
+import io
 from functools import cached_property
 from typing import TYPE_CHECKING, BinaryIO
 
+from msgspec.structs import replace
+
+from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.archive import BARE_ZIP, MAGIC, MANIFEST, Archive
 from abhi.file.manifest import open_schema3
@@ -13,14 +17,15 @@ if TYPE_CHECKING:
     from abhi.file.reference.importer import Pool
 
 SQLITE = b"SQLite format 3\0"
+SEALED = b"WGE"
 _JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 
 class Reader:
     """Opens the files of one verb."""
 
-    def __init__(self, *, vectors: bool) -> None:
-        self.vectors = vectors
+    def __init__(self, keys: Keys, *, vectors: bool) -> None:
+        self.keys, self.vectors = keys, vectors
 
     @cached_property
     def pool(self) -> "Pool":
@@ -28,29 +33,41 @@ class Reader:
 
         return Pool()
 
-    def open(self, name: str, stream: BinaryIO) -> Source:
+    def open(self, name: str, stream: BinaryIO, *, sealed: bool = True) -> Source:
         stream.seek(0)
         start = stream.read(4096)
         if not start:
             raise DamagedError(f"{name} is empty")
+        if sealed and start.startswith(SEALED):
+            return self._open_envelope(name, stream)
         if start.startswith((MAGIC, BARE_ZIP)):
             return self._open_archive(Archive(name, stream), bare=start.startswith(BARE_ZIP))
         if start.lstrip(_JSON_START).startswith(b"{"):
             return self._open_backup(name, stream)
         raise not_a_memory_file(name)
 
+    def _open_envelope(self, name: str, stream: BinaryIO) -> Source:
+        from abhi.crypto.envelope import open_sealed
+
+        stream.seek(0)
+        try:
+            inner, audience = open_sealed(stream, self.keys.credentials())
+        except WaggleError as error:
+            raise type(error)(f"{name}: {error}", error.hint) from None
+        return replace(self.open(name, io.BytesIO(inner), sealed=False), audience=audience)
+
     def _open_archive(self, archive: Archive, *, bare: bool) -> Source:
         if bare and MANIFEST not in archive.members:
             raise not_a_memory_file(archive.name)
-        _, manifest = archive.manifest()
+        data, manifest = archive.manifest()
         version = manifest.get("schema_version")
         major = str(version).partition(".")[0]
         if major == "3":
-            return open_schema3(archive, manifest)
+            return open_schema3(archive, data, manifest, self.keys)
         if major == "2":
             from abhi.file.reference.schema2 import open_schema2
 
-            return open_schema2(archive, manifest, self.pool, vectors=self.vectors)
+            return open_schema2(archive, manifest, self.pool, self.keys, vectors=self.vectors)
         if bare and "content_hash" not in manifest:
             raise not_a_memory_file(archive.name)
         if not major.isdecimal():
@@ -74,6 +91,6 @@ def write(stream: BinaryIO, outgoing: "Outgoing", format: FileFormat) -> str:
         from abhi.file import schema3
 
         return schema3.write(stream, outgoing)
-    from abhi.file.reference import backup, schema2
+    from abhi.file.reference import backup, schema2_writer
 
-    return schema2.write(stream, outgoing) if format == "v2" else backup.write(stream, outgoing)
+    return schema2_writer.write(stream, outgoing) if format == "v2" else backup.write(stream, outgoing)

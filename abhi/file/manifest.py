@@ -7,15 +7,18 @@ import msgspec
 from msgspec import Meta, Struct
 
 from abhi import limits
+from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError
 from abhi.file.archive import Archive, Member
 from abhi.file.source import Source
 from abhi.snapshot.summary import Commit, Summary, View
 
 if TYPE_CHECKING:
+    from abhi.crypto.signature import Verdict
     from abhi.snapshot.snapshot import Snapshot
 
 SCHEMA_VERSION = "3.0.0"
+SIGNATURE = "signature.json"  # of the manifest's bytes, which name the commit and every other member
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -38,7 +41,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     members: dict[str, Member]
 
 
-def open_schema3(archive: Archive, stated: dict[str, Any]) -> Source:
+def open_schema3(archive: Archive, data: bytes, stated: dict[str, Any], keys: Keys) -> Source:
     try:
         manifest = msgspec.convert(stated, Manifest)
     except msgspec.ValidationError as error:
@@ -60,6 +63,8 @@ def open_schema3(archive: Archive, stated: dict[str, Any]) -> Source:
         weak_edges_below=manifest.weak_edges_below,
         snapshot=cache(partial(_load, archive, manifest)),
         damage=partial(_damage, archive, manifest),
+        signer=partial(_signer, archive, data, keys),
+        signed=SIGNATURE in archive.members,
     )
 
 
@@ -73,3 +78,11 @@ def _damage(archive: Archive, manifest: Manifest) -> list[str]:
     from abhi.file import schema3
 
     return schema3.damage(archive, manifest)
+
+
+def _signer(archive: Archive, manifest: bytes, keys: Keys) -> "Verdict | None":
+    if SIGNATURE not in archive.members:
+        return None
+    from abhi.crypto import signature
+
+    return signature.verify(archive.read(SIGNATURE, limits.MIB), manifest, keys.trusted())

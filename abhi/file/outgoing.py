@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from abhi.crypto.identity import Identity
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary, View
 
@@ -14,3 +15,5 @@ class Outgoing(Struct, frozen=True, kw_only=True):
     commit: Commit | None
     complete: bool  # as in Source
     weak_edges_below: float
+    signer: Identity | None = None
+    passphrase: str | None = None  # for the reference's encryption, which only schema 2 has

@@ -11,9 +11,10 @@ import zstandard
 from msgspec import Struct
 
 from abhi import canonical, limits
+from abhi.crypto import signature
 from abhi.errors import DamagedError
 from abhi.file.archive import MANIFEST, Archive, ArchiveWriter, Member, Span, writing
-from abhi.file.manifest import SCHEMA_VERSION, Count, Manifest, VectorSet
+from abhi.file.manifest import SCHEMA_VERSION, SIGNATURE, Count, Manifest, VectorSet
 from abhi.file.outgoing import Outgoing
 from abhi.model.kinds import KINDS, Kind
 from abhi.snapshot import chunk as chunks
@@ -61,7 +62,10 @@ def load(archive: Archive, manifest: Manifest) -> Snapshot:
 
 def damage(archive: Archive, manifest: Manifest) -> list[str]:
     """Compare every member with the manifest."""
-    found = [f"{member} is not in the manifest" for member in archive.members.keys() - {MANIFEST, *manifest.members}]
+    found = [
+        f"{member} is not in the manifest"
+        for member in archive.members.keys() - {MANIFEST, SIGNATURE, *manifest.members}
+    ]
     for member, listed in manifest.members.items():
         digest = hashlib.sha256()
         for block in archive.span(member).blocks():
@@ -101,7 +105,10 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
             vectors=vectors,
             members=members,
         )
-        archive.add(MANIFEST, [msgspec.json.encode(manifest, order="sorted")])
+        data = msgspec.json.encode(manifest, order="sorted")
+        if outgoing.signer:
+            archive.add(SIGNATURE, [signature.sign(outgoing.signer, data)])
+        archive.add(MANIFEST, [data])
     return manifest.content_hash
 
 

@@ -9,6 +9,8 @@ from abhi.errors import DamagedError
 from abhi.snapshot.summary import Commit, Summary, View
 
 if TYPE_CHECKING:
+    from abhi.crypto.audience import Audience
+    from abhi.crypto.signature import Verdict
     from abhi.snapshot.snapshot import Snapshot
 
 FileFormat = Literal["abhi", "v2", "backup"]
@@ -29,10 +31,26 @@ class Source(Struct, frozen=True, kw_only=True):
     complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing
     weak_edges_below: float = 0.0  # the reference leaves out relates_to edges of lower confidence
     damage: Callable[[], list[str]] = list  # checks the bytes that reading records would skip
+    signer: Callable[[], "Verdict | None"] = lambda: None  # raises if a signature is there and does not hold
+    signed: bool = False
+    audience: "Audience | None" = None  # who can read it, if it came in an envelope
+    passphrase: str | None = None  # what opened it, if it has the reference's encryption
+
+    def __repr__(self) -> str:
+        return f"Source({self.name!r})"
+
+    @property
+    def encrypted(self) -> bool:
+        return self.audience is not None or self.passphrase is not None
 
     @property
     def is_local(self) -> bool:
         return self.format in ("commit", "working")
+
+    @property
+    def is_database(self) -> bool:
+        """Whether writing it out takes records out of a database for the first time."""
+        return self.is_local or self.format == "database"
 
     def verify(self) -> None:
         if found := self.damage():

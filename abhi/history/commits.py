@@ -62,15 +62,21 @@ def save(store: Store, snapshot: Snapshot, author: str, message: str) -> Commit 
 
 
 def record(store: Store, snapshot: Snapshot, author: str, message: str, parents: Sequence[str]) -> Commit:
-    """Store a snapshot whose chunks are fresh or stored already, and move the current branch to it."""
-    root, pages = tree.encode(snapshot.tree)
-    used = {chunk.digest for listed in snapshot.tree.values() for chunk in listed}
-    store.objects.put_frames({digest: snapshot.fresh[digest] for digest in filter(used.__contains__, snapshot.fresh)})
-    new = store.objects.missing(pages)
-    store.objects.put_frames(dict(zip(new, chunks.compress([pages[digest] for digest in new]), strict=True)))
+    """Commit a snapshot, and move the current branch to it."""
+    root = put_tree(store, snapshot)
     commit = put(store, Commit(author=author, time=times.now(), message=message, tree=root, parents=tuple(parents)))
     refs.move_head(store, commit.id)
     return commit
+
+
+def put_tree(store: Store, snapshot: Snapshot) -> str:
+    """Store a snapshot whose chunks are fresh or stored already, and return its root."""
+    root, pages = tree.encode(snapshot.tree)
+    used = {chunk.digest for listed in snapshot.tree.values() for chunk in listed}
+    store.objects.put_frames({digest: frame for digest, frame in snapshot.fresh.items() if digest in used})
+    new = store.objects.missing(pages)
+    store.objects.put_frames(dict(zip(new, chunks.compress([pages[digest] for digest in new]), strict=True)))
+    return root
 
 
 def put(store: Store, commit: Commit) -> Commit:

@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
-from abhi.merge import links
+from abhi.merge import links, stand_ins
 from abhi.merge.absence import Scope
 from abhi.merge.base import rebase
 from abhi.merge.strategy import Strategy, settle
 from abhi.model import line as lines
+from abhi.model import stand_in
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, KINDS, NODES, Kind
 from abhi.model.record import Record, union
@@ -58,6 +59,7 @@ def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: S
             else:
                 ours, theirs = entry.left, entry.right
             entry.merged = _join(kind, ours, theirs, strategy) or _join(kind, entry.left, entry.right, strategy)
+    _skip_stand_ins(entries)
     _link(entries)
     return Merged(entries)
 
@@ -79,7 +81,9 @@ def _contribution(
     kind: Kind, base: bytes, own: bytes | None, other: bytes | None, scope: Scope, dead_nodes: set[str]
 ) -> bytes | None:
     """What one side brings, once its difference from the base is an edit or a tombstone."""
-    if own == base or (own is None and not scope.implies_deletion(kind, base, dead_nodes)):
+    if own == base or (
+        own is None and (stand_in.original_of(base) or not scope.implies_deletion(kind, base, dead_nodes))
+    ):
         return own
     rebased = rebase(kind, lines.decode(base), _record(own), _record(other))
     return lines.encode(rebased) if rebased else None
@@ -97,6 +101,13 @@ def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strateg
     if strategy != "contradict":
         merged = settle(kind, merged, ours, theirs, strategy)
     return lines.encode(merged)
+
+
+def _skip_stand_ins(entries: Entries) -> None:
+    merged = {kind: {id: entry.merged for id, entry in by_id.items()} for kind, by_id in entries.items()}
+    for kind, ids in stand_ins.superfluous(merged, lambda kind, id: bool(merged[kind].get(id))).items():
+        for id in ids:
+            entries[kind][id].merged = None
 
 
 def _link(entries: Entries) -> None:

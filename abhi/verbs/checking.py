@@ -1,18 +1,29 @@
 """fsck."""
 
 import os
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from abhi import background
+from abhi import background, conflicts
+from abhi.crypto.keys import Keys
+from abhi.crypto.signature import Verdict
 from abhi.errors import DamagedError
 from abhi.file.source import Source
+from abhi.model.kinds import NODES
+from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary
 from abhi.snapshot.survey import survey
+from abhi.verbs import secrets
 from abhi.verbs.sources import Ref, opened
+from abhi.verbs.trusting import UntrustedError, signer_of
 from abhi.verbs.workspace import Workspace
 
 _LISTED = 5
+_SALVAGE = "get another copy, or recover what is intact with `waggle fsck FILE --salvage -o NEW`"
+_REWRITE = "write it again with `waggle convert`"
 
 
 class Checked(Struct, frozen=True, kw_only=True):
@@ -25,49 +36,86 @@ class Checked(Struct, frozen=True, kw_only=True):
     content_hash: str = ""
     summary: Summary = Summary()  # of the parts that are whole
     dangling_edges: list[str] = []
+    embedding_count: int = 0
+    encrypted: bool = False
+    signature: Verdict | None = None
 
 
-def fsck(workspace: Workspace, source: Ref = None) -> Checked:
-    """Check hashes, structure and references. Without a source, check the database and all of its history."""
+class Demands(Struct, frozen=True):
+    """What CI may ask of a file besides being whole. The workspace's keys say whether it must be signed."""
+
+    no_conflicts: bool = False
+    no_secrets: bool = False
+    allowed_records: Sequence[str] = ()  # ids, or their starts, of records whose secrets are meant to be there
+
+
+def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = None) -> Checked:
+    """Check hashes, structure, references and signature. Without a source, check the database and its history."""
     try:
         if source is None:
-            return _check_database(workspace)
+            return _meets(demands, *_check_database(workspace))
         with opened(workspace) as sources:
-            return _check_source(sources.open(source))
+            return _meets(demands, *_check_source(sources.open(source), workspace.keys))
     except DamagedError as error:
         name = workspace.db if source is None else source if isinstance(source, str | os.PathLike) else "standard input"
         return Checked(input_path=os.fspath(name), valid=False, errors=[str(error)], hint=error.hint)
 
 
-def _check_source(source: Source) -> Checked:
+def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot]:
     damage = background.start(source.damage)
     try:
         snapshot = source.snapshot()
         surveyed = survey(snapshot)
     finally:
-        errors = damage()
-    errors += surveyed.problems
-    hint = "get another copy, or write it again with `waggle commit -o FILE --overwrite`" if errors else ""
-    if not errors and source.summary not in (None, surveyed.summary):
-        errors.append("the manifest's counts do not match the records")
+        broken = damage()
+    findings = [(error, _SALVAGE) for error in broken + surveyed.problems]
+    if not findings and source.summary not in (None, surveyed.summary):
+        findings.append(("the manifest's counts do not match the records", _REWRITE))
     if source.commit and source.commit.tree != snapshot.root:
-        errors.append("the manifest's commit is of other records")
+        findings.append(("the manifest's commit is of other records", _REWRITE))
     if surveyed.dangling:
-        errors.append(_dangling(surveyed.dangling))
-        hint = hint or "pull it into the memory that holds those nodes, then write it again with `waggle commit -o`"
-    return Checked(
+        findings.append((_dangling(surveyed.dangling), "pull it where those nodes are, then `waggle commit -o` again"))
+    signature = None
+    try:
+        signature = signer_of(source, keys)
+    except (DamagedError, UntrustedError) as error:
+        findings.append((str(error), error.hint))
+    checked = Checked(
         input_path=source.name,
-        valid=not errors,
-        errors=errors,
-        hint=hint or ("write it again with `waggle convert`" if errors else ""),
+        valid=not findings,
+        errors=[error for error, _ in findings],
+        hint=findings[0][1] if findings else "",
         version=source.version,
         content_hash=source.content_hash or snapshot.content_hash,
         summary=surveyed.summary,
         dangling_edges=surveyed.dangling,
+        embedding_count=source.vector_count or 0,
+        encrypted=source.encrypted,
+        signature=None if broken else signature,  # it vouches for the members only if they match the manifest
+    )
+    return checked, snapshot
+
+
+def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot) -> Checked:
+    if demands is None or not checked.valid:
+        return checked
+    findings = []
+    if demands.no_conflicts and checked.summary.conflict_count:
+        listed = conflicts.describe(conflicts.contested(snapshot), partial(snapshot.find, NODES))
+        findings += [(f"open conflict {one.id}", "`waggle conflicts FILE` shows both sides") for one in listed]
+    if demands.no_secrets:
+        exposed = (
+            one
+            for one in secrets.find(snapshot)
+            if not one.record_id.startswith(tuple(filter(None, demands.allowed_records)))
+        )
+        findings += [(f"secret: {one}", "revoke it, then `waggle purge ID`; or give --allow ID") for one in exposed]
+    return replace(
+        checked, valid=not findings, errors=[error for error, _ in findings], hint=findings[0][1] if findings else ""
     )
 
 
-def _check_database(workspace: Workspace) -> Checked:
+def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot]:
     from abhi.history import commits, integrity
 
     store = workspace.store
@@ -77,7 +125,7 @@ def _check_database(workspace: Workspace) -> Checked:
         surveyed = survey(snapshot)
         errors += surveyed.problems or integrity.graph_damage(store, snapshot, surveyed.summary)
         errors += integrity.history_damage(store, snapshot)
-    return Checked(
+    checked = Checked(
         input_path=store.name,
         valid=not errors,
         errors=errors,
@@ -86,7 +134,9 @@ def _check_database(workspace: Workspace) -> Checked:
         content_hash=snapshot.content_hash,
         summary=surveyed.summary,
         dangling_edges=surveyed.dangling,
+        embedding_count=store.vectors.count(),
     )
+    return checked, snapshot
 
 
 def _dangling(ids: list[str]) -> str:

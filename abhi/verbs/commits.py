@@ -10,15 +10,16 @@ from msgspec.structs import replace
 from abhi import times
 from abhi.errors import WaggleError
 from abhi.file.source import Source
-from abhi.history import commits, refs
+from abhi.history import commits, operations, refs
 from abhi.model.kinds import EDGES, NODES, TURNS
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.export import Destination, Written
 from abhi.verbs.local import shareable
-from abhi.verbs.outputs import Destination, OutputChangedError, Written, writing
 from abhi.verbs.workspace import Workspace
 
+VIEW_COMMITS = "view-commit/"
 _ATTEMPTS = 16
 
 
@@ -37,6 +38,8 @@ def commit(workspace: Workspace, message: str = "", *, output: Destination | Non
     """Record the working graph in history, and write it to `output`. If the file is refused, nothing is recorded."""
     if output is None:
         return _record(workspace, message)[0]
+    from abhi.verbs.outputs import OutputChangedError  # a commit without a file needs none of the writers
+
     for _ in range(_ATTEMPTS):
         with suppress(OutputChangedError):
             return _export(workspace, message, output)
@@ -44,17 +47,23 @@ def commit(workspace: Workspace, message: str = "", *, output: Destination | Non
 
 
 def _export(workspace: Workspace, message: str, destination: Destination) -> Committed:
-    with writing(workspace, destination) as output, workspace.store.writing():
-        committed, snapshot = _record(workspace, message)
-        shared = shareable(workspace.store, snapshot)
-        source = Source(name="the working graph", format="working", commit=committed.commit, snapshot=lambda: shared)
-        written = output.write(source, holder=snapshot, commit_for_part=partial(_commit_for_part, workspace, message))
-        return replace(committed, written=written)
+    from abhi.verbs.outputs import writing
+
+    with writing(workspace, destination) as output:
+        _ = output.audience
+        with workspace.store.writing():
+            committed, snapshot = _record(workspace, message)
+            shared = shareable(workspace.store, snapshot)
+            source = Source(
+                name="the working graph", format="working", commit=committed.commit, snapshot=lambda: shared
+            )
+            for_part = partial(_commit_for_part, workspace, message)
+            return replace(committed, written=output.write(source, holder=snapshot, commit_for_part=for_part))
 
 
 def _commit_for_part(workspace: Workspace, message: str, root: str) -> Commit:
     """A commit for a view alone. It is remembered, so that writing the same view again gives the same bytes."""
-    settings, name = workspace.store.settings, f"export/{root}"
+    settings, name = workspace.store.settings, VIEW_COMMITS + root
     if settings.get(name) is None:
         commit = Commit(author=workspace.author, time=times.now(), message=_checked(message), tree=root)
         settings.set(name, msgspec.json.encode(commit).decode())
@@ -66,6 +75,8 @@ def _record(workspace: Workspace, message: str) -> tuple[Committed, Snapshot]:
     with store.writing():
         before, changes = refs.head(store), count_changes(store.graph.pending())
         snapshot = commits.working(store)
+        if store.graph.has_pending():
+            operations.begin(store, "commit", "commit")
         head = commits.save(store, snapshot, workspace.author, _checked(message) or changes.describe())
         committed = Committed(
             commit=head,

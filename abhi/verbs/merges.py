@@ -5,19 +5,21 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import background, conflicts
+from abhi import conflicts
 from abhi.conflicts import Conflict
 from abhi.file.source import Source
 from abhi.merge import snapshots
 from abhi.merge.absence import scope_of
 from abhi.merge.strategy import Strategy
-from abhi.model.kinds import NODES, TEXT_FIELD
+from abhi.model.kinds import NODES
 from abhi.snapshot import changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.vectors import Pooled
-from abhi.verbs.outputs import Destination, Written, writing
+from abhi.verbs.export import Destination, Written
+from abhi.verbs.outputs import writing
 from abhi.verbs.sources import Ref
+from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
 
 _SWAPPED: dict[Strategy, Strategy] = {"prefer_left": "prefer_right", "prefer_right": "prefer_left"}
@@ -42,22 +44,14 @@ def merge(
     with writing(workspace, output) as out:
         one, two = out.sources.open(left), out.sources.open(right)
         ancestor = None if base is None else out.sources.open(base)
-        verified = background.start(partial(_verify, one, two))
-        try:
+        with verifying(workspace.keys, one, two, ancestor):
             merged = merge_sources(one, two, ancestor, strategy)
-        finally:
-            verified()
-        written = out.write(merged, private=_private_ids(workspace, one, two))
+        written = out.write(merged)
         shown = out.snapshot
         found = conflicts.contested(shown) if written.summary.conflict_count else ()
         return Merged(
             written=written, strategy=strategy, conflicts=conflicts.describe(found, partial(shown.find, NODES))
         )
-
-
-def _verify(*sources: Source) -> None:
-    for source in sources:
-        source.verify()
 
 
 def merge_sources(left: Source, right: Source, base: Source | None, strategy: Strategy) -> Source:
@@ -73,7 +67,11 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
     view = left.view.widened(right.view)
     return Source(
         name="the merge",
-        format="working" if left.is_local or right.is_local else "abhi",
+        format="working"
+        if left.is_local or right.is_local
+        else "database"
+        if left.is_database or right.is_database
+        else "abhi",
         snapshot=lambda: merged,
         commit=_merge_commit(left, right, merged),
         view=view,
@@ -97,13 +95,6 @@ def convert(workspace: Workspace, source: Ref, *, output: Destination) -> Writte
     """Write a snapshot as a file, in any format and view."""
     with writing(workspace, output) as out:
         found = out.sources.open(source)
-        found.verify()
-        return out.write(found, private=_private_ids(workspace, found))
-
-
-def _private_ids(workspace: Workspace, *sources: Source) -> set[str]:
-    """What is private now must not leave through a commit from before it was."""
-    if not any(source.is_local for source in sources):
-        return set()
-    withheld = workspace.store.graph.withheld()
-    return {id for kind in TEXT_FIELD for id in withheld[kind]}
+        with verifying(workspace.keys, found):
+            found.snapshot()
+        return out.write(found)

@@ -7,10 +7,11 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from abhi import background, conflicts
+from abhi import conflicts
 from abhi.conflicts import Conflict
+from abhi.crypto.signature import Verdict
 from abhi.file.source import Source
-from abhi.history import commits, incoming
+from abhi.history import commits, incoming, operations, purged
 from abhi.merge.absence import Scope, scope_of
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
@@ -22,8 +23,10 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import sound_survey
 from abhi.store.protocol import Store
+from abhi.verbs import copies
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.sources import Ref, opened
+from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
 
 
@@ -35,6 +38,8 @@ class Pulled(Struct, frozen=True, kw_only=True):
     commit: Commit | None  # None if nothing changed, or in a dry run
     hash_verified: bool  # backups and databases have no hash
     dry_run: bool
+    encrypted: bool
+    signature: Verdict | None
 
 
 def pull(
@@ -43,26 +48,23 @@ def pull(
     """Merge a snapshot into the working graph, in one transaction. For `strategy`, left is this machine."""
     with opened(workspace, vectors=True) as sources:
         theirs = sources.open(source)
-        verified = background.start(theirs.verify)
-        try:
-            ancestor = None if base is None else sources.open(base)
-            snapshot, relate = (
-                theirs.snapshot(),
-                partial(_relate, ancestor, ancestor.snapshot(), theirs) if ancestor else None,
-            )
+        ancestor = None if base is None else sources.open(base)
+        with verifying(workspace.keys, theirs, ancestor) as verified:
+            snapshot = theirs.snapshot()
             found, commit, opened_conflicts = pull_snapshot(
                 workspace.store,
                 snapshot,
                 workspace.author,
-                f"Pull {PurePath(theirs.name).name}",
-                relate=relate,
+                f"{'Merge' if theirs.is_local else 'Pull'} {PurePath(theirs.name).name}",
+                relate=partial(_relate, ancestor, ancestor.snapshot(), theirs) if ancestor else None,
                 strategy=strategy,
                 verified=verified,
                 dry_run=dry_run,
                 parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
             )
-        finally:
-            verified()  # damage explains any other failure, and the file must not close under the thread
+        if commit and sources.paths:
+            copies.note(workspace.store, sources.paths[0])
+        signature = theirs.signer()
     return Pulled(
         input_path=theirs.name,
         format=theirs.format,
@@ -71,6 +73,8 @@ def pull(
         commit=commit,
         hash_verified=bool(theirs.content_hash),
         dry_run=dry_run,
+        encrypted=theirs.encrypted,
+        signature=signature,
     )
 
 
@@ -82,19 +86,21 @@ def pull_snapshot(
     *,
     relate: Callable[[Snapshot], Base] | None = None,
     strategy: Strategy = "contradict",
-    verified: Callable[[], None] | None = None,
+    verified: Callable[[], object] | None = None,
     dry_run: bool = False,
     parent: str | None = None,
 ) -> tuple[Changes, Commit | None, list[Conflict]]:
     with store.reading() if dry_run else store.writing():
         ours = commits.working(store)
         found = merge(ours, theirs, relate(ours) if relate else None, strategy).changes_to_left()
+        found = purged.kept_out(store, found, author)
         new_conflicts = conflicts.opened_by(found, partial(store.graph.lines, NODES))
         if verified:
             verified()
         if dry_run or not any(found.values()):
             return found, None, new_conflicts
         head = commits.save(store, ours, author, "Save work before a pull")
+        operations.begin(store, "merge" if parent else "pull", "reset")
         incoming.copy_vectors(store, theirs.vectors, found)
         parents = [id for id in (head and head.id, parent) if id]
         return found, incoming.commit_changes(store, ours, found, author, message, parents), new_conflicts

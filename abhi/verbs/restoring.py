@@ -2,13 +2,16 @@
 
 from msgspec import Struct
 
-from abhi.history import commits, incoming
+from abhi.history import commits, incoming, purged
 from abhi.merge.absence import scope_of
 from abhi.merge.overlay import overlay
+from abhi.merge.stand_ins import superfluous
 from abhi.snapshot import changes
+from abhi.snapshot.changes import Changes
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.draft import editing
 from abhi.verbs.sources import Ref, opened
+from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
 
 
@@ -21,13 +24,26 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
     """Edit the working graph, inside the source's view, to read as the source. History keeps what it was."""
     with opened(workspace, vectors=True) as sources:
         wanted = sources.open(source)
-        wanted.verify()
-        snapshot, store = wanted.snapshot(), workspace.store
+        with verifying(workspace.keys, wanted):
+            snapshot = wanted.snapshot()
+        store = workspace.store
         with editing(workspace, "restore") as draft:
             ours = commits.working(store)
-            edits = overlay(changes.between(ours, snapshot), scope_of(wanted), draft.stamp, store.graph.lines)
+            found = _without_stand_ins(changes.between(ours, snapshot))
+            edits = purged.kept_out(
+                store, overlay(found, scope_of(wanted), draft.stamp, store.graph.lines), workspace.author
+            )
             if any(edits.values()):
                 commits.save(store, ours, workspace.author, "Save work before a restore")
                 draft.write(edits)
                 incoming.copy_vectors(store, snapshot.vectors, edits)
     return Restored(wanted.name, count_changes(edits))
+
+
+def _without_stand_ins(found: Changes) -> Changes:
+    arriving = {kind: {id: new for id, (_, new) in by_id.items()} for kind, by_id in found.items()}
+    skipped = superfluous(arriving, lambda kind, id: id in found[kind] and found[kind][id].old is not None)
+    return {
+        kind: {id: change for id, change in by_id.items() if id not in skipped.get(kind, ())}
+        for kind, by_id in found.items()
+    }

@@ -16,6 +16,8 @@ class Shown(Struct, frozen=True, kw_only=True):
     view: View
     summary: Summary
     embedding_count: int
+    encrypted: bool
+    signed: bool  # says nothing of by whom, or whether it holds: fsck does
 
 
 def show(workspace: Workspace, source: Ref = None) -> Shown:
@@ -37,4 +39,6 @@ def show(workspace: Workspace, source: Ref = None) -> Shown:
             view=found.view,
             summary=summary,
             embedding_count=embeddings,
+            encrypted=found.encrypted,
+            signed=found.signed,
         )

@@ -17,11 +17,16 @@ Ref = str | os.PathLike[str] | BinaryIO | None
 
 class Sources:
     def __init__(self, workspace: Workspace, stack: ExitStack, *, vectors: bool) -> None:
-        self._workspace, self._stack, self._reader = workspace, stack, Reader(vectors=vectors)
+        self._workspace, self._stack, self._reader = workspace, stack, Reader(workspace.keys, vectors=vectors)
         self.paths: list[Path] = []  # of the files that were opened
+        self.all: list[Source] = []
 
     def open(self, ref: Ref) -> Source:
         """A file wins over a commit of the same name."""
+        self.all.append(self._open(ref))
+        return self.all[-1]
+
+    def _open(self, ref: Ref) -> Source:
         if ref is not None and not isinstance(ref, str | os.PathLike):
             return self._reader.open("standard input", io.BytesIO(ref.read()))
         if ref is not None and (source := self.open_file(ref)):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Set
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import times
@@ -15,21 +16,33 @@ from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
+from abhi.views.ignore import Ignores
 
 
-def restrict(snapshot: Snapshot, view: View, private: Set[str] = frozenset()) -> Snapshot:
-    """Keep the view's records. Private ones, and those named in `private`, go whatever the view."""
-    selection = _Selection(snapshot, view, private)
+class Restricted(Struct, frozen=True):
+    snapshot: Snapshot
+    foreign_sessions: set[str]  # the conversations of which nothing was kept
+    ignored: int  # how many records of the view the rules left out
+
+
+def restrict(
+    snapshot: Snapshot, view: View, private: Set[str] = frozenset(), ignores: Ignores | None = None
+) -> Restricted:
+    """Keep the view's records. Private ones, those named in `private`, and ignored ones go whatever the view."""
+    selection = _Selection(snapshot, view, private, ignores)
     fresh = dict(snapshot.fresh)
     tree = {kind: changes.build(kind, kept(), fresh, snapshot.name) for kind, kept in selection.steps()}
-    return replace(snapshot, tree=tree, fresh=fresh)
+    foreign = selection.left_sessions - {session for _, session in selection.sessions} - {""}
+    return Restricted(replace(snapshot, tree=tree, fresh=fresh), foreign, selection.ignored)
 
 
 class _Selection:
     """Nodes and turns are chosen by the view. The other kinds follow from them, so the order of steps matters."""
 
-    def __init__(self, snapshot: Snapshot, view: View, private: Set[str]) -> None:
-        self.snapshot, self.view, self.private = snapshot, view, private
+    def __init__(self, snapshot: Snapshot, view: View, private: Set[str], ignores: Ignores | None) -> None:
+        self.snapshot, self.view, self.private, self.ignores = snapshot, view, private, ignores
+        self.ignored = 0
+        self.left_sessions: set[str] = set()
         self.nodes: set[str] = set()
         self.sessions: set[tuple[str, str]] = set()  # project and session of what is kept
         self.windows: set[str] = set()
@@ -56,7 +69,10 @@ class _Selection:
             if record.id in self.private or any(fields.private for fields, _ in versions):
                 continue
             inside = [(fields, head) for fields, head in versions if self._admits(record, fields)]
-            if not inside:
+            ignored = any(self._ignores(kind, fields, head) for fields, head in inside)
+            if ignored or not inside:
+                self.ignored += ignored
+                self.left_sessions.add(record.fields.session_id)
                 continue
             for fields, _ in inside:
                 self.sessions.add((fields.project, fields.session_id))
@@ -64,6 +80,13 @@ class _Selection:
                     self.nodes.add(record.id)
                     self.windows.add(fields.context_window_id)
             yield line if len(inside) == len(versions) else self._only_versions(line, versions, inside)
+
+    def _ignores(self, kind: Kind, fields: Any, head: lines.Head | None) -> bool:
+        if self.ignores is None:
+            return False
+        if kind == TURNS:
+            return self.ignores(fields.project, "transcript", fields.session_id)
+        return self.ignores(fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label)
 
     def _admits(self, record: Shaped[Any], fields: Any) -> bool:
         # The versions of one record stay together in time, so that a conflict shows both its sides.
@@ -86,7 +109,9 @@ class _Selection:
         referenced, self.windows = self.windows, set()
         for window, line in self._records(WINDOWS):
             scope = self.repo_names.get(window.fields.repo_id, ""), window.fields.session_id
-            if window.id in referenced or scope in self.sessions:
+            # The reference gives projects such as `shop` and `Shop` one repo, whose name may not be ours.
+            foreign = self.view.project not in ("", scope[0])
+            if not foreign and (window.id in referenced or scope in self.sessions):
                 self.windows.add(window.id)
                 self.repos.add(window.fields.repo_id)
                 yield line

@@ -4,7 +4,7 @@ import click
 
 from abhi.verbs.commits import commit
 from waggle_cli import payloads
-from waggle_cli.export_options import exporting, to_export
+from waggle_cli.export_options import default_output, exporting, to_export
 from waggle_cli.options import Call, verb
 from waggle_cli.render import snapshots
 
@@ -17,11 +17,12 @@ from waggle_cli.render import snapshots
 def command(call: Call, message: str, to_export_dir: bool, **options: Any) -> None:
     """Record the working graph, and write it to a file.
 
-    Without -o it only adds to this machine's history. Writing over a file keeps that file's view and format.
+    Without -o it only adds to this machine's history. Writing over a file keeps that file's view, format and
+    encryption.
     """
     describes_a_file = any(value not in (None, False, "", ()) for value in options.values())
     if not options["output"] and (to_export_dir or describes_a_file):
-        options["output"] = str(call.settings.new_export(".json" if options["format"] == "backup" else ".abhi"))
+        options["output"] = default_output(call.settings, options["format"])
     export = to_export(call, **options) if options["output"] else None
     committed = commit(call.workspace, message, output=export)
     call.report(lambda: payloads.commit(committed), lambda: snapshots.commit(committed))

@@ -6,13 +6,14 @@ from abhi.conflicts import Conflict
 from abhi.verbs.resolving import list_conflicts
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
-from waggle_cli.options import SNAPSHOT, Call, verb
+from waggle_cli.options import SNAPSHOT, Call, unlocking, verb
 from waggle_cli.render import records
 
 
 @click.command()
 @click.argument("source", metavar="[SNAPSHOT]", type=SNAPSHOT, required=False)
 @click.option("--include-resolved", is_flag=True, help="List settled ones too.")
+@unlocking
 @verb
 def command(call: Call, source: Ref, include_resolved: bool) -> None:
     """List open conflicts, with both sides."""

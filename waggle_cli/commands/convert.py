@@ -6,13 +6,14 @@ from abhi.verbs.merges import convert
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
 from waggle_cli.export_options import exporting, to_export
-from waggle_cli.options import SNAPSHOT, Call, verb
+from waggle_cli.options import SNAPSHOT, Call, trusting, verb
 from waggle_cli.render import snapshots
 
 
 @click.command()
 @click.argument("source", metavar="SNAPSHOT", type=SNAPSHOT)
 @exporting
+@trusting
 @verb
 def command(call: Call, source: Ref, **options: Any) -> None:
     """Write a snapshot in another format or view."""

@@ -3,7 +3,7 @@ import click
 from abhi.verbs.reading import diff
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
-from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, verb
+from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, unlocking, verb
 from waggle_cli.render import diff as render
 
 
@@ -13,6 +13,7 @@ from waggle_cli.render import diff as render
 @click.option("--stat", is_flag=True, help="Only count the changes.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are any.")
 @colour
+@unlocking
 @verb
 def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool) -> int:
     """Show what changed between two snapshots.

@@ -1,28 +1,94 @@
+from collections.abc import Iterator
+from pathlib import Path
+
 import click
 
-from abhi.verbs.checking import fsck
+from abhi.errors import NotFoundError
+from abhi.verbs.checking import Checked, Demands, fsck
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
-from waggle_cli.options import FINDING, SNAPSHOT, Call, verb
+from waggle_cli.options import FINDING, SNAPSHOT, Call, trusting, unlocking, verb
 from waggle_cli.render import snapshots
+from waggle_cli.render.text import one_line
 
 
 @click.command()
-@click.argument("sources", metavar="[FILE]...", type=SNAPSHOT, nargs=-1)
+@click.argument("sources", metavar="[FILE|FOLDER]...", type=SNAPSHOT, nargs=-1)
+@click.option("--no-conflicts", is_flag=True, help="An open conflict is a finding.")
+@click.option("--secrets", is_flag=True, help="A credential in any field is a finding.")
+@click.option("--allow", metavar="ID", multiple=True, help="A record whose secrets are meant to be there.")
+@trusting
+@unlocking
+@click.option("--format", type=click.Choice(["text", "github"]), default="text", help="`github` prints annotations.")
+@click.option("--salvage", is_flag=True, help="Write every intact chunk of one damaged file to -o.")
+@click.option("-o", "--output", type=click.Path(), help="Where --salvage writes.")
 @verb
-def command(call: Call, sources: tuple[Ref, ...]) -> int:
-    """Check hashes, structure and references.
+def command(
+    call: Call,
+    sources: tuple[Ref, ...],
+    no_conflicts: bool,
+    secrets: bool,
+    allow: tuple[str, ...],
+    format: str,
+    salvage: bool,
+    output: str | None,
+) -> int:
+    """Check hashes, structure, references and signatures.
 
-    Without a file it checks the database and its history. Exits 1 if anything is damaged.
+    A folder stands for the .abhi files under it. Without a file it checks the database and its history.
+    Exits 1 on any finding.
     """
-    results = [fsck(call.workspace, source) for source in sources or [None]]
+    if salvage or output:
+        if not (salvage and output and len(sources) == 1 and isinstance(sources[0], str)):
+            raise click.UsageError("--salvage takes one file, and -o with the file to write")
+        return _salvage(call, sources[0], output)
+    files = [file for source in sources for file in _files(source)]
+    results = [fsck(call.workspace, file, Demands(no_conflicts, secrets, allow)) for file in files or [None]]
     valid = all(checked.valid for checked in results)
+    one = len(results) == 1 and list(sources) in (files, [])
     call.report(
+        lambda: payloads.fsck(results[0]) if one else {"valid": valid, "files": [*map(payloads.fsck, results)]},
         lambda: (
-            payloads.fsck(results[0])
-            if len(results) == 1
-            else {"valid": valid, "files": [*map(payloads.fsck, results)]}
+            line for checked in results for line in (_annotations if format == "github" else snapshots.fsck)(checked)
         ),
-        lambda: (line for checked in results for line in snapshots.fsck(checked)),
     )
     return 0 if valid else FINDING
+
+
+def _files(source: Ref) -> list[Ref]:
+    if not (isinstance(source, str) and source and Path(source).is_dir()):
+        return [source]
+    found = (path for path in Path(source).rglob("*.[aA][bB][hH][iI]") if path.is_file())
+    if files := sorted(str(path) for path in found if ".git" not in path.relative_to(source).parts):
+        return [*files]
+    raise NotFoundError(f"there is no .abhi file under {source}")
+
+
+def _annotations(checked: Checked) -> Iterator[str]:
+    """GitHub Actions workflow commands. Escaping keeps a file's text from starting a command of its own."""
+
+    def escaped(text: str, also: str = "") -> str:
+        return "".join(f"%{ord(one):02X}" if one in "%\r\n" + also else one for one in text)
+
+    file = escaped(checked.input_path.replace("\\", "/"), ":,")
+    for level, findings in (("error", checked.errors), ("warning", checked.warnings)):
+        yield from (
+            f"::{level} file={file},title=waggle fsck::{escaped(f'{text} ({checked.hint})')}" for text in findings
+        )
+    if checked.valid:
+        yield f"ok: {file}"
+
+
+def _salvage(call: Call, file: str, output: str) -> int:
+    from abhi.verbs.salvaging import salvage
+
+    done = salvage(call.workspace, file, output=output)
+    lost = done.lost + ([f"{len(done.dropped_edges):,} edges, with their nodes"] if done.dropped_edges else [])
+    call.report(
+        lambda: payloads.written(done.written) | {"lost": done.lost, "dropped_edges": done.dropped_edges},
+        lambda: [
+            *snapshots.written(done.written),
+            *(f"  lost      {one_line(loss)}" for loss in lost or ["no record"]),
+        ],
+    )
+    return FINDING if lost else 0

@@ -5,7 +5,7 @@ import click
 from abhi.verbs.reading import Found, grep, query
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
-from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, verb
+from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, unlocking, verb
 from waggle_cli.render import records
 from waggle_cli.render.text import one_line, paint
 
@@ -18,6 +18,7 @@ from waggle_cli.render.text import one_line, paint
 @click.option("-c", "--count", is_flag=True, help="Only count the records that match.")
 @click.option("--as-query", is_flag=True, hidden=True)
 @colour
+@unlocking
 @verb
 def command(
     call: Call, pattern: str, sources: tuple[Ref, ...], ignore_case: bool, fixed: bool, count: bool, as_query: bool

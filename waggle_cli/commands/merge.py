@@ -8,7 +8,7 @@ from abhi.verbs.merges import merge
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
 from waggle_cli.export_options import exporting, to_export
-from waggle_cli.options import FINDING, SNAPSHOT, Call, merging, verb
+from waggle_cli.options import FINDING, SNAPSHOT, Call, merging, trusting, verb
 from waggle_cli.render import snapshots
 
 
@@ -18,6 +18,7 @@ from waggle_cli.render import snapshots
 @merging
 @click.option("--fail-on-conflict", is_flag=True, help="Exit 1 if the output has open conflicts. It is still written.")
 @exporting
+@trusting
 @verb
 def command(
     call: Call, left: Ref, right: Ref, base: Ref, strategy: Strategy, fail_on_conflict: bool, **options: Any

@@ -5,7 +5,7 @@ import click
 from abhi.verbs.pulls import pull
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
-from waggle_cli.options import SNAPSHOT, Call, merging, verb
+from waggle_cli.options import SNAPSHOT, Call, merging, trusting, unlocking, verb
 from waggle_cli.render import snapshots
 
 
@@ -13,6 +13,8 @@ from waggle_cli.render import snapshots
 @click.argument("source", type=SNAPSHOT)
 @merging
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@unlocking
+@trusting
 @verb
 def command(call: Call, source: Ref, **options: Any) -> None:
     """Merge a file into the working graph.

@@ -3,12 +3,14 @@ from msgspec.structs import asdict
 
 from abhi.verbs.restoring import restore
 from abhi.verbs.sources import Ref
-from waggle_cli.options import SNAPSHOT, Call, verb
+from waggle_cli.options import SNAPSHOT, Call, trusting, unlocking, verb
 from waggle_cli.render.text import one_line
 
 
 @click.command()
 @click.argument("source", metavar="SNAPSHOT", type=SNAPSHOT)
+@unlocking
+@trusting
 @verb
 def command(call: Call, source: Ref) -> None:
     """Edit the working graph to read as a snapshot.

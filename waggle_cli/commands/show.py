@@ -3,13 +3,14 @@ import click
 from abhi.verbs.showing import show
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
-from waggle_cli.options import SNAPSHOT, Call, verb
+from waggle_cli.options import SNAPSHOT, Call, unlocking, verb
 from waggle_cli.render import snapshots
 
 
 @click.command()
 @click.argument("source", metavar="[SNAPSHOT]", type=SNAPSHOT, required=False)
 @click.option("--node", metavar="ID", help="Show this node, with its edges.")
+@unlocking
 @verb
 def command(call: Call, source: Ref, node: str | None) -> None:
     """Summarise a snapshot, or show one node.

@@ -10,9 +10,10 @@ from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
     from abhi.conflicts import Conflict
+    from abhi.crypto.signature import Verdict
     from abhi.verbs.checking import Checked
     from abhi.verbs.commits import Committed
-    from abhi.verbs.outputs import Written
+    from abhi.verbs.export import Written
     from abhi.verbs.pulls import Pulled
     from abhi.verbs.showing import Shown
 
@@ -22,7 +23,7 @@ _LISTED = 10
 
 def show(shown: "Shown") -> Iterator[str]:
     summary, commit = shown.summary, shown.commit
-    kind = f" ({_FORMATS[shown.format]})" if shown.format in _FORMATS else ""
+    kind = f" ({_kind(shown.format, shown.encrypted, shown.signed)})" if shown.format in _FORMATS else ""
     yield paint(one_line(shown.input_path), "bold") + kind
     yield f"hash       {one_line(shown.content_hash)}"
     if commit:
@@ -37,6 +38,17 @@ def show(shown: "Shown") -> Iterator[str]:
     yield f"projects   {_projects(summary)}"
     if summary.conflict_count:
         yield paint(f"conflicts  {summary.conflict_count:,} open", "yellow")
+
+
+def _kind(format: str, encrypted: bool, signed: bool) -> str:
+    return _FORMATS[format] + ", encrypted" * encrypted + ", signed" * signed
+
+
+def _signature(verdict: "Verdict | None") -> Iterator[str]:
+    if verdict and verdict.trusted:
+        yield f"  signed by {one_line(verdict.name or verdict.fingerprint)}, a trusted key"
+    elif verdict:
+        yield paint(f"  signed by a key that is not trusted: {verdict.key or verdict.fingerprint}", "yellow")
 
 
 def _view(view: View) -> str:
@@ -64,6 +76,7 @@ def fsck(checked: "Checked") -> Iterator[str]:
     name = one_line(checked.input_path)
     if checked.valid:
         yield f"{name}: {paint('ok', 'green')}, {_contents(checked.summary)}"
+        yield from _signature(checked.signature)
     for error in checked.errors:
         named = error if error.startswith(checked.input_path) else f"{checked.input_path}: {error}"
         yield paint(one_line(named), "red")
@@ -73,9 +86,16 @@ def fsck(checked: "Checked") -> Iterator[str]:
 
 
 def written(file: "Written") -> Iterator[str]:
-    yield f"Wrote {one_line(file.output_path)} ({_FORMATS[file.format]}): {_contents(file.summary)}"
+    kind = _kind(file.format, file.encrypted, file.signed)
+    yield f"Wrote {one_line(file.output_path)} ({kind}): {_contents(file.summary)}"
     yield f"  projects  {_projects(file.summary)}"
     yield f"  hash      {file.content_hash}"
+    if file.view != View():
+        yield f"  view      {_view(file.view)}"
+    if file.ignored:
+        yield f"  ignored   {count(file.ignored, 'record')}, by .abhiignore"
+    if file.allowed_secrets:
+        yield paint(f"  secrets   {file.allowed_secrets:,} allowed; `waggle secrets` lists them", "yellow")
 
 
 def commit(committed: "Committed") -> Iterator[str]:
@@ -95,6 +115,7 @@ def pull(pulled: "Pulled") -> Iterator[str]:
         yield f"{done} {one_line(pulled.input_path)}: {pulled.changes.describe()}"
     else:
         yield "Already up to date."
+    yield from _signature(pulled.signature)
     yield from conflicts_in_brief(pulled.conflicts, "`waggle conflicts` shows both sides")
 
 

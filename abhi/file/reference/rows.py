@@ -16,7 +16,7 @@ from abhi.model import line as lines
 from abhi.model import shapes
 from abhi.model.edits import rewrite
 from abhi.model.face import Face, faces
-from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOWS, Fields, Kind, time_field
+from abhi.model.kinds import EDGES, KINDS, NODE_TYPES, NODES, REPOS, TURNS, WINDOWS, Fields, Kind, time_field
 from abhi.model.line import Head
 from abhi.model.record import Record, Stamp, Version
 from abhi.snapshot.snapshot import Snapshot
@@ -76,8 +76,8 @@ def _turn_hash(text: object) -> str:
 class Exporter:
     """Turns a snapshot into rows. Ask for the kinds in the order of KINDS, then for `lines`."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, *, for_reference: bool = False) -> None:
+        self._snapshot, self._for_reference = snapshot, for_reference
         self._live: set[str] = set()
         self._conflict_edges: list[Fields] = []
         self._activity: dict[str, list[str]] = {}  # by window or repo: the times of the nodes or windows in it
@@ -89,6 +89,9 @@ class Exporter:
             if kind == EDGES:
                 shown = [face for face in shown if self._live.issuperset(face.ends)]
             rows = [self._row(face) for face in shown]
+            for row in rows if self._for_reference and kind == NODES else ():
+                if row.get("node_type", "note") not in NODE_TYPES and lines.parts(line).head:
+                    row["node_type"] = "note"  # its database refuses a type that a user made up; the line keeps it
             self._annotate(kind, line, shown, rows)
             for face, row in zip(shown, rows, strict=True):
                 if face.kind == kind:

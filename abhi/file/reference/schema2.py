@@ -1,50 +1,43 @@
-"""Schema-2 .abhi files: JSON lines in deflated members, under one hash of the manifest and all of them."""
+"""Reading schema-2 .abhi files: JSON lines in deflated members, under one hash of the manifest and all of them."""
 
-import base64
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from abhi import canonical, limits
+from abhi.crypto import schema2 as crypto
+from abhi.crypto.credentials import PASSPHRASE_HINT, LockedError
+from abhi.crypto.keys import Keys
+from abhi.crypto.signature import Verdict
 from abhi.errors import DamagedError
-from abhi.file.archive import MANIFEST, Archive, writing
-from abhi.file.outgoing import Outgoing
-from abhi.file.reference.importer import Importer, Pool, model_id, whole_lines
-from abhi.file.reference.rows import NOTE, Exporter
+from abhi.file.archive import Archive
+from abhi.file.reference.importer import Importer, Pool, whole_lines
 from abhi.file.source import Source
 from abhi.model.kinds import (
-    DEFAULT_TENANT,
     EDGES,
-    KINDS,
     NODES,
     REPOS,
-    TEXT_FIELD,
     TURNS,
     WINDOW_EDGES,
     WINDOWS,
-    Fields,
     Kind,
 )
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
-from abhi.snapshot.vectors import Model, text_key, unit_rows
 
 SCHEMA_VERSION = "2.0.0"
-_MEMBERS: tuple[Kind, ...] = (TURNS, NODES, EDGES, WINDOWS)  # in the order of hashing
-_LINES = "waggle.json"  # the records that no row can express; the reference ignores this member
+MEMBERS: tuple[Kind, ...] = (TURNS, NODES, EDGES, WINDOWS)  # in the order of hashing
+NOTES = "waggle.json"
 _UNHASHED = ("content_hash", "created_at", "export_context")
-_UNSIGNED = {"algorithm": "ed25519", "present": False}
-_ROWS_AT_ONCE = 1024
+UNSIGNED = {"algorithm": "ed25519", "present": False}
 _MAX_LINE = 2 * limits.RECORD_BYTES
 
-_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
-Blocks = Callable[[str], Iterator[bytes]]  # a member's plain bytes
+canonical_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
 
 class _Member(Struct):
@@ -62,9 +55,16 @@ class _ExportContext(Struct):
     edge_filter: _EdgeFilter = msgspec.field(default_factory=_EdgeFilter)
 
 
-class _Note(Struct):
+class Notes(Struct):
+    """What Waggle adds to the file, in a member that the reference ignores."""
+
     view: View = View()
     complete: bool = True
+    lines: Any = None  # the records that no row can express
+
+
+class _Signatures(Struct):
+    present: bool = False
 
 
 class _Manifest(Struct):
@@ -79,64 +79,110 @@ class _Manifest(Struct):
     repos: list[Any] = []
     context_window_edges: list[Any] = []
     export_context: _ExportContext = msgspec.field(default_factory=_ExportContext)
-    waggle: _Note | None = None
+    signatures: _Signatures = msgspec.field(default_factory=_Signatures)
 
 
-def open_schema2(archive: Archive, stated: dict[str, Any], pool: Pool, *, vectors: bool) -> Source:
-    try:
-        manifest = msgspec.convert(stated, _Manifest)
-    except msgspec.ValidationError as error:
-        raise DamagedError(f"{archive.name} is damaged: its manifest is malformed: {error}") from None
-    view = View(project=manifest.project, agent_id=manifest.agent_id, session_id=manifest.session_id)
-    note = manifest.waggle or _Note(view, complete=manifest.scope != "since-date")  # the date is not recorded
-    edge_filter = manifest.export_context.edge_filter
-    importer = Importer(archive.name, pool, vectors=vectors)
+def open_schema2(archive: Archive, stated: dict[str, Any], pool: Pool, keys: Keys, *, vectors: bool) -> Source:
+    file = _File(archive, stated, keys)
+    manifest, edge_filter = file.manifest, file.manifest.export_context.edge_filter
+    load = cache(partial(file.load, Importer(archive.name, pool, vectors=vectors)))
     return Source(
         name=archive.name,
         format="v2",
         version=manifest.schema_version,
         content_hash=manifest.content_hash,
-        view=note.view,
-        complete=note.complete,
+        view=file.notes.view,
+        complete=file.notes.complete,
         weak_edges_below=0.0 if edge_filter.include_low_confidence_edges else edge_filter.low_confidence_threshold,
-        snapshot=cache(partial(_load, archive, stated, manifest, archive.blocks, importer)),
+        snapshot=load,
+        signer=cache(partial(file.signer, load)),
+        signed=file.is_signed,
+        passphrase=file.passphrase,
     )
 
 
-def _load(archive: Archive, stated: dict[str, Any], manifest: _Manifest, read: Blocks, importer: Importer) -> Snapshot:
-    def blocks(member: str) -> Iterator[bytes]:
-        listed = manifest.members.get(member)
-        return read(member) if member in archive.members or (listed and listed.size) else iter(())
+class _File:
+    def __init__(self, archive: Archive, stated: dict[str, Any], keys: Keys) -> None:
+        self.archive, self.stated, self.keys, self.name = archive, stated, keys, archive.name
+        try:
+            self.manifest = manifest = msgspec.convert(stated, _Manifest)
+        except msgspec.ValidationError as error:
+            raise DamagedError(f"{self.name} is damaged: its manifest is malformed: {error}") from None
+        self.is_signed = manifest.signatures.present or crypto.SIGNATURE_MEMBER in archive.members
+        self.problems: list[str] = []
+        self.decrypted: dict[str, bytes] = {}
+        self.passphrase = self._unlock() if any(member.encrypted for member in manifest.members.values()) else None
+        view = View(project=manifest.project, agent_id=manifest.agent_id, session_id=manifest.session_id)
+        self.notes = Notes(view, complete=manifest.scope != "since-date")  # the reference does not record the date
+        if NOTES in manifest.members:
+            self.notes = _parse(self.name, NOTES, b"".join(self._checked(NOTES)), msgspec.json.Decoder(Notes).decode)
 
-    def checked(member: str, whole: "hashlib._Hash") -> Iterator[bytes]:
+    def _unlock(self) -> str:
+        passphrase = self.keys.passphrase or (self.keys.ask(False) if self.keys.ask else None)
+        if passphrase is None:
+            raise LockedError(f"{self.name}: the file is encrypted and needs its passphrase", PASSPHRASE_HINT)
+        try:
+            for name in (*(f"{kind}.jsonl" for kind in MEMBERS), NOTES):
+                if name in self.manifest.members and self.manifest.members[name].encrypted:
+                    self.decrypted[name] = crypto.decrypt_member(self.archive.read(name), passphrase)
+        except LockedError as error:
+            if self.decrypted:  # the passphrase has opened another member
+                raise DamagedError(f"{self.name} is damaged: {name} is altered") from None
+            raise LockedError(f"{self.name}: {error}", error.hint) from None
+        return passphrase
+
+    def _blocks(self, member: str) -> Iterator[bytes]:
+        if member in self.decrypted:
+            data = self.decrypted[member]
+            return (data[start : start + limits.MIB] for start in range(0, len(data), limits.MIB))
+        listed = self.manifest.members.get(member)
+        return self.archive.blocks(member) if member in self.archive.members or (listed and listed.size) else iter(())
+
+    def _checked(self, member: str, *digests: "hashlib._Hash") -> Iterator[bytes]:
         own = hashlib.sha256()
-        for block in blocks(member):
-            own.update(block)
-            whole.update(block)
+        for block in self._blocks(member):
+            for digest in (own, *digests):
+                digest.update(block)
             yield block
-        if member in manifest.members and own.hexdigest() != manifest.members[member].sha256:
-            problems.append(f"{member} does not match its hash")
+        if member in self.manifest.members and own.hexdigest() != self.manifest.members[member].sha256:
+            self.problems.append(f"{member} does not match its hash")
 
-    problems: list[str] = []
-    noted = b"".join(checked(_LINES, hashlib.sha256())) if _LINES in manifest.members else b"{}"
-    lines = whole_lines(archive.name, _parse(archive.name, _LINES, noted))
-    whole = _hash_of_manifest(stated)
-    for kind in _MEMBERS:
-        member = f"{kind}.jsonl"
-        importer.add(kind, _rows(archive.name, member, checked(member, whole)), lines[kind])
-    if not problems and f"sha256:{whole.hexdigest()}" != manifest.content_hash:
+    def load(self, importer: Importer) -> Snapshot:
+        lines, whole = whole_lines(self.name, self.notes.lines), hash_of_manifest(self.stated)
+        for kind in MEMBERS:
+            member = f"{kind}.jsonl"
+            importer.add(kind, _rows(self.name, member, self._checked(member, whole)), lines[kind])
         # The hash is of the rows in canonical form, which the members need not be in.
-        whole = _hash_of_manifest(stated)
-        for member in (f"{kind}.jsonl" for kind in _MEMBERS):
-            for row in _rows(archive.name, member, blocks(member)):
-                whole.update(f"{_json(row)}\n".encode())
-        if f"sha256:{whole.hexdigest()}" != manifest.content_hash:
-            problems.append("its records and manifest do not match the content hash")
-    if problems:
-        raise DamagedError(f"{archive.name} is damaged: {'; '.join(problems)}")
-    for kind in (WINDOW_EDGES, REPOS):
-        importer.add(kind, canonical.decode(canonical.encode(getattr(manifest, kind))), lines[kind])
-    return importer.snapshot()
+        stated = self.manifest.content_hash
+        if not self.problems and f"sha256:{whole.hexdigest()}" != stated and self._hash_of_rows(self.stated) != stated:
+            self.problems.append("its records and manifest do not match the content hash")
+        if self.problems:
+            raise DamagedError(f"{self.name} is damaged: {'; '.join(self.problems)}")
+        for kind in (WINDOW_EDGES, REPOS):
+            importer.add(kind, canonical.decode(canonical.encode(getattr(self.manifest, kind))), lines[kind])
+        return importer.snapshot()
+
+    def _hash_of_rows(self, manifest: dict[str, Any]) -> str:
+        whole = hash_of_manifest(manifest)
+        for member in (f"{kind}.jsonl" for kind in MEMBERS):
+            for row in _rows(self.name, member, self._blocks(member)):
+                whole.update(f"{canonical_json(row)}\n".encode())
+        return f"sha256:{whole.hexdigest()}"
+
+    def signer(self, load: Callable[[], Snapshot]) -> Verdict | None:
+        if not self.is_signed:
+            return None
+        load()  # checks the content hash against the records
+
+        def messages() -> Iterator[str]:
+            yield self.manifest.content_hash
+            if NOTES not in self.manifest.members:  # the reference signs a hash that leaves the members' digests out
+                yield self._hash_of_rows(self.stated | {"members": {}})
+
+        signature, key = (
+            self.archive.read(name, limits.MIB) for name in (crypto.SIGNATURE_MEMBER, crypto.PUBLIC_KEY_MEMBER)
+        )
+        return crypto.verify(signature, key, messages(), self.keys.trusted())
 
 
 def _rows(name: str, member: str, blocks: Iterable[bytes]) -> Iterator[Any]:
@@ -156,84 +202,6 @@ def _parse(name: str, member: str, data: bytes, decode: Callable[[bytes], Any] =
         raise DamagedError(f"{name} is damaged: {member} is malformed: {error}") from None
 
 
-def _hash_of_manifest(manifest: dict[str, Any]) -> "hashlib._Hash":
-    covered = {key: value for key, value in manifest.items() if key not in _UNHASHED} | {"signatures": _UNSIGNED}
-    return hashlib.sha256(_json(covered).encode())
-
-
-def write(stream: BinaryIO, outgoing: Outgoing) -> str:
-    """Write the file, and return its content hash, which is the reference's and not the snapshot's."""
-    exporter, view = Exporter(outgoing.snapshot), outgoing.view
-    model = _main_model(outgoing)
-    tables = {kind: sorted((row["id"], _json(row)) for row in exporter.rows(kind)) for kind in KINDS}
-
-    def member_lines(kind: Kind) -> Iterator[bytes]:
-        """Rows get their vectors here, batch by batch: with them they are six times the size."""
-        remaining = (text for _, text in tables[kind])
-        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-            if kind in TEXT_FIELD:
-                batch = _with_vectors(kind, batch, outgoing.snapshot, model)
-            yield "".join(f"{text}\n" for text in batch).encode()
-
-    scope = "session" if view.session_id else "project" if view.project else "since-date" if view.since else "all"
-    manifest: dict[str, Any] = {
-        "schema_version": SCHEMA_VERSION,
-        "tenant": DEFAULT_TENANT,
-        "scope": scope,
-        "project": view.project,
-        "agent_id": view.agent_id,
-        "session_id": view.session_id,
-        "includes_embeddings": model is not None,
-        "embedding_model_id": model_id(model.name) if model else "",
-        "embedding_dim": model.dim if model else 0,
-        "encryption": {"enabled": False, "algorithm": ""},
-        "signatures": _UNSIGNED,
-        "export_context": {},
-        "ui": {},
-        "counts": {kind: len(tables[kind]) for kind in _MEMBERS},
-        "members": {},
-        NOTE: msgspec.to_builtins(_Note(view, outgoing.complete)),
-    } | {kind: [json.loads(text) for _, text in tables[kind]] for kind in (REPOS, WINDOW_EDGES)}
-
-    bodies: dict[str, Callable[[], Iterable[bytes]]] = {
-        f"{kind}.jsonl": partial(member_lines, kind) for kind in _MEMBERS
-    }
-    if any(exporter.lines.values()):
-        bodies[_LINES] = lambda: [canonical.encode(exporter.lines)]
-    with writing(stream, deflate=True) as archive:
-        for member, body in bodies.items():
-            listed = archive.add(member, map(_escape_line_breaks, body()))
-            manifest["members"][member] = {"sha256": listed.sha256, "size": listed.size, "encrypted": False}
-        whole = _hash_of_manifest(manifest)  # it covers the members' digests, so the rows are hashed a second time
-        for block in (block for kind in _MEMBERS for block in member_lines(kind)):
-            whole.update(block)
-        manifest["content_hash"] = content_hash = f"sha256:{whole.hexdigest()}"
-        archive.add(MANIFEST, [_json(manifest).encode()])
-    return content_hash
-
-
-def _escape_line_breaks(data: bytes) -> bytes:
-    """The reference splits lines at these characters too, so it cannot read them raw."""
-    for character in "\x85\u2028\u2029":
-        data = data.replace(character.encode(), b"\\u%04x" % ord(character))
-    return data
-
-
-def _main_model(outgoing: Outgoing) -> Model | None:
-    """Schema 2 holds vectors of one model: take the one that covers the most texts."""
-    vectors = outgoing.snapshot.vectors
-    covered = {model: sum(map(bool, vectors.get(model, outgoing.text_keys))) for model in vectors.models()}
-    return max((model for model in covered if covered[model]), key=covered.__getitem__, default=None)
-
-
-def _with_vectors(kind: Kind, texts: list[str], snapshot: Snapshot, model: Model | None) -> list[str]:
-    rows: list[Fields] = [canonical.decode(text) for text in texts]
-    for row in rows:
-        row.update(embedding_b64="", embedding_dim=0, embedding_model_id="")
-    if model:
-        found = snapshot.vectors.get(model, [text_key(row[TEXT_FIELD[kind]]) for row in rows])
-        having = [row for row, vector in zip(rows, found, strict=True) if vector]
-        for row, floats in zip(having, unit_rows([*filter(None, found)], model.dim), strict=True):
-            encoded = base64.b64encode(floats.astype("<f4").tobytes()).decode()
-            row.update(embedding_b64=encoded, embedding_dim=model.dim, embedding_model_id=model_id(model.name))
-    return [_json(row) for row in rows]
+def hash_of_manifest(manifest: dict[str, Any]) -> "hashlib._Hash":
+    covered = {key: value for key, value in manifest.items() if key not in _UNHASHED} | {"signatures": UNSIGNED}
+    return hashlib.sha256(canonical_json(covered).encode())

@@ -5,7 +5,9 @@ from typing import Literal
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.merge.strategy import Strategy
+from abhi.verbs.export import Export
 from waggle_cli import payloads
+from waggle_cli.export_options import default_output, usual_recipients
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 
@@ -20,17 +22,22 @@ def commit(
     agent_id: str = "",
     session_id: str = "",
     scope: Literal["all"] | None = None,
+    encrypt: bool = False,
     force: bool = False,
     include_low_confidence_edges: bool = False,  # always so
 ) -> Payload:
     """Record memory in history and write it to a file. project, agent_id and session_id limit what the file holds."""
-    export = memory.Export(
-        output_path or session.settings.new_export(".json" if commit_format == "backup" else ".abhi"),
+    export = Export(
+        output_path or default_output(session.settings, commit_format),
         format=commit_format,
         project=project or None,
         agent_id=agent_id or None,
         session_id=session_id or None,
         everything=scope == "all",
+        encrypt=encrypt,
+        usual_recipients=usual_recipients(session.settings),
+        force=force,
+        remember_forced=False,  # only a person may allow a secret for good
     )
     return payloads.commit(memory.commit(session.workspace, message, output=export))
 
@@ -71,7 +78,7 @@ def merge(
         session.workspace,
         left_input_path,
         right_input_path,
-        output=output_path,
+        output=Export(output_path, usual_recipients=usual_recipients(session.settings)),
         base=base_input_path or None,
         strategy=merge_strategy,
     )

@@ -1,0 +1,43 @@
+"""What history still needs, and dropping the rest."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from abhi.history import commits, refs
+from abhi.snapshot import tree
+from abhi.snapshot.chunk import Chunk
+from abhi.snapshot.summary import Commit
+from abhi.store.protocol import Store
+
+
+def ancestry(store: Store, tips: Iterable[str]) -> list[Commit]:
+    """These commits and all before them, parents first."""
+    done: dict[str, Commit] = {}
+    stack = [commits.read(store, id) for id in tips]
+    while stack:
+        waiting = [parent for parent in stack[-1].parents if parent not in done]
+        if waiting and stack[-1].id not in done:
+            stack += (commits.read(store, id) for id in waiting)
+        else:
+            commit = stack.pop()
+            done.setdefault(commit.id, commit)
+    return list(done.values())
+
+
+def tips(store: Store) -> set[str]:
+    """The commits that a branch, a tag or an operation in the journal names."""
+    named = {id for prefix in (refs.BRANCHES, refs.TAGS) for id in store.settings.under(prefix).values()}
+    return named | {operation.head for operation in store.journal.newest_first() if operation.head}
+
+
+def new_chunks(store: Store, commit: Commit, seen: set[str]) -> list[Chunk]:
+    return tree.unseen(commit.tree, partial(commits.tree_objects, store), seen)
+
+
+def drop_unreachable(store: Store) -> tuple[int, int]:
+    """Return how many commits and objects went."""
+    kept = ancestry(store, tips(store))
+    objects: set[str] = set()
+    for commit in kept:
+        new_chunks(store, commit, objects)
+    return store.upkeep.keep_only({commit.id for commit in kept}, objects)

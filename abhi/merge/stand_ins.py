@@ -1,0 +1,23 @@
+"""Whoever holds a record skips what stands in for it."""
+
+from collections.abc import Callable, Mapping
+
+from abhi.model import stand_in
+from abhi.model.face import faces
+from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES, Kind
+
+
+def superfluous(
+    found: Mapping[Kind, Mapping[str, bytes | None]], holds: Callable[[Kind, str], bool]
+) -> dict[Kind, set[str]]:
+    """The ids, among these lines, of the stand-ins whose original is held."""
+    skipped = {
+        kind: {
+            id for id, line in found[kind].items() if (original := stand_in.original_of(line)) and holds(kind, original)
+        }
+        for kind in MEMORY_KINDS
+    }
+    if skipped[NODES]:  # an edge that the other side drew to a stand-in is their work, and needs its end
+        kept_edges = (line for id, line in found[EDGES].items() if id not in skipped[EDGES])
+        skipped[NODES] -= {end for line in kept_edges for edge in faces(EDGES, line) for end in edge.ends}
+    return skipped

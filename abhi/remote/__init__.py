@@ -1,0 +1,1 @@
+"""Remotes: places that several machines push to and pull from."""

@@ -1,0 +1,77 @@
+"""Whether a file that is already at an output's path may be replaced."""
+
+from pathlib import Path
+
+from abhi.crypto.credentials import LockedError
+from abhi.errors import DamagedError, WaggleError
+from abhi.file.formats import SEALED
+from abhi.file.source import ForeignFileError, Source
+from abhi.model import line as lines
+from abhi.model import stand_in
+from abhi.model.record import union
+from abhi.snapshot import changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.verbs.encrypting import is_explicit
+from abhi.verbs.export import Export
+from abhi.verbs.sources import Sources
+from abhi.views.redaction import MARK
+
+_OVERWRITE = "or give --overwrite to replace it"
+
+
+def open_existing(path: Path, export: Export, sources: Sources) -> Source | None:
+    """The memory file at `path`. None if it is empty, or unreadable and to be replaced all the same."""
+    if not path.is_file():
+        raise WaggleError(f"{path} is not a regular file", "give the path of a file, or - for standard output")
+    if not path.stat().st_size:
+        return None
+    try:
+        existing = sources.open_file(path)
+    except ForeignFileError:
+        existing = None
+    except (DamagedError, LockedError) as error:
+        with path.open("rb") as stream:
+            start = stream.read(3)
+        locked = start == SEALED or isinstance(error, LockedError)
+        if export.overwrite and start[:2] in (b"WG", b'{"') and (is_explicit(export) or not locked):
+            return None
+        how = ", with --encrypt, --recipient or --decrypt" if locked else ""
+        raise WaggleError(f"{error}, so it was not replaced", f"move it aside, {_OVERWRITE}{how}") from error
+    if existing is None or existing.format == "database":
+        raise WaggleError(f"{path} exists and is not an .abhi file or a backup", "choose another path")
+    return existing
+
+
+def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot) -> None:
+    """Refuse to drop work that `holder` lacks, or to reveal what the file had redacted."""
+    try:
+        differing = changes.between(replacement, existing.snapshot())
+    except DamagedError as error:
+        raise WaggleError(f"{error}, so it was not replaced", f"move it aside, {_OVERWRITE}") from error
+    unknown = 0
+    for kind, by_id in differing.items():
+        dropped = {id: theirs for id, (ours, theirs) in by_id.items() if theirs and not _covers(ours, theirs)}
+        originals = {id: original for id, line in dropped.items() if (original := stand_in.original_of(line))}
+        masked = (original for id, original in originals.items() if MARK.encode() in dropped[id])
+        if any(original in by_id and _is_live(by_id[original].old) for original in masked):
+            raise WaggleError(f"{existing.name} was written with --redact", f"give --redact again, {_OVERWRITE}")
+        held = holder.find(kind, [*dropped, *originals.values()])
+        unknown += sum(
+            not (_covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items()
+        )
+    if unknown:
+        raise WaggleError(
+            f"{existing.name} holds work that would be lost: {unknown:,} of its records are new or newer",
+            f"run `waggle pull {existing.name}` first, {_OVERWRITE}",
+        )
+
+
+def _is_live(line: bytes | None) -> bool:
+    return line is not None and bool(lines.decode(line).live)
+
+
+def _covers(ours: bytes | None, theirs: bytes) -> bool:
+    if ours is None or ours == theirs:
+        return ours is not None
+    record = lines.decode(ours)
+    return union(record, lines.decode(theirs)).versions == record.versions

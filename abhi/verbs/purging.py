@@ -1,0 +1,212 @@
+"""purge and gc: the only verbs that destroy anything."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import reduce
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import canonical
+from abhi.errors import NotFoundError, WaggleError
+from abhi.history import commits, purged, reachable, rewriting
+from abhi.model import line as lines
+from abhi.model import sides
+from abhi.model.face import faces
+from abhi.model.kinds import MEMORY_KINDS, TEXT_FIELD, Kind
+from abhi.model.record import Record, bury, new_stamp, succeed, union
+from abhi.remote import registry
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.changes import Change, no_changes
+from abhi.store.protocol import Store
+from abhi.verbs import copies, secrets
+from abhi.verbs.commits import VIEW_COMMITS
+from abhi.verbs.opening import backups
+from abhi.verbs.workspace import Workspace
+from abhi.views.redaction import Redactor
+
+KEEP_DAYS = 30
+_SHORTEST_QUOTE = 8
+_ENDS = ("source_id", "target_id")
+
+Found = dict[tuple[Kind, str], set[bytes]]  # each record's offending lines, from anywhere on this machine
+
+
+class Target(Struct, frozen=True):
+    kind: Kind
+    id: str
+    deleted: bool  # False: it has been edited since, so only its earlier versions go
+
+
+class Purged(Struct, frozen=True, kw_only=True):
+    records: list[Target]
+    commits: int  # how many were rewritten
+    quoted_in: list[str]  # ids of other records that hold a purged record's text, and stay
+    files: list[str]  # that may still hold a copy
+    remotes: list[str]
+    dry_run: bool
+
+
+class Collected(Struct, frozen=True):
+    operations: int
+    commits: int
+    objects: int
+    bytes_before: int
+    bytes_after: int
+
+
+def purge(workspace: Workspace, id: str | None = None, *, matching: str | None = None, dry_run: bool = False) -> Purged:
+    """Remove a record, or all that match a pattern, from graph, history, search index and free pages, for good."""
+    if (id is None) == (matching is None):
+        raise WaggleError("say what to purge", "give an ID or --matching REGEX")
+    redactor, store = Redactor([] if matching is None else [matching]), workspace.store
+    if any(pattern.search("") for pattern in redactor.patterns):
+        raise WaggleError("the pattern matches empty text, so it would purge everything")
+    with store.reading() if dry_run else store.writing():
+        found = _find(store, _matches(redactor)) if id is None else _find_id(store, id)
+        present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in found}
+        targets = [Target(*key, _is_deleted(key[0], line, found[key], redactor)) for key, line in present.items()]
+        quoted_in = [] if id is None else _quoted_in(store, found)
+        rewritten = 0 if dry_run else _erase(workspace, found, present, targets, redactor)
+    if not dry_run:
+        store.upkeep.compact()
+    return Purged(
+        records=targets,
+        commits=rewritten,
+        quoted_in=quoted_in,
+        files=[*copies.existing(store), *map(str, backups(workspace.db))],
+        remotes=list(registry.all_remotes(store)),
+        dry_run=dry_run,
+    )
+
+
+def _every_line(store: Store) -> Iterator[tuple[Kind, bytes]]:
+    for kind, _, data in rewriting.every_chunk(store, rewriting.all_commits(store)):
+        yield from ((kind, line) for line in chunks.split(data))
+    yield from ((kind, new) for kind, by_id in store.graph.pending().items() for _, new in by_id.values() if new)
+    yield from ((kind, old) for kind, _, old in store.journal.old_lines() if old)
+
+
+def _find(store: Store, offends: Callable[[bytes], bool]) -> Found:
+    found: Found = defaultdict(set)
+    judged: set[int] = set()  # chunks of different commits share most of their lines
+    for kind, line in _every_line(store):
+        if hash(line) not in judged and offends(line):
+            found[kind, lines.key(line).id].add(line)
+        judged.add(hash(line))
+    return dict(found)
+
+
+def _matches(redactor: Redactor) -> Callable[[bytes], bool]:
+    def offends(line: bytes) -> bool:
+        parts = lines.parts(line)
+        return any(
+            redactor.fields(fields) != fields for fields in (parts.fields, *(other for other, _ in parts.others))
+        )
+
+    return offends
+
+
+def _is_deleted(kind: Kind, line: bytes | None, held: set[bytes], redactor: Redactor) -> bool:
+    """Whether the record goes. It stays if readers no longer see the text, because it was edited out."""
+    shown = faces(kind, line)
+    if not redactor.patterns or not shown:
+        return True
+    return any(redactor.fields(face.fields) != face.fields for face in shown) or (line in held and len(shown) > 1)
+
+
+def _find_id(store: Store, prefix: str) -> Found:
+    """The record may be deleted already, and live on only in history. The id may be that of a conflict's side."""
+    sides = (
+        face
+        for kind in MEMORY_KINDS
+        for face in store.graph.faces(kind, store.graph.complete(kind, prefix, 2)).values()
+    )
+    starts = (prefix, *(face.record for face in sides))
+    found = _find(store, lambda line: lines.key(line).id.startswith(starts))
+    found = {key: held for key, held in found.items() if key[0] in MEMORY_KINDS}
+    found = {key: held for key, held in found.items() if key[1] == prefix} or found
+    if not (prefix and found):
+        raise NotFoundError(f"no record here has ever had the id {prefix!r}", "`waggle grep TEXT` finds ids")
+    if len(found) > 1:
+        raise WaggleError(f"{len(found)} records start with {prefix}", "give more of the id")
+    return found
+
+
+def _quoted_in(store: Store, found: Found) -> list[str]:
+    texts = {face.text for (kind, _), held in found.items() for line in held for face in faces(kind, line)}
+    needles = [canonical.encode(text)[1:-1] for text in texts if len(text) >= _SHORTEST_QUOTE]
+    working = commits.working(store)
+    holders = ((kind, lines.key(line).id) for kind in TEXT_FIELD for line in working.lines_with(kind, needles))
+    return [id for kind, id in holders if (kind, id) not in found]
+
+
+def _erase(
+    workspace: Workspace,
+    found: Found,
+    present: dict[tuple[Kind, str], bytes | None],
+    targets: list[Target],
+    redactor: Redactor,
+) -> int:
+    store = workspace.store
+    commits.save(store, commits.working(store), workspace.author, "Save work before a purge")
+    replacements: dict[bytes, bytes | None] = {}
+    written = no_changes()
+    for target in targets:
+        key = target.kind, target.id
+        line = present[key]
+        final = _final_line(target, line, found[key], workspace.author, redactor)
+        replacements |= dict.fromkeys([*found[key], *filter(None, [line])], final)
+        if line and line != final:
+            written[target.kind][target.id] = Change(line, final)
+        store.journal.forget_records(target.kind, [target.id])
+        purged.remember(store, target.kind, [target.id] if target.deleted and final else [])
+    store.graph.write(written, committed=True)
+    rewritten = rewriting.rewrite(store, {old: new for old, new in replacements.items() if old != new}, redactor.text)
+    for root, commit in store.settings.under(VIEW_COMMITS).items():
+        store.settings.set(VIEW_COMMITS + root, commit if not targets and redactor.text(commit) == commit else None)
+    if targets:
+        secrets.forget_allowances(store)  # a weak password can be guessed from its fingerprint
+    reachable.drop_unreachable(store)
+    return rewritten
+
+
+def _final_line(target: Target, line: bytes | None, held: set[bytes], author: str, redactor: Redactor) -> bytes | None:
+    """What takes the place of the record's offending lines, in the graph and in every commit."""
+    if target.kind not in MEMORY_KINDS:
+        return None if target.deleted else line  # the id of a window or repo spells its name, so no tombstone can stay
+    if line and not target.deleted:
+        record = lines.decode(line)  # a version that readers see past may still carry the text
+        return (
+            lines.encode(succeed(record, new_stamp(author), sides.read(target.kind, record).sides[0].cells))
+            if line in held
+            else line
+        )
+    return lines.encode(_tombstone(reduce(union, map(lines.decode, [*held, *filter(None, [line])])), author, redactor))
+
+
+def _tombstone(record: Record, author: str, redactor: Redactor) -> Record:
+    """A tombstone keeps its scope, unless that is where the text was."""
+    buried = bury(record, new_stamp(author))
+    (version,) = buried.versions
+    scope = tuple((name, cell) for name, cell in version.cells if name[0] in _ENDS or _is_clean(cell.value, redactor))
+    return Record(record.id, record.created, (replace(version, cells=scope),))
+
+
+def _is_clean(value: bytes, redactor: Redactor) -> bool:
+    text = canonical.decode(value)
+    return not isinstance(text, str) or redactor.text(text) == text
+
+
+def gc(workspace: Workspace, *, keep_days: float = KEEP_DAYS) -> Collected:
+    """Forget operations older than `keep_days`, then drop what no branch, tag or remaining operation needs."""
+    if not 0 <= keep_days <= 36_500:
+        raise WaggleError(f"cannot keep {keep_days} days of operations")
+    store = workspace.store
+    before = store.upkeep.size()
+    with store.writing():
+        operations = store.journal.forget_before((datetime.now(UTC) - timedelta(days=keep_days)).isoformat())
+        dropped = reachable.drop_unreachable(store)
+    store.upkeep.compact()
+    return Collected(operations, *dropped, before, store.upkeep.size())

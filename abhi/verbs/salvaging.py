@@ -1,0 +1,47 @@
+"""salvage: writing what is intact of a damaged file."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from abhi.errors import WaggleError
+from abhi.file import salvage as recovery
+from abhi.file.formats import SEALED
+from abhi.file.source import Source
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Change, no_changes
+from abhi.snapshot.survey import sound_survey
+from abhi.verbs.export import Destination, Written
+from abhi.verbs.outputs import writing
+from abhi.verbs.workspace import Workspace
+
+
+class Salvaged(Struct, frozen=True):
+    input_path: str
+    written: Written
+    lost: list[str]
+    dropped_edges: list[str]  # intact, but an end of each was lost
+
+
+def salvage(workspace: Workspace, file: str | os.PathLike[str], *, output: Destination) -> Salvaged:
+    """Recover every intact chunk of a schema-3 file. Vectors are left out, to be made again."""
+    name, path = os.fspath(file), Path(file).expanduser()
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise WaggleError(f"cannot read {name}: {error.strerror}") from error
+    if data.startswith(SEALED):
+        raise WaggleError(f"{name} is encrypted, and opens only as a whole", "get another copy")
+    snapshot, losses = recovery.salvage(name, data)
+    if not any(snapshot.tree.values()):
+        raise WaggleError(f"{name} holds no intact chunk of a schema-3 file", "get another copy")
+    dangling, dropped = sound_survey(snapshot).dangling, no_changes()
+    dropped["edges"] = {id: Change(line, None) for id, line in snapshot.find("edges", dangling).items()}
+    whole = changes.apply(snapshot, dropped)
+    with writing(workspace, output) as out:
+        if out.path and out.path.exists() and out.path.samefile(path):
+            raise WaggleError("the damaged file must stay as it is", "write to another path")
+        out.sources.paths.append(path)
+        written = out.write(Source(name=name, format="abhi", snapshot=lambda: whole, complete=False))
+    return Salvaged(name, written, [str(loss) for loss in losses], dangling)

@@ -1,0 +1,118 @@
+"""The secret scan over snapshots: finding credentials, refusing to let them out, and remembering allowed ones."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from abhi.errors import NotFoundError, WaggleError
+from abhi.model import line as lines
+from abhi.model.kinds import KINDS
+from abhi.snapshot.snapshot import Snapshot
+from abhi.store.protocol import Store
+from abhi.verbs.workspace import Workspace
+
+_ALLOWED = "allowed-secret/"
+_ANYWHERE, _ENCRYPTED = "anywhere", "encrypted"
+_NOUNS = {"nodes": "node", "edges": "edge", "transcripts": "turn"}
+_LISTED = 5
+
+
+class Secret(Struct, frozen=True):
+    kind: str  # such as github-token
+    record_type: str
+    record_id: str
+    fingerprint: str  # of the secret; a weak password can be guessed from it
+    allowed: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.kind} in {self.record_type} {self.record_id}".strip()
+
+
+class SecretsError(WaggleError):
+    """An output was refused, because it would hold credentials."""
+
+
+def find(snapshot: Snapshot, store: Store | None = None, *, encrypted: bool = False) -> list[Secret]:
+    """Scan every field of every record. With a store, chunks that it has found clean before are skipped."""
+    from abhi.secrets.scan import RULES_VERSION, mask, scan_lines
+
+    seen = store.upkeep.scanned(RULES_VERSION) if store else set()
+    found, clean = [], []
+    for kind in KINDS:
+        for chunk, data in snapshot.read(kind, (chunk for chunk in snapshot.tree[kind] if chunk.digest not in seen)):
+            findings = scan_lines(data)
+            clean += [] if findings else [chunk.digest]
+            for finding in findings:
+                id = mask(lines.key(data[finding.start : finding.end]).id)
+                found.append(Secret(finding.kind, _NOUNS.get(kind, "record"), id, finding.fingerprint))
+    if store and clean:
+        with store.writing():
+            store.upkeep.mark_scanned(RULES_VERSION, clean)
+    return _with_allowances(found, store, encrypted=encrypted)
+
+
+def check(
+    snapshot: Snapshot,
+    store: Store | None,
+    *,
+    texts: Iterable[str] = (),
+    encrypted: bool = False,
+    force: bool = False,
+    remember: bool = True,
+) -> int:
+    """Refuse to let secrets out, unless forced. `texts` go out beside the records. Return how many were allowed.
+
+    A secret that was forced into an encrypted output is remembered as allowed for encrypted outputs only.
+    """
+    from abhi.secrets.scan import scan_text
+
+    beside = [Secret(one.kind, "the commit message", "", one.fingerprint) for text in texts for one in scan_text(text)]
+    found = find(snapshot, store, encrypted=encrypted) + _with_allowances(beside, store, encrypted=encrypted)
+    refused = [secret for secret in found if not secret.allowed]
+    if refused and not force:
+        listed = "; ".join(map(str, refused[:_LISTED])) + f"; and {len(refused) - _LISTED:,} more" * (
+            len(refused) > _LISTED
+        )
+        raise SecretsError(
+            f"nothing was written, because it would hold {'a secret' if len(refused) == 1 else 'secrets'}: {listed}",
+            "remove it with `waggle purge ID`, leave it out with --redact, or give --force",
+        )
+    if store and remember and refused:
+        _allow(store, refused, _ENCRYPTED if encrypted else _ANYWHERE)
+    return len(found)
+
+
+def list_secrets(workspace: Workspace) -> list[Secret]:
+    """The credentials in the working graph."""
+    from abhi.history import commits
+
+    return find(commits.working(workspace.store), workspace.store)
+
+
+def allow_secrets(workspace: Workspace, record_id: str, *, allowed: bool = True) -> list[Secret]:
+    """Let the secrets in one record leave this machine from now on, or take that back."""
+    found = [secret for secret in list_secrets(workspace) if record_id and secret.record_id.startswith(record_id)]
+    if len({secret.record_id for secret in found}) != 1:
+        raise NotFoundError(f"{record_id!r} does not name one record with a secret", "`waggle secrets` lists them")
+    _allow(workspace.store, found, _ANYWHERE if allowed else None)
+    return _with_allowances(found, workspace.store, encrypted=False)
+
+
+def _allow(store: Store, secrets: list[Secret], where: str | None) -> None:
+    with store.writing():
+        for secret in secrets:
+            store.settings.set(_ALLOWED + secret.fingerprint, where)
+
+
+def forget_allowances(store: Store) -> None:
+    for fingerprint in store.settings.under(_ALLOWED):
+        store.settings.set(_ALLOWED + fingerprint, None)
+
+
+def _with_allowances(secrets: list[Secret], store: Store | None, *, encrypted: bool) -> list[Secret]:
+    allowed = store.settings.under(_ALLOWED) if store and secrets else {}
+    enough = (_ANYWHERE, _ENCRYPTED) if encrypted else (_ANYWHERE,)
+    return [
+        Secret(one.kind, one.record_type, one.record_id, one.fingerprint, allowed.get(one.fingerprint) in enough)
+        for one in secrets
+    ]

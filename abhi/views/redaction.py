@@ -1,0 +1,60 @@
+"""Taking text out of fields."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from abhi.errors import WaggleError
+from abhi.model.kinds import Fields
+
+MARK = "[redacted]"
+
+# Ids and times hold the graph together and say nothing, so a pattern such as \d+ leaves them alone.
+_STRUCTURE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)")
+_STRUCTURAL_FIELDS = {
+    *("source_id", "target_id", "evidence_id", "turn_pair_id", "source_turn_pair_id", "superseded_by", "stands_for"),
+    *("updated_at", "observed_at", "valid_from", "valid_to", "closed_at", "superseded_at", "resolved_at"),
+}
+_COUNTERS = {"turn_index", "weight", "source_span_start", "source_span_end"}
+_EVIDENCE_FIELDS = {"evidence_id", "session_id", "source_role", "source_text", "observed_at", *_COUNTERS}
+
+
+def compile_patterns(patterns: Iterable[str]) -> list[re.Pattern[str]]:
+    try:
+        return [re.compile(pattern) for pattern in patterns]
+    except (re.error, RecursionError, OverflowError) as error:
+        raise WaggleError(f"a pattern is not a regular expression: {error}") from None
+
+
+class Redactor:
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = compile_patterns(patterns)
+
+    def text(self, text: str) -> str:
+        """All patterns look at the text as it was, so that one cannot hide another's match."""
+        spans = sorted(found.span() for pattern in self.patterns for found in pattern.finditer(text) if found[0])
+        pieces: list[str] = []
+        done = 0
+        for start, end in spans:
+            if start >= done:
+                pieces += text[done:start], MARK
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
+
+    def touches_id(self, id: str) -> bool:
+        return not _STRUCTURE.fullmatch(id) and self.text(id) != id
+
+    def fields(self, fields: Fields) -> Fields:
+        return {name: self._value(name, value) for name, value in fields.items()}
+
+    def _value(self, name: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return value if name in _STRUCTURAL_FIELDS and _STRUCTURE.fullmatch(value) else self.text(value)
+        if isinstance(value, list):
+            return [self._value(name, item) for item in value]
+        if isinstance(value, dict):
+            ours = _EVIDENCE_FIELDS if name == "evidence_records" else ()
+            return {key if key in ours else self.text(key): self._value(key, item) for key, item in value.items()}
+        if type(value) in (int, float) and name not in _COUNTERS and (masked := self.text(str(value))) != str(value):
+            return masked
+        return value

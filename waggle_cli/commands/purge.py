@@ -1,0 +1,56 @@
+import sys
+from collections.abc import Iterator
+
+import click
+
+from abhi.errors import WaggleError
+from abhi.verbs.purging import Purged, purge
+from waggle_cli.options import Call, verb
+from waggle_cli.render.text import count, one_line
+
+_LISTED = 50
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--matching", metavar="REGEX", help="Every record that has, or ever had, matching text.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option("--dry-run", is_flag=True, help="Only show what would go.")
+@verb
+def command(call: Call, id: str | None, matching: str | None, yes: bool, dry_run: bool) -> None:
+    """Remove text from this machine for good.
+
+    It leaves the graph, history, the search index and the database's free pages, and no old file brings it back.
+    It cannot be undone, so it shows what would go, and asks.
+    """
+    if dry_run or not yes:
+        preview = purge(call.workspace, id, matching=matching, dry_run=True)
+        call.report(lambda: preview, lambda: _lines(preview))
+        if dry_run or not preview.records:
+            return
+        if not sys.stdin.isatty():
+            raise WaggleError("nothing was purged, because nobody is here to confirm it", "give --yes")
+        click.confirm("Purge for good?", abort=True, err=True)
+    done = purge(call.workspace, id, matching=matching)
+    call.report(lambda: done, lambda: _lines(done))
+
+
+def _lines(found: Purged) -> Iterator[str]:
+    if not found.records:
+        yield "No record matches."
+        return
+    yield f"{'Would purge' if found.dry_run else 'Purged'} {count(len(found.records), 'record')}:"
+    for target in found.records[:_LISTED]:
+        scope = "" if target.deleted else "  (earlier versions only)"
+        yield f"  {one_line(target.id)}  {target.kind.removesuffix('s')}{scope}"
+    if len(found.records) > _LISTED:
+        yield f"  and {len(found.records) - _LISTED:,} more"
+    lists = {
+        "These records quote the text and stay; --matching would take them too:": found.quoted_in,
+        "These files may still hold a copy; delete them or write them again:": found.files,
+        "These remotes may still hold a copy:": found.remotes,
+    }
+    for title, names in lists.items():
+        if names:
+            yield title
+            yield from (f"  {one_line(name)}" for name in names)

@@ -1,0 +1,23 @@
+import click
+
+from abhi.verbs.secrets import allow_secrets, list_secrets
+from waggle_cli.options import Call, verb
+from waggle_cli.render.text import one_line
+
+
+@click.command()
+@click.option("--allow", metavar="ID", help="Let this record's secrets leave the machine from now on.")
+@click.option("--forbid", metavar="ID", help="Take that back.")
+@verb
+def command(call: Call, allow: str | None, forbid: str | None) -> None:
+    """List the credentials that memory holds.
+
+    It names the record and the kind of secret, and never prints the secret.
+    """
+    id = allow or forbid
+    found = allow_secrets(call.workspace, id, allowed=bool(allow)) if id else list_secrets(call.workspace)
+    keys = ("kind", "record_type", "record_id", "allowed")
+    call.report(
+        lambda: {"secrets": [{key: getattr(secret, key) for key in keys} for secret in found]},
+        lambda: [one_line(str(secret)) + "  (allowed)" * secret.allowed for secret in found] or ["No secrets found."],
+    )
