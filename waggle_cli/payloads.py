@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 if TYPE_CHECKING:
     from abhi.conflicts import Conflict
-    from abhi.diff import Difference
+    from abhi.diff import Diff, Difference
     from abhi.model.graph import Edge, Node
     from abhi.model.kinds import Kind
     from abhi.verbs.checking import Checked
@@ -154,17 +154,21 @@ def conflicts(found: "list[Conflict]", limit: int | None = None) -> Payload:
 
 
 def diff(compared: "Compared") -> Payload:
+    return {"input_path_a": compared.input_path_a, "input_path_b": compared.input_path_b} | differences(compared.diff)
+
+
+def differences(found: "Diff") -> Payload:
     def record(name: str, difference: "Difference") -> Payload:
         face = difference.face
         label = {"label": face.fields["label"]} if "label" in face.fields else {}
         return {name: face.id, "classification": difference.classification, **label, "deltas": difference.deltas}
 
-    payload: Payload = {"input_path_a": compared.input_path_a, "input_path_b": compared.input_path_b}
+    payload: Payload = {}
     kinds: tuple[Kind, ...] = ("nodes", "edges", "transcripts", "context_windows")
     for kind in kinds:
         for word, classification in (("added", "added"), ("removed", "removed"), ("updated", "modified")):
-            payload[f"{kind}_{word}"] = compared.diff.ids(kind, classification)
-        payload[f"{kind[:-1]}_records"] = [record(f"{kind[:-1]}_id", one) for one in compared.diff.differences[kind]]
+            payload[f"{kind}_{word}"] = found.ids(kind, classification)
+        payload[f"{kind[:-1]}_records"] = [record(f"{kind[:-1]}_id", one) for one in found.differences[kind]]
     return payload
 
 

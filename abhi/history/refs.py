@@ -10,6 +10,10 @@ def current_branch(store: Store) -> str:
     return store.settings.get("HEAD") or FIRST_BRANCH
 
 
+def set_current_branch(store: Store, name: str) -> None:
+    store.settings.set("HEAD", name)
+
+
 def head(store: Store) -> str | None:
     """The id of the current branch's commit. There is none before the first commit."""
     return store.settings.get(BRANCHES + current_branch(store))

@@ -5,6 +5,7 @@ from abhi.verbs.sources import Ref
 from waggle_cli import payloads
 from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, unlocking, verb
 from waggle_cli.render import diff as render
+from waggle_cli.render import markdown
 
 
 @click.command()
@@ -12,14 +13,20 @@ from waggle_cli.render import diff as render
 @click.argument("new", metavar="[B]]", type=SNAPSHOT, required=False)
 @click.option("--stat", is_flag=True, help="Only count the changes.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are any.")
+@click.option(
+    "--format", type=click.Choice(["text", "markdown"]), default="text", help="`markdown` suits a pull request."
+)
 @colour
 @unlocking
 @verb
-def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool) -> int:
+def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool, format: str) -> int:
     """Show what changed between two snapshots.
 
     A is by default the last commit, and B the working graph.
     """
     compared = diff(call.workspace, old, new)
-    call.report(lambda: payloads.diff(compared), lambda: (render.stat if stat else render.patch)(compared.diff))
+    if format == "markdown":
+        call.report(lambda: payloads.diff(compared), lambda: markdown.comment(compared.diff, details=not stat))
+    else:
+        call.report(lambda: payloads.diff(compared), lambda: (render.stat if stat else render.patch)(compared.diff))
     return FINDING if exit_code and any(compared.diff.differences.values()) else 0

@@ -5,6 +5,7 @@ import click
 
 from abhi.merge.strategy import Strategy
 from abhi.verbs.merges import merge
+from abhi.verbs.pulls import pull
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
 from waggle_cli.export_options import exporting, to_export
@@ -14,7 +15,7 @@ from waggle_cli.render import snapshots
 
 @click.command()
 @click.argument("left", type=SNAPSHOT)
-@click.argument("right", type=SNAPSHOT)
+@click.argument("right", type=SNAPSHOT, required=False)
 @merging
 @click.option("--fail-on-conflict", is_flag=True, help="Exit 1 if the output has open conflicts. It is still written.")
 @exporting
@@ -23,10 +24,17 @@ from waggle_cli.render import snapshots
 def command(
     call: Call, left: Ref, right: Ref, base: Ref, strategy: Strategy, fail_on_conflict: bool, **options: Any
 ) -> int:
-    """Merge two snapshots into a file.
+    """Merge two snapshots into a file, or a branch into this one.
 
     Where they disagree, both positions survive, joined by a contradicts edge.
+    With one argument, a branch, it merges that into the working graph.
     """
+    if right is None:
+        if any(value not in (None, False, ()) for value in options.values()):
+            raise click.UsageError("a merge into a file needs two snapshots")
+        pulled = pull(call.workspace, left, base=base, strategy=strategy)
+        call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
+        return FINDING if fail_on_conflict and pulled.conflicts else 0
     merged = merge(call.workspace, left, right, output=to_export(call, **options), base=base, strategy=strategy)
     advice = "`waggle conflicts FILE` shows them"
     call.report(

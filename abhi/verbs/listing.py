@@ -1,0 +1,24 @@
+"""Everything that readers see of a snapshot, in order."""
+
+from collections.abc import Iterator
+
+from abhi.model.face import Face, faces
+from abhi.model.kinds import EDGES, KINDS, NODES
+from abhi.snapshot.snapshot import Snapshot
+from abhi.verbs.sources import Ref, opened
+from abhi.verbs.workspace import Workspace
+
+
+def list_records(workspace: Workspace, source: Ref = None) -> Iterator[Face]:
+    with opened(workspace) as sources:
+        yield from visible(sources.open(source).snapshot())
+
+
+def visible(snapshot: Snapshot) -> Iterator[Face]:
+    """Kind by kind, oldest first, and each edge after both its ends."""
+    live: set[str] = set()
+    for face in (face for kind in KINDS for line in snapshot.lines(kind) for face in faces(kind, line)):
+        if face.kind == NODES:
+            live.add(face.id)
+        if face.kind != EDGES or live.issuperset(face.ends):
+            yield face

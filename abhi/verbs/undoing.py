@@ -1,0 +1,119 @@
+"""undo, redo and revert."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from abhi.errors import NotFoundError
+from abhi.history import checkout, commits, operations, purged, revisions
+from abhi.merge.absence import Scope
+from abhi.merge.overlay import overlay
+from abhi.merge.replay import replay
+from abhi.model.kinds import KINDS
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.snapshot.summary import Commit
+from abhi.store.journal import Operation
+from abhi.verbs.branches import set_name
+from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.draft import editing
+from abhi.verbs.workspace import Workspace
+
+# Another machine may be using a context window or repo that was first made here, so those stay.
+_OWN_RECORDS = Scope(private=True, groups=False)
+
+
+class Undone(Struct, frozen=True):
+    operation: str
+    time: str  # of that operation
+    changes: Counts
+
+
+class Reverted(Struct, frozen=True):
+    reverted: Commit
+    commit: Commit | None  # None if nothing of it was left to take back
+    changes: Counts
+    open_conflicts: int
+
+
+def list_operations(workspace: Workspace, limit: int = 20) -> list[Operation]:
+    """What `undo` would take back, next first."""
+    return list(islice(filter(_can_undo, workspace.store.journal.newest_first()), limit))
+
+
+def _can_undo(operation: Operation) -> bool:
+    return not operation.undone and operation.undoes is None
+
+
+def undo(workspace: Workspace) -> Undone:
+    """Take back the last operation that still stands. Again, and it takes back the one before.
+
+    An edit is undone by new edits, which travel. A pull or a switch is undone on this machine alone, since as
+    edits it would delete the other side's work everywhere.
+    """
+    with workspace.store.writing():
+        for operation in list_operations(workspace, 1):
+            return _take_back(workspace, operation)[0]
+    raise NotFoundError("there is nothing to undo")
+
+
+def redo(workspace: Workspace) -> Undone:
+    """Take back the last undo, if nothing else has happened since."""
+    journal = workspace.store.journal
+    with workspace.store.writing():
+        last = next((one for one in journal.newest_first() if not one.undone), None)
+        if last is None or last.undoes is None:
+            raise NotFoundError("there is nothing to redo")
+        done, seq = _take_back(workspace, last)
+        journal.mark(seq, undone=True)
+        journal.mark(last.undoes, undone=False)
+        return done
+
+
+def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]:
+    store, found = workspace.store, no_changes()
+    if operation.effect == "reset":
+        commits.save(store, commits.working(store), workspace.author, "Save work before an undo")
+    if operation.effect == "name":
+        seq = set_name(store, operation.name, operation.branch, operation.head, undoes=operation.seq)
+    else:
+        seq = operations.begin(store, operation.name, operation.effect, undoes=operation.seq)
+    if operation.effect == "edit":
+        with editing(workspace, operation.name, continues=seq) as draft:
+            found = overlay(_back_to_before(workspace, operation), _OWN_RECORDS, draft.stamp, store.graph.lines)
+            draft.write(found)
+    elif operation.effect == "reset":
+        found = checkout.reset(store, operation.branch, operation.head, workspace.author)
+    elif operation.effect == "commit":
+        checkout.move_head(store, operation.branch, operation.head)
+    store.journal.mark(operation.seq, undone=True)
+    return Undone(operation.name, operation.time, count_changes(found)), seq
+
+
+def _back_to_before(workspace: Workspace, operation: Operation) -> Changes:
+    before: dict[str, dict[str, bytes | None]] = {kind: {} for kind in KINDS}
+    for kind, id, old in workspace.store.journal.old_lines(operation.seq):
+        before[kind][id] = old
+    now = {kind: workspace.store.graph.lines(kind, before[kind]) for kind in KINDS}
+    return {kind: {id: Change(line, before[kind][id]) for id, line in now[kind].items()} for kind in KINDS}
+
+
+def revert(workspace: Workspace, revision: str) -> Reverted:
+    """Commit new edits that take back one commit's change. Later work stays, in conflict where it must."""
+    store = workspace.store
+    with editing(workspace, "revert") as draft:
+        commit = revisions.find(store, revision)
+        if commit is None:
+            raise NotFoundError(f"there is no commit called {revision}", "`waggle log` lists them")
+        parent = commits.read(store, commit.parents[0]) if commit.parents else None
+        backwards = changes.between(commits.snapshot_of(store, commit), commits.snapshot_of(store, parent))
+        found = purged.kept_out(
+            store, replay(backwards, _OWN_RECORDS, draft.stamp, store.graph.lines), workspace.author
+        )
+        made = None
+        if any(found.values()):
+            commits.save(store, commits.working(store), workspace.author, "Save work before a revert")
+            draft.write(found)
+            draft.write(checkout.still_private(found, workspace.author))
+            made = commits.save(store, commits.working(store), workspace.author, f"Revert {commit.id[:8]}")
+        return Reverted(commit, made, count_changes(found), len(store.graph.contested()))

@@ -1,0 +1,14 @@
+import click
+
+from abhi.verbs.logs import blame
+from waggle_cli.options import Call, verb
+from waggle_cli.render import history
+
+
+@click.command()
+@click.argument("id")
+@verb
+def command(call: Call, id: str) -> None:
+    """Show who wrote each field of a node, and when."""
+    found = blame(call.workspace, id)
+    call.report(lambda: {"fields": found}, lambda: history.blame(found))

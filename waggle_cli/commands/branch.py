@@ -1,0 +1,25 @@
+import click
+
+from abhi.verbs import branches
+from waggle_cli.options import Call, verb
+from waggle_cli.render.text import short
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("start", metavar="[COMMIT]", default="HEAD")
+@click.option("-d", "--delete", is_flag=True, help="Remove the branch.")
+@verb
+def command(call: Call, name: str | None, start: str, delete: bool) -> None:
+    """List, start or remove branches."""
+    if name is None and delete:
+        raise click.UsageError("say which branch to remove")
+    if name is None:
+        found = branches.list_branches(call.workspace)
+        lines = [f"{'*' if one.current else ' '} {one.name}  {short(one.commit_id or '')}".rstrip() for one in found]
+        call.report(lambda: {"branches": found}, lambda: lines)
+        return
+    done = branches.delete_branch(call.workspace, name) if delete else branches.branch(call.workspace, name, start)
+    call.report(
+        lambda: done, lambda: [f"{'Removed' if delete else 'Started'} branch {name} at {short(done.commit_id or '')}"]
+    )

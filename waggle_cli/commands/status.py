@@ -1,0 +1,13 @@
+import click
+
+from abhi.verbs.logs import status
+from waggle_cli.options import Call, verb
+from waggle_cli.render import history
+
+
+@click.command()
+@verb
+def command(call: Call) -> None:
+    """Show what has changed since the last commit."""
+    found = status(call.workspace)
+    call.report(lambda: history.status_payload(found), lambda: history.status(found))

@@ -1,0 +1,24 @@
+import click
+
+from abhi.verbs import branches
+from waggle_cli.options import Call, verb
+from waggle_cli.render.text import short
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("revision", metavar="[COMMIT]", default="HEAD")
+@click.option("-d", "--delete", is_flag=True, help="Remove the tag.")
+@verb
+def command(call: Call, name: str | None, revision: str, delete: bool) -> None:
+    """List, make or remove names for commits."""
+    if name is None and delete:
+        raise click.UsageError("say which tag to remove")
+    if name is None:
+        found = branches.list_tags(call.workspace)
+        call.report(lambda: {"tags": found}, lambda: [f"{one.name}  {short(one.commit_id or '')}" for one in found])
+        return
+    done = branches.delete_tag(call.workspace, name) if delete else branches.tag(call.workspace, name, revision)
+    call.report(
+        lambda: done, lambda: [f"{'Removed' if delete else 'Made'} tag {name} at {short(done.commit_id or '')}"]
+    )

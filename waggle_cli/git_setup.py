@@ -1,0 +1,54 @@
+"""Telling git about the merge driver and textconv."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from abhi.errors import WaggleError
+
+ATTRIBUTES = "*.abhi merge=waggle diff=waggle -text"
+
+
+def install(*, everywhere: bool) -> Iterator[str]:
+    """Configure git, and say what was done."""
+    top = _git("rev-parse", "--show-toplevel", check=not everywhere)
+    # -P keeps the work tree off Python's path, where a cloned file could pose as one of our modules.
+    program = shlex.join([Path(sys.executable).as_posix(), "-P", "-m", "waggle_cli", "git"])
+    for name, value in {
+        "merge.waggle.name": "Waggle memory files",
+        "merge.waggle.driver": f"{program.replace('%', '%%')} merge-driver -- %O %A %B %P",
+        "diff.waggle.textconv": f"{program} textconv --",
+        "diff.waggle.cachetextconv": "false",  # the cache would put decrypted text into the repository
+    }.items():
+        _git("config", "--global" if everywhere else "--local", name, value)
+    yield f"git now merges and diffs .abhi files in {'all your repositories that ask for it' if everywhere else top}."
+    if top and _add_attributes(Path(top) / ".gitattributes"):
+        yield "Added a line to .gitattributes: commit it."
+
+
+def uninstall(*, everywhere: bool) -> None:
+    _git("rev-parse", "--show-toplevel", check=not everywhere)
+    for section in ("merge.waggle", "diff.waggle"):
+        _git("config", "--global" if everywhere else "--local", "--remove-section", section, check=False)
+
+
+def _add_attributes(path: Path) -> bool:
+    held = path.read_bytes() if path.exists() else b""
+    if ATTRIBUTES.encode().split() in (line.split() for line in held.removeprefix(b"\xef\xbb\xbf").splitlines()):
+        return False
+    newline = b"\r\n" if b"\r\n" in held else b"\n"
+    with path.open("ab") as stream:
+        stream.write((newline if held and not held.endswith(b"\n") else b"") + ATTRIBUTES.encode() + newline)
+    return True
+
+
+def _git(*arguments: str, check: bool = True) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8", errors="surrogateescape")
+    except FileNotFoundError:
+        raise WaggleError("git is not installed, or not on PATH") from None
+    if check and done.returncode:
+        raise WaggleError(f"git failed: {done.stderr.strip()}", "run this inside a git work tree")
+    return done.stdout.rstrip("\n")

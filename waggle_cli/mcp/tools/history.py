@@ -1,0 +1,25 @@
+"""log, status and undo."""
+
+from abhi.verbs import logs, undoing
+from waggle_cli.mcp.registry import Limit, Session, tool
+from waggle_cli.payloads import Payload
+from waggle_cli.render import history
+
+
+@tool("reads")
+def log(session: Session, node_id: str = "", limit: Limit = 20, since: str = "") -> Payload:
+    """Commits, newest first; with node_id, how that node changed."""
+    entries = logs.log(session.workspace, node_id=node_id or None, limit=limit, since=since, patches=bool(node_id))
+    return history.log_payload(entries)
+
+
+@tool("reads")
+def status(session: Session) -> Payload:
+    """What changed since the last commit."""
+    return history.status_payload(logs.status(session.workspace))
+
+
+@tool("changes")
+def undo(session: Session) -> undoing.Undone:
+    """Take back the last operation on memory."""
+    return undoing.undo(session.workspace)

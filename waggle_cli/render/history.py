@@ -1,0 +1,95 @@
+"""status, log and blame, for people and as JSON."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from abhi.verbs.logs import Blame, Entry, Status
+from waggle_cli import payloads
+from waggle_cli.render.text import count, lines, moment, one_line, paint, short
+
+_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "cyan")}
+
+
+def status_payload(found: Status) -> payloads.Payload:
+    head = {"commit_id": found.head.id if found.head else None}
+    return (
+        {name: value for name, value in asdict(found).items() if name not in ("head", "changes")}
+        | head
+        | asdict(found.changes)
+    )
+
+
+def status(found: Status) -> Iterator[str]:
+    at = f" at {short(found.head.id)}  {lines(found.head.message)[0]}" if found.head else ", before its first commit"
+    yield f"On branch {one_line(found.branch)}{at}"
+    yield "Nothing to commit." if found.clean else f"Uncommitted: {found.changes.describe()}"
+    for node in found.nodes:
+        sign, colour = _SIGNS[node.classification]
+        yield paint(f"  {sign} {short(node.id)}  {one_line(node.label)}", colour)
+    if found.open_conflicts:
+        yield paint(f"{count(found.open_conflicts, 'open conflict')}; `waggle conflicts` shows both sides.", "yellow")
+
+
+def log_payload(entries: list[Entry]) -> payloads.Payload:
+    return {
+        "commits": [
+            asdict(entry.commit) | {"refs": entry.refs} | (payloads.differences(entry.patch) if entry.patch else {})
+            for entry in entries
+        ]
+    }
+
+
+def log(entries: list[Entry], *, oneline: bool, graph: bool) -> Iterator[str]:
+    lanes: list[str] = []
+    for entry in entries:
+        first, *rest = _entry(entry, oneline=oneline)
+        if graph:
+            yield from _in_lanes(lanes, entry, first, rest)
+        else:
+            yield from (first, *rest)
+
+
+def _entry(entry: Entry, *, oneline: bool) -> Iterator[str]:
+    commit = entry.commit
+    names = paint(f" ({one_line(', '.join(entry.refs))})", "green") if entry.refs else ""
+    if oneline:
+        yield f"{paint(short(commit.id), 'yellow')}{names} {lines(commit.message)[0]}"
+    else:
+        yield paint(f"commit {commit.id}", "yellow") + names
+        if len(commit.parents) > 1:
+            yield f"Merge:  {' '.join(map(short, commit.parents))}"
+        yield from (f"Author: {one_line(commit.author)}", f"Date:   {moment(commit.time)}", "")
+        yield from (*(f"    {line}" for line in lines(commit.message)), "")
+    if entry.patch:
+        from waggle_cli.render.diff import patch
+
+        yield from (*patch(entry.patch), "")
+
+
+def _in_lanes(lanes: list[str], entry: Entry, first: str, rest: list[str]) -> Iterator[str]:
+    """Each lane waits for one commit. A merge opens a lane, and lanes that wait for the same commit join."""
+    commit = entry.commit
+    if commit.id not in lanes:
+        lanes.append(commit.id)
+    own, *joining = (at for at, id in enumerate(lanes) if id == commit.id)
+    for at in reversed(joining):
+        yield ("| " * at).rstrip() + "/" + " /" * (len(lanes) - at - 1)
+        del lanes[at]
+    yield "".join("* " if at == own else "| " for at in range(len(lanes))) + first
+    shifted = len(lanes) - own - 1
+    lanes[own : own + 1] = commit.parents
+    if len(commit.parents) > 1:
+        yield ("| " * (own + 1)).rstrip() + "\\" + " \\" * shifted
+    yield from (("| " * len(lanes) or "  ") + line for line in rest)
+
+
+def blame(found: list[Blame]) -> Iterator[str]:
+    from waggle_cli.render.records import value
+
+    width = max(len(one.author or "unknown") for one in found)
+    for one in found:
+        where = short(one.commit_id) if one.commit_id else "pending "
+        side = "" if one.node_id == found[0].node_id else f" (side {short(one.node_id)})"
+        who = f"{one_line(one.author or 'unknown'):{width}}  {moment(one.time)}"
+        yield f"{paint(where, 'yellow')}  {who}  {one_line(one.field)}{side}: {one_line(value(one.value))}"

@@ -1,0 +1,42 @@
+"""A diff as a comment on a pull request. Memory text goes inside one code fence, where Markdown leaves it alone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from abhi.diff import Diff
+from waggle_cli.render import diff as text_diff
+from waggle_cli.render.text import choose_colours
+
+_MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
+_LONGEST_LINE = 2000
+_CHANGES = ("added", "modified", "removed")
+
+
+def comment(diff: Diff, *, details: bool) -> Iterator[str]:
+    counts = {
+        kind: Counter[str](one.classification for one in found) for kind, found in diff.differences.items() if found
+    }
+    if not counts:
+        yield "No change to memory."
+        return
+    yield from ("| | added | changed | removed |", "|---|--:|--:|--:|")
+    for kind, count in counts.items():
+        yield f"| {kind.replace('_', ' ')} | {' | '.join(f'{count[change]:,}' for change in _CHANGES)} |"
+    if details:
+        yield from _fenced(diff)
+
+
+def _fenced(diff: Diff) -> Iterator[str]:
+    choose_colours("never")
+    lines = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in text_diff.patch(diff)]
+    kept, size = [], 0
+    for line in lines:
+        size += len(line) + 1
+        if size > _MOST_CHARACTERS:
+            break
+        kept.append(line)
+    fence = "`" * max([3, *(len(run) + 1 for line in kept for run in re.findall("`+", line))])
+    yield from ("", f"{fence}diff", *kept, fence)
+    if len(kept) < len(lines):
+        yield f"\n{len(lines) - len(kept):,} more lines; `waggle diff` shows them all."
