@@ -17,10 +17,9 @@ from pathlib import Path
 import apsw
 import numpy as np
 import sqlite_vec
-from search_store import Store, fields
+from search_store import Store
 
 from abhi.recall.embedding import DEFAULT_MODEL, load_embedder
-from abhi.store.search_upkeep import catch_up
 
 ROUNDS = 21
 START = datetime(2026, 1, 5, tzinfo=UTC)
@@ -37,7 +36,7 @@ def text(low, high):
 def fill(store, bare, nodes):
     vectors = np.random.default_rng(1)
     bare.execute("CREATE VIRTUAL TABLE bare USING vec0 (vector float[384])")
-    with store.db, bare:
+    with store.writing(), bare:
         for number in range(nodes):
             scope = {"project": f"project-{number // 100 % 8}", "session_id": f"session-{number // 100}"}
             when = (START + timedelta(minutes=5 * number)).isoformat()
@@ -66,7 +65,7 @@ def main(folder, nodes):
     bare.load_extension(sqlite_vec.loadable_path())
     if not bare.table_exists(None, "bare"):
         fill(store, bare, nodes)
-    print(f"indexing: {timed(catch_up, store.db, fields):.1f} s")
+    print(f"indexing: {timed(store.catch_up):.1f} s")
     embedder = load_embedder(threads=1)
     probe = embedder.embed(["probe"])[0].tobytes()
 

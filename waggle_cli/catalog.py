@@ -1,16 +1,19 @@
 """The commands, grouped by task as `waggle --help` shows them. Each is `command` in a module of its name."""
 
 SECTIONS = {
-    "Start": ("demo", "serve", "completion"),
-    "Remember": ("add", "edit", "rm", "link", "stats"),
+    "Start": ("demo", "serve", "doctor", "completion"),
+    "Remember": ("add", "edit", "rm", "link", "clear"),
+    "Recall": ("search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
-    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve"),
-    "History": ("restore",),
+    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "git"),
+    "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
+    "Protect": ("key", "secrets", "purge"),
 }
 
 EXAMPLES = """\b
 Examples:
   waggle add "We use PostgreSQL." --type decision --project shop
+  waggle search "which database do we use?"
   waggle commit -m "Choose a database" -o shop.abhi --project shop
   waggle pull shop.abhi          (on another machine)
 """

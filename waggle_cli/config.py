@@ -10,10 +10,11 @@ from msgspec import Meta, Struct
 from abhi.crypto.keys import DEFAULT_FOLDER, Keys
 from abhi.errors import WaggleError
 from abhi.model.kinds import DEFAULT_TENANT
-from abhi.verbs.workspace import DEFAULT_DB, Workspace
+from abhi.verbs.workspace import DEFAULT_DB, Patience, Recalling, Workspace
 from waggle_cli import passphrases
 
 CONFIG_FILE = "~/.waggle/config.toml"
+EVERY_PROJECT = "*"
 
 
 def about(description: str, **limits: Any) -> Meta:
@@ -41,7 +42,34 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     )
     transport: Annotated[Literal["stdio", "http"], about("How `serve` talks. Only `stdio` runs.")] = "stdio"
 
-    def workspace(self) -> Workspace:
+    project: Annotated[str, about("The project of new memories. Empty: the git repository's name. `*`: none.")] = ""
+    model: Annotated[str, about("The embedding model. `deterministic` needs no download.")] = "all-MiniLM-L6-v2"
+    model_dir: Annotated[str, about("A folder that holds the model's files, in place of the hub.")] = ""
+    startup_mode: Annotated[
+        Literal["normal", "fast", "strict"],
+        about("`normal` loads the model in the background, `fast` uses none, `strict` loads it before the first call."),
+    ] = "normal"
+    tools: Annotated[Literal["core", "all"], about("The tools that the server lists. Any can be called.")] = "core"
+    dedup_threshold: Annotated[
+        float, about("The least similarity at which a reworded statement counts as known.", ge=0, le=1)
+    ] = 0.88
+    enforce_valid_to: Annotated[bool, about("Hide nodes that have ended from searches.")] = True
+    recursive_context_enabled: Annotated[bool, about("Let assistants call `build_context`.")] = True
+    recursive_context_default_budget: Annotated[int, about("The tokens in a context.", ge=1)] = 1200
+    recursive_context_default_depth: Annotated[int, about("The edges that `build_context` follows.", ge=0)] = 2
+    recursive_context_max_subqueries: Annotated[int, about("The searches that `build_context` runs.", ge=1)] = 6
+    recursive_context_include_evidence: Annotated[bool, about("Let `build_context` quote conversations.")] = True
+
+    def project_for(self, given: str | None, folder: Path | None = None) -> str:
+        """The project that a caller means. None is the one that it works in: that of `folder`, or of this process."""
+        if given is None and not self.project:
+            from waggle_cli.project import of_folder
+
+            return of_folder((folder or Path(os.environ.get("CLAUDE_PROJECT_DIR", ""))).resolve())
+        name = self.project if given is None else given
+        return "" if name == EVERY_PROJECT else name
+
+    def workspace(self, patience: Patience | None = None, *, download: bool = True) -> Workspace:
         if self.backend == "neo4j":
             raise WaggleError(
                 "Waggle has no Neo4j backend",
@@ -54,7 +82,18 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             trusted_keys=self.trusted_keys or None,
             require_signature=self.require_signature,
         )
-        return Workspace(self.db_path, author=self.author, tenant=self.default_tenant_id, keys=keys)
+        recalling = Recalling(
+            model=None if self.startup_mode == "fast" else self.model,
+            model_folder=Path(self.model_dir).expanduser() if self.model_dir else None,
+            model_cache=_hub_cache(),
+            download=download,
+            dedup_threshold=self.dedup_threshold,
+            enforce_valid_to=self.enforce_valid_to,
+            patience=patience or Patience(),
+        )
+        return Workspace(
+            self.db_path, author=self.author, tenant=self.default_tenant_id, keys=keys, recalling=recalling
+        )
 
     def new_export(self, suffix: str) -> Path:
         """A path that no earlier export has."""
@@ -62,6 +101,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
         folder = Path(self.export_dir or Path(self.db_path).with_name("exports")).expanduser()
         return folder / f"memory-{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}{suffix}"
+
+
+def _hub_cache() -> Path | None:
+    """Where the hub's own variables put its cache."""
+    if folder := os.environ.get("HF_HUB_CACHE"):
+        return Path(folder).expanduser()
+    return Path(home, "hub").expanduser() if (home := os.environ.get("HF_HOME")) else None
 
 
 def variable(name: str) -> str:

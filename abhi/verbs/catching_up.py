@@ -28,7 +28,7 @@ def catch_up(workspace: Workspace, patience: Patience | None = None) -> Readines
     embedded = True
     if embedder and indexed:
         embedded = embed_missing(workspace, embedder, patience.vectors)
-        indexing.catch_up(patience.index)
+        indexed = indexing.catch_up(patience.index)
     notes = {
         f"keyword search only: {workspace.model.why_absent()}": embedder is None,
         "some memories are not indexed yet, and cannot be found until they are": not indexed,

@@ -61,7 +61,10 @@ def timeline(
         found = search(workspace, query, where, limit=limit, depth=depth, mode="graph")
         name, ids = f"query:{query}", [node.id for node in found.nodes]
     else:
-        name, ids = f"project:{project}" if project else "all", store.listing.node_ids(where.scope(workspace), limit=limit)
+        name, ids = (
+            f"project:{project}" if project else "all",
+            store.listing.node_ids(where.scope(workspace), limit=limit),
+        )
     with store.reading():
         standing = Standing(store, where.scope(workspace))
         nodes = standing.faces(ids)

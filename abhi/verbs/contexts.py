@@ -203,7 +203,7 @@ class _Pack:
             ("pinned " if row["metadata"].get("pinned") else "") + f"{row['node_type']} {node.id[:8]}",
             row["updated_at"][:10],
             row["valid_to"] and f"until {row['valid_to'][:10]}",
-            not self._scope.projects and row["project"],
+            "" if self._scope.projects else row["project"],
         )
         return _one_line(", ".join(filter(None, parts)), _TOKENS_AN_ASIDE)
 

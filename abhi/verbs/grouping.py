@@ -8,7 +8,7 @@ from msgspec import Struct
 from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
-from abhi.model.kinds import NODES
+from abhi.model.kinds import NODES, Fields
 from abhi.recall.embedding import HashEmbedder, Vectors
 from abhi.recall.sameness import wording_key
 from abhi.recall.terms import is_function_word, words
@@ -175,7 +175,7 @@ def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str
             ends = [kept.id if end in folded else end for end in edge.ends]
             nodes, row = draft.graph.faces(NODES, ends), edge.row()
             if len(nodes) == 2:
-                carried = {name: row[name] for name in ("weight", "metadata") if name in edge.fields}
+                carried: Fields = {name: row[name] for name in ("weight", "metadata") if name in edge.fields}
                 join(draft, nodes[ends[0]], row["relationship"], nodes[ends[1]], carried)
                 repointed += 1
         old, rows = kept.row(), [node.row() for node in folded.values()]
@@ -183,7 +183,9 @@ def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str
         aliases = sorted(names - {"", old["label"], old["content"], *old["aliases"]})
         gained = {name: [item for row in (old, *rows) for item in row[name]] for name in ("tags", "evidence_records")}
         metadata = {key: value for row in rows for key, value in row["metadata"].items() if "superseded" not in key}
-        kept = draft.update(kept, gained | {"aliases": old["aliases"] + aliases, "metadata": metadata | old["metadata"]})
+        kept = draft.update(
+            kept, gained | {"aliases": old["aliases"] + aliases, "metadata": metadata | old["metadata"]}
+        )
         for node in folded.values():
             draft.delete(node)
     return Canonicalized(present(Node, kept), list(folded), repointed, aliases)

@@ -231,5 +231,3 @@ class Standing:
         if node.conflict or self.disputes(node) or self.is_current(node) != self.is_current(twin):
             return False
         return title(node.fields) in ("", title(twin.fields)) or twin in self._linked_twins(node)
-
-

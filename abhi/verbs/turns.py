@@ -189,7 +189,7 @@ def _numbered(store: Store, turns: list[NewTurn]) -> list[Face]:
         if turn.conversation not in last:
             last[turn.conversation] = store.listing.turn_before(*turn.conversation, turn.turn_index)
         previous = last[turn.conversation]
-        before = previous.row() if previous else {"turn_index": -1, "turn_pair_id": ""}
+        before: dict[str, Any] = previous.row() if previous else {"turn_index": -1, "turn_pair_id": ""}
         shared_pair = before["turn_pair_id"] if turn.role != "user" else ""
         fields = {name: getattr(turn, name) for name in ("role", "project", "agent_id", "session_id", "metadata")} | {
             "transcript_text": turn.text,

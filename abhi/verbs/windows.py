@@ -96,7 +96,7 @@ def described(store: Store, windows: list[Face]) -> list[Window]:
         if conversation[0] == NO_PROJECT and conversation not in nodes and conversation not in turns:
             conversation = "", row["session_id"]
         copied = {name: row[name] for name in Window.__struct_fields__ if name in row}
-        counts = {"node_count": nodes.get(conversation, 0), "turn_count": turns.get(conversation, 0)}
+        counts: dict[str, Any] = {"node_count": nodes.get(conversation, 0), "turn_count": turns.get(conversation, 0)}
         found.append(Window(**copied | counts | {"project": conversation[0]}))
     return found
 

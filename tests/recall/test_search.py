@@ -139,7 +139,7 @@ def test_the_end_of_a_huge_prompt_is_read(store):
 def test_a_rare_word_counts_among_many_common_ones(store):
     common = "alpha beta gamma delta epsilon zeta"
     store.node("rare", f"{common} quokka")
-    with store.db:
+    with store.writing():
         for number in range(2_100):
             store.node(f"n{number}", common)
     assert store.nodes(f"{common} quokka", max_nodes=1) == ["rare"]

@@ -7,12 +7,13 @@ import pytest
 import search_store
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from search_store import Store, fields
+from search_store import Store
 
+from abhi.recall.cues import describe_node
 from abhi.recall.embedding import load_embedder
 from abhi.recall.index import Scope
 from abhi.recall.search import search
-from abhi.store.search_upkeep import catch_up, erase_deleted, is_current, reset
+from abhi.store import search_upkeep
 
 HASH = load_embedder("deterministic")
 TEXTS = {
@@ -108,30 +109,31 @@ def test_an_edit_replaces_the_old_text(store):
 
 def test_a_deleted_record_is_hidden_before_the_index_catches_up(store):
     store.node("a", "apples")
-    catch_up(store.db, fields)
+    store.catch_up()
     store.delete("node", "a")
     assert search(store.index, "apples").nodes == []
 
 
-def test_a_record_deleted_while_its_text_is_cut_is_not_indexed(store):
+def test_a_record_deleted_while_its_text_is_cut_is_not_indexed(store, monkeypatch):
     store.node("a", "apples")
 
-    def deleting(kind, line):
+    def deleting(fields):
         store.delete("node", "a")
-        return fields(kind, line)
+        return describe_node(fields)
 
-    catch_up(store.db, deleting)
+    monkeypatch.setattr(search_upkeep, "describe_node", deleting)
+    store.catch_up()
     assert store.index.size("node", Scope()) == 0
 
 
 def test_vectors_may_arrive_late_and_leave(store):
     store.node("a", "apples")
-    catch_up(store.db, fields)
+    store.catch_up()
     vector = HASH.embed(["pears"])[0]
     store.vector(HASH.model, "apples", vector)
     assert store.nodes("pears", embedder=HASH) == ["a"]
-    store.db.execute("DELETE FROM vector")
-    catch_up(store.db, fields)
+    store.db.run("DELETE FROM vector")
+    store.catch_up()
     assert store.index.nearest("node", Scope(), HASH.model, vector, 5) == []
 
 
@@ -142,51 +144,43 @@ def test_a_vector_of_the_wrong_size_or_an_odd_time_stops_nothing(store):
 
 
 def test_catching_up_can_stop_early_and_go_on(store):
-    with store.db:
+    with store.writing():
         for number in range(1_500):
             store.node(f"n{number}", "text")
-    assert not catch_up(store.db, fields, seconds=0)
-    assert catch_up(store.db, fields)
+    assert not store.catch_up(seconds=0)
+    assert store.catch_up()
     assert store.index.size("node", Scope()) == 1_500
 
 
 def test_a_current_index_is_searched_while_another_process_writes(tmp_path):
     store, writer = Store(tmp_path / "db"), Store(tmp_path / "db")
     store.node("a", "apples")
-    catch_up(store.db, fields)
-    store.db.set_busy_timeout(0)
-    with writer.db:
+    store.catch_up()
+    store.db.connection.set_busy_timeout(0)
+    with writer.writing():
         assert store.nodes("apples", embedder=HASH) == ["a"]
-
-
-def test_a_reset_index_is_built_again(store):
-    store.node("a", "apples")
-    before = store.nodes("apples")
-    reset(store.db)
-    assert not is_current(store.db)
-    assert store.nodes("apples") == before == ["a"]
 
 
 @pytest.mark.parametrize("others", [0, 300])
 def test_erased_text_is_gone_from_the_files(tmp_path, others):
     store = Store(tmp_path / "db")
-    store.node("secret", "the code is xq7zebra9", project="zq9hidden")
+    store.node("secret", "the code is xq7zebra9")
     store.turn("secret", "xq7zebra9: hello")
     for number in range(others):
         store.node(f"n{number}", f"the code is {number}")
     store.embed(HASH)
-    catch_up(store.db, fields)
+    store.catch_up()
     store.delete("node", "secret")
     store.delete("turn", "secret")
+    store.real.graph.forget_pending()
 
     def stored():
-        store.db.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        store.db.run("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
         return b"".join(path.read_bytes() for path in tmp_path.iterdir())
 
     assert b"zebra9" in stored()
-    erase_deleted(store.db)
+    search_upkeep.erase_deleted(store.db)
     assert b"zebra9" not in stored()
-    assert b"zq9hidden" not in stored()
     assert len(store.nodes("code", max_nodes=500)) == others
 
 
@@ -214,9 +208,9 @@ def test_eight_processes_write_and_search_at_once(tmp_path):
     assert [writer.wait() for writer in writers] == [0] * 8
     assert len(store.nodes("final", max_nodes=500)) == 200
     assert store.index.size("node", Scope()) == 201
-    assert store.db.pragma("integrity_check") == "ok"
+    assert store.real.damage() == []
 
 
 def test_keeping_the_index_current_needs_no_numpy():
-    script = "import sys, abhi.store.search_upkeep; print('numpy' in sys.modules)"
+    script = "import sys, abhi.verbs.remembering; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -13,11 +13,13 @@ from waggle_cli.render import records
 @click.option("--content", "--text", "content", help="The new text, as TEXT.")
 @click.option("--label", help="A new title.")
 @click.option("--type", "node_type", help="A new type.")
-@click.option("--project", help="Move it to this project.")
+@click.option("--project", help="Move it to this project. * is every project.")
 @click.option("--tag", "add_tags", multiple=True, help="Add a tag.")
 @click.option("--untag", "remove_tags", multiple=True, help="Remove a tag.")
 @click.option("--valid-from", metavar="DATE", help="When it became true. Empty clears it.")
 @click.option("--valid-to", metavar="DATE", help="When it stopped being true. Empty clears it.")
+@click.option("--lifetime", default="", metavar="TIME", help="Stop recalling it after this long, such as 7d.")
+@click.option("--pin/--unpin", "pinned", default=None, help="Whether it comes first in every context.")
 @click.option("--private/--no-private", default=None, help="Whether it stays on this machine from now on.")
 @verb
 def command(call: Call, id: str, text: str | None, content: str | None, **fields: Any) -> None:
@@ -28,5 +30,7 @@ def command(call: Call, id: str, text: str | None, content: str | None, **fields
     if text is not None and content is not None:
         raise click.UsageError("give the new text once")
     text = content if text is None else text
+    if fields["project"]:
+        fields["project"] = call.settings.project_for(fields["project"])
     node = edit(call.workspace, id, content=text and read_text(text), **fields)
     call.report(lambda: node, lambda: [f"Edited {records.mention(node)}"])

@@ -1,10 +1,8 @@
-from collections.abc import Iterator
-
 import click
 
-from abhi.verbs.statistics import Stats, stats
+from abhi.verbs.statistics import stats
 from waggle_cli.options import Call, verb
-from waggle_cli.render.text import count, one_line, short
+from waggle_cli.render.statistics import describe
 
 
 @click.command()
@@ -13,17 +11,3 @@ def command(call: Call) -> None:
     """Count what the working graph holds."""
     found = stats(call.workspace)
     call.report(lambda: found, lambda: describe(found))
-
-
-def describe(found: Stats) -> Iterator[str]:
-    totals = {"node": found.total_nodes, "edge": found.total_edges, "turn": found.total_transcripts}
-    yield ", ".join(count(number, noun) for noun, number in (totals | {"open conflict": found.open_conflicts}).items())
-    for title, counts in (("Types", found.node_type_breakdown), ("Projects", found.projects)):
-        if counts:
-            yield f"{title}: " + one_line(
-                ", ".join(f"{name or '(none)'} {number:,}" for name, number in counts.items())
-            )
-    for title, nodes in (("Most connected", found.most_connected_nodes), ("Most recent", found.most_recent_nodes)):
-        if nodes:
-            yield f"{title}:"
-            yield from (f"  {short(node.id)}  {one_line(node.label)}" for node in nodes)

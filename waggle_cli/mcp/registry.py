@@ -10,11 +10,14 @@ import msgspec
 from msgspec import Struct
 
 from abhi.errors import WaggleError
+from abhi.verbs.standing import Where
 from abhi.verbs.workspace import Workspace
 from waggle_cli.config import Settings
 
 Effect = Literal["reads", "adds", "changes"]
 Limit = Annotated[int, msgspec.Meta(ge=1)]
+Depth = Annotated[int, msgspec.Meta(ge=0)]
+_UNLISTED = ("title", "minimum", "additionalProperties")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -23,6 +26,11 @@ class Session(Struct, frozen=True):
 
     settings: Settings
     workspace: Workspace
+
+    def within(self, project: str, agent_id: str, session_id: str) -> Where:
+        """The scope of a listing, where a session id names the one conversation to list."""
+        project = self.settings.project_for(project)
+        return Where(project=project, agent_id=agent_id, session_id=session_id, only_session=True)
 
 
 class Tool:
@@ -65,7 +73,7 @@ ALIASES: dict[str, tuple[str, dict[str, Any]]] = {}  # callable, never listed
 
 
 def tool(effect: Effect, *, core: bool = True, **aliases: dict[str, Any]) -> Callable[[F], F]:
-    """Register a function. Each further keyword is one of the reference's other names, with the arguments it implies."""
+    """Register a function. Each further keyword is another name for it, with the arguments that the name implies."""
 
     def register(function: F) -> F:
         ALIASES.update({alias: (function.__name__, implied) for alias, implied in aliases.items()})
@@ -81,7 +89,7 @@ def _schema_parts(arguments: type[Struct]) -> tuple[dict[str, Any], dict[str, An
 
 
 def _inlined(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """The schema without references, null alternatives, titles or empty defaults."""
+    """The schema without references, null alternatives, titles, lower bounds or empty defaults."""
     schema = dict(schema)
     schema |= next((one for one in schema.pop("anyOf", ()) if one.get("type") != "null"), {})
     schema |= definitions[schema.pop("$ref")] if "$ref" in schema else {}
@@ -91,7 +99,7 @@ def _inlined(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
         schema["items"] = _inlined(schema["items"], definitions)
     if "properties" in schema:
         schema["properties"] = {name: _inlined(one, definitions) for name, one in schema["properties"].items()}
-    return {key: value for key, value in schema.items() if key != "title" and (key != "default" or value)}
+    return {key: value for key, value in schema.items() if key not in _UNLISTED and (key != "default" or value)}
 
 
 def _unstrung(value: Any, schema: dict[str, Any]) -> Any:

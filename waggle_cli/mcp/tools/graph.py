@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from abhi import memory
-from waggle_cli import payloads
+from waggle_cli import payloads, recall_payloads
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 
@@ -19,10 +19,15 @@ def store_node(
     agent_id: str = "",
     project: str = "",
     session_id: str = "",
+    pinned: bool = False,
+    lifetime: str = "",
     private: bool = False,
 ) -> Payload:
-    """Remember one statement. node_type: fact, entity, concept, preference, decision, question or note."""
-    node = memory.add(
+    """Remember one statement: a fact, decision, preference, question, note, entity or concept.
+
+    pinned: always recalled. lifetime: as in 7d. project: the git repository's by default, * for all.
+    """
+    done = memory.remember(
         session.workspace,
         content,
         label=label,
@@ -30,11 +35,13 @@ def store_node(
         tags=tags,
         source_prompt=source_prompt,
         agent_id=agent_id,
-        project=project,
+        project=session.settings.project_for(project or None),
         session_id=session_id,
+        pinned=pinned,
+        lifetime=lifetime,
         private=private,
     )
-    return asdict(node) | {"created": True}
+    return recall_payloads.remembered(done)
 
 
 @tool("adds")
@@ -45,10 +52,15 @@ def store_edge(session: Session, source_id: str, target_id: str, relationship: s
 
 @tool("changes")
 def update_node(
-    session: Session, node_id: str, content: str | None = None, label: str | None = None, tags: list[str] | None = None
+    session: Session,
+    node_id: str,
+    content: str | None = None,
+    label: str | None = None,
+    tags: list[str] | None = None,
+    pinned: bool | None = None,
 ) -> memory.Node:
     """Change a node. tags replaces its tags."""
-    return memory.edit(session.workspace, node_id, content=content, label=label, tags=tags)
+    return memory.edit(session.workspace, node_id, content=content, label=label, tags=tags, pinned=pinned)
 
 
 @tool("changes")
@@ -79,6 +91,7 @@ def resolve_conflict(
 
 
 @tool("reads")
-def get_stats(session: Session) -> memory.Stats:
+def get_stats(session: Session) -> Payload:
     """Counts of what memory holds."""
-    return memory.stats(session.workspace)
+    server = {"embedding_status": session.workspace.model.status, "startup_mode": session.settings.startup_mode}
+    return asdict(memory.stats(session.workspace)) | server

@@ -1,0 +1,25 @@
+import click
+
+from abhi.verbs.walking import MAX_NODES, path, related, tree
+from waggle_cli.options import Call, verb
+from waggle_cli.render import recall
+
+
+@click.command()
+@click.argument("id")
+@click.option("--to", metavar="ID", help="Show a shortest chain of edges to this node instead.")
+@click.option("--depth", type=click.IntRange(0), default=2, help="How many edges to follow.")
+@click.option("-n", "--limit", type=click.IntRange(1), default=MAX_NODES, help="How many nodes.")
+@verb
+def command(call: Call, id: str, to: str | None, depth: int, limit: int) -> None:
+    """Show the nodes around one as a tree, or the path to another."""
+    if to:
+        route = path(call.workspace, id, to)
+        call.report(lambda: route, lambda: recall.route(route))
+        return
+
+    def text() -> list[str]:
+        found = tree(call.workspace, id, depth=depth, limit=limit)
+        return [*recall.tree(found.root), *recall.note(found.note)]
+
+    call.report(lambda: related(call.workspace, id, depth=depth, limit=limit), text)

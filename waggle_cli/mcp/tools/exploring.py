@@ -1,0 +1,118 @@
+"""Tools that look around the graph: neighbours, paths, time, topics and duplicates."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from abhi import memory
+from abhi.errors import WaggleError
+from waggle_cli.mcp.registry import Depth, Limit, Session, tool
+from waggle_cli.payloads import Payload
+
+
+@tool("reads")
+def get_related(session: Session, node_id: str, max_depth: Depth = 2) -> memory.Recall:
+    """A node and those linked to it, in either direction."""
+    return memory.related(session.workspace, node_id, depth=max_depth)
+
+
+@tool("reads", core=False)
+def get_tree(session: Session, node_id: str, max_depth: Depth = 2) -> memory.Tree:
+    """The nodes around one, each under the node that leads to it."""
+    return memory.tree(session.workspace, node_id, depth=max_depth)
+
+
+@tool("reads", core=False)
+def get_path(session: Session, source_id: str, target_id: str) -> memory.Route:
+    """A shortest chain of edges between two nodes."""
+    return memory.path(session.workspace, source_id, target_id)
+
+
+@tool("reads", core=False)
+def get_node_history(session: Session, node_id: str, max_depth: Depth = 2) -> memory.NodeHistory:
+    """A whole node with its evidence, and what it replaced, rests on and gave way to."""
+    return memory.node_history(session.workspace, node_id, depth=max_depth)
+
+
+@tool("reads", core=False)
+def timeline(
+    session: Session,
+    node_id: str = "",
+    query: str = "",
+    project: str = "",
+    limit: Limit = 25,
+    max_depth: Depth = 2,
+    include_evidence: bool = True,
+) -> memory.Timeline:
+    """What happened around a node, a query or all of memory, the latest first."""
+    return memory.timeline(
+        session.workspace,
+        node_id=node_id,
+        query=query,
+        project=session.settings.project_for(project),
+        limit=limit,
+        depth=max_depth,
+        include_evidence=include_evidence,
+    )
+
+
+@tool("reads", core=False)
+def graph_diff(session: Session, since: str = "24h") -> memory.RecentChanges:
+    """The nodes and edges written since a date, or within a time such as 24h or 7d."""
+    return memory.recent_changes(session.workspace, since)
+
+
+@tool("reads", core=False)
+def get_topics(session: Session, project: str = "", agent_id: str = "", session_id: str = "") -> memory.Topics:
+    """The main topics of memory: groups of nodes that are linked or alike."""
+    return memory.topics(session.workspace, session.within(project, agent_id, session_id))
+
+
+@tool("reads", core=False)
+def dedup_candidates(
+    session: Session,
+    project: str = "",
+    agent_id: str = "",
+    session_id: str = "",
+    threshold: Annotated[float, Meta(gt=0, le=1)] = 0.85,
+) -> memory.Duplicates:
+    """Pairs of nodes that may say the same. Read both before you fold them with canonicalize_node."""
+    return memory.duplicates(session.workspace, session.within(project, agent_id, session_id), threshold=threshold)
+
+
+@tool("changes", core=False)
+def canonicalize_node(
+    session: Session,
+    node_ids: tuple[str, ...],
+    canonical_id: str,
+    project: str = "",  # the ids say which nodes are meant
+    agent_id: str = "",
+    session_id: str = "",
+) -> memory.Canonicalized:
+    """Fold nodes into canonical_id, which gains their edges, tags and evidence, and their texts as aliases."""
+    return memory.canonicalize(session.workspace, canonical_id, node_ids)
+
+
+@tool("reads", core=False)
+def edge_quality_report(
+    session: Session, project: str = "", agent_id: str = "", session_id: str = ""
+) -> memory.EdgeReport:
+    """How many edges each relationship has, their mean weight and the weakest."""
+    return memory.edge_report(session.workspace, session.within(project, agent_id, session_id))
+
+
+@tool("reads", core=False)
+def load_abhi_chunks(
+    session: Session,
+    input_path: str,
+    query_text: str = "",
+    limit: Limit = 100,
+    chunk_ids: tuple[str, ...] = (),  # the whole file is searched
+    query_id: str = "",
+) -> Payload:
+    """The ids of a file's nodes, or of those that match query_text."""
+    if query_id and not query_text:
+        raise WaggleError("no file holds saved queries", "give query_text")
+    found = memory.query(session.workspace, query_text or "FIND nodes", input_path)
+    ids = list(dict.fromkeys(hit.id for hit in found.hits if hit.kind == "nodes"))
+    return {"input_path": found.input_path, "query": found.query, "node_count": len(ids), "node_ids": ids[:limit]}

@@ -1,0 +1,112 @@
+"""Search results, walks, timelines and topics."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from waggle_cli.render.records import arrow
+from waggle_cli.render.text import count, lines, moment, one_line, paint, short
+
+if TYPE_CHECKING:
+    from abhi.verbs.chronology import Timeline
+    from abhi.verbs.clearing import Cleared
+    from abhi.verbs.grouping import Duplicates, Topics
+    from abhi.verbs.searching import Recall
+    from abhi.verbs.standing import Recalled
+    from abhi.verbs.walking import Branch, Route
+    from abhi.verbs.windows import Window
+
+_TURN_CHARACTERS = 300
+
+
+def heading(found: "Recalled") -> str:
+    marks = [
+        found.project,
+        "pinned" if found.metadata.get("pinned") else "",
+        f"until {found.valid_to[:10]}" if found.valid_to else "",
+        f"superseded by {', '.join(map(short, found.superseded_by))}" if found.superseded_by else "",
+        f"conflict {short(found.conflict)}" if found.conflict else "",
+    ]
+    start = f"{paint(short(found.id), 'yellow')}  {one_line(found.node_type)}  {paint(one_line(found.label), 'bold')}"
+    return start + "".join(f"  [{one_line(mark)}]" for mark in marks if mark)
+
+
+def node(found: "Recalled") -> Iterator[str]:
+    yield heading(found)
+    if found.content != found.label:
+        yield from (f"    {line}" for line in lines(found.content))
+
+
+def recall(found: "Recall") -> Iterator[str]:
+    from abhi.recall.excerpts import excerpt
+
+    labels = {one.id: one.label for one in found.nodes}
+    for one in found.nodes:
+        yield from node(one)
+        for edge in (edge for edge in found.edges if edge.source_id == one.id):
+            yield paint(one_line(f"    {edge.relationship}: {short(edge.target_id)} {labels[edge.target_id]}"), "dim")
+    if found.replay_hits:
+        yield "\nFrom conversations:" if found.nodes else "From conversations:"
+    for turn in found.replay_hits:
+        text = " ".join(excerpt(turn.transcript_text, found.query, _TURN_CHARACTERS).split())
+        yield f"{paint(moment(turn.observed_at), 'dim')}  {paint(one_line(turn.role) + ':', 'cyan')} {one_line(text)}"
+    if not (found.nodes or found.replay_hits):
+        yield "Nothing found."
+    yield from note(found.note)
+
+
+def note(text: str) -> Iterator[str]:
+    if text:
+        yield paint(f"note: {one_line(text)}", "dim")
+
+
+def tree(branch: "Branch", indent: str = "") -> Iterator[str]:
+    way = ""
+    if edge := branch.edge:
+        way = f"--{edge.relationship}--> " if edge.target_id == branch.node.id else f"<--{edge.relationship}-- "
+    yield f"{indent}{one_line(way)}{heading(branch.node)}"
+    for child in branch.children:
+        yield from tree(child, indent + "  ")
+
+
+def route(found: "Route") -> Iterator[str]:
+    labels = {one.id: one.label for one in found.nodes}
+    yield from (arrow(edge.source_id, edge.relationship, edge.target_id, labels) for edge in found.edges)
+    if not found.edges:
+        yield heading(found.nodes[0])
+
+
+def timeline(found: "Timeline") -> Iterator[str]:
+    for event in found.items:
+        id, what = (
+            short(event.node_id or event.edge_id),
+            "linked" if event.edge_id else event.kind.removeprefix("node_"),
+        )
+        yield f"{moment(event.timestamp)}  {paint(id, 'yellow')}  {what:8}  {one_line(event.summary)}"
+    if not found.items:
+        yield "Nothing yet."
+
+
+def topics(found: "Topics") -> Iterator[str]:
+    yield count(found.total_clusters, "topic")
+    for topic in found.clusters:
+        yield f"{paint(one_line(topic.label), 'bold')}  ({count(topic.node_count, 'node')})"
+        yield from (f"  {paint(short(member.id), 'yellow')}  {one_line(member.label)}" for member in topic.nodes)
+    yield from note(found.note)
+
+
+def duplicates(found: "Duplicates") -> Iterator[str]:
+    yield f"{count(found.total_pairs, 'pair')} among {count(found.total_nodes_scanned, 'node')}"
+    for pair in found.pairs:
+        yield f"{pair.similarity:.2f}  {'same wording' if pair.same_wording else 'the wording differs'}"
+        for id, label in ((pair.node_id_a, pair.label_a), (pair.node_id_b, pair.label_b)):
+            yield f"  {paint(short(id), 'yellow')}  {one_line(label)}"
+    yield from note(found.note)
+
+
+def window(found: "Window") -> str:
+    return one_line(f"{found.id}  {found.status}  {count(found.node_count, 'node')}, {count(found.turn_count, 'turn')}")
+
+
+def cleared(found: "Cleared") -> str:
+    nodes, edges = count(found.deleted_nodes, "node"), count(found.deleted_edges, "edge")
+    return f"{nodes}, {edges} and {count(found.deleted_transcripts, 'turn')}"
