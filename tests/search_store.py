@@ -24,7 +24,7 @@ class Store:
         if path is None:
             self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             path = Path(self.folder.name) / "memory.db"
-        self.real = open_store(path, "local-default", "tester")
+        self.real = open_store(Path(path), "local-default", "tester")
         self.db, self.writing, self.catch_up = self.real.db, self.real.writing, self.real.indexing.catch_up
         self.db.run("PRAGMA synchronous = OFF")
         self.index = self.real.indexing.index()

@@ -10,6 +10,8 @@ SECTIONS = {
     "Protect": ("key", "secrets", "purge"),
 }
 
+HIDDEN = ("checkpoint-context",)  # callable, and left out of --help
+
 EXAMPLES = """\b
 Examples:
   waggle add "We use PostgreSQL." --type decision --project shop

@@ -1,0 +1,112 @@
+import pytest
+
+from abhi import memory
+from abhi.model.kinds import TURNS
+from abhi.verbs import turns
+
+TOKEN = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY2zA4"
+
+
+def talk(*texts, session="s"):
+    return [
+        memory.NewTurn(
+            id=f"{session}-{number}",
+            role=("user", "assistant")[number % 2],
+            text=text,
+            observed_at=f"2026-03-01T09:{number:02}:00Z",
+            project="shop",
+            session_id=session,
+        )
+        for number, text in enumerate(texts)
+    ]
+
+
+def test_a_decision_is_linked_to_its_reason_with_exact_evidence(laptop):
+    said = "Let's use PostgreSQL. MySQL replication has been painful."
+    decision, reason = memory.observe(laptop.workspace, said, "Good.").stored_nodes
+    assert (decision.node_type, decision.source_prompt) == ("decision", "")
+    (edge,) = memory.related(laptop.workspace, reason.id).edges
+    assert (edge.source_id, edge.relationship) == (decision.id, "depends_on")
+    (cited,) = reason.evidence_records
+    assert said[cited["source_span_start"] : cited["source_span_end"]] == cited["source_text"] == reason.content
+    assert memory.observe(laptop.workspace, said).reused_count == 2
+
+
+def test_chatter_is_stored_and_gives_no_node(laptop):
+    assert memory.observe(laptop.workspace, "thanks, that was quick!", "Any time.").stored_nodes == []
+    assert laptop.json("stats")["total_transcripts"] == 2
+
+
+def test_an_order_to_use_a_tool_is_a_decision(laptop):
+    (node,) = memory.observe(laptop.workspace, "Use FastAPI for the backend").stored_nodes
+    assert node.node_type == "decision"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "session", "replaces"),
+    [
+        ("Let's use PostgreSQL", "Actually, let's switch to MySQL", "same", True),
+        ("Let's use PostgreSQL for the database.", "actually lets switch to mysql", "later", True),
+        ("Let's use Mailgun", "Actually, let's switch to Postmark", "same", True),
+        ("Let's use Mailgun", "Actually, let's switch to Postmark", "later", False),
+        ("Let's use PostgreSQL", "Actually, let's switch to Vite", "same", False),
+        ("Let's use PostgreSQL", "Let's switch to dark mode", "same", False),
+        ("Let's use PostgreSQL for orders", "Let's switch to MySQL for the blog", "same", False),
+        ("Let's use PostgreSQL", "Let's use MySQL too", "same", False),
+    ],
+)
+def test_a_switch_updates_the_choice_of_its_kind(laptop, first, second, session, replaces):
+    (old,) = memory.observe(laptop.workspace, first, "OK.", session_id="same").stored_nodes
+    observed = memory.observe(laptop.workspace, second, "OK.", session_id=session)
+    assert [one.other_node_id for one in observed.superseded] == ([old.id] if replaces else [])
+
+
+def test_going_back_to_a_superseded_choice_makes_it_current_again(laptop):
+    for said in ("Let's switch to MySQL", "Let's switch to PostgreSQL", "Let's switch to MySQL"):
+        memory.observe(laptop.workspace, said)
+    assert [node.content for node in memory.prime_context(laptop.workspace).nodes] == ["Let's switch to MySQL"]
+
+
+def test_a_yes_keeps_the_proposal_of_the_turn_before(laptop):
+    memory.observe(laptop.workspace, "which queue?", "I suggest we use Redis for the job queue.", session_id="s")
+    (node,) = memory.observe(laptop.workspace, "yes, sounds good", "Done.", session_id="s").stored_nodes
+    assert "Redis" in node.content
+    assert node.evidence_records[0]["turn_index"] == 1
+
+
+def test_ready_made_nodes_are_stored_and_no_secret_is(laptop):
+    old = memory.add(laptop.workspace, "CI runs on Jenkins")
+    ready = memory.ReadyNode(f"CI uses {TOKEN}", "decision", reason="Jenkins was slow", updates=old.id)
+    observed = memory.observe(laptop.workspace, f"hmm {TOKEN}", TOKEN, nodes=[ready])
+    assert (observed.created_count, observed.edges_inferred, observed.secrets_masked) == (2, 2, True)
+    assert not any(TOKEN.encode() in path.read_bytes() for path in laptop.folder.glob("memory.db*"))
+
+
+def test_a_fault_in_extraction_does_not_cost_the_turn(laptop, monkeypatch):
+    monkeypatch.setattr(turns, "extract", lambda **_: 1 / 0)
+    assert memory.observe(laptop.workspace, "Let's use Go").extraction_errors
+    assert laptop.json("stats")["total_transcripts"] == 1
+
+
+def test_two_machines_get_the_same_records_however_they_batch(laptop, desktop):
+    said = talk("Let's use PostgreSQL because it is fast.", "OK.", "Actually, let's switch to MySQL", "Fine.")
+    assert memory.store_turns(laptop.workspace, said).edges_created == 2
+    memory.store_turns(desktop.workspace, said[:2])
+    again = memory.store_turns(desktop.workspace, said)
+    assert (again.added, again.known) == (2, 2)
+    assert laptop.hash == desktop.hash
+
+
+def test_deleted_turns_stay_deleted_and_one_undo_takes_back_many_batches(laptop):
+    said = [turn for number in range(150) for turn in talk("hello", "hi", " ", session=f"s{number}")]
+    assert memory.store_turns(laptop.workspace, said, dry_run=True).added == 300
+    stored = memory.store_turns(laptop.workspace, iter(said))
+    assert (stored.added, stored.empty) == (300, 150)
+    laptop.run("undo")
+    assert laptop.workspace.store.graph.count(TURNS) == 0
+    assert memory.store_turns(laptop.workspace, said).added == 0
+
+
+def test_an_old_conversation_does_not_revise_newer_memory(laptop):
+    memory.observe(laptop.workspace, "Let's use PostgreSQL", project="shop")
+    assert memory.store_turns(laptop.workspace, talk("Let's switch to MySQL")).edges_created == 0
