@@ -41,12 +41,6 @@ class Loader:
             thread.join(seconds)
         return self.embedder
 
-    def forget_failure(self) -> None:
-        """Let the next `wait` try again."""
-        with self._starting:
-            if self.error:
-                self._thread = self.error = None
-
     def why_absent(self) -> str:
         if self.error:
             return f"{self.error}; {self.error.hint}"

@@ -33,6 +33,7 @@ _OF_EACH_TYPE = 30
 _SHORTEST_ENTRY = 15  # tokens; a text cut shorter says nothing
 _TOKENS_A_NODE, _TOKENS_AN_ASIDE = 150, 50
 _CHARACTERS_A_TURN = 300
+_SHORTEST_QUOTE = 4  # tokens; "Sure." means nothing away from its conversation
 _ASIDES = 3
 _TURNS_SHARE = 0.3  # of the budget, held back while there are turns to show
 
@@ -100,11 +101,12 @@ def build_context(
         for subquery in subqueries
     ]
     ids = [node.id for node in _in_turn(result.nodes for result in results)]
-    turns = {turn.id: turn for turn in _in_turn(result.replay_hits for result in results)}
+    said = _in_turn(result.replay_hits for result in results)
+    turns = {turn.transcript_text: turn for turn in said if tokens(turn.transcript_text) >= _SHORTEST_QUOTE}
     with workspace.store.reading():
         pack = _Pack(workspace.store, where.scope(workspace), token_budget, query, with_pinned=with_pinned)
         shortened = [excerpt(subquery, "", _CHARACTERS_A_TURN) for subquery in subqueries]
-        return pack.fill(ids, "From conversations:", list(turns.values()), shortened, results[0].note)
+        return pack.fill(ids, "From conversations:", list(turns.values())[: _HITS[effort] // 2], shortened, results[0].note)
 
 
 def _decompose(query: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,13 +13,15 @@ from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
 from abhi.model.record import Stamp
-from abhi.recall.extraction import Candidate, Extraction, Statement, find_revisions, rivals
 from abhi.recall.index import Scope
 from abhi.recall.terms import question_terms
 from abhi.verbs.draft import Draft
 from abhi.verbs.nodes import label_for
 from abhi.verbs.remembering import find_twin
 from abhi.verbs.standing import Standing
+
+if TYPE_CHECKING:
+    from abhi.recall.extraction import Candidate, Extraction, Statement
 
 _TERMS = 12  # of a statement, looked up to find what it may revise
 _NODES_A_TERM = 20
@@ -74,8 +77,10 @@ def origin(draft: Draft, turn: Face) -> Fields:
     }
 
 
-def learn(draft: Draft, found: Extraction, sources: Mapping[str, Face], threshold: float, lesson: Lesson) -> None:
+def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], threshold: float, lesson: Lesson) -> None:
     """Store what was found in `sources["user_message"]` and the responses on either side of it."""
+    from abhi.recall.extraction import find_revisions
+
     turn = sources["user_message"]
     nodes: list[Face | None] = []
     for statement in found.statements:
@@ -119,8 +124,10 @@ def _derive(draft: Draft, kind: Kind, turn: Face, fields: Fields, *name: str) ->
     return draft.put(kind, id, lines.fresh(turn.created, id, lines.sparse(kind, fields)))[0]
 
 
-def _candidates(draft: Draft, turn: Face, statement: Statement) -> list[Candidate]:
+def _candidates(draft: Draft, turn: Face, statement: "Statement") -> list["Candidate"]:
     """The project's nodes that held when this was said, and that share its words or were said just before."""
+    from abhi.recall.extraction import Candidate, rivals
+
     indexing = draft.store.indexing
     scope = Scope(projects=(turn.fields.get("project", ""),), as_of=datetime.fromisoformat(turn.created))
     shared: Counter[str] = Counter()

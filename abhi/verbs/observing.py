@@ -9,8 +9,6 @@ from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES, Fields
-from abhi.recall.extraction import extract
-from abhi.recall.extraction.sentences import sentences
 from abhi.recall.index import Scope
 from abhi.verbs import learning
 from abhi.verbs.draft import Draft, editing, lookup
@@ -142,6 +140,9 @@ def _revised(draft: Draft, lesson: learning.Lesson, relationship: str) -> list[R
 
 def decompose(workspace: Workspace, content: str, *, context: str = "", project: str = "") -> Recall:
     """Store a text whole under the label `context`, and each of its statements as a node that is `part_of` it."""
+    from abhi.recall.extraction import extract
+    from abhi.recall.extraction.sentences import sentences
+
     whole = _fields(ReadyNode(content, "note", context))
     text = whole["content"]
     found = extract(text)

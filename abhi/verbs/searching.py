@@ -24,6 +24,7 @@ Profile = Literal["balanced", "recent", "important", "connected"]
 
 WHOLE_TURN = 2_000  # characters
 _OWN_SESSION = 1.05  # settles close calls in favour of the reader's own conversation
+_FAINT = 0.1  # of the best score; a node below it only costs tokens
 _AGGREGATE_POOL = 1_000
 
 
@@ -92,7 +93,12 @@ def search(
         standing = Standing(store, scope)
         hits = {hit.id: hit for hit in found.nodes}
         scores = {face.id: _score(hits[face.id], face, where) for face in standing.faces(hits)}
-        nodes = standing.resolved(sorted(scores, key=lambda id: -scores[id]), limit)
+        floor = _FAINT * max(scores.values(), default=0)
+        best = sorted((id for id in scores if scores[id] >= floor), key=lambda id: -scores[id])
+        nodes = standing.resolved(best, limit)
+        for node in standing.faces(best[:limit]):
+            for successor in standing.successors(node):
+                scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
         said = store.graph.faces(TURNS, [hit.id for hit in found.turns])
         turns = [
             replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in found.turns

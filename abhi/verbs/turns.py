@@ -1,7 +1,7 @@
 """store_turns: the one way in which conversation turns enter memory."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,13 +11,14 @@ from abhi.model import line as lines
 from abhi.model import shapes
 from abhi.model.face import Face
 from abhi.model.kinds import TURNS
-from abhi.recall.extraction import Extraction, extract
-from abhi.secrets.scan import mask
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.learning import Lesson, learn, window_of
 from abhi.verbs.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.recall.extraction import Extraction
 
 LONGEST_TURN = 2_000_000  # characters
 _BATCH_TURNS, _BATCH_CHARACTERS = 200, 2_000_000
@@ -100,6 +101,8 @@ def _batches(turns: Iterable[NewTurn]) -> Iterator[list[NewTurn]]:
 
 
 def masked(text: str) -> str:
+    from abhi.secrets.scan import mask
+
     return mask(text.encode(errors="replace").decode())
 
 
@@ -156,6 +159,8 @@ class Batch:
         return new
 
     def _read(self, store: Store) -> None:
+        from abhi.recall.extraction import extract
+
         for place, turn in enumerate(self.turns):
             if turn.role != "user":
                 continue
