@@ -59,6 +59,9 @@ def _wording(statement: str) -> list[str]:
     tokens: list[str] = []
     for word in text.split():
         follows_number = bool(tokens) and tokens[-1].isdigit()
+        if word.isascii() and word.isalpha() and word.islower():  # most words; this spares them two searches
+            tokens.append(word)
+            continue
         keeps_case = (follows_number and len(word) <= 3) or _CASE_MATTERS.search(word)
         tokens += _TOKEN.findall(word if keeps_case else word.lower())
     return tokens
