@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from abhi.verbs.standing import Recalled
 
 _PRIMED_CHARACTERS = 450
+_SHORTEST_PINNED = 200  # characters; a longer pinned text is cut before any is left out
 
 
 def remembered(done: "Remembered") -> Payload:
@@ -59,8 +60,14 @@ def primed(context: "Context", project: str, budget: int) -> Payload:
             return payload
         if stopped and (len(nodes) <= 1 or nodes[-1].get("pinned")):
             stopped = ""
+        elif nodes[-1].get("pinned") and len((longest := max(nodes, key=_length))["content"]) > _SHORTEST_PINNED:
+            longest["content"] = longest["content"][: _length(longest) * 3 // 4] + "…"
         else:
             nodes.pop()
+
+
+def _length(node: Payload) -> int:
+    return len(node["content"])
 
 
 def _brief(node: "Recalled") -> Payload:

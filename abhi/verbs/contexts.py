@@ -106,7 +106,9 @@ def build_context(
     with workspace.store.reading():
         pack = _Pack(workspace.store, where.scope(workspace), token_budget, query, with_pinned=with_pinned)
         shortened = [excerpt(subquery, "", _CHARACTERS_A_TURN) for subquery in subqueries]
-        return pack.fill(ids, "From conversations:", list(turns.values())[: _HITS[effort] // 2], shortened, results[0].note)
+        return pack.fill(
+            ids, "From conversations:", list(turns.values())[: _HITS[effort] // 2], shortened, results[0].note
+        )
 
 
 def _decompose(query: str) -> list[str]:

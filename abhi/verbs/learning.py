@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import canonical
+from abhi import canonical, times
+from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
@@ -145,12 +146,18 @@ def _candidates(draft: Draft, turn: Face, statement: "Statement") -> list["Candi
     ]
 
 
+def _is_recent(time: str, now: str) -> bool:
+    try:
+        return datetime.fromisoformat(now) - datetime.fromisoformat(times.parse(time)) <= _JUST_SAID_TIME
+    except WaggleError:  # a pulled record's time may be any text
+        return False
+
+
 def _was_just_said(node: Face, turn: Face) -> bool:
-    earliest = (datetime.fromisoformat(turn.created) - _JUST_SAID_TIME).isoformat()
     index = turn.fields.get("turn_index", 0)
     said_at = [cited.get("turn_index") for cited in node.fields.get("evidence_records", ())]
     return (
         node.fields.get("session_id") == turn.fields.get("session_id")
-        and node.created >= earliest
         and any(place in range(index - _JUST_SAID_TURNS, index + 1) for place in said_at)
+        and _is_recent(node.created, turn.created)
     )

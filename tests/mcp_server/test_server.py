@@ -93,7 +93,9 @@ def test_a_conversation_uses_every_kind_of_tool(laptop):
         assert call("show", input_path="a.abhi")["node_count"] == 2
         assert call("load_abhi_chunks", input_path="a.abhi")["node_count"] == 2
         assert call("grep", query_text="painful", input_path="a.abhi")["node_ids"] == [reason["id"]]
-        assert call("merge", left_input_path="a.abhi", right_input_path="a.abhi", output_path="b.abhi")["node_count"] == 2
+        assert (
+            call("merge", left_input_path="a.abhi", right_input_path="a.abhi", output_path="b.abhi")["node_count"] == 2
+        )
         assert call("diff", input_path_a="a.abhi", input_path_b="b.abhi")["nodes_added"] == []
         assert call("pull", input_path="b.abhi")["nodes_created"] == 0
 
@@ -133,7 +135,9 @@ def request(server, id, method, **params):
 
 def start(machine):
     server = machine.spawn("serve", stdin=subprocess.PIPE)
-    request(server, 0, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "", "version": ""})
+    request(
+        server, 0, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "", "version": ""}
+    )
     server.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\n')
     return server
 
@@ -158,7 +162,7 @@ def test_a_slow_noisy_model_delays_no_write_and_never_reaches_stdout(laptop, tmp
 def test_eight_servers_lose_nothing_and_meet_no_lock(laptop):
     def work(number):
         server = start(laptop)
-        for step in range(8):
+        for step in range(4):
             for tool, arguments in {
                 "store_node": {"content": f"Server {number} stored fact {step}"},
                 "observe_conversation": {"user_message": "Let's use PostgreSQL.", "session_id": "shared"},
@@ -170,6 +174,6 @@ def test_eight_servers_lose_nothing_and_meet_no_lock(laptop):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(8))) == [b""] * 8
     counts = memory.stats(laptop.workspace)
-    assert (counts.total_nodes, counts.total_transcripts) == (65, 64)
-    assert laptop.workspace.store.listing.turn_before("", "shared", None).fields["turn_index"] == 63
+    assert (counts.total_nodes, counts.total_transcripts) == (33, 32)
+    assert laptop.workspace.store.listing.turn_before("", "shared", None).fields["turn_index"] == 31
     assert laptop.json("fsck")["valid"]

@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -71,9 +72,7 @@ def test_both_sides_of_a_merge_conflict_are_found_and_twins_show_once(laptop, de
     assert found(workspace, "backups") == ["Backups run nightly"]
 
 
-@pytest.mark.parametrize(
-    "other", ["Never deploy on Fridays at 5", "Deploy on Fridays at 6", "Deploy on Mondays at 5"]
-)
+@pytest.mark.parametrize("other", ["Never deploy on Fridays at 5", "Deploy on Fridays at 6", "Deploy on Mondays at 5"])
 def test_a_repeat_is_reused_but_never_a_statement_that_differs(workspace, other):
     first = memory.remember(workspace, "Deploy on Fridays at 5", tags=["ops"])
     again = memory.remember(workspace, "deploy on fridays at 5.", tags=["rule"])
@@ -146,7 +145,11 @@ def test_without_its_model_search_uses_keywords_and_says_so(laptop):
 
 
 def test_writes_default_to_the_name_of_the_git_remote(laptop, tmp_path, monkeypatch):
-    for folder, url in (("one", "git@example.org:team/shop.git"), ("two", "https://example.org/team/shop/"), ("own", "")):
+    for folder, url in (
+        ("one", "git@example.org:team/shop.git"),
+        ("two", "https://example.org/team/shop/"),
+        ("own", ""),
+    ):
         subprocess.run(["git", "init", "-q", tmp_path / folder], check=True)
         (tmp_path / folder / "src").mkdir()
         monkeypatch.chdir(tmp_path / folder / "src")
@@ -181,7 +184,14 @@ def test_folding_keeps_edges_and_texts_and_leaks_nothing_private(laptop):
 def test_commands_print_memory_as_plain_text(laptop):
     id = laptop.add("deploy \x1b[2J now")
     laptop.run("link", id, "relates_to", laptop.add("deploy \x1b[2J now, please"))
-    for command in (["search", "deploy"], ["context"], ["context", "deploy"], ["timeline"], ["topics"], ["related", id]):
+    for command in (
+        ["search", "deploy"],
+        ["context"],
+        ["context", "deploy"],
+        ["timeline"],
+        ["topics"],
+        ["related", id],
+    ):
         out = laptop.run(*command).out
         assert "deploy \\x1b[2J" in out
         assert "\x1b" not in out
@@ -193,3 +203,11 @@ def test_erasing_leaves_no_term_of_a_deleted_node_in_the_index(workspace):
     memory.remove(workspace, node.id)
     search_upkeep.erase_deleted(workspace.store.db)
     assert b"zebra9" not in b"".join(workspace.store.db.column("SELECT block FROM search_node_terms_data"))
+
+
+def test_a_primed_result_fits_its_budget_and_cuts_a_pinned_text_before_dropping_it(laptop):
+    pinned = laptop.add("Always answer in French. " * 200, "--pin")
+    laptop.add("We use Go")
+    result = laptop.json("context", "--budget", "300")
+    assert result["nodes"][0]["id"] == pinned
+    assert tokens(json.dumps(result, separators=(",", ":"), ensure_ascii=False)) <= 300

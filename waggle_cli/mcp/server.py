@@ -23,7 +23,7 @@ from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
 T = TypeVar("T")
 
 _ERROR_CODES = {NotFoundError: "not_found", DamagedError: "damaged"}
-_PATIENCE = Patience(index=20, model=5, vectors=0)  # within every client's timeout; the keeper does the rest
+_PATIENCE = Patience(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
 
 
 def serve(settings: Settings) -> None:
