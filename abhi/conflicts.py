@@ -52,16 +52,22 @@ def contested(snapshot: Snapshot) -> Iterator[tuple[Kind, bytes]]:
 
 def describe(records: Iterable[tuple[Kind, bytes]], find_nodes: FindNodes, *, resolved: bool = False) -> list[Conflict]:
     """The conflicts among these records, oldest first."""
-    found: list[Conflict] = []
+    disputes: list[tuple[Face, Conflict]] = []
     edges: list[Face] = []
     for kind, line in sorted(records, key=lambda record: record[1]):
         shown = faces(kind, line)
         if shown and shown[0].conflict:
-            found.append(_between_versions(kind, line, shown))
+            disputes.append((shown[0], _between_versions(kind, line, shown)))
         elif shown and kind == EDGES and (shown[0].is_open_contradiction or (resolved and _is_settled(shown[0]))):
             edges.append(shown[0])
-    ends = find_nodes({end for edge in edges for end in edge.ends})
-    return found + [conflict for edge in edges if (conflict := _between_nodes(edge, ends))]
+    disputed_edges = [face for face, _ in disputes if face.kind == EDGES]
+    ends = find_nodes({end for edge in (*edges, *disputed_edges) for end in edge.ends})
+
+    def is_hidden(face: Face) -> bool:
+        return face.kind == EDGES and not all(faces(NODES, ends.get(end)) for end in face.ends)
+
+    found = [conflict for face, conflict in disputes if not is_hidden(face)]
+    return found + [_between_nodes(edge, ends) for edge in edges if not is_hidden(edge)]
 
 
 def opened_by(changes: Changes, find_old_nodes: FindNodes) -> list[Conflict]:
@@ -89,9 +95,8 @@ def _is_settled(edge: Face) -> bool:
 
 def _between_versions(kind: Kind, line: bytes, shown: list[Face]) -> Conflict:
     reading = sides.read(kind, lines.decode(line))
-    names = reading.disputed or [
-        name for name in [("content",), ("transcript_text",)] if name in reading.sides[0].cells
-    ]
+    disputed = [name for name in reading.disputed if name != ("label",) or not _labels_follow_texts(reading)]
+    names = disputed or [name for name in [("content",), ("transcript_text",)] if name in reading.sides[0].cells]
     listed = [
         _side(face.id, {".".join(name): _value(face, name) for name in names}, side.writer)
         for face, side in zip(shown, reading.sides, strict=False)
@@ -105,11 +110,18 @@ def _between_versions(kind: Kind, line: bytes, shown: list[Face]) -> Conflict:
         object_type=kind,
         object_id=shown[0].id,
         label=shown[0].fields.get("label") or shown[0].fields.get("relationship") or shown[0].fields.get("role", ""),
-        fields=[".".join(name) for name in reading.disputed],
+        fields=[".".join(name) for name in disputed],
         sides=listed,
         edge=next((present(Edge, face) for face in shown if face.kind == EDGES), None),
         source_node=nodes[0] if nodes else None,
         target_node=nodes[1] if len(nodes) > 1 else None,
+    )
+
+
+def _labels_follow_texts(reading: sides.Reading) -> bool:
+    """Listing such labels would only say each text twice."""
+    return ("content",) in reading.disputed and all(
+        sides.follows_text(side.cells["label",], [side.cells["content",]]) for side in reading.sides
     )
 
 
@@ -122,10 +134,8 @@ def _side(id: str, values: dict[str, Any], writer: Stamp) -> Side:
     return Side(id, values, writer.by, writer.at)
 
 
-def _between_nodes(edge: Face, ends: dict[str, bytes]) -> Conflict | None:
-    nodes = [face for end in edge.ends for face in faces(NODES, ends.get(end))[:1]]
-    if len(nodes) < 2:
-        return None  # the edge is hidden
+def _between_nodes(edge: Face, ends: dict[str, bytes]) -> Conflict:
+    nodes = [faces(NODES, ends[end])[0] for end in edge.ends]
     metadata = edge.fields.get("metadata", {})
     field, values = "content", [node.text for node in nodes]
     if nodes[0].id == nodes[1].id and "left_value" in metadata:  # the reference's merge keeps both texts on a loop

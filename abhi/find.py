@@ -17,7 +17,9 @@ _HINT = "write it as: FIND nodes WHERE type='decision' AND content CONTAINS 'tex
 
 
 def is_query(text: str) -> bool:
-    return bool(_START.match(text))
+    """In lower case, "find nodes" is also plain English, so there it needs a WHERE."""
+    start = _START.match(text)
+    return bool(start and ("FIND" in start[0] or re.match(r"WHERE\s+\w+\s*(=|CONTAINS)", text[start.end() :], re.I)))
 
 
 def parse(query: str) -> Callable[[Face], bool]:

@@ -121,6 +121,6 @@ def _hits(face: Face, regex: re.Pattern[str]) -> Iterator[Hit]:
     label = face.fields.get("label" if face.kind == NODES else "role", "")
     for field in _SEARCHED[face.kind]:
         value = face.fields.get(field, ())
-        for text in value.split("\n") if isinstance(value, str) else value:
+        for text in (line for item in ([value] if isinstance(value, str) else value) for line in item.split("\n")):
             if spans := [match.span() for match in regex.finditer(text)]:
                 yield Hit(face.id, face.kind, label, face.fields.get("project", ""), field, text, spans)

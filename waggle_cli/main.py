@@ -82,6 +82,8 @@ def run(arguments: Sequence[str]) -> int:
         _report(error.format_message(), f"see `{error.ctx.command_path if error.ctx else 'waggle'} --help`")
     except click.Abort:
         _report("interrupted", "")
+    except UnicodeEncodeError:  # an argument held bytes that are no text in this locale
+        _report("the text is not valid Unicode", "check the encoding of its source")
     except OSError as error:
         _report(f"{error.filename or 'output'}: {error.strerror}", "")
     except Exception as error:

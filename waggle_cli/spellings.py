@@ -75,7 +75,12 @@ def translate(arguments: list[str]) -> list[str]:
         if flag.position is not None:
             placed[flag.position] = value
         kept += flag.becomes
-    if name == "grep" and placed.keys() == {1} and "--input" in arguments and arguments[0] == "load-chunks":
-        placed[0] = "FIND nodes"
+    if name == "grep" and placed.keys() == {1}:
+        if arguments[0] == "load-chunks":
+            placed[0] = "FIND nodes"
+        elif all(argument.startswith("-") for argument in kept):  # or the file's name would become the pattern
+            raise WaggleError("there is nothing to search for", "give --query-text TEXT")
+    if placed.keys() == {0} and not placed[0].startswith("-"):
+        return [name, placed[0], *kept]  # before any argument that was given without a flag
     # `--` keeps a value that starts with a dash from being read as an option.
     return [name, *kept, *(["--"] if placed and "--" not in kept else []), *(placed[at] for at in sorted(placed))]

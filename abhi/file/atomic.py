@@ -18,7 +18,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         target.parent.mkdir(parents=True, exist_ok=True)
         descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".waggle-", suffix=".tmp")
         try:
-            with os.fdopen(descriptor, "wb") as stream:
+            with open(name, "wb", opener=lambda *_: descriptor) as stream:  # so that `stream.name` is its path
                 yield stream
                 stream.flush()
                 os.fsync(descriptor)

@@ -49,7 +49,7 @@ def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Scope, stamp: Cal
         return ours  # a file knows nothing of a node that was made private since
     if _follows(ours, theirs):
         return theirs
-    if _appearance(before) == _appearance(after):
+    if _appearance(before) == _appearance(after) and not any(face.conflict for face in before):
         return ours
     record = lines.decode(ours)
     if not after:
@@ -64,4 +64,4 @@ def _follows(ours: bytes, theirs: bytes) -> bool:
 
 
 def _appearance(shown: list[Face]) -> bytes:
-    return canonical.encode([(face.id, face.fields | {"updated_at": None}, face.conflict) for face in shown])
+    return canonical.encode([(face.id, face.fields | {"updated_at": None}) for face in shown])

@@ -5,7 +5,7 @@ from typing import Literal
 from abhi import canonical
 from abhi.model import sides
 from abhi.model.kinds import Kind
-from abhi.model.record import Cell, Record, Stamp, bury, succeed
+from abhi.model.record import Cell, Record, Stamp, bury, succeed, visible
 
 Strategy = Literal["contradict", "prefer_left", "prefer_right", "last_write_wins"]
 
@@ -21,8 +21,12 @@ def settle(kind: Kind, merged: Record, left: Record, right: Record, strategy: St
         winner = left if strategy == "prefer_left" else right
     newest = winner.versions[-1].stamp
     stamp = Stamp(newest.at, canonical.fingerprint("settle", sorted(merged.heads), sorted(winner.heads)), newest.by)
-    shown = sides.read(kind, winner).sides
-    if not shown:
+    if not winner.live:
         return bury(merged, stamp)
-    won = {name: Cell(stamp, cell.value) for name, cell in shown[-1].cells.items() if name in reading.disputed}
+    held, won = visible(winner), {}
+    for name in reading.disputed:
+        values = {side.cells[name].value for side in reading.sides} & {cell.value for cell in held.get(name, ())}
+        if len(values) != 1:
+            return merged  # the winner takes no one position here: an input brought this conflict along
+        won[name] = Cell(stamp, values.pop())
     return succeed(merged, stamp, reading.sides[-1].cells | won)

@@ -1,5 +1,7 @@
 """Reading a record's versions as one side, or as several where they disagree."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from abhi import canonical, times
@@ -12,6 +14,7 @@ _QUIET: set[Name] = {
     for key in ("superseded_at", "superseded_by", "superseded_relationship", "resolved_at", "resolution_note")
 }
 _RESOLVED, _WINNER = ("metadata", "resolved"), ("metadata", "winner")
+_LABEL, _CONTENT, _SUPERSEDED_AT = ("label",), ("content",), ("metadata", "superseded_at")
 
 
 class Side(Struct, frozen=True):
@@ -32,10 +35,13 @@ def read(kind: Kind, record: Record) -> Reading:
         return Reading([], [], None)
     agreed: dict[Name, Cell] = {}
     disputed: dict[Name, list[Cell]] = {}
-    for name, cells in visible(record).items():
+    seen = visible(record)
+    for name, cells in seen.items():
+        if name == _LABEL:  # a label that somebody chose beats one that only followed the text
+            cells = [cell for cell in cells if not follows_text(cell, seen.get(_CONTENT, []))] or cells
         if len({cell.value for cell in cells}) == 1:
             agreed[name] = cells[0]
-        elif settled := _settle(kind, name, cells):
+        elif settled := _settle(kind, name, cells, seen):
             agreed[name] = settled
         else:
             disputed[name] = cells
@@ -57,12 +63,25 @@ def read(kind: Kind, record: Record) -> Reading:
     return Reading(sides or [Side(record.id, live[-1].stamp, agreed)], list(disputed), max(deleters, default=None))
 
 
-def _settle(kind: Kind, name: Name, cells: list[Cell]) -> Cell | None:
-    """The cell to show for a field that never conflicts."""
+def follows_text(label: Cell, contents: Iterable[Cell]) -> bool:
+    """Whether a label is only the first line of the text that was written with it, whole or cut short."""
+    for content in contents:
+        if content.writer == label.writer:
+            title, text = str(canonical.decode(label.value)), str(canonical.decode(content.value))
+            line = " ".join(text.strip().partition("\n")[0].split())
+            return line == title or (title.endswith("…") and line.startswith(title[:-1]))
+    return False
+
+
+def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cell]]) -> Cell | None:
+    """The cell to show where two values are no disagreement."""
     if name == ("updated_at",):
         return max(cells, key=_moment)
-    if name == ("valid_to",):  # "still valid" sorts first, then the earliest end
-        return min(cells, key=_moment)
+    if name == ("valid_to",):
+        # Ends that only record a superseding never conflict. "Still valid" sorts first, then the earliest end.
+        superseders = {cell.writer for cell in seen.get(_SUPERSEDED_AT, ())}
+        if all(cell.value == b"null" or cell.writer in superseders for cell in cells):
+            return min(cells, key=_moment)
     if name == ("private",):
         return max(cells, key=lambda cell: cell.value == b"true")
     return cells[-1] if name in _QUIET or kind not in MEMORY_KINDS else None

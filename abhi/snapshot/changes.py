@@ -4,6 +4,7 @@ import heapq
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -61,9 +62,22 @@ def apply(snapshot: Snapshot, changes: Changes) -> Snapshot:
 
 def build(kind: Kind, records: Iterable[bytes], fresh: dict[str, bytes], name: str) -> list[Chunk]:
     """Chunks that hold these lines, which are checked first. Their frames go into `fresh`."""
-    ordered = sorted(records)
-    deque(_checked_ids(kind, name, ordered), maxlen=0)
-    return _pack(_patched(Snapshot(), kind, [], ordered), fresh)
+    return build_sorted(kind, iter(sorted(records)), fresh, name)
+
+
+def build_sorted(kind: Kind, ordered: Iterator[bytes], fresh: dict[str, bytes], name: str) -> list[Chunk]:
+    """As `build`, for lines that come in order. It never holds them all."""
+
+    def pieces() -> Iterator[bytes]:
+        rest: list[bytes] = []
+        while run := list(islice(ordered, _LINES_AT_ONCE)):
+            deque(_checked_ids(kind, name, run), maxlen=0)
+            whole, rest = chunks.cut(rest + run)
+            yield from whole
+        if rest:
+            yield chunks.join(rest)
+
+    return _pack(pieces(), fresh)
 
 
 def _unshared(kind: Kind, snapshot: Snapshot, other: Snapshot, side: int) -> Iterator[tuple[str, int, bytes]]:

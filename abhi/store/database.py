@@ -3,18 +3,21 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import apsw
 
 from abhi.errors import DamagedError, WaggleError
+from abhi.file.source import not_a_memory_file
 
 BUSY_SECONDS = 120
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _VALUES_AT_ONCE = 2000
-_OUR_TABLES = {"migration", "schema_migrations"}  # the second is the reference's
+# Many programs have a table called migration or schema_migrations, so one table tells nothing.
+_OUR_TABLES = {"migration", "node", "edge", "revision"}
+_REFERENCE_TABLES = {"schema_migrations", "nodes", "edges", "tenants"}
 
 
 class Database:
@@ -24,8 +27,10 @@ class Database:
             self.connection = _connect_unchanged(path) if read_only else _connect(path)
             self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
         tables = self.tables()
-        if tables and not tables & _OUR_TABLES:
+        if tables and not (tables >= _OUR_TABLES or tables >= _REFERENCE_TABLES):
             self.close()
+            if read_only:
+                raise not_a_memory_file(str(path))
             raise WaggleError(f"{path} is a database, but not a memory", "choose another path with --db")
         if not read_only:
             self._use_wal()
@@ -90,6 +95,13 @@ class Database:
         if applied - scripts.keys():
             raise WaggleError(f"{self.path} was written by a newer Waggle", "upgrade Waggle")
         return [script for name, script in scripts.items() if name not in applied]
+
+    def copy_to(self, empty_file: str) -> None:
+        """Copy the last committed state, write-ahead log included, page by page."""
+        with self._translating(), closing(apsw.Connection(empty_file)) as target:
+            target.pragma("journal_mode", "off")
+            with target.backup("main", self.connection, "main") as backup:
+                backup.step()
 
     def close(self) -> None:
         self.connection.close()

@@ -33,7 +33,7 @@ def tenant_path(path: Path, tenant: str) -> Path:
 
 
 def _adopt(db: Database, author: str) -> None:
-    """Copy the file aside, pull each tenant's rows, and drop the reference's tables, in one transaction."""
+    """Pull each tenant's rows, copy the file aside, and drop the reference's tables, in one transaction."""
     from abhi.file.reference.importer import Pool
     from abhi.store import reference
     from abhi.verbs.pulls import pull_snapshot
@@ -42,7 +42,6 @@ def _adopt(db: Database, author: str) -> None:
         if "schema_migrations" not in db.tables():
             return  # another process was first
         tenants = reference.tenants(db)
-        _back_up(db.path)
         db.migrate()
         for tenant in tenants:
             snapshot = reference.read(db, tenant, Pool())
@@ -53,6 +52,7 @@ def _adopt(db: Database, author: str) -> None:
             with closing(Database(tenant_path(db.path, tenant))) as own:
                 own.migrate()
                 pull_snapshot(SqliteStore(own), snapshot, author, message)
+        _back_up(db.path)  # last, so that a migration that fails on a row leaves no copy at each attempt
         db.run("PRAGMA secure_delete = ON")  # or a later purge would miss the text in these pages
         for table in (*reference.TABLES.values(), *reference.OTHER_TABLES):
             db.run(f"DROP TABLE IF EXISTS {table}")
@@ -70,6 +70,6 @@ def _back_up(path: Path) -> None:
     taken = {other.name for other in backups(path)}
     names = (f"{path.name}.before-migration{f'-{number}' if number else ''}.bak" for number in range(len(taken) + 1))
     target = path.with_name(next(name for name in names if name not in taken))
-    # A second connection sees the last committed state, write-ahead log included.
+    # A second connection sees none of the migration, which is not committed yet.
     with closing(Database(path, read_only=True)) as committed, replacing(target) as stream:
-        stream.write(committed.connection.serialize("main") or b"")
+        committed.copy_to(stream.name)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi import canonical, conflicts, times
 from abhi.conflicts import Conflict
@@ -122,12 +123,33 @@ class _Settling:
         kind, id = self.conflict.object_type, self.conflict.object_id
         if self.conflict.cause == "deletion":
             return [self.choose_version(id, None)]
-        shown = faces(kind, self.draft.graph.lines(kind, [id])[id])
-        self.draft.split(shown[0])
+        line = self.draft.graph.lines(kind, [id])[id]
+        shown = faces(kind, line)
+        kept = list(dict.fromkeys(side.id for side in self.conflict.sides if side.id))
+        if self.conflict.cause == "edit":
+            self.draft.split(shown[0])
+            self._affirm(sides.read(kind, lines.decode(line)), 0, shown[0].fields)
+        elif len(kept) == 1:
+            node = self.draft.graph.faces(NODES, kept)[kept[0]]
+            kept += (self.draft.create(NODES, other.fields).id for other in self._on_loop(node) if other != node)
         for edge in shown:
             if edge.is_open_contradiction:
                 self._close(edge.id, "both")
-        return list(dict.fromkeys(side.id for side in self.conflict.sides if side.id))
+        return kept
+
+    def _affirm(self, reading: sides.Reading, side: int, fields: Fields) -> Face:
+        """Write the disputed cells anew, so that an opposite resolution elsewhere collides with this one."""
+        kind, id, stamp = self.conflict.object_type, self.conflict.object_id, self.draft.stamp()
+        agreed = {name: cell for name, cell in reading.sides[side].cells.items() if name not in reading.disputed}
+        cells = edits.rewritten(kind, agreed, fields | ({"updated_at": stamp.at} if kind == NODES else {}), stamp)
+        record = lines.decode(self.draft.graph.lines(kind, [id])[id])
+        return self.draft.put(kind, id, lines.encode(succeed(record, stamp, cells)))[0]
+
+    def _on_loop(self, node: Face) -> list[Face]:
+        """The reference's merge leaves one node, with both texts on a loop. This is the node with each of them."""
+        texts = [node.text, *(side.values.get("content") for side in self.conflict.sides)]
+        distinct = dict.fromkeys(text for text in texts if text and isinstance(text, str))
+        return [replace(node, fields=node.fields | {"content": text}) for text in distinct]
 
     def choose_version(self, winner: str | None, text: str | None) -> str:
         """The record keeps its id and its edges. Each losing side of a node becomes a superseded node."""
@@ -135,19 +157,13 @@ class _Settling:
         if text is not None and kind not in TEXT_FIELD:
             raise WaggleError("this conflict is about an edge, which has no text", "use --keep or --both")
         line = self.draft.graph.lines(kind, [id])[id]
-        record, stamp = lines.decode(line), self.draft.stamp()
-        reading = sides.read(kind, record)
+        reading = sides.read(kind, lines.decode(line))
         pairs = list(zip(faces(kind, line), reading.sides, strict=False))
-        face, side = next((pair for pair in pairs if pair[0].id == winner), pairs[-1])
-        fields = face.fields | ({} if text is None else _retext(face, text))
-        fields |= {"updated_at": stamp.at} if kind == NODES else {}
-        # The disputed cells are written anew, so that an opposite resolution elsewhere collides with this one.
-        agreed = {name: cell for name, cell in side.cells.items() if name not in reading.disputed}
-        (kept,) = self.draft.put(
-            kind, id, lines.encode(succeed(record, stamp, edits.rewritten(kind, agreed, fields, stamp)))
-        )
+        number = next((number for number, (face, _) in enumerate(pairs) if face.id == winner), -1)
+        face = pairs[number][0]
+        kept = self._affirm(reading, number, face.fields | ({} if text is None else _retext(face, text)))
         for loser, losing in pairs if kind == NODES else ():
-            if loser.id != winner and (text is None or loser.text != text or len(pairs) == 1):
+            if loser.id != winner and _stated(loser) != _stated(kept):
                 self._keep_losing_text(kept, loser, losing.writer.id)
         return id
 
@@ -164,8 +180,11 @@ class _Settling:
     def choose_node(self, winner_id: str | None, text: str | None) -> str:
         """Both nodes stay. The winner updates the loser, whose validity ends."""
         ends = list(self.draft.graph.faces(NODES, {side.id for side in self.conflict.sides}).values())
-        if len(ends) == 1:  # the reference's merge leaves one node, with both texts on a loop
+        if len(ends) == 1:
             winner = self.draft.update(ends[0], {} if text is None else _retext(ends[0], text))
+            for loser in self._on_loop(ends[0]):
+                if loser.text != winner.text:
+                    self._keep_losing_text(winner, loser, canonical.fingerprint(self.conflict.id, loser.text))
             self._close(self.conflict.id, winner.id)
             return winner.id
         if text is None:
@@ -209,6 +228,10 @@ class _Settling:
         edge = self.draft.graph.faces(EDGES, [edge_id])[edge_id]
         metadata = edge.fields.get("metadata", {}) | self.marks | {"winner": winner}
         self.edge = self.draft.update(edge, {"metadata": metadata})
+
+
+def _stated(face: Face) -> bytes:
+    return canonical.encode(face.fields | {"updated_at": None})
 
 
 def _retext(face: Face, text: str) -> Fields:

@@ -1,9 +1,10 @@
 """Building a snapshot from the reference's rows, wherever they come from."""
 
 import binascii
+import heapq
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -13,10 +14,12 @@ from abhi import canonical, limits
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.reference import rows
 from abhi.model import line as lines
+from abhi.model import shapes
 from abhi.model.kinds import TEXT_FIELD, Fields, Kind
-from abhi.model.record import union
+from abhi.model.record import Record, union
 from abhi.snapshot import changes, tree
 from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.sorter import Sorter
 from abhi.snapshot.vectors import Held, Model, quantise, text_key
 
 _CLASS_PATH = "sentence_transformers.sentence_transformer.model.SentenceTransformer"
@@ -39,7 +42,7 @@ class Importer:
 
     def add(self, kind: Kind, found: Iterable[Any], whole_lines: Iterable[Any] = ()) -> None:
         """Take all the rows of one kind, and the lines that travelled beside them."""
-        by_id: dict[str, bytes] = {}
+        records = _Records()
         number = 0
         try:
             for number, row in enumerate(found, start=1):  # noqa: B007 (the error names the row)
@@ -47,18 +50,16 @@ class Importer:
                     raise WaggleError("it is not an object")
                 if self._want_vectors and kind in TEXT_FIELD:
                     self._keep_vector(row.get(TEXT_FIELD[kind]), row)
-                _keep(by_id, *rows.to_line(kind, row))
+                records.add(*rows.to_line(kind, row))
             for value in whole_lines:
-                _keep(by_id, *rows.checked_line(kind, value))
+                records.add(*rows.checked_line(kind, value))
         except DamagedError:
             raise
         except (WaggleError, *canonical.MALFORMED) as error:
             raise DamagedError(
                 f"{self._name} is damaged: record {number} of its {kind} is malformed: {error}"
             ) from None
-        records = list(by_id.values())
-        by_id.clear()
-        self._tree[kind] = changes.build(kind, records, self._pool.frames, self._name)
+        self._tree[kind] = changes.build_sorted(kind, records.in_order(kind, self._name), self._pool.frames, self._name)
 
     def snapshot(self) -> Snapshot:
         for model in list(self._waiting):
@@ -100,11 +101,32 @@ def model_id(name: str) -> str:
     return name if ":" in name else f"{name}:{_CLASS_PATH}"
 
 
-def _keep(by_id: dict[str, bytes], id: str, line: bytes | None) -> None:
-    if line and id in by_id:  # an id twice: neither row is lost
-        by_id[id] = lines.encode(union(lines.decode(by_id[id]), lines.decode(line)))
-    elif line:
-        by_id[id] = bytes(memoryview(line))  # a copy of the exact size; the encoder's buffers fragment the heap
+class _Records:
+    """The lines of one kind. Where an id comes twice, neither row is lost: they become versions of one record."""
+
+    def __init__(self) -> None:
+        self._lines = Sorter()
+        self._id_hashes: set[int] = set()  # far smaller than the ids
+        self._repeated: set[str] = set()
+
+    def add(self, id: str, line: bytes | None) -> None:
+        if line:
+            if hash(id) in self._id_hashes:
+                self._repeated.add(id)
+            self._id_hashes.add(hash(id))
+            self._lines.add(line)
+
+    def in_order(self, kind: Kind, name: str) -> Iterator[bytes]:
+        self._id_hashes.clear()
+        if not self._repeated:
+            return iter(self._lines)
+        joined: dict[str, Record] = {}
+        for line in self._lines:
+            if (id := shapes.decode(kind, line, name)[0].id) in self._repeated:
+                record = lines.decode(line)
+                joined[id] = union(joined.get(id, record), record)
+        single = (line for line in self._lines if lines.key(line).id not in joined)
+        return heapq.merge(single, sorted(map(lines.encode, joined.values())))
 
 
 def whole_lines(name: str, value: object) -> dict[Kind, list[Any]]:

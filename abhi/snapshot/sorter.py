@@ -1,0 +1,37 @@
+"""Sorting more lines than should be in memory at once, by keeping sorted runs of them compressed."""
+
+import heapq
+from collections.abc import Iterator
+
+import zstandard
+
+from abhi import limits
+from abhi.snapshot import chunk as chunks
+
+RUN_BYTES = 4 * limits.MIB
+_BLOCK_LINES = 256  # reading holds one block of each run unpacked
+
+
+class Sorter:
+    def __init__(self) -> None:
+        self._runs: list[list[bytes]] = []
+        self._waiting: list[bytes] = []
+        self._size = 0
+
+    def add(self, line: bytes) -> None:
+        self._waiting.append(line)
+        self._size += len(line)
+        if self._size >= RUN_BYTES:
+            run, compress = sorted(self._waiting), zstandard.ZstdCompressor(level=1).compress
+            blocks = (chunks.join(run[start : start + _BLOCK_LINES]) for start in range(0, len(run), _BLOCK_LINES))
+            # The copy has the exact size; the compressor's own buffer stays as large as its input.
+            self._runs.append([bytes(memoryview(compress(block))) for block in blocks])
+            self._waiting, self._size = [], 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        return heapq.merge(sorted(self._waiting), *map(_unpacked, self._runs))
+
+
+def _unpacked(run: list[bytes]) -> Iterator[bytes]:
+    for block in run:
+        yield from chunks.split(zstandard.decompress(block))
