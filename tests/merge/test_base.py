@@ -1,0 +1,210 @@
+"""`--base`, on files as the reference writes them: rows with no versions."""
+
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import plain_schema2
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abhi import memory
+
+FIELDS = ("content", "label")
+START = {id: {"content": "x", "label": "X", "project": project} for id, project in zip("abc", "ppq", strict=True)}
+# Few values, so that a text often goes back to what it once was. None deletes the row.
+EDIT = st.tuples(
+    st.sampled_from("abc"), st.sampled_from([("content", v) for v in "xyz"] + [("label", v) for v in "XY"] + [None])
+)
+EDITS = st.lists(EDIT, max_size=3)
+
+
+def edited(rows, edits):
+    rows = dict(rows)
+    for id, change in edits:
+        if id in rows and change:
+            rows[id] = rows[id] | dict([change])
+        else:
+            rows.pop(id, None)
+    return rows
+
+
+class Desk:
+    def __init__(self, folder):
+        self.folder, self.count = folder, 0
+        self.workspace = memory.Workspace(folder / "memory.db")
+        self.workspace.store.db.run("PRAGMA synchronous = OFF")
+
+    def path(self):
+        self.count += 1
+        return self.folder / f"{self.count}.abhi"
+
+    def file(self, rows, **manifest):
+        nodes = [plain_schema2.node(id, **fields) for id, fields in rows.items()]
+        plain_schema2.write(path := self.path(), {"nodes": nodes}, **manifest)
+        return path
+
+    def merge(self, left, right, base=None):
+        memory.merge(self.workspace, left, right, base=base, output=(path := self.path()))
+        return path
+
+    def values(self, source=None):
+        """The values that readers see of each row's fields, on all of its sides."""
+        sides = {hit.id: [hit.id] for hit in memory.grep(self.workspace, "FIND nodes", source).hits}
+        for conflict in memory.list_conflicts(self.workspace, source):
+            sides[conflict.object_id] = [side.id for side in conflict.sides if side.id]
+        nodes = {
+            id: [memory.show_node(self.workspace, side, source).node for side in sides[id]]
+            for id in START
+            if id in sides
+        }
+        return {id: {name: {getattr(node, name) for node in found} for name in FIELDS} for id, found in nodes.items()}
+
+
+@contextmanager
+def scratch_desk():
+    with tempfile.TemporaryDirectory() as folder, (desk := Desk(Path(folder))).workspace:
+        yield desk
+
+
+def three_way(base, left, right):
+    """The merge table, for rows."""
+    merged = {}
+    for id, old in base.items():
+        changed = [side.get(id) for side in (left, right) if side.get(id) != old]
+        if alive := [row for row in changed or [old] if row]:
+            merged[id] = {name: {row[name] for row in alive} - {old[name]} or {old[name]} for name in FIELDS}
+    return merged
+
+
+@given(EDITS, EDITS)
+def test_a_merge_follows_the_table_whichever_side_is_first_and_however_often(ours, theirs):
+    left, right = edited(START, ours), edited(START, theirs)
+    with scratch_desk() as desk:
+        base, one, two = map(desk.file, (START, left, right))
+        merged = desk.merge(one, two, base)
+        assert desk.values(merged) == three_way(START, left, right)
+        assert merged.read_bytes() == desk.merge(two, one, base).read_bytes()
+        for again in (desk.merge(merged, one, base), desk.merge(two, merged, base), desk.merge(merged, base, base)):
+            assert memory.show(desk.workspace, again).content_hash == memory.show(desk.workspace, merged).content_hash
+
+
+@given(EDITS, EDITS)
+def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, theirs):
+    left, right = edited(START, ours), edited(START, theirs)
+    with scratch_desk() as one, scratch_desk() as two:
+        base, *files = map(one.file, (START, left, right))
+        for desk, order in ((one, files), (two, files[::-1])):
+            memory.pull(desk.workspace, base)
+            for file in order * 2:
+                memory.pull(desk.workspace, file, base=base)
+            assert desk.values() == three_way(START, left, right)
+        for desk, other in ((one, two), (two, one)):
+            memory.commit(other.workspace, output=(path := other.path()))
+            memory.pull(desk.workspace, path)
+        assert memory.show(one.workspace).content_hash == memory.show(two.workspace).content_hash
+        assert one.values() == three_way(START, left, right)
+
+
+@given(st.lists(st.tuples(EDITS, st.booleans()), min_size=2, max_size=5))
+def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
+    with scratch_desk() as desk:
+        rows, previous = START, desk.file(START)
+        memory.pull(desk.workspace, previous)
+        for number, (edits, tag_here) in enumerate(steps):
+            rows = edited(rows, [(id, change) for id, change in edits if change or id != "a"])
+            # The reference notes the time of an edit.
+            rows |= {
+                id: rows[id] | {"updated_at": f"2026-02-0{number + 1}T00:00:00+00:00"} for id, _ in edits if id in rows
+            }
+            if tag_here:
+                memory.edit(desk.workspace, "a", add_tags=[str(number)])
+            latest = desk.file(rows)
+            memory.pull(desk.workspace, latest, base=previous)
+            assert memory.pull(desk.workspace, latest, base=previous).commit is None
+            assert memory.pull(desk.workspace, previous).commit is None
+            assert desk.values() == three_way(rows, rows, rows)
+            assert memory.list_conflicts(desk.workspace) == []
+            previous = latest
+        tags = [str(number) for number, (_, tag_here) in enumerate(steps) if tag_here]
+        assert memory.show_node(desk.workspace, "a").node.tags == tags
+
+
+@given(st.lists(EDITS, min_size=2, max_size=5))
+def test_a_chain_of_bases_without_times_can_go_back_to_an_earlier_text(steps):
+    with scratch_desk() as desk:
+        rows = START
+        ours = previous = desk.file(START)
+        for edits in steps:
+            rows = edited(rows, edits)
+            latest = desk.file(rows)
+            ours, previous = desk.merge(ours, latest, previous), latest
+            assert desk.values(ours) == three_way(rows, rows, rows)
+
+
+@given(EDITS, EDITS)
+def test_a_scoped_file_deletes_only_inside_its_scope(ours, theirs):
+    left, right = edited(START, ours), edited(START, [edit for edit in theirs if edit[0] != "c"])
+    with scratch_desk() as desk:
+        scoped = desk.file(
+            {id: row for id, row in right.items() if row["project"] == "p"}, scope="project", project="p"
+        )
+        assert desk.values(desk.merge(desk.file(left), scoped, desk.file(START))) == three_way(START, left, right)
+
+
+def test_a_file_since_an_unknown_date_deletes_nothing():
+    with scratch_desk() as desk:
+        base = desk.file(START)
+        assert desk.values(desk.merge(base, desk.file({}, scope="since-date"), base)).keys() == START.keys()
+
+
+def test_without_a_base_absence_means_nothing():
+    with scratch_desk() as desk:
+        assert desk.values(desk.merge(desk.file(START), desk.file({}))).keys() == START.keys()
+
+
+def test_converted_files_merge_as_their_originals_do():
+    left, right = edited(START, [("a", ("content", "y")), ("b", None)]), edited(START, [("a", ("label", "Y"))])
+    with scratch_desk() as desk:
+        files = [desk.file(rows) for rows in (left, right, START)]
+        converted = [memory.convert(desk.workspace, file, output=desk.path()).output_path for file in files]
+        assert desk.merge(*converted).read_bytes() == desk.merge(*files).read_bytes()
+
+
+def edit_here(desk, rows, edits):
+    """Make the edits in the working graph, and return the rows that it then reads as."""
+    after = edited(rows, edits)
+    for id in rows:
+        if id not in after:
+            memory.remove(desk.workspace, id)
+        elif after[id] != rows[id]:
+            memory.edit(desk.workspace, id, **after[id])
+    return after
+
+
+@given(EDITS, EDITS, EDITS)
+def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ours, theirs):
+    with scratch_desk() as desk:
+        memory.pull(desk.workspace, desk.file(START))
+        sent = edit_here(desk, START, earlier)
+        memory.commit(desk.workspace, output=memory.Export(base := desk.path(), format="v2"))
+        rows = {row["id"]: row for row in plain_schema2.read(base)[1]["nodes"]}
+        rows = {id: {name: row[name] for name in (*FIELDS, "project", "updated_at")} for id, row in rows.items()}
+        left, returned = edit_here(desk, sent, ours), desk.file(edited(rows, theirs))
+        for _ in range(2):
+            memory.pull(desk.workspace, returned, base=base)
+            assert desk.values() == three_way(sent, left, edited(sent, theirs))
+
+
+@given(EDITS, EDITS, EDITS)
+def test_an_edit_made_between_two_links_of_a_chain_merges_by_the_table(first, ours, second):
+    middle = edited(START, first)
+    last = edited(middle, second)
+    with scratch_desk() as desk:
+        files = [desk.file(START), desk.file(middle)]
+        later = {id: row | {"updated_at": "2026-03-01T00:00:00+00:00"} for id, row in last.items() if row != middle[id]}
+        memory.pull(desk.workspace, files[0])
+        memory.pull(desk.workspace, files[1], base=files[0])
+        left = edit_here(desk, middle, ours)
+        memory.pull(desk.workspace, desk.file(last | later), base=files[1])
+        assert desk.values() == three_way(middle, left, last)

@@ -1,0 +1,81 @@
+from unittest import mock
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abhi.model import line as lines
+from abhi.snapshot import changes, sorter, tree
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.changes import Change
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.survey import survey
+
+# Records by number: the year that each was made, and the length of its text.
+RECORDS = st.dictionaries(st.integers(0, 60), st.tuples(st.integers(2024, 2026), st.integers(1, 400)), max_size=40)
+# Small chunks, so that few records make many. The first size splits most runs, the last none.
+SIZES = st.sampled_from([150, 600, chunks.FULL_BYTES])
+
+
+def as_lines(records):
+    return {f"n{n}": lines.fresh(str(year), f"n{n}", {"content": "x" * size}) for n, (year, size) in records.items()}
+
+
+def built(found):
+    fresh = {}
+    return Snapshot(tree.empty() | {"nodes": changes.build("nodes", found, fresh, "test")}, fresh=fresh)
+
+
+def small_chunks(size):
+    return mock.patch.multiple(chunks, RECORDS=4, FULL_BYTES=size)
+
+
+@given(RECORDS, SIZES, st.randoms(use_true_random=False))
+def test_the_hash_ignores_insertion_order(records, size, random):
+    items = list(as_lines(records).items())
+    random.shuffle(items)
+    with small_chunks(size):
+        grown = Snapshot()
+        for id, line in items:
+            grown = changes.apply(grown, {"nodes": {id: Change(None, line)}})
+        assert grown.content_hash == built(as_lines(records).values()).content_hash
+
+
+@given(RECORDS, RECORDS, st.sets(st.integers(0, 60)), SIZES)
+def test_patching_a_snapshot_equals_building_it_anew(before, written, dropped, size):
+    old = as_lines(before)
+    new = as_lines({number: record for number, record in (before | written).items() if number not in dropped})
+    with small_chunks(size):
+        first, second = built(old.values()), built(new.values())
+        found = changes.between(first, second)
+        assert found["nodes"] == {id: (old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id)}
+        patched = changes.apply(first, found)
+        assert patched.tree == second.tree
+        assert list(patched.lines("nodes")) == sorted(new.values())
+        assert survey(patched).problems == []
+
+
+def test_records_of_real_size_split_a_chunk_and_join_it_again():
+    ids = [id for id in map(str, range(12)) if chunks.remainders([id]) != [0]]
+    large = {id: lines.fresh("2026", id, {"content": id * 300_000}) for id in ids}
+    small = {id: lines.fresh("2026", id, {"content": id}) for id in ids}
+    whole = built(large.values())
+    assert len(whole.tree["nodes"]) > 2
+    shrunk = changes.apply(whole, {"nodes": {id: Change(large[id], small[id]) for id in ids}})
+    assert shrunk.tree == built(small.values()).tree
+    assert len(shrunk.tree["nodes"]) == 1
+
+
+def test_one_new_record_rewrites_one_chunk():
+    before = built(lines.fresh("2026", f"n{number}", {"content": "x"}) for number in range(5000))
+    after = changes.apply(before, {"nodes": {"n25a": Change(None, lines.fresh("2026", "n25a", {"content": "y"}))}})
+    assert len(before.tree["nodes"]) > 50
+    assert len(set(before.tree["nodes"]) - set(after.tree["nodes"])) == 1
+
+
+@given(st.lists(st.text("abc", min_size=1).map(str.encode)))
+def test_the_sorter_gives_back_every_line_in_order(found):
+    with mock.patch.object(sorter, "RUN_BYTES", 10):
+        held = sorter.Sorter()
+        for line in found:
+            held.add(line)
+    assert list(held) == list(held) == sorted(found)
