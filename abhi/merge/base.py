@@ -1,51 +1,80 @@
 """`--base`: turning one side's differences from a base into edits and tombstones with derived ids."""
 
-from collections import defaultdict
-
 from abhi import canonical
+from abhi.model import line as lines
 from abhi.model import sides
 from abhi.model.edits import rewritten
 from abhi.model.kinds import Kind
-from abhi.model.record import Cell, Name, Record, Stamp, bury, succeed, unflatten
+from abhi.model.record import Cell, Name, Record, Stamp, bury, succeed, unflatten, visible
+
+Cells = dict[Name, Cell]
+_UPDATED = ("updated_at",)
 
 
 def rebase(kind: Kind, base: Record, side: Record | None, other: Record | None) -> Record | None:
     """`side` as a successor of `base`. None stands for a side that deleted the record by dropping it.
 
-    `other` is the opposite side. It may have reached the base's values through versions that the base
-    does not name, and those must be replaced too.
+    `other` is the opposite side. It may hold the base's values under versions that the base does not name,
+    as in a chain of bases, and those must be replaced too.
     """
     if side and side.known >= base.heads:
         return side
     mark = canonical.fingerprint("base", sorted(base.heads), sorted(side.heads) if side else None)
     if other and (mark in other.known or _is_stale(side, base, other)):
         return None  # the other side has taken this change already
-    before = _cells(kind, base)
-    replaces = {*base.known, *(side.known if side else ())}
-    if other and before and _values(_cells(kind, other)) == _values(before) and len(other.versions) == 1:
-        replaces |= other.known
-    elif other and side:
-        before |= (adopted := _equal_cells(other, before))
-        replaces |= {cell.writer.id for cell in adopted.values()}
-
-    # The id says what is replaced. `mark` is replaced as well, so that repeating this merge is recognised.
-    id = (
-        mark
-        if replaces <= base.known | (side.known if side else set())
-        else canonical.fingerprint(mark, sorted(replaces))
-    )
-    replaces |= {mark} - {id}
-    if side is None or not side.live:
-        return bury(base, Stamp(base.versions[-1].stamp.at, id, ""), replaces)
-    shown = sides.read(kind, side).sides
+    shown = sides.read(kind, side).sides if side else []
     if len(shown) > 1:
         return side  # one version cannot hold its open conflict
-    stamp = Stamp(shown[0].writer.at, id, shown[0].writer.by)
+    before = next((found.cells for found in sides.read(kind, base).sides), {})
+    unchanged, other_unchanged = (_reads_as(kind, record, before) for record in (side, other))
+    other_stays = other and (other.known >= base.heads or len(sides.read(kind, other).sides) > 1)
+    if unchanged and not other_stays:
+        return side  # whatever the other side did will replace it
+
+    known = base.known | (side.known if side else set())
+    if side is None or not shown or (unchanged and other and not other.live):
+        replaces = known | (other.known if other and (unchanged or other_unchanged) else set())
+        id = mark if replaces == known else canonical.fingerprint(mark, sorted(replaces))
+        return bury(base, Stamp(base.versions[-1].stamp.at, id, ""), replaces | ({mark} - {id}))
+
+    stamp = Stamp(shown[0].writer.at, mark, shown[0].writer.by)
     cells = rewritten(kind, before, unflatten(shown[0].cells.items()), stamp)
     for name, own in shown[0].cells.items():  # keep the side's own cells, so that its later edits replace them
         if cells[name].writer == stamp and own.writer.id not in base.known:
             cells[name] = own
-    return succeed(side, stamp, cells, replaces)
+    if other and other.live and (other_stays or other_unchanged):
+        joined, replaced = _onto(kind, other, before, cells)
+        if joined != cells or not replaced <= known:
+            # One id must mean one version. `mark` is replaced, so that repeating this merge is recognised.
+            writers = sorted((name, cell.writer.id) for name, cell in joined.items())
+            id = canonical.fingerprint(mark, sorted(known | replaced), writers)
+            return succeed(side, Stamp(stamp.at, id, stamp.by), joined, {mark, *known, *replaced})
+    return succeed(side, stamp, cells, known)
+
+
+def _onto(kind: Kind, other: Record, before: Cells, after: Cells) -> tuple[Cells, set[str]]:
+    """The change from `before` to `after`, made to the cells of `other`, and the ids that this safely replaces."""
+    seen = visible(other)
+    changed = {name for name in before | after if before.get(name) != after.get(name)}
+    joined = {name: after[name] for name in changed & after.keys()}
+    for name in seen.keys() - changed:
+        joined[name] = next((cell for cell in seen[name] if _holds(before, name, cell)), seen[name][0])
+    if times := [*seen.pop(_UPDATED, ()), *([after[_UPDATED]] if _UPDATED in after else ())]:
+        joined[_UPDATED] = max(times, key=sides.moment)
+    rivals = {
+        cell.writer.id
+        for name, cells in seen.items()
+        for cell in cells
+        if not (_holds(joined, name, cell) or _holds(before, name, cell))
+    }
+    if not rivals and not sides.read(kind, other).deleter:
+        return joined, other.known
+    outdated = {cell.writer.id for name in changed for cell in seen.get(name, ()) if _holds(before, name, cell)}
+    return joined, outdated - rivals - other.heads
+
+
+def _holds(cells: Cells, name: Name, cell: Cell) -> bool:
+    return name in cells and cells[name].value == cell.value
 
 
 def _is_stale(side: Record | None, base: Record, other: Record) -> bool:
@@ -53,26 +82,13 @@ def _is_stale(side: Record | None, base: Record, other: Record) -> bool:
     return side is not None and side.heads <= other.replaced and not base.heads <= other.known
 
 
-def _cells(kind: Kind, record: Record) -> dict[Name, Cell]:
-    shown = sides.read(kind, record).sides
-    return dict(shown[0].cells) if shown else {}
+def _reads_as(kind: Kind, record: Record | None, cells: Cells) -> bool:
+    """Whether the record shows these values and no conflict."""
+    reading = record and sides.read(kind, record)
+    if not reading or len(reading.sides) != 1 or reading.deleter:
+        return False
+    return _values(kind, reading.sides[0].cells) == _values(kind, cells)
 
 
-def _values(cells: dict[Name, Cell]) -> dict[Name, bytes]:
-    return {name: cell.value for name, cell in cells.items() if name != ("updated_at",)}
-
-
-def _equal_cells(other: Record, before: dict[Name, Cell]) -> dict[Name, Cell]:
-    """The cells of `other` that say what the base says, by earlier writers that wrote nothing else there."""
-    by_writer: dict[str, dict[Name, Cell]] = defaultdict(dict)
-    for version in other.live:
-        for name, cell in version.cells:
-            by_writer[cell.writer.id][name] = cell
-    base_values = _values(before).items()
-    return {
-        name: cell
-        for writer, cells in by_writer.items()
-        if writer not in other.heads and _values(cells).items() <= base_values
-        for name, cell in cells.items()
-        if name in before
-    }
+def _values(kind: Kind, cells: Cells) -> bytes:
+    return canonical.encode(lines.sparse(kind, unflatten(cells.items())) | {"updated_at": None})

@@ -76,16 +76,17 @@ def follows_text(label: Cell, contents: Iterable[Cell]) -> bool:
 def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cell]]) -> Cell | None:
     """The cell to show where two values are no disagreement."""
     if name == ("updated_at",):
-        return max(cells, key=_moment)
+        return max(cells, key=moment)
     if name == ("valid_to",):
         # Ends that only record a superseding never conflict. "Still valid" sorts first, then the earliest end.
         superseders = {cell.writer for cell in seen.get(_SUPERSEDED_AT, ())}
         if all(cell.value == b"null" or cell.writer in superseders for cell in cells):
-            return min(cells, key=_moment)
+            return min(cells, key=moment)
     if name == ("private",):
         return max(cells, key=lambda cell: cell.value == b"true")
     return cells[-1] if name in _QUIET or kind not in MEMORY_KINDS else None
 
 
-def _moment(cell: Cell) -> str:
+def moment(cell: Cell) -> str:
+    """A cell's time, in a form that sorts."""
     return times.sortable(str(canonical.decode(cell.value) or ""))

@@ -18,6 +18,14 @@ from abhi.snapshot.summary import View
 SCHEMA_VERSION = 7
 
 
+class _Outline(msgspec.Struct):
+    """What tells a backup from other JSON."""
+
+    schema_version: int
+    nodes: list[Any]
+    edges: list[Any]
+
+
 class _Note(msgspec.Struct):
     view: View = View()
     complete: bool = True
@@ -32,9 +40,10 @@ def open_backup(name: str, text: str, pool: Pool) -> Source:
         if '"nodes"' not in text and '"tenant_id"' not in text:
             raise not_a_memory_file(name) from None
         raise DamagedError(f"{name} is damaged: it is not a whole JSON backup: {error}") from None
-    version = document.get("schema_version")
-    if not isinstance(version, int) or not all(isinstance(document.get(kind), list) for kind in ("nodes", "edges")):
-        raise not_a_memory_file(name)
+    try:
+        version = msgspec.convert(document, _Outline, strict=False).schema_version
+    except msgspec.ValidationError:
+        raise not_a_memory_file(name) from None
     if version > SCHEMA_VERSION:
         raise WaggleError(f"{name} is a backup of version {version}, newer than this Waggle reads", "upgrade Waggle")
 
