@@ -6,13 +6,13 @@ from msgspec.structs import asdict
 
 if TYPE_CHECKING:
     from abhi.conflicts import Conflict
-    from abhi.diff import Difference
+    from abhi.diff import Diff, Difference
     from abhi.model.graph import Edge, Node
     from abhi.model.kinds import Kind
     from abhi.verbs.checking import Checked
     from abhi.verbs.commits import Committed
+    from abhi.verbs.export import Written
     from abhi.verbs.merges import Merged
-    from abhi.verbs.outputs import Written
     from abhi.verbs.pulls import Pulled
     from abhi.verbs.reading import Compared, Found, NodeShown
     from abhi.verbs.showing import Shown
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 Payload = dict[str, Any]
 
 _VERSIONS = {"abhi": "3.0.0", "v2": "2.0.0"}
+
+
+def _encryption(encrypted: bool) -> Payload:
+    return {"encrypted": True, "encryption_algorithm": "aes-256-gcm"} if encrypted else {"encrypted": False}
 
 
 def show(shown: "Shown") -> Payload:
@@ -38,6 +42,8 @@ def show(shown: "Shown") -> Payload:
         "embedding_count": shown.embedding_count,
         "commit": shown.commit,
         "view": shown.view,
+        **_encryption(shown.encrypted),
+        "signed": shown.signed,
     }
 
 
@@ -65,6 +71,9 @@ def fsck(checked: "Checked") -> Payload:
         "conflict_count": checked.summary.conflict_count,
         "dangling_edges": checked.dangling_edges,
         "dangling_edge_count": len(checked.dangling_edges),
+        "embedding_count": checked.embedding_count,
+        **_encryption(checked.encrypted),
+        "signature": checked.signature,
     }
 
 
@@ -80,6 +89,10 @@ def written(file: "Written") -> Payload:
         "conflict_count": file.summary.conflict_count,
         "projects": list(file.summary.projects),
         "view": file.view,
+        **_encryption(file.encrypted),
+        "signed": file.signed,
+        "ignored": file.ignored,
+        "allowed_secrets": file.allowed_secrets,
     }
 
 
@@ -108,6 +121,8 @@ def pull(pulled: "Pulled") -> Payload:
         "commit_id": pulled.commit.id if pulled.commit else None,
         "hash_verified": pulled.hash_verified,
         "dry_run": pulled.dry_run,
+        **_encryption(pulled.encrypted),
+        "signature": pulled.signature,
     }
 
 
@@ -139,17 +154,21 @@ def conflicts(found: "list[Conflict]", limit: int | None = None) -> Payload:
 
 
 def diff(compared: "Compared") -> Payload:
+    return {"input_path_a": compared.input_path_a, "input_path_b": compared.input_path_b} | differences(compared.diff)
+
+
+def differences(found: "Diff") -> Payload:
     def record(name: str, difference: "Difference") -> Payload:
         face = difference.face
         label = {"label": face.fields["label"]} if "label" in face.fields else {}
         return {name: face.id, "classification": difference.classification, **label, "deltas": difference.deltas}
 
-    payload: Payload = {"input_path_a": compared.input_path_a, "input_path_b": compared.input_path_b}
+    payload: Payload = {}
     kinds: tuple[Kind, ...] = ("nodes", "edges", "transcripts", "context_windows")
     for kind in kinds:
         for word, classification in (("added", "added"), ("removed", "removed"), ("updated", "modified")):
-            payload[f"{kind}_{word}"] = compared.diff.ids(kind, classification)
-        payload[f"{kind[:-1]}_records"] = [record(f"{kind[:-1]}_id", one) for one in compared.diff.differences[kind]]
+            payload[f"{kind}_{word}"] = found.ids(kind, classification)
+        payload[f"{kind[:-1]}_records"] = [record(f"{kind[:-1]}_id", one) for one in found.differences[kind]]
     return payload
 
 
