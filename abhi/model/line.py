@@ -14,6 +14,7 @@ from abhi.model.kinds import DEFAULTS, SET_FIELDS, Fields, Kind
 from abhi.model.record import Cell, Name, Record, Stamp, Version, as_set, flatten, unflatten
 
 SEVERAL_VERSIONS = b",[[{"  # in the line of every record that has more than one, and in few others
+TOMBSTONE = b'"deleted":true'  # in the line of every record that has one, and in few others
 
 
 class Writer(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):

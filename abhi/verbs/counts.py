@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from abhi.diff import Difference
 from abhi.model.face import faces
-from abhi.model.kinds import MEMORY_KINDS
+from abhi.model.kinds import MEMORY_KINDS, NODES
+from abhi.model.line import TOMBSTONE
 from abhi.snapshot.changes import Changes
 
 _NOUNS = {"nodes": "node", "edges": "edge", "transcripts": "turn"}
@@ -33,10 +34,12 @@ class Counts(Struct, frozen=True):
 
 def count_changes(changes: Changes) -> Counts:
     counts: Counter[str] = Counter()
+    deleted = {id for id, (_, new) in changes[NODES].items() if new and TOMBSTONE in new and not faces(NODES, new)}
     for kind in MEMORY_KINDS:
         for old, new in changes[kind].values():
-            if old is None:
-                counts.update(f"{face.kind}_created" for face in faces(kind, new))
+            if old is None:  # an edge that arrives with a deleted end is hidden from the start
+                shown = (face for face in faces(kind, new) if not deleted or deleted.isdisjoint(face.ends))
+                counts.update(f"{face.kind}_created" for face in shown)
                 continue
             before, after = ({face.id: face for face in faces(kind, line)} for line in (old, new))
             for id, face in (before | after).items():

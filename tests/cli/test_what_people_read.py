@@ -82,12 +82,62 @@ def test_diff_shows_uncommitted_work_and_the_edges_that_a_deletion_hides(laptop)
 
 def test_merge_conflicts_and_resolve(laptop):
     merging = ("merge", "left.abhi", "right.abhi", "--base", "base.abhi", "-o", "merged.abhi", "--fail-on-conflict")
-    assert_prints(laptop.run(*merging, code=1), """MERGE""")
-    assert_prints(laptop.run("show", "merged.abhi"), """SHOW""")
-    assert_prints(laptop.run("fsck", "merged.abhi"), """FSCK""")
-    assert_prints(laptop.run("pull", "merged.abhi"), """PULL""")
-    assert_prints(laptop.run("conflicts"), """CONFLICTS""")
-    assert_prints(laptop.run("resolve", "db", "--keep", "db"), """RESOLVE""")
+    assert_prints(
+        laptop.run(*merging, code=1),
+        """
+        Wrote merged.abhi (schema 3): 3 nodes, 1 edge, 0 conversation turns
+          projects  (none), shop
+          hash      sha256:65f492a67c31e5d4d8598b8f8cd3c2ceee83bb90eb99c3be1d775a6dd3844932
+        1 conflict, with both sides kept; `waggle conflicts FILE` shows them:
+          a98cb3e0  Database
+        """,
+    )
+    assert_prints(
+        laptop.run("show", "merged.abhi"),
+        """
+        merged.abhi (schema 3)
+        hash       sha256:65f492a67c31e5d4d8598b8f8cd3c2ceee83bb90eb99c3be1d775a6dd3844932
+        nodes      3  (2 decision, 1 fact)
+        edges      1  (1 contradicts)
+        turns      0
+        vectors    0
+        projects   (none), shop
+        conflicts  1 open
+        """,
+    )
+    assert_prints(
+        laptop.run("fsck", "merged.abhi"),
+        """
+        merged.abhi: ok, 3 nodes, 1 edge, 0 conversation turns
+        """,
+    )
+    assert_prints(
+        laptop.run("pull", "merged.abhi"),
+        """
+        Pulled merged.abhi: 3 nodes created, 1 edge created
+        1 conflict, with both sides kept; `waggle conflicts` shows both sides:
+          a98cb3e0  Database
+        """,
+    )
+    assert_prints(
+        laptop.run("conflicts"),
+        """
+        conflict a98cb3e0  Database: both sides changed content
+          db
+              Orders live in PostgreSQL.
+          056fc3c2
+              Orders live in SQLite.
+
+        Settle one with `waggle resolve ID --keep NODE | --text TEXT | --both`.
+        """,
+    )
+    assert_prints(
+        laptop.run("resolve", "db", "--keep", "db"),
+        """
+        Resolved a98cb3e0: kept db
+          the other text stays as superseded node 917d37e6
+        """,
+    )
     assert laptop.run("conflicts").out == "No open conflicts.\n"
 
 
