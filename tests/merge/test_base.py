@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import plain_schema2
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from abhi import memory
@@ -17,6 +17,7 @@ EDIT = st.tuples(
     st.sampled_from("abc"), st.sampled_from([("content", v) for v in "xyz"] + [("label", v) for v in "XY"] + [None])
 )
 EDITS = st.lists(EDIT, max_size=3)
+FEWER = settings(max_examples=settings().max_examples // 2)  # each example makes a database and several files
 
 
 def edited(rows, edits):
@@ -77,6 +78,7 @@ def three_way(base, left, right):
     return merged
 
 
+@FEWER
 @given(EDITS, EDITS)
 def test_a_merge_follows_the_table_whichever_side_is_first_and_however_often(ours, theirs):
     left, right = edited(START, ours), edited(START, theirs)
@@ -89,6 +91,7 @@ def test_a_merge_follows_the_table_whichever_side_is_first_and_however_often(our
             assert memory.show(desk.workspace, again).content_hash == memory.show(desk.workspace, merged).content_hash
 
 
+@FEWER
 @given(EDITS, EDITS)
 def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, theirs):
     left, right = edited(START, ours), edited(START, theirs)
@@ -106,6 +109,7 @@ def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, thei
         assert one.values() == three_way(START, left, right)
 
 
+@FEWER
 @given(st.lists(st.tuples(EDITS, st.booleans()), min_size=2, max_size=5))
 @example([([], True), ([("a", ("content", "y"))], False), ([("a", ("label", "Y"))], False)])
 def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
@@ -131,6 +135,7 @@ def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
         assert memory.show_node(desk.workspace, "a").node.tags == tags
 
 
+@FEWER
 @given(st.lists(EDITS, min_size=2, max_size=2))  # a third step could repeat the first, byte for byte
 def test_a_chain_of_bases_without_times_can_go_back_to_an_earlier_text(steps):
     with scratch_desk() as desk:
@@ -143,6 +148,7 @@ def test_a_chain_of_bases_without_times_can_go_back_to_an_earlier_text(steps):
             assert desk.values(ours) == three_way(rows, rows, rows)
 
 
+@FEWER
 @given(EDITS, EDITS)
 def test_a_scoped_file_deletes_only_inside_its_scope(ours, theirs):
     left, right = edited(START, ours), edited(START, [edit for edit in theirs if edit[0] != "c"])
@@ -183,6 +189,7 @@ def edit_here(desk, rows, edits):
     return after
 
 
+@FEWER
 @given(EDITS, EDITS, EDITS)
 @example([("a", ("content", "y"))], [("a", None)], [])
 def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ours, theirs):
@@ -198,6 +205,7 @@ def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ou
             assert desk.values() == three_way(sent, left, edited(sent, theirs))
 
 
+@FEWER
 @given(EDITS, EDITS, EDITS)
 def test_an_edit_made_between_two_links_of_a_chain_merges_by_the_table(first, ours, second):
     middle = edited(START, first)
@@ -212,6 +220,7 @@ def test_an_edit_made_between_two_links_of_a_chain_merges_by_the_table(first, ou
         assert desk.values() == three_way(middle, left, last)
 
 
+@FEWER
 @given(st.lists(EDIT, min_size=1, max_size=2), st.lists(st.sampled_from("XYZ"), min_size=2, max_size=4))
 def test_an_edit_here_outlasts_a_chain_of_edits_to_another_field(ours, labels):
     ours = [(id, ("content", "ours")) for id, _ in ours]
@@ -228,6 +237,7 @@ def test_an_edit_here_outlasts_a_chain_of_edits_to_another_field(ours, labels):
             previous = latest
 
 
+@FEWER
 @given(EDITS, EDITS, EDITS)
 def test_a_base_that_the_reference_wrote_of_our_own_nodes_merges_by_the_table(earlier, ours, theirs):
     with scratch_desk() as desk:

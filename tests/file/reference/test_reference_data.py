@@ -54,7 +54,7 @@ def test_a_file_opens_whole(laptop, name):
     assert not laptop.db.exists()
     laptop.run("pull", path)
     assert counts(laptop) == expected_counts(facts)
-    assert laptop.run("pull", path).out == "Already up to date.\n"
+    assert laptop.json("pull", path)["commit_id"] is None
     laptop.run("fsck")
 
 
