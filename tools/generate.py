@@ -30,8 +30,8 @@ def generated() -> dict[Path, str]:
 def cli_reference() -> Iterator[str]:
     yield "# Command line\n"
     yield "Exit 0 is success, 1 is a finding, and 2 is any other failure. An error is one line on standard error.\n"
-    yield "`--json` prints the object that the MCP tool of the same name returns. Ids may be given by any unique start.\n"
-    yield "For completion, source `completions/waggle.bash`, or put `_waggle` or `waggle.fish` where your shell looks.\n"
+    yield "`--json` prints what the MCP tool of the same name returns. Ids may be given by any unique start.\n"
+    yield "For completion, load your shell's script from `completions/`, or from `waggle completion SHELL`.\n"
     root = click.Context(cli, info_name="waggle", terminal_width=110, max_content_width=110)
     for section, names in catalog.SECTIONS.items():
         yield f"## {section}\n"
@@ -68,7 +68,7 @@ def mcp_reference() -> Iterator[str]:
 def settings_reference() -> Iterator[str]:
     yield "# Settings\n"
     yield f"A flag wins over a variable, which wins over `{config.CONFIG_FILE}` (or the file that `WAGGLE_CONFIG` names)."
-    yield 'In that file a setting goes by its name without the prefix, in lower case: `db_path = "~/work.db"`.\n'
+    yield 'In that file a name is in lower case, without the prefix: `db_path = "~/work.db"`.\n'
     yield "| variable | default | meaning |\n|---|---|---|"
     for field in msgspec.structs.fields(config.Settings):
         about = next(meta.description for meta in field.type.__metadata__ if meta.description)

@@ -1,6 +1,7 @@
 """What commands have in common: --db and --json, snapshot arguments, and printing a result."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from waggle_cli.render.text import choose_colours
 F = TypeVar("F", bound=Callable[..., Any])
 FINDING = 1  # the exit code when fsck finds damage, grep finds nothing, and the like
 _LINES_AT_ONCE = 2000
+_CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these raw, and a terminal obeys them
 
 
 class Call:
@@ -28,7 +30,8 @@ class Call:
     def report(self, payload: Callable[[], Any], text: Callable[[], Iterable[str]]) -> None:
         """Print the result for programs or for people. Only the form that is wanted gets made."""
         if self.as_json:
-            click.echo(msgspec.json.format(msgspec.json.encode(payload())).decode(), err=self.to_stderr)
+            data = msgspec.json.format(msgspec.json.encode(payload())).decode()
+            click.echo(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", data), err=self.to_stderr)
             return
         lines = list(text())
         for start in range(0, len(lines), _LINES_AT_ONCE):
