@@ -1,22 +1,92 @@
 """The remotes that this machine knows."""
 
+import re
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from abhi.errors import NotFoundError, WaggleError
+from abhi.history.refs import FIRST_BRANCH
 from abhi.snapshot.summary import View
 from abhi.store.protocol import Store
 
-_REMOTE = "remote/"
+DEFAULT_NAME = "origin"
+_REMOTE, _KEY, _INDEX = "remote/", "remote-key/", "remote-index/"
+_NAME = re.compile(r"\w[\w-]{0,47}")
 
 
 class Remote(Struct, frozen=True, kw_only=True):
+    """Its key is kept apart, so that this can be shown anywhere."""
+
     name: str
     url: str
     kind: Literal["file", "objects"]
-    view: View = View()
+    bounds: View = View()  # the remote's own view, the same for every machine
+    view: View = View()  # what this machine sends: that, or less
+    branch: str = FIRST_BRANCH  # the only one that is pushed unasked
+    encrypted: bool = True
+    id: str = ""  # tells apart two remotes that were made in one folder or bucket
+    endpoint: str = ""  # of a bucket that is not at its cloud's usual address
 
 
 def all_remotes(store: Store) -> dict[str, Remote]:
     return {name: msgspec.json.decode(text, type=Remote) for name, text in store.settings.under(_REMOTE).items()}
+
+
+def find(store: Store, name: str | None) -> Remote:
+    """With no name, the only remote, or else the one called `origin`."""
+    known = all_remotes(store)
+    if not known:
+        raise NotFoundError(
+            "this memory has no remote", "make one with `waggle remote init URL`, or join one with `waggle clone URL`"
+        )
+    if name is None and len(known) == 1:
+        return next(iter(known.values()))
+    if (name or DEFAULT_NAME) not in known:
+        cause = f"there is no remote called {name}" if name else "there are several remotes"
+        raise NotFoundError(cause, f"name one of {', '.join(known)}")
+    return known[name or DEFAULT_NAME]
+
+
+def check_unused(store: Store, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise WaggleError("a remote's name is 1 to 48 letters, digits, _ and -", "choose a name such as `team`")
+    if name in all_remotes(store):
+        raise WaggleError(
+            f"there is already a remote called {name}", f"choose another name, or run `waggle remote remove {name}`"
+        )
+
+
+def add(store: Store, remote: Remote, key: bytes) -> None:
+    with store.writing():
+        check_unused(store, remote.name)
+        store.settings.set(_REMOTE + remote.name, msgspec.json.encode(remote).decode())
+        store.settings.set(_KEY + remote.name, key.hex())
+
+
+def remove(store: Store, remote: Remote) -> None:
+    with store.writing():
+        store.settings.set(_REMOTE + remote.name, None)
+        store.settings.set(_KEY + remote.name, None)
+        keep_indexes(store, remote, dict.fromkeys(indexes(store, remote)))
+
+
+def key_of(store: Store, remote: Remote) -> bytes:
+    """Empty for a remote that is not encrypted."""
+    key = bytes.fromhex(store.settings.get(_KEY + remote.name) or "")
+    if remote.encrypted and not key:
+        raise WaggleError(f"this machine has no key for the remote {remote.name}", "remove it, and clone it again")
+    return key
+
+
+def indexes(store: Store, remote: Remote) -> dict[str, str]:
+    """A cache of what each of the remote's packs holds. It has digests, and no text."""
+    return store.settings.under(f"{_INDEX}{remote.name}/")
+
+
+def keep_indexes(store: Store, remote: Remote, by_pack: dict[str, str | None]) -> None:
+    if by_pack:
+        with store.writing():
+            for pack, index in by_pack.items():
+                store.settings.set(f"{_INDEX}{remote.name}/{pack}", index)

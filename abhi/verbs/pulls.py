@@ -17,6 +17,7 @@ from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
 from abhi.model.face import faces
 from abhi.model.kinds import NODES, TEXT_FIELD
+from abhi.remote import registry
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
@@ -76,6 +77,11 @@ def pull(
         encrypted=theirs.encrypted,
         signature=signature,
     )
+
+
+def names_a_remote(workspace: Workspace, source: str) -> bool:
+    """A remote wins over a file or branch of the same name, as it does in git. `./NAME` is the file."""
+    return workspace.has_store and source in registry.all_remotes(workspace.store)
 
 
 def pull_snapshot(

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from abhi.verbs.pulls import pull
+from abhi.verbs.pulls import names_a_remote, pull
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
 from waggle_cli.options import SNAPSHOT, Call, merging, trusting, unlocking, verb
@@ -10,16 +10,32 @@ from waggle_cli.render import snapshots
 
 
 @click.command()
-@click.argument("source", type=SNAPSHOT)
+@click.argument("source", type=SNAPSHOT, required=False)
 @merging
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @unlocking
 @trusting
 @verb
-def command(call: Call, source: Ref, **options: Any) -> None:
-    """Merge a file into the working graph.
+def command(call: Call, source: Ref, base: Ref, **options: Any) -> None:
+    """Merge a remote or a file into the working graph.
 
-    SOURCE is an .abhi file, a JSON backup or another memory.db. For --merge-strategy, left is this machine.
+    SOURCE is a remote's name, an .abhi file, a JSON backup or another memory.db. Without it, the remote is pulled.
+    For --merge-strategy, left is this machine.
     """
-    pulled = pull(call.workspace, source, **options)
+    if source is None or (isinstance(source, str) and names_a_remote(call.workspace, source)):
+        _pull_remote(call, source, base, options)
+        return
+    pulled = pull(call.workspace, source, base=base, **options)
     call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
+
+
+def _pull_remote(call: Call, name: str | None, base: Ref, options: dict[str, Any]) -> None:
+    from abhi.verbs.syncing import pull_remote
+    from waggle_cli.remote_options import report
+    from waggle_cli.render.remotes import progress
+
+    if base is not None:
+        raise click.UsageError("--base is for files; a remote's records carry their own")
+    with progress() as watch:
+        pulled = pull_remote(call.workspace, name, progress=watch, **options)
+    report(call, pulled)

@@ -1,0 +1,64 @@
+"""The vectors that travel with a chunk, and keeping what has travelled so that it need not travel again."""
+
+from typing import Annotated
+
+import msgspec
+import zstandard
+from msgspec import Meta, Struct
+
+from abhi import limits
+from abhi.errors import DamagedError
+from abhi.model import line as lines
+from abhi.model.face import faces
+from abhi.model.kinds import TEXT_FIELD, Kind
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.vectors import Model, Vectors, text_key
+from abhi.store.protocol import Store
+
+
+class _Rows(Struct, frozen=True, array_like=True):
+    """One for each text of the chunk, in order, so that no other text's vector can ride along."""
+
+    model: str
+    dim: Annotated[int, Meta(ge=1, le=limits.VECTOR_DIMENSIONS)]
+    rows: list[bytes | None]
+
+
+def pack_vectors(kind: Kind, data: bytes, vectors: Vectors) -> bytes:
+    keys = _text_keys(kind, data)
+    sets = [_Rows(model.name, model.dim, rows) for model in vectors.models() if any(rows := vectors.get(model, keys))]
+    return chunks.compress([msgspec.msgpack.encode(sets)])[0] if sets else b""
+
+
+def unpack_vectors(kind: Kind, data: bytes, frame: bytes) -> dict[Model, dict[bytes, bytes]]:
+    if not frame:
+        return {}
+    keys = _text_keys(kind, data)
+    try:
+        sets = msgspec.msgpack.decode(inflate(frame), type=list[_Rows])
+    except msgspec.DecodeError:
+        raise DamagedError("a chunk's vectors are altered") from None
+    if any(len(one.rows) != len(keys) or any(row and len(row) != one.dim for row in one.rows) for one in sets):
+        raise DamagedError("a chunk's vectors do not fit it")
+    return {
+        Model(one.model, one.dim): {key: row for key, row in zip(keys, one.rows, strict=True) if row} for one in sets
+    }
+
+
+def inflate(frame: bytes) -> bytes:
+    """A frame's bytes, or none if it is broken or too large."""
+    try:
+        return zstandard.decompress(frame) if 0 < zstandard.frame_content_size(frame) <= limits.MANIFEST_BYTES else b""
+    except zstandard.ZstdError:
+        return b""
+
+
+def may_keep(store: Store, kind: Kind, data: bytes) -> bool:
+    """Whether a chunk has no other form of a record that is here. If it has, that form may have been purged."""
+    ids = [key.id for key in lines.keys(data)]
+    return set(chunks.split(data)).issuperset(store.graph.lines(kind, ids).values())
+
+
+def _text_keys(kind: Kind, data: bytes) -> list[bytes]:
+    shown = (face for line in chunks.split(data) for face in faces(kind, line)) if kind in TEXT_FIELD else ()
+    return [text_key(face.text) for face in shown if face.kind == kind]

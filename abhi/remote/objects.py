@@ -1,0 +1,163 @@
+"""A remote in a folder or bucket: immutable packs, and heads that name them. `spec/remote.md` is the definition."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+
+from abhi import limits
+from abhi.crypto.identity import PublicKey
+from abhi.errors import DamagedError, WaggleError
+from abhi.merge.snapshots import merge
+from abhi.model.kinds import KINDS, TEXT_FIELD
+from abhi.remote import cargo, charter, registry
+from abhi.remote.link import Fetched, Progress, Swept, Traffic
+from abhi.remote.places import open_place
+from abhi.remote.receiving import Holdings
+from abhi.remote.registry import Remote
+from abhi.remote.shelf import Item, Shelf
+from abhi.snapshot import changes
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot import tree as trees
+from abhi.snapshot.snapshot import Snapshot
+from abhi.store.protocol import Store
+
+PACK_BYTES = 8 * limits.MIB
+
+
+class ObjectsLink:
+    def __init__(
+        self, store: Store, remote: Remote, progress: Progress, *, dry_run: bool = False, skip_damage: bool = False
+    ) -> None:
+        self.traffic = Traffic()
+        self._store, self._remote, self._progress = store, remote, progress
+        self._dry_run, self._skip_damage = dry_run, skip_damage
+        self._key = registry.key_of(store, remote)
+        self._place = open_place(remote.url, remote.endpoint)
+        self._shelf = Shelf(self._place, remote.url, remote.id, self._key, self.traffic)
+        self._held: Holdings
+
+    def fetch(self) -> Fetched:
+        self._check_present()
+        self._held = held = Holdings(self._store, self._remote, self._shelf, self._progress, dry_run=self._dry_run)
+        held.gather(skip_damage=self._skip_damage)
+        snapshots = [held.snapshots[root] for root in sorted(held.snapshots)]
+        joined = reduce(_joined, snapshots) if snapshots else Snapshot()
+        return Fetched(joined, len(held.pending), untidy=len(held.heads) > 1 or held.has_gaps)
+
+    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
+        held = self._held
+        absent = (chunk for listed in snapshot.tree.values() for chunk in listed if chunk.digest not in held.where)
+        if sum(chunk.size for chunk in absent) > PACK_BYTES:
+            self._learn_every_pack()  # a push that broke off may have sent most of it
+        self._write(snapshot, {pack for head in held.heads.values() for pack in head.packs})
+
+    def rewrite(self, snapshot: Snapshot, *, everything: bool) -> Swept:
+        """Publish into new packs alone, then remove the old ones, and with them all text that was replaced.
+
+        Sharing no pack with an earlier head is what makes it safe for two machines to do this at once.
+        """
+        held, shelf = self._held, self._shelf
+        if held.pending and not everything:
+            raise WaggleError(
+                f"{self._remote.url} has a push that has not wholly arrived, so nothing was pruned",
+                "wait for it; if it will never come, give --all",
+            )
+        old = set(shelf.names("packs")) if everything else self._accounted_for()
+        held.where.clear()
+        self._write(snapshot, old)
+        shelf.remove("heads", held.pending)
+        shelf.remove("packs", old)
+        heads = [*held.heads, *held.pending]
+        return Swept(
+            removed_files=len(old) + len(heads),
+            removed_bytes=shelf.size("packs", old) + shelf.size("heads", heads),
+            kept_files=len(shelf.names("packs")) - len(old),
+        )
+
+    def admit(self, recipients: Sequence[PublicKey]) -> None:
+        self._check_present()
+        stated = charter.Charter(charter.FORMAT, self._remote.id, self._remote.bounds)
+        charter.write(self._place, stated, charter.audience_of(self._key, recipients))
+
+    def _check_present(self) -> None:
+        charter.check_present(self._place, self._remote.url, self._remote.id, self._remote.name)
+
+    def _write(self, snapshot: Snapshot, earlier_packs: set[str]) -> None:
+        """Packs, then the head, and only then the removal of the heads that it contains."""
+        held, shelf = self._held, self._shelf
+        root, pages = trees.encode(snapshot.tree)
+        needed = [*(chunk.digest for kind in KINDS for chunk in snapshot.tree[kind]), *pages]
+        unsent = {digest for digest in needed if digest not in held.where}
+        used = {held.where[digest].pack for digest in needed if digest not in unsent}
+        retired, done = earlier_packs - used, 0
+        self._check_present()  # merging took time, in which a drive may have gone
+        for batch in _batches(self._items(snapshot, pages, unsent)):
+            done += len(batch)
+            pack, index = shelf.put_pack(batch, retired if done == len(unsent) else ())
+            held.note(pack, index)
+            used.add(pack)
+            self._progress("Sending", done, len(unsent))
+        shelf.put_head(root, used)
+        shelf.remove("heads", held.heads)
+        held.remember_indexes(used)
+        self._keep(snapshot, unsent, pages)
+
+    def _items(self, snapshot: Snapshot, pages: dict[str, bytes], unsent: set[str]) -> Iterator[Item]:
+        with_vectors = self._remote.view.embeddings and snapshot.vectors.models()
+        for kind in KINDS:
+            # Reading checks each chunk, so that damage here cannot spread to the remote.
+            for chunk, data in snapshot.read(kind, (chunk for chunk in snapshot.tree[kind] if chunk.digest in unsent)):
+                has_vectors = with_vectors and kind in TEXT_FIELD
+                vectors = cargo.pack_vectors(kind, data, snapshot.vectors) if has_vectors else b""
+                yield Item(chunk.digest, snapshot.frames([chunk])[0], vectors)
+        new_pages = [digest for digest in pages if digest in unsent]
+        yield from map(Item, new_pages, chunks.compress([pages[digest] for digest in new_pages]))
+
+    def _keep(self, snapshot: Snapshot, sent: set[str], pages: dict[str, bytes]) -> None:
+        """A view's chunks are in no commit. Keeping them saves fetching them back."""
+        store = self._store
+        if not (absent := set(store.objects.missing(sent))):
+            return
+        with store.writing():
+            for kind in KINDS:
+                for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest in absent)):
+                    if cargo.may_keep(store, kind, data):
+                        store.objects.put_frames({chunk.digest: snapshot.frames([chunk])[0]})
+            new = [digest for digest in pages if digest in absent]
+            store.objects.put_frames(dict(zip(new, chunks.compress([pages[digest] for digest in new]), strict=True)))
+
+    def _learn_every_pack(self) -> None:
+        known = dict(self._held.where)
+        for pack in self._shelf.names("packs"):
+            with suppress(DamagedError):  # no head needs it, so it is merely of no use
+                self._held.learn([pack])
+        self._held.where.update(known)
+
+    def _accounted_for(self) -> set[str]:
+        """The packs of the complete heads, and of all before them. Any other may belong to a push on its way."""
+        found: set[str] = set()
+        present = set(self._shelf.names("packs"))
+        waiting = {pack for head in self._held.heads.values() for pack in head.packs}
+        while waiting := (waiting & present) - found:
+            found |= waiting
+            self._held.learn(waiting)
+            indexes = (self._held.indexes[pack] for pack in waiting if pack in self._held.indexes)
+            waiting = {pack for index in indexes for pack in index.retires}
+        return found
+
+
+def _joined(left: Snapshot, right: Snapshot) -> Snapshot:
+    return changes.apply(left, merge(left, right).changes_to_left())
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """At least one, even if empty: every push has a pack, to say which packs it retires."""
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        if size >= PACK_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += len(item.frame) + len(item.vectors)
+    yield batch

@@ -1,0 +1,98 @@
+"""Places that hold files by name: a folder or a bucket. Neither needs locks or conditional writes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from abhi.errors import WaggleError
+from abhi.file.atomic import replacing
+from abhi.remote.link import RemoteChangedError
+
+BUCKET_SCHEMES = ("s3", "gs", "az")
+Span = tuple[int, int]  # start and length
+
+
+class Place(Protocol):
+    def files(self, folder: str) -> dict[str, int]:
+        """The size of each file directly in `folder`, by name. There are none in a folder that is missing."""
+
+    def read(self, path: str, spans: Sequence[Span]) -> list[bytes]:
+        """Raises RemoteChangedError if the file has gone."""
+
+    def write(self, path: str, data: bytes) -> None: ...
+
+    def delete(self, path: str) -> None:
+        """A file that has gone already is no error."""
+
+
+def is_bucket(url: str) -> bool:
+    return "://" in url
+
+
+def normalised(url: str) -> str:
+    """A bucket's URL, or an absolute path, so that it means the same from any working folder."""
+    scheme, separator, rest = url.strip().partition("://")
+    if separator and scheme.lower() in BUCKET_SCHEMES and rest.strip("/") and "@" not in rest.partition("/")[0]:
+        return f"{scheme.lower()}://{rest.rstrip('/')}"
+    if separator or not url.strip():  # not repeating it: it may hold a password
+        raise WaggleError(
+            "that is not the address of a remote",
+            "give the path of a folder or an .abhi file, or s3://, gs:// or az:// and then BUCKET/PREFIX",
+        )
+    try:
+        url.encode()
+        return str(Path(url).expanduser().resolve())
+    except (ValueError, RuntimeError) as error:
+        raise WaggleError(f"{url!r} is not a usable path") from error
+
+
+def open_place(url: str, endpoint: str) -> Place:
+    if is_bucket(url):
+        from abhi.remote.bucket import Bucket
+
+        return Bucket(url, endpoint)
+    return Folder(Path(url))
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def files(self, folder: str) -> dict[str, int]:
+        with self._explaining("read"):
+            if not (self._root / folder).exists():
+                return {}
+            with os.scandir(self._root / folder) as entries:
+                return {entry.name: entry.stat().st_size for entry in entries if _may_be_ours(entry)}
+
+    def read(self, path: str, spans: Sequence[Span]) -> list[bytes]:
+        with self._explaining("read"), (self._root / path).open("rb") as stream:
+            pieces = []
+            for start, length in spans:
+                stream.seek(start)
+                pieces.append(stream.read(length))
+            return pieces
+
+    def write(self, path: str, data: bytes) -> None:
+        with replacing(self._root / path) as stream:
+            stream.write(data)
+
+    def delete(self, path: str) -> None:
+        with self._explaining("write to"):
+            (self._root / path).unlink(missing_ok=True)
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise RemoteChangedError(f"files keep vanishing from {self._root}", "try again") from error
+        except OSError as error:
+            raise WaggleError(f"cannot {action} {self._root}: {error.strerror}", "check the folder") from error
+
+
+def _may_be_ours(entry: os.DirEntry[str]) -> bool:
+    """Files that are still being written, by Waggle or by a sync tool, start with a dot."""
+    return not entry.name.startswith(".") and entry.is_file()

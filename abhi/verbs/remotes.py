@@ -1,0 +1,147 @@
+"""Making, joining, listing and leaving remotes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.history import refs
+from abhi.remote import places, registry
+from abhi.remote.link import Progress, already_there
+from abhi.remote.registry import DEFAULT_NAME, Remote
+from abhi.snapshot.summary import View
+from abhi.verbs.sharing import narrowed
+from abhi.verbs.syncing import Synced, connected, pull_remote, retrying
+from abhi.verbs.workspace import Workspace
+
+EVERYTHING = View()
+
+
+def init_remote(
+    workspace: Workspace,
+    url: str,
+    name: str = DEFAULT_NAME,
+    *,
+    view: View = EVERYTHING,
+    encrypt: bool = True,
+    recipients: Sequence[str] = (),
+    endpoint: str = "",
+) -> Remote:
+    """Make an empty remote and its key.
+
+    The workspace's passphrase opens it. With `recipients`, they and this machine's identities do instead.
+    """
+    from abhi.crypto.audience import new_audience
+    from abhi.remote import charter, single_file
+    from abhi.verbs.encrypting import new_passphrase
+
+    remote = _described(workspace, url, name, endpoint)
+    view, path, keys = _checked(view), Path(remote.url), workspace.keys
+    if recipients and not encrypt:
+        raise WaggleError("--no-encrypt does not go with --recipient")
+    if not places.is_bucket(remote.url) and not path.parent.is_dir():
+        raise WaggleError(f"there is no folder {path.parent}", "check that its drive is mounted, or create it")
+    place = places.open_place(remote.url, endpoint)
+
+    def check_vacant() -> None:
+        if path.exists() if remote.kind == "file" else retrying(lambda: charter.key_files(place)):
+            raise already_there(remote.url)
+
+    check_vacant()
+    audience = None
+    if recipients:
+        own = (identity.public for identity in keys.ring.identities())
+        audience = new_audience(keys.passphrase, [*map(keys.ring.public_key, recipients), *own])
+    elif encrypt:
+        audience = new_audience(new_passphrase(keys))
+    check_vacant()  # again, since a prompt may have been open for long
+    if remote.kind == "file":
+        with single_file.turn_at(path):
+            check_vacant()
+            single_file.create(path, view, audience)
+    else:
+        remote = replace(remote, id=charter.new_id())
+        charter.write(place, charter.Charter(charter.FORMAT, remote.id, view), audience)
+    remote = replace(remote, bounds=view, view=view, encrypted=encrypt)
+    registry.add(workspace.store, remote, audience.file_key if audience else b"")
+    return remote
+
+
+def add_remote(
+    workspace: Workspace, url: str, name: str = DEFAULT_NAME, *, view: View = EVERYTHING, endpoint: str = ""
+) -> Remote:
+    """Join a remote that exists, and keep its key. `view` narrows what this machine sends to it."""
+    from abhi.remote import charter, single_file
+
+    remote, view = _described(workspace, url, name, endpoint), _checked(view)
+    if remote.kind == "file":
+        link = single_file.FileLink(Path(remote.url), None, workspace.keys)
+        link.fetch()
+        bounds, key = link.source.view, link.source.audience.file_key if link.source.audience else b""
+    else:
+        place = places.open_place(remote.url, endpoint)
+        stated, key = retrying(lambda: charter.read(place, remote.url, workspace.keys))
+        remote, bounds = replace(remote, id=stated.id), stated.view
+    for field in ("project", "agent_id", "session_id"):
+        held, chosen = getattr(bounds, field), getattr(view, field)
+        if held and chosen and held != chosen:
+            raise WaggleError(f"{remote.url} holds only the {field} {held}, not {chosen}", "leave that option out")
+    remote = replace(remote, bounds=bounds, view=narrowed(bounds, view), encrypted=bool(key))
+    registry.add(workspace.store, remote, key)
+    return remote
+
+
+def clone(
+    workspace: Workspace,
+    url: str,
+    name: str = DEFAULT_NAME,
+    *,
+    view: View = EVERYTHING,
+    endpoint: str = "",
+    progress: Progress | None = None,
+) -> Synced:
+    """Join a remote and pull it. What is here already stays. Running it again takes up a clone that broke off."""
+    known = registry.all_remotes(workspace.store).get(name)
+    same = known and (known.url, known.endpoint) == (places.normalised(url), endpoint)
+    if not (known and same and narrowed(known.view, _checked(view)) == known.view):
+        add_remote(workspace, url, name, view=view, endpoint=endpoint)
+    return pull_remote(workspace, name, progress=progress)
+
+
+def list_remotes(workspace: Workspace) -> list[Remote]:
+    return list(registry.all_remotes(workspace.store).values()) if workspace.has_store else []
+
+
+def remove_remote(workspace: Workspace, name: str) -> Remote:
+    """Forget a remote and its key. Neither it nor this memory changes."""
+    remote = registry.find(workspace.store, name)
+    registry.remove(workspace.store, remote)
+    return remote
+
+
+def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | None = None) -> Remote:
+    """Let the owners of these public keys join, and so read and write all that the remote holds."""
+    remote = registry.find(workspace.store, name)
+    if not (remote.encrypted and recipients):
+        raise WaggleError("name a recipient" if remote.encrypted else f"{remote.name} is not encrypted")
+    keys = [workspace.keys.ring.public_key(recipient) for recipient in recipients]
+    with connected(workspace, remote) as link:
+        retrying(lambda: link.admit(keys))
+    return remote
+
+
+def _described(workspace: Workspace, url: str, name: str, endpoint: str) -> Remote:
+    url = places.normalised(url)
+    if endpoint and not places.is_bucket(url):
+        raise WaggleError("only a bucket has an endpoint")
+    is_file = not places.is_bucket(url) and url.lower().endswith(".abhi") and not Path(url).is_dir()
+    kind: Literal["file", "objects"] = "file" if is_file else "objects"
+    registry.check_unused(workspace.store, name)
+    return Remote(name=name, url=url, kind=kind, endpoint=endpoint, branch=refs.current_branch(workspace.store))
+
+
+def _checked(view: View) -> View:
+    return replace(view, since=times.parse(view.since)) if view.since else view

@@ -1,0 +1,276 @@
+"""push, pull from a remote, sync and prune.
+
+Nothing here remembers what was exchanged before. Each run compares the two sides as they are, so an undone pull
+comes again, and whatever a remote has lost is sent again.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi.conflicts import Conflict
+from abhi.errors import WaggleError
+from abhi.file.source import Source
+from abhi.history import commits, refs
+from abhi.merge.snapshots import merge
+from abhi.merge.strategy import Strategy
+from abhi.model import line as lines
+from abhi.model.kinds import TEXT_FIELD
+from abhi.remote import places, registry
+from abhi.remote.link import Fetched, Link, Progress, RemoteChangedError, Swept
+from abhi.remote.registry import Remote
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Change, Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit
+from abhi.snapshot.vectors import Pooled
+from abhi.verbs import secrets
+from abhi.verbs.commits import commit
+from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.local import shareable
+from abhi.verbs.pulls import pull_snapshot
+from abhi.verbs.sharing import share
+from abhi.verbs.trusting import UntrustedError, signer_of
+from abhi.verbs.workspace import Workspace
+
+T = TypeVar("T")
+_ATTEMPTS = 32
+
+
+class Received(Struct, frozen=True, kw_only=True):
+    changes: Counts
+    conflicts: list[Conflict]  # those that this pull opened
+    commit: Commit | None  # None if nothing changed, or in a dry run
+    changed: bool
+
+
+class Sent(Struct, frozen=True, kw_only=True):
+    changes: Counts  # to what the remote holds
+    changed: bool
+    projects: list[str]  # of the nodes and turns that went
+    ignored: int  # records that .abhiignore kept back
+    allowed_secrets: int
+
+
+class Synced(Struct, frozen=True, kw_only=True):
+    remote: Remote
+    pulled: Received | None = None  # None if that was not asked for
+    pushed: Sent | None = None
+    pruned: Swept | None = None
+    pending: int  # other machines' pushes that have not wholly arrived
+    bytes_sent: int
+    bytes_received: int
+    dry_run: bool = False
+
+
+class Sending(Struct, frozen=True, kw_only=True):
+    """How to push."""
+
+    message: str = ""  # for the commit, which stays on this machine
+    this_branch: bool = False  # even if the remote was set up on another
+    force: bool = False  # even if it would send secrets
+    remember_forced: bool = True  # and do not ask about those secrets again
+
+
+USUAL = Sending()
+
+
+def pull_remote(
+    workspace: Workspace,
+    name: str | None = None,
+    *,
+    strategy: Strategy = "contradict",
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Synced:
+    """Merge all that has arrived at a remote into the working graph. For `strategy`, left is this machine."""
+    remote = registry.find(workspace.store, name)
+    with connected(workspace, remote, progress, dry_run=dry_run) as link:
+        fetched = retrying(link.fetch)
+        pulled = _receive(workspace, remote, fetched, strategy, dry_run=dry_run)
+    return replace(_result(remote, link, fetched), pulled=pulled, dry_run=dry_run)
+
+
+def push(
+    workspace: Workspace, name: str | None = None, how: Sending = USUAL, *, progress: Progress | None = None
+) -> Synced:
+    """Commit, and merge what may be shared into the remote. What the remote holds stays, seen here or not."""
+    remote = _pushable(workspace, name, how)
+    with connected(workspace, remote, progress) as link:
+        fetched = retrying(link.fetch)
+        commit(workspace, how.message)
+        pushed = _send(workspace, remote, link, fetched, how)
+    return replace(_result(remote, link, fetched), pushed=pushed)
+
+
+def sync(
+    workspace: Workspace, name: str | None = None, how: Sending = USUAL, *, progress: Progress | None = None
+) -> Synced:
+    """Commit, pull and push."""
+    remote = _pushable(workspace, name, how)
+    with connected(workspace, remote, progress) as link:
+        fetched = retrying(link.fetch)
+        commit(workspace, how.message)
+        pulled = _receive(workspace, remote, fetched, "contradict", dry_run=False)
+        try:
+            pushed = _send(workspace, remote, link, fetched, how)
+        except WaggleError as error:
+            if pulled.changed:
+                error.args = (f"pulled {pulled.changes.describe()}, but did not push: {error}",)
+            raise
+    return replace(_result(remote, link, fetched), pulled=pulled, pushed=pushed)
+
+
+def prune_remote(
+    workspace: Workspace,
+    name: str | None = None,
+    how: Sending = USUAL,
+    *,
+    everything: bool = False,
+    progress: Progress | None = None,
+) -> Synced:
+    """Push, and remove replaced, deleted and purged text from the remote.
+
+    With `everything`, also remove what is damaged or has not wholly arrived.
+    """
+    from abhi.remote.objects import ObjectsLink
+
+    remote = _pushable(workspace, name, how)
+    if remote.kind == "file":
+        return push(workspace, name, how, progress=progress)  # a file never holds replaced text
+    link = ObjectsLink(workspace.store, remote, progress or _unwatched, skip_damage=everything)
+
+    def attempt() -> Synced:
+        fetched = link.fetch()
+        commit(workspace, how.message)
+        snapshot, pushed, _ = _outgoing(workspace, remote, fetched, how)
+        swept = link.rewrite(snapshot, everything=everything)
+        return replace(_result(remote, link, fetched), pushed=pushed, pruned=swept, pending=0)
+
+    return retrying(attempt)
+
+
+@contextmanager
+def connected(
+    workspace: Workspace, remote: Remote, progress: Progress | None = None, *, dry_run: bool = False
+) -> Iterator[Link]:
+    if remote.kind == "file":
+        from abhi.remote.single_file import FileLink, turn_at
+
+        with turn_at(Path(remote.url)):
+            yield FileLink(Path(remote.url), registry.key_of(workspace.store, remote), workspace.keys)
+    else:
+        from abhi.remote.objects import ObjectsLink
+
+        yield ObjectsLink(workspace.store, remote, progress or _unwatched, dry_run=dry_run)
+
+
+def retrying(action: Callable[[], T]) -> T:
+    for _ in range(_ATTEMPTS):
+        with suppress(RemoteChangedError):
+            return action()
+    return action()
+
+
+def _unwatched(*_: object) -> None:
+    """The progress of a transfer that nobody watches."""
+
+
+def _result(remote: Remote, link: Link, fetched: Fetched) -> Synced:
+    traffic = link.traffic
+    return Synced(remote=remote, pending=fetched.pending, bytes_sent=traffic.sent, bytes_received=traffic.received)
+
+
+def _check_trust(workspace: Workspace, remote: Remote, fetched: Fetched) -> None:
+    keys = workspace.keys
+    if fetched.source:
+        signer_of(fetched.source, keys)
+    elif keys.require_signature or keys.expect_signature:
+        raise UntrustedError(
+            f"a signature is required, and pushes to {remote.url} have none",
+            "exchange signed .abhi files, or set WAGGLE_REQUIRE_SIGNATURE=false for this command",
+        )
+
+
+def _receive(workspace: Workspace, remote: Remote, fetched: Fetched, strategy: Strategy, *, dry_run: bool) -> Received:
+    _check_trust(workspace, remote, fetched)
+    found, made, conflicts = pull_snapshot(
+        workspace.store, fetched.snapshot, workspace.author, f"Pull {remote.name}", strategy=strategy, dry_run=dry_run
+    )
+    return Received(changes=count_changes(found), conflicts=conflicts, commit=made, changed=any(found.values()))
+
+
+def _pushable(workspace: Workspace, name: str | None, how: Sending) -> Remote:
+    remote = registry.find(workspace.store, name)
+    _check_branch(workspace, remote, how)
+    return remote
+
+
+def _check_branch(workspace: Workspace, remote: Remote, how: Sending) -> None:
+    branch = refs.current_branch(workspace.store)
+    if branch != remote.branch and not how.this_branch:
+        raise WaggleError(
+            f"{remote.name} follows the branch {remote.branch}, and this is {branch}, so nothing was sent",
+            f"run `waggle switch {remote.branch}`, or give --this-branch to share {branch} for good",
+        )
+
+
+def _send(workspace: Workspace, remote: Remote, link: Link, first: Fetched, how: Sending) -> Sent:
+    unused = [first]
+
+    def attempt() -> Sent:
+        fetched = unused.pop() if unused else link.fetch()
+        snapshot, sent, complete = _outgoing(workspace, remote, fetched, how)
+        if sent.changed or fetched.untidy:
+            link.publish(snapshot, complete=complete)
+        return sent
+
+    return retrying(attempt)
+
+
+def _outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sending) -> tuple[Snapshot, Sent, bool]:
+    """The remote's snapshot with this machine's share merged in, what that adds, and whether the share is whole."""
+    store, theirs = workspace.store, fetched.snapshot
+    with store.reading():
+        _check_branch(workspace, remote, how)  # another process may have switched meanwhile
+        ours = shareable(store, commits.working(store))
+    path = Path(remote.url)
+    folder = None if places.is_bucket(remote.url) else path.parent if remote.kind == "file" else path
+    source = Source(name="the working graph", format="working", snapshot=lambda: ours)
+    shared = share(workspace, source, remote.view, folder=folder)
+    found = merge(theirs, shared.snapshot).changes_to_left()
+    allowed = _check_secrets(workspace, remote, found, how) if any(found.values()) else 0
+    sent = Sent(
+        changes=count_changes(found),
+        changed=any(found.values()),
+        projects=_projects(found),
+        ignored=shared.ignored,
+        allowed_secrets=allowed,
+    )
+    merged = replace(changes.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
+    return merged, sent, shared.complete
+
+
+def _check_secrets(workspace: Workspace, remote: Remote, found: Changes, how: Sending) -> int:
+    """Scan only what is new to the remote: a secret that somebody else put there must not stop this machine."""
+    new = {kind: {id: Change(None, change.new) for id, change in by_id.items()} for kind, by_id in found.items()}
+    try:
+        return secrets.check(
+            changes.apply(Snapshot(), new),
+            workspace.store,
+            encrypted=remote.encrypted,
+            force=how.force,
+            remember=how.remember_forced,
+        )
+    except secrets.SecretsError as error:
+        error.hint = "remove it with `waggle purge ID`, keep it back with .abhiignore, or run `waggle push --force`"
+        raise
+
+
+def _projects(found: Changes) -> list[str]:
+    written = (new for kind in TEXT_FIELD for _, new in found[kind].values() if new)
+    return sorted({lines.parts(line).fields.get("project", "") for line in written})

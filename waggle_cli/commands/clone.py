@@ -1,0 +1,26 @@
+from typing import Any
+
+import click
+
+from abhi.remote.registry import DEFAULT_NAME
+from abhi.verbs.remotes import clone
+from waggle_cli.options import Call, verb
+from waggle_cli.remote_options import locating, place_and_view
+from waggle_cli.render import remotes
+
+
+@click.command()
+@click.argument("url")
+@click.option("--name", default=DEFAULT_NAME, help="What to call the remote here.")
+@locating
+@verb
+def command(call: Call, url: str, name: str, **options: Any) -> None:
+    """Join a remote, and pull it.
+
+    It takes the passphrase or one of this machine's identities, once. What this memory holds already stays,
+    and goes to the remote with the next sync; the options narrow that.
+    """
+    with remotes.progress() as watch:
+        cloned = clone(call.workspace, url, name, progress=watch, **place_and_view(**options))
+    joined = f"Joined {remotes.described(cloned.remote)}"
+    call.report(lambda: remotes.payload(cloned), lambda: [joined, *remotes.synced(cloned)])

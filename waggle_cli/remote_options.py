@@ -1,0 +1,38 @@
+"""What the commands on remotes have in common."""
+
+from typing import Any
+
+import click
+
+from abhi.snapshot.summary import View
+from abhi.verbs.syncing import Synced
+from waggle_cli.options import Call, together, unlocking
+from waggle_cli.render import remotes
+
+locating = together(
+    click.option("--project", default="", help="Send only this project."),
+    click.option("--agent-id", default="", help="Send only this agent's records."),
+    click.option("--session-id", default="", help="Send only this conversation."),
+    click.option("--since-date", "since", default="", metavar="DATE", help="Send only records changed since (UTC)."),
+    click.option("--transcripts/--no-transcripts", default=True, help="Whether conversation turns are sent."),
+    click.option(
+        "--include-embeddings/--no-include-embeddings", "embeddings", default=True, help="Whether vectors are."
+    ),
+    click.option("--endpoint", default="", metavar="URL", help="The address of a service that is like S3."),
+    unlocking,
+)
+
+sending = together(
+    click.option("-m", "--message", default="", help="For the commit. It stays on this machine."),
+    click.option("--this-branch", is_flag=True, help="Send this branch, though the remote follows another."),
+    click.option("--force", is_flag=True, help="Send secrets too, and allow those from now on."),
+    unlocking,  # needless once a machine has joined, and harmless in a script that passes it everywhere
+)
+
+
+def place_and_view(endpoint: str, **view: Any) -> dict[str, Any]:
+    return {"endpoint": endpoint, "view": View(**view)}
+
+
+def report(call: Call, synced: Synced) -> None:
+    call.report(lambda: remotes.payload(synced), lambda: remotes.synced(synced))

@@ -1,0 +1,101 @@
+"""Remotes and transfers, for people and for programs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+from msgspec.structs import asdict
+
+from waggle_cli.render.snapshots import conflicts_in_brief
+from waggle_cli.render.text import count, one_line, paint
+
+if TYPE_CHECKING:
+    from abhi.remote.link import Progress
+    from abhi.remote.registry import Remote
+    from abhi.verbs.syncing import Received, Sent, Synced
+
+_LISTED = 8
+
+
+@contextmanager
+def progress() -> "Iterator[Progress | None]":
+    """One line on a terminal's standard error, which is gone when the block ends."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+
+    def show(doing: str, done: int, total: int) -> None:
+        if total:
+            click.echo(f"\r\x1b[K{doing} chunks: {done / total:.0%} ({done:,} of {total:,})", nl=False, err=True)
+
+    try:
+        yield show
+    finally:
+        click.echo("\r\x1b[K", nl=False, err=True)
+
+
+def described(remote: "Remote") -> str:
+    view = remote.view
+    limits = {"project": view.project, "agent": view.agent_id, "session": view.session_id, "since": view.since}
+    facts = [f"{name} {value}" for name, value in limits.items() if value] or ["every project"]
+    facts += [] if view.transcripts else ["no turns"]
+    facts += [] if view.embeddings else ["no vectors"]
+    facts += [f"branch {remote.branch}", "encrypted" if remote.encrypted else "NOT encrypted"]
+    return one_line(f"{remote.name}  {remote.url}  ({', '.join(facts)})")
+
+
+def synced(result: "Synced") -> Iterator[str]:
+    name, pulled, pushed, pruned = result.remote.name, result.pulled, result.pushed, result.pruned
+    if pulled and pulled.changed:
+        yield f"{'Would pull' if result.dry_run else 'Pulled'} from {name}: {pulled.changes.describe()}"
+    if pushed and pushed.changed:
+        yield f"Pushed to {name}: {pushed.changes.describe()}{_projects(pushed.projects)}"
+    if not any(part and part.changed for part in (pulled, pushed)):
+        yield "Nothing new has arrived." if result.pending else "Already up to date."
+    if pushed and pushed.ignored:
+        yield f".abhiignore kept back {count(pushed.ignored, 'record')}."
+    if pushed and pushed.allowed_secrets:
+        yield paint(f"Sent {count(pushed.allowed_secrets, 'allowed secret')}.", "yellow")
+    if pruned:
+        yield f"Wrote {name} anew in {result.bytes_sent:,} bytes, and removed {pruned.removed_bytes:,}."
+        if pruned.kept_files:
+            kept = count(pruned.kept_files, "file")
+            yield paint(
+                f"Kept {kept} that a push on its way may need, and that may hold old text; see --all.", "yellow"
+            )
+    if result.pending:
+        pushes = "1 push has" if result.pending == 1 else f"{result.pending:,} pushes have"
+        yield paint(f"Pending: {pushes} not wholly arrived at {name}. Sync again later.", "yellow")
+    yield from conflicts_in_brief(pulled.conflicts if pulled else [], "`waggle conflicts` shows both sides")
+
+
+def payload(result: "Synced") -> dict[str, Any]:
+    return asdict(result) | {
+        "remote": result.remote.name,
+        "url": result.remote.url,
+        "encrypted": result.remote.encrypted,
+        "pulled": result.pulled and _pulled(result.pulled),
+        "pushed": result.pushed and _pushed(result.pushed),
+    }
+
+
+def _pulled(pulled: "Received") -> dict[str, Any]:
+    return asdict(pulled.changes) | {
+        "changed": pulled.changed,
+        "conflicts": [{"id": conflict.id, "label": conflict.label} for conflict in pulled.conflicts],
+        "commit_id": pulled.commit.id if pulled.commit else None,
+    }
+
+
+def _pushed(pushed: "Sent") -> dict[str, Any]:
+    facts = asdict(pushed)
+    return asdict(facts.pop("changes")) | facts
+
+
+def _projects(names: list[str]) -> str:
+    if not any(names):
+        return ""
+    listed = ", ".join(one_line(name) or "no project" for name in names[:_LISTED])
+    return f" ({listed}{f', and {len(names) - _LISTED:,} more' if len(names) > _LISTED else ''})"
