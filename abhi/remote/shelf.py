@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
@@ -40,6 +41,7 @@ class Entry(Struct, frozen=True, gc=False, array_like=True):
     digest: str
     frame: Annotated[int, Meta(ge=1)]  # stored lengths
     vectors: Length
+    crc: int  # of both as stored, to tell a sound copy of a pack from a spoilt one without a key
 
 
 class Index(Struct, frozen=True):
@@ -115,7 +117,7 @@ class Shelf:
         for item in items:
             frame = self._seal(item.frame, item.digest)
             vectors = item.vectors and self._seal(item.vectors, f"{item.digest}.vectors")
-            entries.append(Entry(item.digest, len(frame), len(vectors)))
+            entries.append(Entry(item.digest, len(frame), len(vectors), zlib.crc32(frame + vectors)))
             body += frame, vectors
         index = Index(entries, sorted(retires), _nonce())
         return self._put("packs", index, body), index
@@ -163,6 +165,8 @@ class Shelf:
         raise self.damaged(f"{section}/{name} is altered")
 
     def _item(self, entry: Entry, stored: bytes) -> Item:
+        if zlib.crc32(stored) != entry.crc:
+            raise DamagedError("it does not match its checksum")
         frame, vectors = stored[: entry.frame], stored[entry.frame :]
         vectors = vectors and self._open(vectors, f"{entry.digest}.vectors")
         return Item(entry.digest, self._open(frame, entry.digest), vectors)

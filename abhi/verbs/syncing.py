@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from abhi.conflicts import Conflict
 from abhi.errors import WaggleError
 from abhi.file.source import Source
-from abhi.history import commits, refs
-from abhi.merge.snapshots import merge
+from abhi.history import commits, purged, refs
+from abhi.merge.snapshots import Merged, merge
 from abhi.merge.strategy import Strategy
 from abhi.model import line as lines
 from abhi.model.kinds import TEXT_FIELD
@@ -242,7 +242,7 @@ def _outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendi
     folder = None if places.is_bucket(remote.url) else path.parent if remote.kind == "file" else path
     source = Source(name="the working graph", format="working", snapshot=lambda: ours)
     shared = share(workspace, source, remote.view, folder=folder)
-    found = merge(theirs, shared.snapshot).changes_to_left()
+    found = _without_purged(workspace, merge(theirs, shared.snapshot))
     allowed = _check_secrets(workspace, remote, found, how) if any(found.values()) else 0
     sent = Sent(
         changes=count_changes(found),
@@ -253,6 +253,18 @@ def _outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendi
     )
     merged = replace(changes.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
     return merged, sent, shared.complete
+
+
+def _without_purged(workspace: Workspace, merged: Merged) -> Changes:
+    """The changes to the remote. A purge reaches a record there even if it has since left this machine's share."""
+    differing = {
+        kind: {id: Change(entry.left, entry.merged) for id, entry in by_id.items()}
+        for kind, by_id in merged.entries.items()
+    }
+    return {
+        kind: {id: change for id, change in by_id.items() if change.old != change.new}
+        for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author).items()
+    }
 
 
 def _check_secrets(workspace: Workspace, remote: Remote, found: Changes, how: Sending) -> int:

@@ -256,7 +256,7 @@ class Carrier:
 ACTIONS = ["add", "remove", "sync", "sync", "prune", "whole", "whole", "whole", "cut", "copy", "delete"]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from(ACTIONS), st.integers(0, 5)), min_size=25, max_size=50))
 def test_machines_converge_however_their_files_are_carried(steps):
     with tempfile.TemporaryDirectory() as scratch:

@@ -71,6 +71,20 @@ def test_only_the_view_leaves_and_narrower_machines_delete_nothing(site, laptop,
     assert third.texts() == ["Prices are in euros.", "We ship by rail."]
 
 
+def test_a_purge_reaches_a_record_that_has_left_the_view(site, laptop, desktop):
+    id = laptop.add("A regrettable remark.", "--project", "shop")
+    site.init(laptop, "--project", "shop")
+    laptop.run("push")
+    site.clone(desktop)
+    laptop.run("edit", id, "--project", "home", "--content", "Second thoughts.")
+    assert not laptop.json("sync")["pushed"]["changed"]
+    laptop.run("purge", id, "--yes")
+    assert laptop.json("push")["pushed"]["projects"] == ["shop"]
+    desktop.run("sync")
+    assert desktop.texts() == []
+    assert not laptop.json("sync")["pushed"]["changed"]
+
+
 def test_vectors_travel_with_their_texts_and_no_others(site, laptop, desktop):
     texts = {"Shared.": ("--project", "shop"), "Other.": (), "Mine.": ("--project", "shop", "--private")}
     for text, options in texts.items():
