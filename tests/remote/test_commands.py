@@ -62,7 +62,10 @@ def test_bad_input_makes_no_remote(laptop, arguments, cause):
 
 def test_another_branch_is_pushed_only_on_request(folder, laptop):
     folder.init(laptop)
-    laptop.workspace.store.settings.set("HEAD", "experiment")
+    laptop.add("We use Python.")
+    laptop.run("sync")
+    laptop.run("branch", "experiment")
+    laptop.run("switch", "experiment")
     laptop.add("What if we used Rust?")
     before = folder.files()
     for command in (["push"], ["sync"], ["remote", "prune"]):

@@ -6,8 +6,6 @@ import os
 
 import pytest
 
-from abhi.history import commits, refs
-from abhi.snapshot import changes
 from abhi.snapshot.vectors import Model, text_key
 
 MODEL = Model("test", 4)
@@ -144,21 +142,17 @@ def test_a_second_init_is_refused(site, laptop, desktop):
     assert site.files() == before
 
 
-def test_a_pull_that_was_taken_back_comes_again(site, laptop, desktop):
+def test_a_pull_that_was_undone_comes_again(site, laptop, desktop):
     site.join(laptop, desktop)
     desktop.add("Mine.")
     desktop.run("sync")
     laptop.add("Theirs.")
     laptop.run("sync")
-    store = desktop.workspace.store
-    before = commits.head(store)
     assert "Would pull" in desktop.run("pull", "--dry-run").out
-    assert commits.head(store) == before
+    assert desktop.texts() == ["Mine."]
 
     desktop.run("pull")
-    with store.writing():  # the reset that undoes a pull
-        store.graph.write(changes.between(commits.working(store), commits.snapshot_of(store, before)), committed=True)
-        refs.move_head(store, before.id)
+    desktop.run("undo")
     assert not desktop.json("push")["pushed"]["changed"]
     assert desktop.texts() == ["Mine."]
     desktop.run("sync")
