@@ -135,8 +135,8 @@ def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | 
 
 def _described(workspace: Workspace, url: str, name: str, endpoint: str) -> Remote:
     url = places.normalised(url)
-    if endpoint and not places.is_bucket(url):
-        raise WaggleError("only a bucket has an endpoint")
+    if endpoint and not url.startswith("s3://"):
+        raise WaggleError("only an s3:// remote takes an endpoint")
     is_file = not places.is_bucket(url) and url.lower().endswith(".abhi") and not Path(url).is_dir()
     kind: Literal["file", "objects"] = "file" if is_file else "objects"
     registry.check_unused(workspace.store, name)

@@ -19,7 +19,8 @@ from abhi.history import commits, purged, refs
 from abhi.merge.snapshots import Merged, merge
 from abhi.merge.strategy import Strategy
 from abhi.model import line as lines
-from abhi.model.kinds import TEXT_FIELD
+from abhi.model import stand_in
+from abhi.model.kinds import NODES, TEXT_FIELD
 from abhi.remote import places, registry
 from abhi.remote.link import Fetched, Link, Progress, RemoteChangedError, Swept
 from abhi.remote.registry import Remote
@@ -53,6 +54,7 @@ class Sent(Struct, frozen=True, kw_only=True):
     changed: bool
     projects: list[str]  # of the nodes and turns that went
     ignored: int  # records that .abhiignore kept back
+    held_back: list[str]  # ids of nodes whose edits cannot go, since they quote what is outside the view
     allowed_secrets: int
 
 
@@ -102,7 +104,7 @@ def push(
     remote = _pushable(workspace, name, how)
     with connected(workspace, remote, progress) as link:
         fetched = retrying(link.fetch)
-        commit(workspace, how.message)
+        _commit(workspace, how)
         pushed = _send(workspace, remote, link, fetched, how)
     return replace(_result(remote, link, fetched), pushed=pushed)
 
@@ -114,7 +116,7 @@ def sync(
     remote = _pushable(workspace, name, how)
     with connected(workspace, remote, progress) as link:
         fetched = retrying(link.fetch)
-        commit(workspace, how.message)
+        _commit(workspace, how)
         pulled = _receive(workspace, remote, fetched, "contradict", dry_run=False)
         try:
             pushed = _send(workspace, remote, link, fetched, how)
@@ -146,7 +148,7 @@ def prune_remote(
 
     def attempt() -> Synced:
         fetched = link.fetch()
-        commit(workspace, how.message)
+        _commit(workspace, how)
         snapshot, pushed, _ = _outgoing(workspace, remote, fetched, how)
         swept = link.rewrite(snapshot, everything=everything)
         return replace(_result(remote, link, fetched), pushed=pushed, pruned=swept, pending=0)
@@ -183,6 +185,11 @@ def _unwatched(*_: object) -> None:
 def _result(remote: Remote, link: Link, fetched: Fetched) -> Synced:
     traffic = link.traffic
     return Synced(remote=remote, pending=fetched.pending, bytes_sent=traffic.sent, bytes_received=traffic.received)
+
+
+def _commit(workspace: Workspace, how: Sending) -> None:
+    if workspace.store.graph.has_pending():  # a commit counts the whole graph, even if it has nothing to record
+        commit(workspace, how.message)
 
 
 def _check_trust(workspace: Workspace, remote: Remote, fetched: Fetched) -> None:
@@ -242,17 +249,19 @@ def _outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendi
     folder = None if places.is_bucket(remote.url) else path.parent if remote.kind == "file" else path
     source = Source(name="the working graph", format="working", snapshot=lambda: ours)
     shared = share(workspace, source, remote.view, folder=folder)
-    found = _without_purged(workspace, merge(theirs, shared.snapshot))
+    merged = merge(theirs, shared.snapshot)
+    found = _without_purged(workspace, merged)
     allowed = _check_secrets(workspace, remote, found, how) if any(found.values()) else 0
     sent = Sent(
         changes=count_changes(found),
         changed=any(found.values()),
         projects=_projects(found),
         ignored=shared.ignored,
+        held_back=_held_back(merged, ours),
         allowed_secrets=allowed,
     )
-    merged = replace(changes.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
-    return merged, sent, shared.complete
+    snapshot = replace(changes.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
+    return snapshot, sent, shared.complete
 
 
 def _without_purged(workspace: Workspace, merged: Merged) -> Changes:
@@ -265,6 +274,14 @@ def _without_purged(workspace: Workspace, merged: Merged) -> Changes:
         kind: {id: change for id, change in by_id.items() if change.old != change.new}
         for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author).items()
     }
+
+
+def _held_back(merged: Merged, ours: Snapshot) -> list[str]:
+    """A stand-in is skipped where its original is, so it cannot carry an edit to a node that once went whole."""
+    entries = merged.entries[NODES]
+    skipped = (stand_in.original_of(entry.right) for entry in entries.values() if entry.merged is None)
+    there = {id: lines.decode(line) for id in skipped if id in entries and id and (line := entries[id].left)}
+    return sorted(id for id, line in ours.find(NODES, there).items() if lines.decode(line).heads - there[id].known)
 
 
 def _check_secrets(workspace: Workspace, remote: Remote, found: Changes, how: Sending) -> int:

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from abhi.model import edits
+from abhi.model import line as lines
+from abhi.model.record import new_stamp
+from abhi.snapshot.changes import Change
 from waggle_cli import config
 from waggle_cli.mcp import tools  # noqa: F401
 from waggle_cli.mcp.registry import TOOLS, Session
@@ -72,6 +76,28 @@ def test_another_branch_is_pushed_only_on_request(folder, laptop):
         assert "follows the branch main" in laptop.run(*command, code=2).err
     assert folder.files() == before
     assert laptop.json("push", "--this-branch")["pushed"]["nodes_created"] == 1
+
+
+def test_quotes_from_outside_the_view_stay_here_and_a_held_back_edit_is_named(folder, laptop, desktop):
+    def rewrite(id, content):
+        store = laptop.workspace.store
+        old = store.graph.lines("nodes", [id])[id]
+        fields = {"content": content, "source_prompt": "Between us, the boss is wrong."}
+        new = lines.encode(edits.rewrite("nodes", lines.decode(old), fields, new_stamp("laptop")))
+        with store.writing():
+            store.graph.write({"nodes": {id: Change(old, new)}})
+
+    went_whole, quoting = laptop.add("Ship on Friday."), laptop.add("Use Go.")
+    rewrite(quoting, "Use Rust.")
+    folder.init(laptop, "--no-transcripts")
+    laptop.run("sync")
+    rewrite(quoting, "Use Zig.")
+    rewrite(went_whole, "Ship on Monday.")
+    assert laptop.json("sync")["pushed"]["held_back"] == [went_whole]
+    assert "Kept back edits to 1 node" in laptop.run("sync").out
+    folder.clone(desktop)
+    assert desktop.texts() == ["Ship on Friday.", "Use Zig."]
+    assert not any(b"boss" in line for line in desktop.workspace.store.graph.all_lines("nodes"))
 
 
 def test_an_encrypted_file_that_was_swapped_for_a_plain_one_gets_nothing(file, laptop, desktop):

@@ -9,7 +9,7 @@ import click
 from msgspec.structs import asdict
 
 from waggle_cli.render.snapshots import conflicts_in_brief
-from waggle_cli.render.text import count, one_line, paint
+from waggle_cli.render.text import count, one_line, paint, short
 
 if TYPE_CHECKING:
     from abhi.remote.link import Progress
@@ -53,9 +53,12 @@ def synced(result: "Synced") -> Iterator[str]:
     if pushed and pushed.changed:
         yield f"Pushed to {name}: {pushed.changes.describe()}{_projects(pushed.projects)}"
     if not any(part and part.changed for part in (pulled, pushed)):
-        yield "Nothing new has arrived." if result.pending else "Already up to date."
+        yield "Nothing was exchanged." if result.pending or (pushed and pushed.held_back) else "Already up to date."
     if pushed and pushed.ignored:
         yield f".abhiignore kept back {count(pushed.ignored, 'record')}."
+    if pushed and pushed.held_back:
+        nodes = f"{count(len(pushed.held_back), 'node')} ({', '.join(map(short, pushed.held_back[:_LISTED]))})"
+        yield paint(f"Kept back edits to {nodes} that quote conversations outside the view of {name}.", "yellow")
     if pushed and pushed.allowed_secrets:
         yield paint(f"Sent {count(pushed.allowed_secrets, 'allowed secret')}.", "yellow")
     if pruned:
