@@ -6,6 +6,7 @@ SECTIONS = {
     "Recall": ("search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
     "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "git"),
+    "Sync": ("remote", "push", "sync", "clone", "share"),
     "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
     "Protect": ("key", "secrets", "purge"),
 }
