@@ -1,0 +1,93 @@
+"""How each client is connected at present, for `doctor`."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from abhi.errors import WaggleError
+from waggle_cli.clients import hook_entries, servers
+from waggle_cli.clients.catalog import CLAUDE_CODE, Client, config_paths, hooks_path
+from waggle_cli.clients.edits import read_text
+from waggle_cli.clients.machine import Machine
+from waggle_cli.clients.plan import HOOKS_TITLE
+
+State = Literal["connected", "missing", "outdated", "disabled", "unreadable"]
+
+_REFERENCE = "it runs waggle-mcp 0.0.1"
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """The state of one entry. `command` and `settings` are how the client would start the server."""
+
+    client: str
+    title: str
+    path: Path
+    state: State
+    detail: str = ""
+    command: tuple[str, ...] = ()
+    settings: dict[str, str] = {}
+
+    @property
+    def fix(self) -> str:
+        if self.state == "connected":
+            return ""
+        if self.state == "disabled":
+            return f"turn the server on in {self.title}"
+        setup = f"run `waggle setup --yes --clients {self.client}`"
+        return f"correct {self.path}, then {setup}" if self.state == "unreadable" else setup
+
+
+def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: bool = True) -> list[Finding]:
+    findings: list[Finding] = []
+    for client in clients:
+        for path in config_paths(client, machine):
+            findings += _inspect_entries(client, path, program)
+        if hooks and client is CLAUDE_CODE:
+            findings.append(_inspect_hooks(hooks_path(machine), program))
+    return findings
+
+
+def _inspect_entries(client: Client, path: Path, program: Path) -> Iterator[Finding]:
+    try:
+        entries = servers.entries(client, path, read_text(path))
+    except WaggleError as error:
+        yield Finding(client.key, client.title, path, "unreadable", str(error))
+        return
+    if not entries:
+        yield Finding(client.key, client.title, path, "missing", "it has no entry that starts Waggle")
+    for entry in entries.values():
+        detail = _fault(entry["command"], program) if servers.serves(entry) else "it does not run `waggle serve`"
+        state: State = "outdated" if detail else "connected"
+        if entry.get("disabled") is True or entry.get("enabled") is False:
+            state, detail = "disabled", "the entry is turned off"
+        command = (entry["command"], *servers.arguments(entry))
+        yield Finding(client.key, client.title, path, state, detail, command, servers.settings_of(entry))
+
+
+def _inspect_hooks(path: Path, program: Path) -> Finding:
+    def finding(state: State, detail: str = "") -> Finding:
+        return Finding(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
+
+    try:
+        hooks = hook_entries.hooks_in(read_text(path))
+    except WaggleError as error:
+        return finding("unreadable", str(error))
+    for hook in hooks:
+        if fault := _fault(hook.program, program) if hook.program else _REFERENCE:
+            return finding("outdated", f"{hook.event}: {fault}")
+    if absent := [event for event in hook_entries.EVENTS if all(hook.event != event for hook in hooks)]:
+        return finding("missing", "there is no hook for " + ", ".join(absent))
+    return finding("connected")
+
+
+def _fault(command: str, program: Path) -> str:
+    if not Path(command).is_absolute():
+        return f"it looks for {command} on PATH, which a client may not share"
+    if shutil.which(command) is None:
+        return f"{command} is gone or cannot be run"
+    if Path(command).resolve().parent != program.resolve().parent:
+        return f"it runs another installation, {command}"
+    return ""

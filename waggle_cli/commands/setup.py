@@ -1,0 +1,107 @@
+"""`waggle setup`: connect the assistants on this machine."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from abhi.errors import WaggleError
+from waggle_cli.clients import catalog, servers
+from waggle_cli.clients.inspection import inspect
+from waggle_cli.clients.machine import Machine, waggle_program
+from waggle_cli.clients.plan import Step, absolute, plan_removal, plan_setup, shared_settings
+from waggle_cli.clients.report import carry_out, pending, say, show_diffs
+from waggle_cli.clients.rules import rules_path
+
+_KEYS = ", ".join(client.key for client in catalog.CLIENTS)
+
+
+@click.command("setup")
+@click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
+@click.option(
+    "--clients",
+    default="auto",
+    metavar="LIST",
+    help=f"Names with commas between: {_KEYS}; 'other' prints an entry to paste. Default: those installed.",
+)
+@click.option("--db", metavar="PATH", help="The database for these clients. Default: the one in use.")
+@click.option("--model", metavar="NAME", help="The embedding model for these clients. Default: the one in use.")
+@click.option(
+    "--project-instructions/--no-project-instructions",
+    default=True,
+    help="Write memory rules into this project's AGENTS.md.",
+)
+@click.option("--no-hooks", is_flag=True, help="Leave Claude Code's hooks as they are.")
+@click.option("--dry-run", is_flag=True, help="Show the changes as a diff and write nothing.")
+@click.option("--remove", is_flag=True, help="Take Waggle's entries, hooks and rules out again. The memory stays.")
+@click.option("--run-doctor/--no-run-doctor", default=True, help="Check each client's entry afterwards.")
+def command(
+    yes: bool,
+    clients: str,
+    db: str | None,
+    model: str | None,
+    project_instructions: bool,
+    no_hooks: bool,
+    dry_run: bool,
+    remove: bool,
+    run_doctor: bool,
+) -> None:
+    """Connect your assistants to Waggle.
+
+    Other entries, comments and layout are kept, and each file is first copied to ~/.waggle/config-backups.
+
+    \b
+    Examples:
+      waggle setup --dry-run
+      waggle setup --yes
+      waggle setup --yes --clients cursor,codex --db ~/work/memory.db
+      waggle setup --yes --remove
+    """
+    machine = Machine.current()
+    names = [name.strip().lower() for name in clients.split(",") if name.strip()]
+    selected = _select(names, machine)
+    hooks = not no_hooks and catalog.CLAUDE_CODE in selected
+    rules_file = rules_path(Path.cwd(), machine.home) if project_instructions else None
+    if remove:
+        # The rules serve every client, so they go only when all of them do.
+        steps = plan_removal(machine, selected, hooks=hooks, rules_file=rules_file if "auto" in names else None)
+        _run(steps, machine, yes, dry_run)
+        return
+    if not selected and "other" not in names:
+        raise WaggleError("no assistant was found on this machine", f"name one with --clients: {_KEYS} or other")
+
+    program = waggle_program()
+    chosen = {
+        key: value for key, value in {"WAGGLE_DB_PATH": db and absolute(db), "WAGGLE_MODEL": model}.items() if value
+    }
+    if "other" in names:
+        entry = servers.new_entry(program, shared_settings(machine, chosen))
+        say("Add this to your client's MCP servers:")
+        say(msgspec.json.format(msgspec.json.encode({servers.SERVER_NAME: entry})).decode())
+    steps = plan_setup(machine, program, selected, chosen=chosen, hooks=hooks, rules_file=rules_file)
+    _run(steps, machine, yes, dry_run)
+    if dry_run:
+        return
+    if run_doctor:
+        for finding in inspect(machine, program, selected, hooks):
+            if finding.fix:
+                say(f"{finding.title}: {finding.detail}; {finding.fix}")
+    if restart := [client.title for client in selected if any(edit.title == client.title for edit in pending(steps))]:
+        say(f"Restart {', '.join(restart)} to connect.")
+
+
+def _select(names: list[str], machine: Machine) -> list[catalog.Client]:
+    wanted = [catalog.named(name) for name in names if name not in ("auto", "other")]
+    if "auto" in names:
+        wanted += catalog.installed(machine)
+    return [client for client in catalog.CLIENTS if client in wanted]
+
+
+def _run(steps: list[Step], machine: Machine, yes: bool, dry_run: bool) -> None:
+    if pending(steps) and not (yes or dry_run):
+        if not sys.stdin.isatty():
+            raise WaggleError("setup needs your consent to edit files", "add --yes, or --dry-run to see the changes")
+        show_diffs(steps)
+        click.confirm("Make these changes?", default=True, abort=True)
+    carry_out(steps, machine, dry_run)
