@@ -1,0 +1,103 @@
+"""What the readers of conversations share: numbering turns, choosing a branch, and finding the text."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from abhi.exchange.readers.records import Turn, derived_id
+
+RECALLED_TAG = "waggle-memory"
+"""Hooks wrap the memory that they inject in this element, so that it is never stored a second time."""
+
+
+class Dialogue(msgspec.Struct):
+    """A conversation so far: all that is needed to number and pair its next turn."""
+
+    agent_id: str = ""
+    session_id: str = ""
+    project: str = ""
+    turn_count: int = 0
+    turn_pair_id: str = ""
+    last_turn_id: str = ""
+    metadata: dict[str, str] = {}
+
+    def add(self, key: tuple[str, ...], role: str, text: str, observed_at: str | None) -> Turn:
+        """The next turn. `key` is what tells it from every other turn of this agent, in any export."""
+        self.last_turn_id = derived_id(self.agent_id, *key)
+        if role == "user" or not self.turn_pair_id:
+            self.turn_pair_id = derived_id("pair", self.last_turn_id)
+        self.turn_count += 1
+        return Turn(
+            id=self.last_turn_id,
+            agent_id=self.agent_id,
+            project=self.project,
+            session_id=self.session_id,
+            turn_index=self.turn_count - 1,
+            turn_pair_id=self.turn_pair_id,
+            role=role,
+            transcript_text=text,
+            observed_at=observed_at,
+            metadata=dict(self.metadata),
+        )
+
+
+def branch_to(leaf: str, parents: Mapping[str, str | None]) -> list[str]:
+    """The keys from the root down to `leaf`. A missing parent or a loop ends the climb."""
+    branch: dict[str, None] = {}
+    key: str | None = leaf
+    while key is not None and key in parents and key not in branch:
+        branch[key] = None
+        key = parents[key]
+    return list(reversed(branch))
+
+
+def newest_leaf(parents: Mapping[str, str | None], times: Mapping[str, str | None]) -> str:
+    """The last-written message that has no reply; file order settles ties and missing times."""
+    answered = set(parents.values())
+    leaves = [key for key in parents if key not in answered] or list(parents)
+    return max(reversed(leaves), key=lambda key: times.get(key) or "")
+
+
+def text_blocks(content: object) -> list[str]:
+    """The visible text of a string or a list of typed blocks: no thinking, tool calls or images."""
+    if isinstance(content, str):
+        return [content]
+    if not isinstance(content, list):
+        return []
+    return [
+        block["text"]
+        for block in content
+        if isinstance(block, dict)
+        and block.get("type") in ("text", "input_text", "output_text")
+        and isinstance(block.get("text"), str)
+    ]
+
+
+def paragraphs(texts: list[str]) -> str:
+    return "\n\n".join(text.strip() for text in texts if text.strip())
+
+
+def without_elements(text: str, tags: tuple[str, ...]) -> str:
+    """Drop the `<tag>...</tag>` elements that a client injected.
+
+    They open a line or follow one another. A tag in the middle of a sentence is someone writing about it.
+    """
+    if "</" not in text:
+        return text
+    unclosed = set()
+    kept, position = [], 0
+    for opening in re.finditer(rf"<({'|'.join(tags)})(?:\s[^<>]*)?>", text):
+        tag, start = opening[1], opening.start()
+        if start < position or tag in unclosed:
+            continue
+        line_start = max(position, text.rfind("\n", position, start) + 1)
+        if text[line_start:start].strip() and tag != RECALLED_TAG:
+            continue
+        end = text.find(f"</{tag}>", opening.end())
+        if end < 0:
+            unclosed.add(tag)
+            continue
+        kept.append(text[position:start])
+        position = end + len(f"</{tag}>")
+    return "".join(kept) + text[position:]

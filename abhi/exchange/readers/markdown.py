@@ -1,0 +1,104 @@
+"""Markdown and plain text: a note for each section, with its file and lines as evidence."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
+from typing import IO
+
+import msgspec
+
+from abhi.errors import WaggleError
+from abhi.exchange.readers.records import Evidence, Node, Record, derived_id, label_for
+
+MAX_TEXT_BYTES = 16 * 2**20
+NOTE_CHARACTERS = 2000
+"""A longer section is divided between its paragraphs, so that each part can be recalled alone."""
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*?\n---[ \t]*(?=\n|\Z)", re.DOTALL)
+_WAGGLE_RULES = re.compile(r"<!-- waggle:auto-memory:start -->.*?<!-- waggle:auto-memory:end -->", re.DOTALL)
+
+
+class _Heading(msgspec.Struct, frozen=True):
+    level: int
+    title: str
+    line: int
+    body_line: int
+
+
+def read(stream: IO[bytes], name: str) -> Iterator[Record]:
+    raw = stream.read(MAX_TEXT_BYTES + 1)
+    if len(raw) > MAX_TEXT_BYTES:
+        raise WaggleError(f"the text is over the limit of {MAX_TEXT_BYTES // 2**20} MB", "split it into several files")
+    text = re.sub(r"\r\n?", "\n", raw.decode("utf-8-sig"))
+    if "\0" in text:
+        raise WaggleError("the file is not UTF-8 text", "save it as UTF-8")
+    text = _WAGGLE_RULES.sub(_blank_lines, text)  # what `setup` wrote is not the user's memory
+    lines = text.split("\n")
+    headings, block_starts = _outline(text)
+
+    trail: list[_Heading] = []
+    for heading, following in pairwise([_Heading(0, "", 0, 0), *headings, _Heading(0, "", len(lines), len(lines))]):
+        trail = [outer for outer in trail if outer.level < heading.level] + [heading]
+        titles = [outer.title for outer in trail if outer.title]
+        parts = list(_parts(lines, range(heading.body_line, following.line), block_starts))
+        for index, part in enumerate(parts):
+            first = heading.line if index == 0 and heading.level else part[0]
+            yield _note(name, titles, "\n".join(lines[part[0] : part[-1] + 1]), first, part[-1])
+        if not parts and heading.title and following.level <= heading.level:  # a heading that is the whole note
+            yield _note(name, titles, heading.title, heading.line, heading.line)
+
+
+def _outline(text: str) -> tuple[list[_Heading], set[int]]:
+    """The headings, and the lines on which a paragraph, list item or other block begins."""
+    from markdown_it import MarkdownIt
+
+    if front_matter := _FRONT_MATTER.match(text):  # its closing rule would make a heading of it
+        text = _blank_lines(front_matter) + text[front_matter.end() :]
+    # With HTML on, a heading straight after a line such as <rules> would be hidden.
+    tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text)
+    headings, block_starts = [], set()
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        if token.map and token.level <= 1:
+            block_starts.add(token.map[0])
+        if token.map and following and token.type == "heading_open" and token.level == 0:
+            headings.append(_Heading(int(token.tag[1]), following.content, *token.map))
+    return headings, block_starts
+
+
+def _parts(lines: list[str], section: range, block_starts: set[int]) -> Iterator[list[int]]:
+    """The numbers of the lines with text in each part of a section."""
+    part: list[int] = []
+    size = 0
+    for number in section:
+        if not lines[number].strip():
+            continue
+        # A block is kept whole, unless it is so long that it must be a list of lines or a log.
+        if size >= (NOTE_CHARACTERS if number in block_starts else 4 * NOTE_CHARACTERS):
+            yield part
+            part, size = [], 0
+        part.append(number)
+        size += len(lines[number])
+    if part:
+        yield part
+
+
+def _note(name: str, titles: list[str], content: str, first: int, last: int) -> Node:
+    file_name = PurePosixPath(name).name
+    # The folder, line numbers, spacing and the way accents are composed vary between copies of one file.
+    parts = [unicodedata.normalize("NFC", " ".join(part.split())) for part in (file_name, *titles, content)]
+    node_id = derived_id("markdown", *parts)
+    place = f"{name}:{first + 1}" + (f"-{last + 1}" if last > first else "")
+    return Node(
+        id=node_id,
+        label=label_for(" / ".join(titles[-2:]) or file_name),
+        content=content.rstrip(),
+        node_type="note",
+        evidence_records=(Evidence(evidence_id=derived_id(node_id), source_role="document", source_text=place),),
+        metadata={"file": name, "line": str(first + 1), "heading": " / ".join(titles)},
+    )
+
+
+def _blank_lines(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n")

@@ -1,0 +1,113 @@
+"""The values that every reader yields. Fields are named as in schema 2; a time that the source lacks is None."""
+
+import hashlib
+import uuid
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec.structs import replace
+
+_LABEL_LENGTH = 80
+_LATEST_EPOCH_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
+
+
+class Turn(msgspec.Struct, frozen=True, kw_only=True):
+    """What a user or an assistant said. A prompt and its replies share a `turn_pair_id`."""
+
+    id: str
+    agent_id: str
+    project: str = ""
+    session_id: str
+    turn_index: int
+    turn_pair_id: str
+    role: str
+    transcript_text: str
+    observed_at: str | None
+    metadata: dict[str, str] = {}
+
+
+class Evidence(msgspec.Struct, frozen=True, kw_only=True):
+    evidence_id: str
+    source_role: str
+    source_text: str
+
+
+class Node(msgspec.Struct, frozen=True, kw_only=True):
+    """Something that the source already kept as a memory or a note."""
+
+    id: str
+    agent_id: str = ""
+    project: str = ""
+    session_id: str = ""
+    label: str
+    content: str
+    node_type: str
+    tags: tuple[str, ...] = ()
+    evidence_records: tuple[Evidence, ...] = ()
+    created_at: str | None = None
+    metadata: dict[str, str] = {}
+
+
+class Edge(msgspec.Struct, frozen=True, kw_only=True):
+    """A link between two nodes, both of which were yielded before it."""
+
+    id: str
+    source_id: str
+    target_id: str
+    relationship: str
+    created_at: str | None = None
+    metadata: dict[str, str] = {}
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    """Input that gave no record. `reason` is a fixed phrase to total by; `where` and `detail` single it out."""
+
+    reason: str
+    where: str
+    detail: str = ""
+    count: int = 1
+
+
+Record = Turn | Node | Edge | Skipped
+
+
+def derived_id(*parts: str) -> str:
+    """A UUID that depends on `parts` alone, so that every machine gives a record the same one."""
+    digest = hashlib.sha256(msgspec.json.encode(parts)).digest()
+    return str(uuid.UUID(bytes=digest[:16], version=5))
+
+
+def into_project(record: Record, project: str) -> Record:
+    """File a record under a project.
+
+    A conversation took place once, so a turn keeps its id. Two projects can each hold the same note,
+    so nodes and edges get ids of that project's own.
+    """
+    if not project or isinstance(record, Skipped):
+        return record
+    if isinstance(record, Turn):
+        return replace(record, project=project)
+    scoped_id = derived_id(project, record.id)
+    if isinstance(record, Node):
+        return replace(record, id=scoped_id, project=project)
+    source_id, target_id = derived_id(project, record.source_id), derived_id(project, record.target_id)
+    return replace(record, id=scoped_id, source_id=source_id, target_id=target_id)
+
+
+def utc_time(value: object) -> str | None:
+    """An epoch number or an ISO 8601 string as schema 2 spells times, or None if it is neither."""
+    try:
+        if isinstance(value, int | float):
+            seconds = value / 1000 if value > _LATEST_EPOCH_SECONDS else value
+            return datetime.fromtimestamp(seconds, UTC).isoformat()
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value.strip().upper())
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
+
+
+def label_for(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LABEL_LENGTH else line[: _LABEL_LENGTH - 1].rstrip() + "…"
