@@ -56,8 +56,11 @@ def _read_conversation(conversation: _Conversation, where: str) -> Iterator[Reco
     for key in branch:
         message = messages[key]
         observed_at = utc_time(message.created_at) or observed_at
-        if message.sender in _ROLES and (text := _text(message)):
-            yield dialogue.add((session_id, key), _ROLES[message.sender], text, observed_at)
+        role = _ROLES.get((message.sender or "").strip().lower())
+        if role is None:
+            yield Skipped("message from neither the user nor the assistant", where)
+        elif text := _text(message):
+            yield dialogue.add((session_id, key), role, text, observed_at)
     if abandoned := len(messages) - len(branch):
         yield Skipped("message replaced by an edit or a retry", where, count=abandoned)
 

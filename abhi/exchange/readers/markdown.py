@@ -1,7 +1,6 @@
 """Markdown and plain text: a note for each section, with its file and lines as evidence."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -17,6 +16,7 @@ NOTE_CHARACTERS = 2000
 """A longer section is divided between its paragraphs, so that each part can be recalled alone."""
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*?\n---[ \t]*(?=\n|\Z)", re.DOTALL)
+_PASTED_HEADING = re.compile("^(#{1,6})\u00a0", re.MULTILINE)  # web pages and Option-Space leave a no-break space
 _WAGGLE_RULES = re.compile(r"<!-- waggle:auto-memory:start -->.*?<!-- waggle:auto-memory:end -->", re.DOTALL)
 
 
@@ -33,7 +33,8 @@ def read(stream: IO[bytes], name: str) -> Iterator[Record]:
         raise WaggleError(f"the text is over the limit of {MAX_TEXT_BYTES // 2**20} MB", "split it into several files")
     text = re.sub(r"\r\n?", "\n", raw.decode("utf-8-sig"))
     if "\0" in text:
-        raise WaggleError("the file is not UTF-8 text", "save it as UTF-8")
+        raise WaggleError("it holds NUL bytes, so it is not text", "save it as UTF-8 text")
+    text = _PASTED_HEADING.sub(r"\1 ", text)
     text = _WAGGLE_RULES.sub(_blank_lines, text)  # what `setup` wrote is not the user's memory
     lines = text.split("\n")
     headings, block_starts = _outline(text)
@@ -86,8 +87,8 @@ def _parts(lines: list[str], section: range, block_starts: set[int]) -> Iterator
 
 def _note(name: str, titles: list[str], content: str, first: int, last: int) -> Node:
     file_name = PurePosixPath(name).name
-    # The folder, line numbers, spacing and the way accents are composed vary between copies of one file.
-    parts = [unicodedata.normalize("NFC", " ".join(part.split())) for part in (file_name, *titles, content)]
+    # The folder, line numbers, spacing and the name's letter case vary between copies of one file.
+    parts = [" ".join(part.split()) for part in (file_name.lower(), *titles, content)]
     node_id = derived_id("markdown", *parts)
     place = f"{name}:{first + 1}" + (f"-{last + 1}" if last > first else "")
     return Node(

@@ -91,7 +91,9 @@ def _read_source(
             stream.seek(0)
             found = recognise(head, source.name)
             records: Iterable[Record]
-            if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            if not head:
+                records = [Skipped("empty file", source.name)]
+            elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 records = [Skipped("unreadable file", source.name, "it is UTF-16; save it as UTF-8")]
             elif found and found.read:
                 records = found.read(stream, source.name)

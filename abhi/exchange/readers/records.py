@@ -1,6 +1,7 @@
 """The values that every reader yields. Fields are named as in schema 2; a time that the source lacks is None."""
 
 import hashlib
+import unicodedata
 import uuid
 from datetime import UTC, datetime
 
@@ -73,7 +74,8 @@ Record = Turn | Node | Edge | Skipped
 
 def derived_id(*parts: str) -> str:
     """A UUID that depends on `parts` alone, so that every machine gives a record the same one."""
-    digest = hashlib.sha256(msgspec.json.encode(parts)).digest()
+    composed = [unicodedata.normalize("NFC", part) for part in parts]
+    digest = hashlib.sha256(msgspec.json.encode(composed)).digest()
     return str(uuid.UUID(bytes=digest[:16], version=5))
 
 

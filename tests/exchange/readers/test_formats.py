@@ -244,6 +244,10 @@ def test_a_section_keeps_its_id_when_others_move_it(read):
     assert ids(read("# New\nx\n\n# Old\ny\n", "a.md"))[1:] == ids(read("# Old\ny\n", "a.md"))
 
 
+def test_a_copy_with_other_spaces_accents_or_name_case_has_the_same_ids(read):
+    assert ids(read("#\u00a0Menu \ncafe\u0301\u00a0noir\n", "B.MD")) == ids(read("# Menu\ncafé noir", "b.md"))
+
+
 def test_long_text_is_divided_between_paragraphs_and_loses_none(read):
     text = "\n\n".join(f"Paragraph {number}\n" + "word " * 100 + "end." for number in range(20))
     notes = read(text, "diary.txt")

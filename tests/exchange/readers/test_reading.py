@@ -78,7 +78,8 @@ def test_a_member_that_leads_out_of_its_zip_is_skipped(read, name):
     [
         (lambda: zipped({"a.md": " " * 2**26}), "a.zip", "times its size"),
         (lambda: zipped({"a.md": "text"})[:-30], "a.zip", "damaged ZIP"),
-        (lambda: "", "a.md", "holds no text"),
+        (lambda: "", "a.json", "empty file"),
+        (lambda: "\n\n", "a.md", "holds no text"),
         (lambda: "café".encode("cp1252"), "a.md", "not UTF-8"),
         (lambda: "[]".encode("utf-16"), "a.json", "UTF-16"),
         (lambda: "x" * (2**24 + 1), "a.txt", "limit of 16 MB"),
