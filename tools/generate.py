@@ -67,7 +67,7 @@ def mcp_reference() -> Iterator[str]:
 
 def settings_reference() -> Iterator[str]:
     yield "# Settings\n"
-    yield f"A flag wins over a variable, which wins over `{config.CONFIG_FILE}` (or the file that `WAGGLE_CONFIG` names)."
+    yield f"A flag wins over a variable, which wins over `{config.CONFIG_FILE}` (`WAGGLE_CONFIG` moves it)."
     yield 'In that file a name is in lower case, without the prefix: `db_path = "~/work.db"`.\n'
     yield "| variable | default | meaning |\n|---|---|---|"
     for field in msgspec.structs.fields(config.Settings):

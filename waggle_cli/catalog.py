@@ -1,17 +1,17 @@
 """The commands, grouped by task as `waggle --help` shows them. Each is `command` in a module of its name."""
 
 SECTIONS = {
-    "Start": ("demo", "serve", "doctor", "completion"),
+    "Start": ("demo", "setup", "init", "doctor", "serve", "completion", "uninstall-hooks"),
     "Remember": ("add", "edit", "rm", "link", "clear"),
     "Recall": ("search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
-    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "git"),
-    "Sync": ("remote", "push", "sync", "clone", "share"),
+    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "git"),
+    "Sync": ("remote", "push", "sync", "clone"),
     "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
     "Protect": ("key", "secrets", "purge"),
 }
 
-HIDDEN = ("checkpoint-context",)  # callable, and left out of --help
+HIDDEN = ("share",)  # callable, and left out of --help
 
 EXAMPLES = """\b
 Examples:

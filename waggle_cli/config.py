@@ -30,6 +30,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     export_dir: Annotated[
         str, about("Where a file goes when no path is given. Empty: `exports` beside the database.")
     ] = ""
+    checkpoint_dir: Annotated[str, about("Where hooks keep checkpoints. Empty: `checkpoints` beside the database.")] = (
+        ""
+    )
     keys_dir: Annotated[str, about("Your identities, and the keys that you trust.")] = DEFAULT_FOLDER
     passphrase_file: Annotated[
         str, about("A file that holds the passphrase. `WAGGLE_PASSPHRASE` may hold it instead.")

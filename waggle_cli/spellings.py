@@ -13,6 +13,11 @@ COMMANDS = {
     "inspect": ["show"],
     "query": ["grep"],
     "load-chunks": ["grep"],
+    "clear-session": ["clear"],
+    "clear-project": ["clear"],
+    "clear-all": ["clear", "--all"],
+    "view-graph": ["edit-graph"],
+    "ui": ["edit-graph"],
 }
 
 

@@ -23,9 +23,9 @@ class Scope(Struct, frozen=True):
     def implies_deletion(self, kind: Kind, line: bytes, dead_nodes: Set[str]) -> bool:
         """Whether a snapshot that lacks this record, and has none of `dead_nodes`, has deleted it."""
         shown = faces(kind, line)
-        return self.complete and bool(shown) and self._covers(shown[0], dead_nodes)
+        return self.complete and bool(shown) and self.covers(shown[0], dead_nodes)
 
-    def _covers(self, face: Face, dead_nodes: Set[str]) -> bool:
+    def covers(self, face: Face, dead_nodes: Set[str] = frozenset()) -> bool:
         row = face.row()
         if (row.get("private") and not self.private) or (self.spares and self.spares(face)):
             return False

@@ -42,6 +42,9 @@ class SqliteUpkeep:
         return len(dropped[0]), len(dropped[1])
 
     def compact(self) -> None:
+        from abhi.store.search_upkeep import erase_deleted
+
+        erase_deleted(self._db)
         self._db.run("VACUUM")
         ((blocked, _, _),) = self._db.all("PRAGMA wal_checkpoint(TRUNCATE)")
         if blocked:

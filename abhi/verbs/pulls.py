@@ -1,6 +1,5 @@
 """pull."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
@@ -10,21 +9,16 @@ from msgspec import Struct
 from abhi import conflicts
 from abhi.conflicts import Conflict
 from abhi.crypto.signature import Verdict
-from abhi.file.source import Source
 from abhi.history import commits, incoming, operations, purged
-from abhi.merge.absence import Scope, scope_of
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
-from abhi.model.face import faces
-from abhi.model.kinds import NODES, TEXT_FIELD
+from abhi.model.kinds import NODES
 from abhi.remote import registry
-from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
-from abhi.snapshot.survey import sound_survey
 from abhi.store.protocol import Store
-from abhi.verbs import copies
+from abhi.verbs import bases, copies
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.trusting import verifying
@@ -57,12 +51,16 @@ def pull(
                 snapshot,
                 workspace.author,
                 f"{'Merge' if theirs.is_local else 'Pull'} {PurePath(theirs.name).name}",
-                relate=partial(_relate, ancestor, ancestor.snapshot(), theirs) if ancestor else None,
+                relate=partial(bases.relate, workspace.store, ancestor, ancestor.snapshot(), theirs)
+                if ancestor
+                else None,
                 strategy=strategy,
                 verified=verified,
                 dry_run=dry_run,
                 parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
             )
+        if commit and not ancestor:
+            bases.note_pulled(workspace.store, theirs)
         if commit and sources.paths:
             copies.note(workspace.store, sources.paths[0])
         signature = theirs.signer()
@@ -110,20 +108,3 @@ def pull_snapshot(
         incoming.copy_vectors(store, theirs.vectors, found)
         parents = [id for id in (head and head.id, parent) if id]
         return found, incoming.commit_changes(store, ours, found, author, message, parents), new_conflicts
-
-
-def _relate(ancestor: Source, base: Snapshot, theirs: Source, ours: Snapshot) -> Base:
-    to_ours = changes.between(base, ours)
-    absent = Counter(
-        face.fields.get("project", "")
-        for kind in TEXT_FIELD
-        for old, new in to_ours[kind].values()
-        if new is None
-        for face in faces(kind, old)
-        if face.kind == kind
-    )
-    # A working graph that holds nothing of one of the base's projects never had it, and has not deleted it.
-    totals = (ancestor.summary or sound_survey(base).summary).projects if absent else {}
-    strangers = {project for project, count in absent.items() if count >= totals.get(project, 0)}
-    scope = Scope(spares=lambda face: face.fields.get("project", "") in strangers, groups=False)
-    return Base(to_ours, changes.between(base, theirs.snapshot()), scope, scope_of(theirs))

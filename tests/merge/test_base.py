@@ -7,6 +7,7 @@ from pathlib import Path
 import plain_schema2
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from machines import REFERENCE
 
 from abhi import memory
 
@@ -252,3 +253,17 @@ def test_a_base_that_the_reference_wrote_of_our_own_nodes_merges_by_the_table(ea
         for _ in range(2):
             memory.pull(desk.workspace, returned, base=base)
             assert desk.values() == three_way(sent, left, edited(sent, theirs))
+
+
+def test_a_pull_with_a_base_deletes_nothing_that_this_machine_never_had(laptop):
+    laptop.run("pull", REFERENCE / "session-scope.abhi")
+    laptop.run("pull", REFERENCE / "right.abhi", "--base", REFERENCE / "base.abhi")
+    assert laptop.texts() == laptop.texts(REFERENCE / "right.abhi")
+
+
+def test_a_pull_with_a_base_honours_the_deletions_of_a_file_that_was_pulled_without_one(laptop):
+    left, right, base = (REFERENCE / f"{name}.abhi" for name in ("left", "right", "base"))
+    laptop.run("pull", left)
+    laptop.run("pull", right, "--base", base)
+    laptop.run("merge", left, right, "--base", base, "-o", "merged.abhi")
+    assert laptop.texts() == laptop.texts("merged.abhi")

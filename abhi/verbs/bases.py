@@ -1,0 +1,55 @@
+"""The working graph as one side of a pull with `--base`.
+
+A working graph deletes by tombstone, so what it lacks it never had. Its lack of a record is a deletion only where
+it stands in for a file that it pulled without a base, and that would have held the record.
+"""
+
+from collections import Counter
+
+import msgspec
+
+from abhi.file.source import Source
+from abhi.merge.absence import Scope, scope_of
+from abhi.merge.snapshots import Base
+from abhi.model.face import Face, faces
+from abhi.model.kinds import TEXT_FIELD
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import View
+from abhi.snapshot.survey import sound_survey
+from abhi.store.protocol import Store
+
+_PULLED = "pulled-scope/"
+
+
+def note_pulled(store: Store, source: Source) -> None:
+    name = _PULLED + msgspec.json.encode((source.view, source.weak_edges_below)).decode()
+    if source.complete and not source.is_local and store.settings.get(name) is None:
+        with store.writing():
+            store.settings.set(name, "")
+
+
+def relate(store: Store, ancestor: Source, base: Snapshot, theirs: Source, ours: Snapshot) -> Base:
+    to_ours = changes.between(base, ours)
+    noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in store.settings.under(_PULLED))
+    pulled = [Scope(view, weak_edges_below=weak) for view, weak in noted]
+    strangers = _projects_never_held(ancestor, base, to_ours)
+
+    def spares(face: Face) -> bool:
+        return face.fields.get("project", "") in strangers or not any(scope.covers(face) for scope in pulled)
+
+    return Base(to_ours, changes.between(base, theirs.snapshot()), Scope(spares=spares, groups=False), scope_of(theirs))
+
+
+def _projects_never_held(ancestor: Source, base: Snapshot, to_ours: Changes) -> set[str]:
+    absent = Counter(
+        face.fields.get("project", "")
+        for kind in TEXT_FIELD
+        for old, new in to_ours[kind].values()
+        if new is None
+        for face in faces(kind, old)
+        if face.kind == kind
+    )
+    totals = (ancestor.summary or sound_survey(base).summary).projects if absent else {}
+    return {project for project, count in absent.items() if count >= totals.get(project, 0)}
