@@ -63,7 +63,10 @@ class Commands(click.Group):
 @click.option("--db", metavar="PATH", help="The database, in place of WAGGLE_DB_PATH or ~/.waggle/memory.db.")
 @click.pass_context
 def cli(ctx: click.Context, db: str | None) -> None:
-    """Version control for AI memory."""
+    """Version control for AI memory.
+
+    New here? `waggle features` is a map, `waggle demo` a tour, and `waggle setup` connects your assistants.
+    """
     if ctx.invoked_subcommand is None:
         if sys.stdin is None or sys.stdin.isatty():
             click.echo(ctx.get_help())

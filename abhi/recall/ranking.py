@@ -147,7 +147,7 @@ def rank(
     earned = np.sum(list(parts.values()), axis=0)
     for name, quality in _qualities(candidates, question.now, degrees or {}).items():
         parts[name] = getattr(profile, name) * quality * earned
-    return Ranking(candidates, parts, _relevance(cosine, coverage * (not question.vague)))
+    return Ranking(candidates, parts, _relevance(cosine, coverage) * (not question.vague))
 
 
 class Ranking:

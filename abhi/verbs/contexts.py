@@ -17,6 +17,7 @@ from abhi.recall.index import Scope
 from abhi.recall.terms import is_function_word, words
 from abhi.store.listing import Tie
 from abhi.store.protocol import Store
+from abhi.verbs.catching_up import Readiness, catch_up
 from abhi.verbs.searching import Replay, replay, search
 from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where, title
 from abhi.verbs.workspace import Workspace
@@ -34,7 +35,10 @@ _SHORTEST_ENTRY = 15  # tokens; a text cut shorter says nothing
 _TOKENS_A_NODE, _TOKENS_AN_ASIDE = 150, 50
 _CHARACTERS_A_TURN = 300
 _SHORTEST_QUOTE = 4  # tokens; "Sure." means nothing away from its conversation
+_SHORTEST_REQUEST = 6  # tokens; "ok, thanks" matches only other such turns
 _ASIDES = 3
+_UNASKED_TURNS = 4
+_LONGEST_EXCHANGE = 60  # turns
 _TURNS_SHARE = 0.3  # of the budget, held back while there are turns to show
 
 
@@ -50,13 +54,17 @@ class Context(Struct, frozen=True, kw_only=True):
     note: str = ""
 
 
-def prime_context(workspace: Workspace, where: Where = EVERYWHERE, *, token_budget: int = DEFAULT_BUDGET) -> Context:
+def prime_context(
+    workspace: Workspace, where: Where = EVERYWHERE, *, token_budget: int = DEFAULT_BUDGET, caught_up: bool = False
+) -> Context:
     """What a new conversation should know. It needs no model.
 
     Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped.
+    With `caught_up` the caller has seen to the index, and this only reads.
     """
     store, scope = workspace.store, where.scope(workspace)
-    store.indexing.catch_up(workspace.recalling.patience.index)
+    if not caught_up:
+        store.indexing.catch_up(workspace.recalling.patience.index)
     with store.reading():
         decisions, preferences, questions, others = (
             store.listing.node_ids(scope, types=types, limit=_OF_EACH_TYPE)
@@ -64,10 +72,16 @@ def prime_context(workspace: Workspace, where: Where = EVERYWHERE, *, token_budg
         )
         ids = store.listing.ending_after(scope, times.now(), _OF_EACH_TYPE)
         ids += _in_turn([decisions, preferences, questions, others])
-        latest = store.listing.latest_turns(scope, 2)
-        said = store.graph.faces(TURNS, latest)
-        turns = [replay(said[id]) for id in reversed(latest) if id in said]
-        return _Pack(store, scope, token_budget).fill(ids, "Where work stopped:", turns)
+        return _Pack(store, scope, token_budget).fill(ids, "Where work stopped:", _last_exchange(store, scope))
+
+
+def _last_exchange(store: Store, scope: Scope) -> list[Replay]:
+    """The last turn, after the other side's last in that conversation. An agent says much between the two."""
+    latest = store.listing.latest_turns(scope, _LONGEST_EXCHANGE)
+    said = store.graph.faces(TURNS, latest)
+    turns = [replay(said[id]) for id in latest if id in said]
+    before = [turn for turn in turns if turn.session_id == turns[0].session_id and turn.role != turns[0].role]
+    return before[:1] + turns[:1]
 
 
 def build_context(
@@ -82,11 +96,17 @@ def build_context(
     effort: Effort = "balanced",
     only_relevant: bool = False,
     with_pinned: bool = True,
+    in_view_since: str | None = None,
+    ready: Readiness | None = None,
 ) -> Context:
     """What bears on a task: each part of `query` is searched, and superseded nodes give way to their successors.
 
-    With `only_relevant` and without `with_pinned`, the text is empty when nothing is relevant.
+    With `only_relevant` and without `with_pinned`, the text is empty when nothing is relevant. The reader's own
+    conversation is not quoted from `in_view_since` on. With `ready`, from an earlier `catch_up`, this only reads.
     """
+    ready = ready or catch_up(workspace)
+    if only_relevant and tokens(query) < _SHORTEST_REQUEST:
+        include_evidence = False
     subqueries = _decompose(query)[: 1 if effort == "fast" else max(max_subqueries, 1)]
     results = [
         search(
@@ -97,18 +117,20 @@ def build_context(
             depth=depth,
             mode="hybrid" if include_evidence else "graph",
             only_relevant=only_relevant,
+            ready=ready,
         )
         for subquery in subqueries
     ]
     ids = [node.id for node in _in_turn(result.nodes for result in results)]
     said = _in_turn(result.replay_hits for result in results)
+    if in_view_since is not None and where.session_id:
+        said = [turn for turn in said if turn.session_id != where.session_id or turn.observed_at < in_view_since]
     turns = {turn.transcript_text: turn for turn in said if tokens(turn.transcript_text) >= _SHORTEST_QUOTE}
     with workspace.store.reading():
         pack = _Pack(workspace.store, where.scope(workspace), token_budget, query, with_pinned=with_pinned)
         shortened = [excerpt(subquery, "", _CHARACTERS_A_TURN) for subquery in subqueries]
-        return pack.fill(
-            ids, "From conversations:", list(turns.values())[: _HITS[effort] // 2], shortened, results[0].note
-        )
+        quoted = list(turns.values())[: _UNASKED_TURNS if only_relevant else _HITS[effort] // 2]
+        return pack.fill(ids, "From conversations:", quoted, shortened, ready.note)
 
 
 def _decompose(query: str) -> list[str]:
@@ -185,13 +207,28 @@ class _Pack:
         self._nodes |= {face.id: face for face in (node, *opponents)}
         if asides:
             for reason in standing.reasons(node)[:_ASIDES]:
-                if self._add(self._aside("because", reason)):
+                if self._add(
+                    self._aside("depends on" if node.fields.get("node_type") == "entity" else "because", reason)
+                ):
                     self._nodes.setdefault(reason.id, reason)
             for earlier in standing.predecessors(node)[-1:]:
                 self._add(self._aside("replaces", earlier))
 
     def _add_turn(self, turn: Replay, heading: str) -> bool:
+        if self._query and self._is_told(turn.transcript_text):
+            return False
         return self._add(*([] if heading in self._lines else [heading]), self._said(turn))
+
+    def _is_told(self, text: str) -> bool:
+        """Whether a turn is only the query, or statements that the lines hold and the words that join them."""
+        if words(text) == words(self._query):
+            return True
+        lines, rest, pieces = "\n".join(self._lines), " ".join(text.split()), 0
+        earlier = [face for node in self._nodes.values() for face in self._standing.predecessors(node)]
+        for statement in (" ".join(node.text.split()) for node in (*self._nodes.values(), *earlier)):
+            if statement in lines and statement in rest:
+                rest, pieces = rest.replace(statement, " "), pieces + 1
+        return len(words(rest)) < pieces
 
     def _add(self, *lines: str) -> bool:
         cost = sum(tokens(f"\n{line}") for line in lines)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -38,6 +39,10 @@ class Finding(Struct, frozen=True):
 class Health(Struct, frozen=True):
     ok: bool
     findings: list[Finding]
+
+
+class Advice(WaggleError):
+    """What a check finds worth telling, though nothing is broken."""
 
 
 # A check returns what is well, or raises a WaggleError whose hint names the fix.
@@ -87,7 +92,55 @@ def index(visit: Visit) -> str:
     return "up to date" if indexing.is_current() else "the next search brings it up to date"
 
 
-CHECKS: dict[str, Check] = {"database": database, "model": model, "vectors": vectors, "index": index}
+def transcripts(visit: Visit) -> str:
+    from abhi.verbs import following
+
+    waiting = following.behind(visit.workspace)
+    if not waiting:
+        return "none has turns that wait to be stored"
+    if not visit.fix:
+        raise Advice(f"{len(waiting):,} went on after the last hook", f"the next hook stores the rest, or {_RUN_FIX}")
+    for bookmark in waiting:
+        following.follow(visit.workspace, bookmark)
+    return f"stored the rest of {len(waiting):,}"
+
+
+def secrets(visit: Visit) -> str:
+    from abhi.verbs.secrets import list_secrets
+
+    found = (
+        [secret for secret in list_secrets(visit.workspace) if not secret.allowed] if visit.workspace.has_store else []
+    )
+    if found:
+        raise WaggleError(
+            f"{len(found):,} found, which stop exports and checkpoints; the first is a {found[0]}",
+            "`waggle secrets` lists them, and `waggle purge ID` removes one",
+        )
+    return "none stands in the way of an export"
+
+
+def remotes(visit: Visit) -> str:
+    from abhi.remote import charter, places
+    from abhi.verbs.remotes import list_remotes
+
+    known, faults = list_remotes(visit.workspace), []
+    for remote in known:
+        try:
+            if remote.kind == "file":
+                is_there = Path(remote.url).is_file()
+            else:
+                is_there = remote.id in charter.key_files(places.open_place(remote.url, remote.endpoint))
+            faults += [] if is_there else [f"{remote.name} is not at {remote.url}"]
+        except WaggleError as error:
+            faults.append(f"{remote.name}: {error}")
+    if faults:
+        raise WaggleError("; ".join(faults), "check the drive or connection, or run `waggle remote remove NAME`")
+    return f"reached {', '.join(remote.name for remote in known)}" if known else "there is none"
+
+
+CHECKS: dict[str, Check] = {
+    check.__name__: check for check in (database, transcripts, model, vectors, index, secrets, remotes)
+}
 
 
 def doctor(
@@ -103,5 +156,7 @@ def doctor(
         try:
             findings.append(Finding(name, True, check(visit)))
         except WaggleError as error:
-            findings.append(Finding(name, False, str(error), error.hint))
+            findings.append(Finding(name, isinstance(error, Advice), str(error), error.hint))
+        except OSError as error:
+            findings.append(Finding(name, False, f"{error.filename}: {error.strerror}", "check its permissions"))
     return Health(all(finding.ok for finding in findings), findings)

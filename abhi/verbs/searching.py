@@ -11,7 +11,7 @@ from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
 from abhi.recall.excerpts import excerpt
 from abhi.store.listing import Tie
-from abhi.verbs.catching_up import catch_up
+from abhi.verbs.catching_up import Readiness, catch_up
 from abhi.verbs.nodes import one_word
 from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where
 from abhi.verbs.workspace import Workspace
@@ -25,6 +25,8 @@ Profile = Literal["balanced", "recent", "important", "connected"]
 WHOLE_TURN = 2_000  # characters
 _OWN_SESSION = 1.05  # settles close calls in favour of the reader's own conversation
 _FAINT = 0.1  # of the best score; a node below it only costs tokens
+_NEAR = 0.6  # of the best score; once a node answers, one that is not relevant itself must reach this
+_NEAR_TURN = 0.75  # higher, since a turn shares the score of its conversation
 _AGGREGATE_POOL = 1_000
 
 
@@ -64,11 +66,12 @@ def search(
     profile: Profile = "balanced",
     only_relevant: bool = False,
     explain: bool = False,
+    ready: Readiness | None = None,
 ) -> Recall:
     """Up to `limit` nodes and as many turns that answer a question, the best first.
 
     `depth` is how many edges to follow from the best nodes. `only_relevant` leaves out what merely is the best there
-    is. `explain` gives the parts of each score.
+    is. `explain` gives the parts of each score. With `ready`, from an earlier `catch_up`, it only reads.
     """
     from abhi.recall import ranking
     from abhi.recall.search import search as find
@@ -77,7 +80,7 @@ def search(
         raise WaggleError("there is nothing to search for", "give a question or some words")
     query = query.encode(errors="replace").decode()
     store, scope = workspace.store, where.scope(workspace)
-    ready = catch_up(workspace)
+    ready = ready or catch_up(workspace)
     with store.reading():
         found = find(
             store.indexing.index(),
@@ -93,15 +96,23 @@ def search(
         standing = Standing(store, scope)
         hits = {hit.id: hit for hit in found.nodes}
         scores = {face.id: _score(hits[face.id], face, where) for face in standing.faces(hits)}
-        floor = _FAINT * max(scores.values(), default=0)
-        best = sorted((id for id in scores if scores[id] >= floor), key=lambda id: -scores[id])
-        nodes = standing.resolved(best, limit)
+        answering = [hit for hit in found.nodes if hit.id in scores and hit.relevance >= ranking.RELEVANT]
+        floor = (_NEAR if answering else _FAINT) * max(scores.values(), default=0)
+        kept = {id for id in scores if scores[id] >= floor} | {hit.id for hit in answering}
+        for hit in found.nodes:  # the best first, so a chain of edges is kept whole
+            kept |= {hit.id} if hit.via in kept and hit.id in scores else set()
+        best = sorted(kept, key=lambda id: (-scores[id], id))
+        reasons = [reason.id for node in standing.resolved(best, limit) if depth for reason in standing.reasons(node)]
+        nodes = standing.resolved([*best, *reasons], limit)
         for node in standing.faces(best[:limit]):
             for successor in standing.successors(node):
                 scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
-        said = store.graph.faces(TURNS, [hit.id for hit in found.turns])
+        # Turns that are merely the best there is serve as a fallback, for when no node answers.
+        turn_floor = _NEAR_TURN * max((hit.score for hit in found.turns), default=0) if answering else 0
+        quoted = [hit for hit in found.turns if hit.score >= turn_floor or hit.relevance >= ranking.RELEVANT]
+        said = store.graph.faces(TURNS, [hit.id for hit in quoted])
         turns = [
-            replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in found.turns
+            replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in quoted
         ]
         return Recall(
             query=excerpt(query, "", WHOLE_TURN),

@@ -50,7 +50,8 @@ def write(home):
 @pytest.fixture
 def run():
     def run(*arguments, command=setup_module.command, answers=None):
-        result = CliRunner().invoke(command, arguments, input=answers, catch_exceptions=False)
+        quick = ["--no-run-doctor"] if command is setup_module.command else []
+        result = CliRunner().invoke(command, [*quick, *arguments], input=answers, catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return result.output
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from abhi.errors import WaggleError
-from waggle_cli.clients import hook_entries, servers
+from waggle_cli.clients import hook_entries, jsonc, servers
 from waggle_cli.clients.catalog import CLAUDE_CODE, Client, config_paths, hooks_path
 from waggle_cli.clients.edits import read_text
 from waggle_cli.clients.machine import Machine
@@ -35,7 +36,7 @@ class Finding(msgspec.Struct, frozen=True):
         if self.state == "connected":
             return ""
         if self.state == "disabled":
-            return f"turn the server on in {self.title}"
+            return f"turn it on in {self.path}"
         setup = f"run `waggle setup --yes --clients {self.client}`"
         return f"correct {self.path}, then {setup}" if self.state == "unreadable" else setup
 
@@ -72,15 +73,18 @@ def _inspect_hooks(path: Path, program: Path) -> Finding:
         return Finding(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
 
     try:
-        hooks = hook_entries.hooks_in(read_text(path))
+        text = read_text(path)
+        hooks = hook_entries.hooks_in(text)
     except WaggleError as error:
         return finding("unreadable", str(error))
     for hook in hooks:
         if fault := _fault(hook.program, program) if hook.program else _REFERENCE:
             return finding("outdated", f"{hook.event}: {fault}")
     if absent := [event for event in hook_entries.EVENTS if all(hook.event != event for hook in hooks)]:
-        return finding("missing", "there is no hook for " + ", ".join(absent))
-    return finding("connected")
+        return finding("outdated" if hooks else "missing", "there is no hook for " + ", ".join(absent))
+    if jsonc.get(text, ("disableAllHooks",)) is True:
+        return finding("disabled", "disableAllHooks is set")
+    return replace(finding("connected"), settings=hook_entries.settings_in(text))
 
 
 def _fault(command: str, program: Path) -> str:

@@ -12,15 +12,18 @@ from waggle_cli.clients import hook_entries, rules, servers
 from waggle_cli.clients.catalog import CLAUDE_CODE, CLIENTS, Client, config_paths, former_paths, hooks_path
 from waggle_cli.clients.edits import Edit, plan_edit, read_text
 from waggle_cli.clients.machine import Machine
+from waggle_cli.config import Settings, variable
 
 HOOKS_TITLE = "Claude Code hooks"
 RULES_TITLE = "Memory rules"
 
 # The settings that say which memory is meant, with their defaults. Clients that differ in one share nothing.
-_MEMORY_SETTINGS = {
-    "WAGGLE_DB_PATH": "~/.waggle/memory.db",
-    "WAGGLE_DEFAULT_TENANT_ID": "local-default",
-    "WAGGLE_MODEL": "all-MiniLM-L6-v2",
+_MEMORY_SETTINGS = {variable(name): getattr(Settings(), name) for name in ("db_path", "default_tenant_id", "model")}
+# Hooks are not given the server's variables, yet must open the same memory and guard it in the same way.
+_HOOK_SETTINGS = {
+    *_MEMORY_SETTINGS,
+    *map(variable, ("config", "project", "author", "model_dir", "checkpoint_dir")),
+    *map(variable, ("keys_dir", "recipients", "trusted_keys", "require_signature")),
 }
 
 
@@ -56,8 +59,7 @@ def plan_setup(
         register = partial(servers.register, client, program=program, chosen=chosen, inherited=inherited)
         steps += [_step(client.title, path, partial(register, path)) for path in _paths_to_update(client, machine)]
         if hooks and client is CLAUDE_CODE:
-            # Hooks are not given the server's variables, yet must open the same memory.
-            settings = {key: value for key, value in {**inherited, **chosen}.items() if key in _MEMORY_SETTINGS}
+            settings = {key: value for key, value in {**inherited, **chosen}.items() if key in _HOOK_SETTINGS}
             install = partial(hook_entries.install, program=program, settings=settings)
             steps.append(_step(HOOKS_TITLE, hooks_path(machine), install))
     if rules_file:

@@ -4,9 +4,10 @@ from waggle_cli.demo import play
 
 
 @click.command()
-def command() -> None:
-    """Watch two machines diverge and merge.
+@click.option("--with-embeddings", is_flag=True, help="Recall by meaning too. This fetches the model, once.")
+def command(with_embeddings: bool) -> None:
+    """Watch two machines diverge, merge and recall.
 
     It runs in a scratch folder, needs no network, and leaves your memory alone.
     """
-    play()
+    play(with_embeddings=with_embeddings)

@@ -1,29 +1,35 @@
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import click
 from msgspec.structs import replace
 
 from abhi.verbs import health
+from abhi.verbs.workspace import Workspace
+from waggle_cli.clients import checks
+from waggle_cli.clients.machine import Machine
 from waggle_cli.options import FINDING, Call, verb
 from waggle_cli.render.text import one_line, paint
 
 
-def checks(call: Call) -> dict[str, health.Check]:
-    """The library's checks. Those of clients and hooks, which need the settings, belong here too."""
-    return health.CHECKS
-
-
 @click.command()
-@click.option("--fix", is_flag=True, help="Fetch the model, and embed and index what is missing or stale.")
+@click.option("--fix", is_flag=True, help="Fetch the model, and store, embed and index what is waiting.")
 @verb
 def command(call: Call, fix: bool) -> int:
-    """Check that memory and its search work."""
-    call.workspace.recalling = replace(call.workspace.recalling, download=fix)
-    found = health.doctor(call.workspace, fix=fix, checks=checks(call).items(), progress=_bar)
-    call.report(lambda: found, lambda: _describe(found))
+    """Check memory, search, assistants and remotes.
+
+    Each finding names its fix. A note is for information, and leaves the exit code at 0.
+    """
+    found = examine(call.workspace, fix=fix)
+    call.report(lambda: found, lambda: describe(found.findings))
     return 0 if found.ok else FINDING
+
+
+def examine(workspace: Workspace, *, fix: bool = False) -> health.Health:
+    workspace.recalling = replace(workspace.recalling, download=fix)
+    every = [*health.CHECKS.items(), *checks.checks(Machine.current())]
+    return health.doctor(workspace, fix=fix, checks=every, progress=_bar)
 
 
 @contextmanager
@@ -32,9 +38,9 @@ def _bar(what: str, total: int) -> Iterator[health.Advance]:
         yield bar.update
 
 
-def _describe(found: health.Health) -> Iterator[str]:
-    for finding in found.findings:
-        verdict = paint("ok  ", "green") if finding.ok else paint("FAIL", "red")
-        yield f"{verdict}  {finding.check}: {one_line(finding.message)}"
+def describe(findings: Iterable[health.Finding]) -> Iterator[str]:
+    for finding in findings:
+        passed = paint("note", "yellow") if finding.hint else paint("ok  ", "green")
+        yield f"{passed if finding.ok else paint('FAIL', 'red')}  {finding.check}: {one_line(finding.message)}"
         if finding.hint:
             yield f"      {one_line(finding.hint)}"

@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from abhi.errors import WaggleError
+from waggle_cli import config
 from waggle_cli.clients import catalog, servers
-from waggle_cli.clients.inspection import inspect
 from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.clients.plan import Step, absolute, plan_removal, plan_setup, shared_settings
 from waggle_cli.clients.report import carry_out, pending, say, show_diffs
@@ -35,7 +35,7 @@ _KEYS = ", ".join(client.key for client in catalog.CLIENTS)
 @click.option("--no-hooks", is_flag=True, help="Leave Claude Code's hooks as they are.")
 @click.option("--dry-run", is_flag=True, help="Show the changes as a diff and write nothing.")
 @click.option("--remove", is_flag=True, help="Take Waggle's entries, hooks and rules out again. The memory stays.")
-@click.option("--run-doctor/--no-run-doctor", default=True, help="Check each client's entry afterwards.")
+@click.option("--run-doctor/--no-run-doctor", default=True, help="Run `waggle doctor` after a change.")
 def command(
     yes: bool,
     clients: str,
@@ -72,6 +72,7 @@ def command(
         raise WaggleError("no assistant was found on this machine", f"name one with --clients: {_KEYS} or other")
 
     program = waggle_program()
+    db = db or click.get_current_context().find_root().params.get("db")
     chosen = {
         key: value for key, value in {"WAGGLE_DB_PATH": db and absolute(db), "WAGGLE_MODEL": model}.items() if value
     }
@@ -83,12 +84,24 @@ def command(
     _run(steps, machine, yes, dry_run)
     if dry_run:
         return
-    if run_doctor:
-        for finding in inspect(machine, program, selected, hooks):
-            if finding.fix:
-                say(f"{finding.title}: {finding.detail}; {finding.fix}")
+    if run_doctor and pending(steps):
+        _check(machine, chosen)
     if restart := [client.title for client in selected if any(edit.title == client.title for edit in pending(steps))]:
         say(f"Restart {', '.join(restart)} to connect.")
+
+
+def _check(machine: Machine, chosen: dict[str, str]) -> None:
+    """Say what doctor finds wrong. The clients are set up whatever it finds."""
+    from waggle_cli.commands import doctor
+
+    try:
+        shared = {key.removeprefix("WAGGLE_").lower(): value for key, value in shared_settings(machine, chosen).items()}
+        with config.load(**shared).workspace() as workspace:
+            failed = [finding for finding in doctor.examine(workspace).findings if not finding.ok]
+    except WaggleError as error:
+        say(f"Doctor could not run: {error}")
+        return
+    click.echo("\n".join(doctor.describe(failed)) or "Doctor finds nothing wrong.")
 
 
 def _select(names: list[str], machine: Machine) -> list[catalog.Client]:

@@ -12,13 +12,15 @@ import click
 
 from abhi import memory
 from abhi.errors import WaggleError
+from waggle_cli import config
 from waggle_cli.render.text import paint, short
 
 _EXAMPLE = Path(__file__).with_name("example.json")
 
 
-def play() -> None:
-    with tempfile.TemporaryDirectory(prefix="waggle-demo-") as folder, contextlib.chdir(folder), _no_settings():
+def play(*, with_embeddings: bool = False) -> None:
+    search = _model_settings() if with_embeddings else {"WAGGLE_STARTUP_MODE": "fast"}
+    with tempfile.TemporaryDirectory(prefix="waggle-demo-") as folder, contextlib.chdir(folder), _only(search):
         shutil.copy(_EXAMPLE, "example.json")
         _say("A laptop and a desktop start from the same memory.")
         _run("laptop", "pull", "example.json")
@@ -46,16 +48,42 @@ def play() -> None:
         _say("Settle it when you like. The losing text stays readable.")
         _run("laptop", "resolve", decision, "--keep", decision)
         _run("laptop", "show", "--node", decision)
-    _say('Now try your own: waggle add "We deploy on Tuesdays." --type decision')
+
+        _say("Tell an assistant, which calls observe_conversation. Waggle finds the decisions and the reason.")
+        _tell("laptop", "We'll use Stripe for card payments.")
+        _tell("laptop", "Let's switch from Stripe to Adyen for card payments, because Stripe's fees are too high.")
+        _say("A later conversation gets the decision that holds, why, and what it replaced.")
+        question = "which provider charges a customer's Visa?" if with_embeddings else "who handles card payments?"
+        _run("laptop", "context", question, "--project", "shop", "--budget", "130")
+    if not with_embeddings:
+        _say("That search went by keywords. `waggle demo --with-embeddings` asks in other words.")
+    _say("Now connect your assistants: waggle setup")
+
+
+def _model_settings() -> dict[str, str]:
+    """Load the default model first, so that the demo does not start without it."""
+    folder = config.load().model_dir
+    settings = config.Settings(model_dir=folder and str(Path(folder).expanduser().absolute()))
+    model = settings.workspace().model
+    if not model.wait() and model.error:
+        raise model.error
+    return {"WAGGLE_MODEL_DIR": settings.model_dir}
+
+
+def _tell(machine: str, message: str) -> None:
+    click.echo(paint(f"\n{machine}> {message}", "bold"))
+    with memory.Workspace(f"{machine}/memory.db", author=machine) as workspace:
+        for node in memory.observe(workspace, message, project="shop", session_id="payments").stored_nodes:
+            click.echo(f"{paint(short(node.id), 'yellow')}  {node.node_type}  {node.content}")
 
 
 @contextlib.contextmanager
-def _no_settings() -> Iterator[None]:
+def _only(settings: dict[str, str]) -> Iterator[None]:
     """The user's settings must not steer the demo into their own memory."""
     saved = dict(os.environ)
     for name in [name for name in saved if name.startswith("WAGGLE_")]:
         del os.environ[name]
-    os.environ["WAGGLE_CONFIG"] = "none.toml"
+    os.environ.update(settings, WAGGLE_CONFIG="none.toml")
     try:
         yield
     finally:

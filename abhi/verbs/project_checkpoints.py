@@ -1,0 +1,70 @@
+"""A project's checkpoints: FOLDER/PROJECT/MACHINE.abhi, so that machines sharing a folder never write one file."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from abhi.errors import WaggleError
+from abhi.model.kinds import DEFAULT_TENANT
+from abhi.recall.index import Scope
+from abhi.verbs.workspace import Workspace
+
+_MACHINE, _PULLED = "checkpoint-name", "checkpoint-pulled/"
+
+
+def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = ()) -> Path | None:
+    """Write this machine's checkpoint of a project, unless it has nothing. Every rule for exports applies."""
+    from abhi.verbs.checkpoints import checkpoint
+    from abhi.verbs.export import Export
+
+    if _is_empty(workspace, project):
+        return None
+    store = workspace.store
+    with store.writing():
+        machine = store.settings.get(_MACHINE) or os.urandom(6).hex()
+        store.settings.set(_MACHINE, machine)
+    path = _project_folder(workspace, folder, project) / f"{machine}.abhi"
+    checkpoint(workspace, Export(path, project=project or None, everything=not project, usual_recipients=recipients))
+    return path
+
+
+def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[WaggleError]:
+    """Give a project with no memory here what its checkpoints hold. Return why any could not be pulled.
+
+    Each file is pulled once, so undoing the pull lasts.
+    """
+    paths = sorted(_project_folder(workspace, folder, project).glob("*.abhi"))
+    if not paths or not _is_empty(workspace, project):
+        return []
+    from abhi.verbs.pulls import pull
+
+    store, refusals = workspace.store, []
+    for path in paths:
+        name, version = f"{_PULLED}{path.parent.name}/{path.name}", str(path.stat().st_mtime_ns)
+        if store.settings.get(name) == version:
+            continue
+        try:
+            pull(workspace, path)
+        except WaggleError as error:
+            refusals.append(WaggleError(str(error), f"run `waggle pull {path}`"))
+            continue
+        with store.writing():
+            store.settings.set(name, version)
+    return refusals
+
+
+def _is_empty(workspace: Workspace, project: str) -> bool:
+    if not workspace.has_store:
+        return True
+    listing, scope = workspace.store.listing, Scope(projects=(project,) if project else ())
+    return not (listing.node_ids(scope, limit=1) or listing.turn_ids(scope))
+
+
+def _project_folder(workspace: Workspace, folder: Path, project: str) -> Path:
+    """A name that every file system keeps as it is stands for itself. Any other gains a digest."""
+    if workspace.tenant == DEFAULT_TENANT and re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", project):
+        return folder / project
+    readable = re.sub(r"[^a-z0-9]+", "-", project.lower()).strip("-")[:40] or "project"
+    return folder / f"{readable}.{hashlib.sha256(repr((workspace.tenant, project)).encode()).hexdigest()[:12]}"

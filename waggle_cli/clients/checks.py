@@ -1,0 +1,80 @@
+"""doctor's checks of what lies outside the library: clients, hooks, PATH and the server."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+from abhi.errors import WaggleError
+from abhi.verbs.health import Advice, Check, Visit
+from waggle_cli.clients import catalog, handshake
+from waggle_cli.clients.inspection import Finding, inspect
+from waggle_cli.clients.machine import Machine, waggle_program
+from waggle_cli.hooks import failures
+from waggle_cli.render.text import count
+
+
+def checks(machine: Machine) -> list[tuple[str, Check]]:
+    try:
+        program = waggle_program()
+    except WaggleError as error:
+        return [("program", partial(_failing, error)), ("hook log", _hook_log)]
+    found = inspect(machine, program, catalog.installed(machine))
+    entries: list[tuple[str, Check]] = [(finding.title, partial(_entry, finding)) for finding in found]
+    absent = Advice("no assistant was found", "`waggle setup --clients other` prints an entry to paste")
+    return [
+        *(entries or [("clients", partial(_failing, absent))]),
+        ("hook log", _hook_log),
+        ("PATH", partial(_path, machine, program)),
+        ("server", partial(_server, program, found)),
+    ]
+
+
+def _failing(error: WaggleError, _visit: Visit) -> str:
+    raise error
+
+
+def _entry(finding: Finding, visit: Visit) -> str:
+    """To leave a client unconnected, or on another memory, may be the user's choice."""
+    if finding.state in ("missing", "disabled"):
+        raise Advice(finding.detail, finding.fix)
+    if finding.state != "connected":
+        raise WaggleError(f"{finding.path}: {finding.detail}", finding.fix)
+    database = finding.settings.get("WAGGLE_DB_PATH")
+    if database and Path(database).expanduser().resolve() != visit.workspace.db.resolve():
+        raise Advice(f"connected to another memory, {database}", f"check that with `waggle doctor --db {database}`")
+    return f"connected in {finding.path}"
+
+
+def _hook_log(visit: Visit) -> str:
+    logged = failures.recent()
+    if not logged:
+        return "no hook has failed in the last week"
+    time, hook, cause, hint = logged[-1]
+    summary = f"{count(len(logged), 'failure')}, the last in {hook} at {time}: {cause}"
+    if visit.fix:
+        failures.dismiss()
+        raise Advice(f"dismissed {summary}", hint)
+    where = f"{failures.path()} lists them, and `waggle doctor --fix` dismisses them"
+    raise WaggleError(summary, f"{hint}; {where}" if hint else where)
+
+
+def _path(machine: Machine, program: Path, _visit: Visit) -> str:
+    for name in ("waggle-mcp", "waggle"):
+        first = shutil.which(name, path=machine.variables.get("PATH", ""))
+        if first and Path(first).resolve().parent != program.resolve().parent:
+            raise WaggleError(
+                f"`{name}` runs {first}, which is another installation",
+                f"uninstall that, or put {program.parent} before it on PATH",
+            )
+    return "no other installation comes first"
+
+
+def _server(program: Path, found: list[Finding], visit: Visit) -> str:
+    """Start the server in each way that a connected client does."""
+    ways = {
+        (finding.command, tuple(sorted(finding.settings.items())))
+        for finding in found
+        if finding.command and finding.state == "connected"
+    } or {((str(program), "serve"), (("WAGGLE_DB_PATH", str(visit.workspace.db)),))}
+    tools = min(handshake.count_tools(command, dict(settings)) for command, settings in ways)
+    return f"it starts and lists {count(tools, 'tool')}"

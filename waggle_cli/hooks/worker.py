@@ -1,0 +1,178 @@
+"""The process that does a hook's work. It answers as early as it can, and then tidies up for the next hook."""
+
+import contextlib
+import gc
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.verbs import following, project_checkpoints
+from abhi.verbs.catching_up import Readiness, catch_up
+from abhi.verbs.following import Bookmark
+from abhi.verbs.workspace import Patience, Workspace
+from waggle_cli import config
+from waggle_cli.hooks import failures, protocol
+
+# Seconds from this process's start. After them a hook answers from what there is.
+_PREPARED_BY, _MODEL_BY = 2.2, 2.8
+_BEFORE_ANSWERING = Patience(index=10, model=2, vectors=0)
+_AFTER_ANSWERING = Patience(index=30, model=60, vectors=10)
+_LAG_STEPS = (0.1, 0.2, 0.5, 1.0, 2.0)  # the waits for a transcript to show the last response
+_PROMPT_BUDGET = 600  # tokens; it is spent on every prompt
+_MAX_BUDGET = 3_000  # tokens; more would not fit in an answer
+
+
+class Job:
+    """One run of a hook."""
+
+    def __init__(self, hook: str, event: protocol.Event, reply: Callable[[bytes], None]) -> None:
+        self.hook, self.event, self.reply, self._started = hook, event, reply, time.monotonic()
+        self.settings = config.load()
+        self.workspace = self.settings.workspace(download=False)
+        self.workspace.db = self.workspace.db.absolute()
+        self.checkpoints = Path(self.settings.checkpoint_dir or self.workspace.db.with_name("checkpoints"))
+        self.checkpoints = self.checkpoints.expanduser().absolute()
+        self.folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd or "").resolve()
+        self.transcript = Path(event.transcript_path).expanduser().absolute() if event.transcript_path else None
+        self.bookmark = following.bookmark_of(self.workspace, self.transcript) if self.transcript else None
+        self.project = self.bookmark.project if self.bookmark else self.settings.project_for(None, self.folder)
+        if not (self.project or self.settings.project):  # with no project, a conversation would show in every one
+            self.project = self.folder.name or "root"
+
+    def session_start(self) -> None:
+        from abhi.verbs.contexts import prime_context
+        from abhi.verbs.standing import Where
+
+        def prepare(workspace: Workspace) -> None:
+            self._store_missed_turns(workspace)
+            if workspace.has_store:
+                workspace.store.indexing.catch_up(_BEFORE_ANSWERING.index)
+
+        preparing, text = self._prepared(prepare), ""
+        if self.workspace.has_store:
+            budget = min(self.settings.recursive_context_default_budget, _MAX_BUDGET)
+            text = prime_context(self.workspace, Where(project=self.project), token_budget=budget, caught_up=True).text
+        self.reply(protocol.answer("SessionStart", text))
+        self._marked()
+        preparing.join()
+
+    def user_prompt_submit(self) -> None:
+        self.workspace.model.wait(0)
+        from abhi.verbs.contexts import build_context
+        from abhi.verbs.standing import Where
+
+        preparing, text = self._prepared(lambda other: other.has_store and catch_up(other, _BEFORE_ANSWERING)), ""
+        prompt = (self.event.prompt or "").encode(errors="replace").decode().strip()
+        if prompt and self.workspace.has_store:
+            text = build_context(
+                self.workspace,
+                prompt,
+                Where(project=self.project, session_id=self.event.session_id or ""),
+                token_budget=min(self.settings.recursive_context_default_budget, _PROMPT_BUDGET),
+                depth=1,
+                max_subqueries=min(self.settings.recursive_context_max_subqueries, 3),
+                include_evidence=self.settings.recursive_context_include_evidence,
+                only_relevant=True,
+                with_pinned=False,
+                in_view_since=self.bookmark.compacted_at if self.bookmark else "",
+                ready=Readiness(self.workspace.model.wait(self._until(_MODEL_BY)), complete=False, note=""),
+            ).text
+        self.reply(protocol.answer("UserPromptSubmit", text))
+        self._marked()  # no Stop follows a response that the user interrupts
+        preparing.join()
+
+    def stop(self) -> None:
+        done = self._store_own_turns()
+        self.reply(b"")
+        ending = (self.event.last_assistant_message or "").strip()[-80:]
+        for seconds in _LAG_STEPS:
+            if done.last_text.endswith(ending):
+                break
+            time.sleep(seconds)
+            done = self._follow(self.workspace, done.bookmark)
+        self._store_missed_turns(self.workspace)
+
+    def pre_compact(self) -> None:
+        from waggle_cli.export_options import usual_recipients
+
+        with failures.recorded(self.hook):  # what is stored already is worth a checkpoint all the same
+            following.keep(self.workspace, replace(self._store_own_turns().bookmark, compacted_at=times.now()))
+        with contextlib.chdir(self.folder):  # the project's .abhiignore is found from here
+            project_checkpoints.save(self.workspace, self.checkpoints, self.project, usual_recipients(self.settings))
+        self.reply(b"")
+
+    def tidy(self) -> None:
+        if self.workspace.has_store:
+            catch_up(self.workspace, _AFTER_ANSWERING)
+        self.workspace.close()
+
+    def _prepared(self, prepare: Callable[[Workspace], object]) -> threading.Thread:
+        """Do what needs the write lock on another thread, and wait a while for it. Reading needs no lock."""
+
+        def run() -> None:
+            with failures.recorded(self.hook), self.workspace.for_another_thread() as workspace:
+                self._pull_checkpoints(workspace)
+                prepare(workspace)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        thread.join(self._until(_PREPARED_BY))
+        return thread
+
+    def _until(self, seconds: float) -> float:
+        return max(self._started + seconds - time.monotonic(), 0)
+
+    def _marked(self) -> Bookmark | None:
+        if self.transcript and not self.bookmark:
+            self.bookmark = following.keep(self.workspace, Bookmark(str(self.transcript), self.project))
+        return self.bookmark
+
+    def _pull_checkpoints(self, workspace: Workspace) -> None:
+        for error in project_checkpoints.pull_if_empty(workspace, self.checkpoints, self.project):
+            failures.record(self.hook, str(error), error.hint)
+
+    def _store_own_turns(self) -> following.Followed:
+        if not (bookmark := self._marked()):
+            raise WaggleError("the hook's input has no transcript_path")
+        return self._follow(self.workspace, bookmark)
+
+    def _store_missed_turns(self, workspace: Workspace) -> None:
+        for bookmark in following.behind(workspace):
+            with failures.recorded(self.hook):
+                self._follow(workspace, bookmark)
+
+    def _follow(self, workspace: Workspace, bookmark: Bookmark) -> following.Followed:
+        done = following.follow(workspace, bookmark)
+        if done.problems:
+            more = f", and {len(done.problems) - 1} more" * (len(done.problems) > 1)
+            failures.record(self.hook, done.problems[0] + more, "the other turns were stored")
+        return done
+
+
+def main(hook: str) -> None:
+    gc.set_threshold(100_000, 50, 100)  # imports make many objects and few cycles
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints is no part of the answer
+
+    def reply(answer: bytes) -> None:
+        if not pipe.closed:
+            with contextlib.suppress(OSError), pipe:  # the hook may have stopped waiting
+                pipe.write(answer + b"\n")
+
+    with failures.recorded(hook):
+        job = Job(hook, protocol.event_from(sys.stdin.buffer.read(protocol.MAX_EVENT_BYTES + 1)), reply)
+        getattr(job, hook.replace("-", "_"))()
+        job.tidy()
+    reply(b"")
+    os._exit(0)  # ending the interpreter under a thread in native code can crash it
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
