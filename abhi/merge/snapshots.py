@@ -49,8 +49,9 @@ class Merged(Struct, frozen=True):
 
 def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: Strategy = "contradict") -> Merged:
     entries = _three_way(base) if base else _two_way(changes.between(left, right))
-    dead_left = {id for id, entry in entries[NODES].items() if base and not faces(NODES, entry.left)}
-    dead_right = {id for id, entry in entries[NODES].items() if base and not faces(NODES, entry.right)}
+    inherited = [(id, entry) for id, entry in entries[NODES].items() if entry.base]
+    dead_left = {id for id, entry in inherited if not faces(NODES, entry.left)}
+    dead_right = {id for id, entry in inherited if not faces(NODES, entry.right)}
     for kind in KINDS:
         for entry in entries[kind].values():
             if base and entry.base:
@@ -81,11 +82,13 @@ def _contribution(
     kind: Kind, base: bytes, own: bytes | None, other: bytes | None, scope: Scope, dead_nodes: set[str]
 ) -> bytes | None:
     """What one side brings, once its difference from the base is an edit or a tombstone."""
-    if own == base or (
-        own is None and (stand_in.original_of(base) or not scope.implies_deletion(kind, base, dead_nodes))
-    ):
+    if own is None:
+        if stand_in.original_of(base) or not scope.implies_deletion(kind, base, dead_nodes):
+            return None
+    elif own == base or lines.supersedes(own, base):
         return own
-    rebased = rebase(kind, lines.decode(base), _record(own), _record(other))
+    ancestor = lines.decode(base)
+    rebased = rebase(kind, ancestor, _record(own), ancestor if other == base else _record(other))
     return lines.encode(rebased) if rebased else None
 
 
@@ -96,6 +99,9 @@ def _record(line: bytes | None) -> Record | None:
 def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strategy) -> bytes | None:
     if left is None or right is None or left == right:
         return left or right
+    for later, earlier in ((left, right), (right, left)):
+        if lines.supersedes(later, earlier):
+            return later
     ours, theirs = lines.decode(left), lines.decode(right)
     merged = union(ours, theirs)
     if strategy != "contradict":

@@ -84,6 +84,17 @@ def single(created: str, id: str, fields: Fields, head: Head | None) -> bytes:
     return canonical.encode((created, id, fields, head, ()))
 
 
+def supersedes(later: bytes, earlier: bytes) -> bool:
+    """Whether the union of two lines is plainly `later`, as their heads alone show."""
+    new = parts(later)
+    if new.others or new.head is None or not new.head.replaces:
+        return False
+    old = parts(earlier)
+    replaced = old.head.id if old.head else _implied_stamp(old.id, old.fields).id
+    ring = old.head is not None and new.head.id in old.head.replaces
+    return not (old.others or ring) and new.created <= old.created and replaced in new.head.replaces
+
+
 def decode(line: bytes) -> Record:
     found = parts(line)
     versions = (_version(found, *pair) for pair in [(found.fields, found.head), *found.others])

@@ -33,6 +33,8 @@ def read(kind: Kind, record: Record) -> Reading:
     live = record.live
     if not live:
         return Reading([], [], None)
+    if len(record.versions) == 1:  # nearly every record
+        return Reading([Side(record.id, live[0].stamp, dict(live[0].cells))], [], None)
     agreed: dict[Name, Cell] = {}
     disputed: dict[Name, list[Cell]] = {}
     seen = visible(record)

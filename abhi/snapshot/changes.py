@@ -107,7 +107,7 @@ def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[byte
     """The new chunks in order: an untouched one as it is, a changed one as its bytes."""
     old = snapshot.tree[kind]
     firsts = [chunk.first.encode() for chunk in old]
-    removed = set(gone)
+    removed, may_end = set(gone), set(added)
     arrivals: dict[int, list[bytes]] = defaultdict(list)
     for line in added:
         arrivals[max(bisect_right(firsts, line) - 1, 0)].append(line)
@@ -120,10 +120,11 @@ def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[byte
             yield old[index]
             continue
         held = chunks.split(next(reader if index in touched else snapshot.read(kind, [old[index]]))[1]) if old else []
+        may_end.update(held[-1:])
         run = [line for line in held if line not in removed] + arrivals.pop(index, [])
         run.sort()
         for start in range(0, len(run), _LINES_AT_ONCE):
-            whole, rest = chunks.cut(rest + run[start : start + _LINES_AT_ONCE])
+            whole, rest = chunks.cut(rest + run[start : start + _LINES_AT_ONCE], may_end)
             yield from whole
     if rest:
         yield chunks.join(rest)

@@ -4,7 +4,7 @@ import io
 import operator
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Annotated, Any
 
@@ -32,14 +32,19 @@ def remainders(ids: Iterable[str]) -> list[int]:
     return list(map(operator.mod, map(zlib.crc32, map(str.encode, ids)), repeat(RECORDS)))
 
 
-def cut(run: list[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """The whole chunks at the start of a run of sorted lines, and the lines left over."""
+def cut(run: list[bytes], may_end: Container[bytes] | None = None) -> tuple[list[bytes], list[bytes]]:
+    """The whole chunks at the start of a run of sorted lines, and the lines left over.
+
+    A line outside `may_end` is known to have been in the middle of a chunk, so its id need not be read.
+    """
+    asked = run if may_end is None else [line for line in run if line in may_end]
+    numbers = remainders(map(operator.attrgetter("id"), map(lines.key, asked)))
+    ending = {line for line, number in zip(asked, numbers, strict=True) if not number}
     whole = []
     start = size = 0
-    numbers = remainders(map(operator.attrgetter("id"), map(lines.key, run)))
-    for stop, (line, number) in enumerate(zip(run, numbers, strict=True), start=1):
+    for stop, line in enumerate(run, start=1):
         size += len(line) + 1
-        if not number or size >= FULL_BYTES:
+        if size >= FULL_BYTES or line in ending:
             whole.append(join(run[start:stop]))
             start, size = stop, 0
     return whole, run[start:]
