@@ -13,10 +13,18 @@ from waggle_cli import passphrases
 _CHOSEN = "waggle.keys"
 
 
+def refuse_empty(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+    """A callback for options that protect. An unset shell variable, as in `--project "$NAME"`, must not lift one."""
+    if "" in (value if isinstance(value, tuple) else (value,)) and not context.resilient_parsing:
+        raise click.UsageError(f"{parameter.opts[-1]} is empty; give it a value, or leave it out")
+    return value
+
+
 def _key_option(flag: str, field: str, read: Any = lambda value: value, **attributes: Any) -> Any:
     """An option that sets a field of the workspace's Keys, and that the command never sees."""
 
-    def keep(context: click.Context, _parameter: click.Parameter, value: Any) -> None:
+    def keep(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+        refuse_empty(context, parameter, value)
         if value and not context.resilient_parsing:
             context.meta.setdefault(_CHOSEN, {})[field] = read(value)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from contextlib import suppress
 
 import zstandard
 from msgspec import Struct
@@ -14,6 +14,7 @@ from abhi.model.kinds import KINDS, Kind
 from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.tree import Tree
 
 _FRAME = re.compile(re.escape(zstandard.FRAME_HEADER))
 _FIELDS: dict[Kind, bytes] = {  # tells a chunk's kind when the member's own name is lost
@@ -36,31 +37,43 @@ class Loss(Struct, frozen=True):
         return f"{self.kind} created {' and '.join(bounds)}" if bounds else f"all {self.kind}, if there were any"
 
 
+class _Piece(Struct, frozen=True):
+    """An intact frame: where it lies in the file, and its records."""
+
+    start: int
+    stop: int
+    first_created: str
+    last_created: str
+    lines: dict[str, bytes]
+
+
 def salvage(name: str, data: bytes) -> tuple[Snapshot, list[Loss]]:
     """Every frame that unpacks, passes its checksum and holds sound records, and the gaps between them."""
-    places = sorted((data.find(records_member(kind).encode()), kind) for kind in KINDS)
-    directory = data.find(b"PK\x01\x02", max(0, len(data) - 4096))
-    named = [(at, kind) for at, kind in places if at >= 0 and not 0 <= directory <= at]
-    found: dict[Kind, list[tuple[int, int, list[shapes.Shaped[shapes.Shape]], list[bytes]]]] = {
-        kind: [] for kind in KINDS
-    }
+    named = _member_names(data)
+    pieces: dict[Kind, list[_Piece]] = {kind: [] for kind in KINDS}
     for start, stop, plain in _frames(data):
-        kind = _kind_of(plain, start, named)
-        try:
-            if kind:
-                found[kind].append((start, stop, shapes.check(kind, plain), chunks.split(plain)))
-        except WaggleError:
-            continue
+        if kind := _kind_of(plain, start, named):
+            with suppress(WaggleError):
+                records = shapes.check(kind, plain)
+                by_id = {record.id: line for record, line in zip(records, chunks.split(plain), strict=True)}
+                pieces[kind].append(_Piece(start, stop, records[0].created, records[-1].created, by_id))
 
     fresh: dict[str, bytes] = {}
-    tree, name_places = {}, {kind: at for at, kind in named}
+    tree: Tree = {}
     losses: list[Loss] = []
-    for kind, pieces in found.items():
-        by_id = {record.id: line for _, _, records, run in pieces for record, line in zip(records, run, strict=True)}
+    for kind, found in pieces.items():
+        by_id = {id: line for piece in found for id, line in piece.lines.items()}
         tree[kind] = changes.build(kind, by_id.values(), fresh, name)
-        spans = [(start, stop, records[0].created, records[-1].created) for start, stop, records, _ in pieces]
-        losses += _gaps(kind, spans, data, name_places.get(kind))
+        losses += _gaps(kind, found, data, named.get(kind))
     return Snapshot(tree, fresh=fresh, name=name), losses
+
+
+def _member_names(data: bytes) -> dict[Kind, int]:
+    """Where each member's name stands before its frames, in the file's order. The ZIP directory repeats them."""
+    directory = data.find(b"PK\x01\x02", max(0, len(data) - 4096))
+    end = len(data) if directory < 0 else directory
+    places = sorted((data.find(records_member(kind).encode(), 0, end), kind) for kind in KINDS)
+    return {kind: at for at, kind in places if at >= 0}
 
 
 def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
@@ -80,27 +93,25 @@ def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
             yield start, done, plain
 
 
-def _kind_of(plain: bytes, start: int, named: list[tuple[int, Kind]]) -> Kind | None:
+def _kind_of(plain: bytes, start: int, named: dict[Kind, int]) -> Kind | None:
     if not plain.startswith(b'["'):
         return None  # the index
-    before = [kind for at, kind in named if at < start]
-    following = KINDS[KINDS.index(before[-1]) + 1 :][:1] if before else KINDS
-    if before and {*following} <= {kind for _, kind in named}:
-        return before[-1]
-    return next((kind for kind, field in _FIELDS.items() if field in plain), before[-1] if before else None)
+    member = next((kind for kind in reversed(named) if named[kind] < start), None)
+    # If the next member's name is lost, the frame may belong to either.
+    if member and all(kind in named for kind in KINDS[KINDS.index(member) + 1 :][:1]):
+        return member
+    return next((kind for kind, field in _FIELDS.items() if field in plain), member)
 
 
-def _gaps(kind: Kind, spans: list[tuple[int, int, str, str]], data: bytes, name_at: int | None) -> Iterator[Loss]:
+def _gaps(kind: Kind, pieces: list[_Piece], data: bytes, name_at: int | None) -> Iterator[Loss]:
     """A member's frames follow its name, and each other, without a byte between, and a ZIP marker follows them."""
-    first = (
-        None
-        if name_at is None
-        else name_at + len(records_member(kind)) + int.from_bytes(data[name_at - 2 : name_at], "little")
-    )
-    edges = [(0, first, "", ""), *spans]
-    for (_, stop, _, after), (start, _, before, _) in pairwise(edges):
-        if stop != start:
-            yield Loss(kind, after, before)
-    _, stop, _, after = edges[-1]
-    if stop is None or not data.startswith(b"PK", stop):
+    expected, after = None, ""
+    if name_at is not None:
+        extra_field = int.from_bytes(data[name_at - 2 : name_at], "little")
+        expected = name_at + len(records_member(kind)) + extra_field
+    for piece in pieces:
+        if piece.start != expected:
+            yield Loss(kind, after, piece.first_created)
+        expected, after = piece.stop, piece.last_created
+    if expected is None or not data.startswith(b"PK", expected):
         yield Loss(kind, after, "")

@@ -14,7 +14,7 @@ from abhi.errors import DamagedError
 from abhi.file.source import Source
 from abhi.model.kinds import NODES
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Summary
+from abhi.snapshot.summary import Commit, Summary
 from abhi.snapshot.survey import survey
 from abhi.verbs import secrets
 from abhi.verbs.sources import Ref, opened
@@ -61,7 +61,7 @@ def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = Non
         return Checked(input_path=os.fspath(name), valid=False, errors=[str(error)], hint=error.hint)
 
 
-def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot]:
+def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, Commit | None]:
     damage = background.start(source.damage)
     try:
         snapshot = source.snapshot()
@@ -93,10 +93,10 @@ def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot]:
         encrypted=source.encrypted,
         signature=None if broken else signature,  # it vouches for the members only if they match the manifest
     )
-    return checked, snapshot
+    return checked, snapshot, source.commit
 
 
-def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot) -> Checked:
+def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot, commit: Commit | None = None) -> Checked:
     if demands is None or not checked.valid:
         return checked
     findings = []
@@ -104,11 +104,9 @@ def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot) -> Che
         listed = conflicts.describe(conflicts.contested(snapshot), partial(snapshot.find, NODES))
         findings += [(f"open conflict {one.id}", "`waggle conflicts FILE` shows both sides") for one in listed]
     if demands.no_secrets:
-        exposed = (
-            one
-            for one in secrets.find(snapshot)
-            if not one.record_id.startswith(tuple(filter(None, demands.allowed_records)))
-        )
+        allowed = tuple(filter(None, demands.allowed_records))
+        exposed = [secret for secret in secrets.find(snapshot) if not secret.record_id.startswith(allowed)]
+        exposed += secrets.find_in_message(commit.message) if commit else []
         findings += [(f"secret: {one}", "revoke it, then `waggle purge ID`; or give --allow ID") for one in exposed]
     return replace(
         checked, valid=not findings, errors=[error for error, _ in findings], hint=findings[0][1] if findings else ""

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from abhi.errors import NotFoundError
 from abhi.history import commits
 from abhi.model import shapes
-from abhi.model.kinds import TEXT_FIELD
+from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs.commits import Committed, commit
 from abhi.verbs.export import Export
@@ -20,17 +20,16 @@ def checkpoint(workspace: Workspace, export: Export) -> Committed:
 
 
 def _last_session(snapshot: Snapshot) -> str:
-    newest = []
-    for kind in TEXT_FIELD:
-        for _, data in snapshot.read(kind, reversed(snapshot.tree[kind])):
-            records = (one for one in shapes.decode(kind, data, snapshot.name) if not (one.head and one.head.deleted))
-            if found := [
-                (one.created, one.fields.session_id)
-                for one in records
-                if one.fields.session_id and not one.fields.private
-            ]:
-                newest.append(max(found))
-                break
+    newest = [found for kind in TEXT_FIELD if (found := _newest_with_a_session(snapshot, kind))]
     if not newest:
         raise NotFoundError("memory holds no conversation to hand off", "choose a view, as with --project")
-    return str(max(newest)[1])
+    return max(newest)[1]
+
+
+def _newest_with_a_session(snapshot: Snapshot, kind: Kind) -> tuple[str, str] | None:
+    """The creation time and session of the newest record that could be handed off."""
+    for _, data in snapshot.read(kind, reversed(snapshot.tree[kind])):
+        for record in reversed(shapes.decode(kind, data, snapshot.name)):
+            if record.fields.session_id and not (record.fields.private or (record.head and record.head.deleted)):
+                return record.created, record.fields.session_id
+    return None

@@ -34,6 +34,11 @@ def audience_for(export: Export, keys: Keys, inputs: Sequence[Source]) -> Audien
     return new_audience(passphrase, map(keys.ring.public_key, recipients))
 
 
+def schema2_passphrase(audience: Audience | None) -> str | None:
+    """The reference reads only its own encryption, which has one passphrase and no recipients."""
+    return audience.passphrase.decode() if audience and audience.passphrase and not audience.recipients else None
+
+
 def new_passphrase(keys: Keys) -> str:
     if keys.passphrase is not None:
         return keys.passphrase

@@ -17,15 +17,16 @@ from abhi.file import formats
 from abhi.file.atomic import replacing
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
+from abhi.history import commits
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary, View
 from abhi.snapshot.survey import Survey, sound_survey
 from abhi.verbs import copies, encrypting, overwriting, secrets
 from abhi.verbs.export import Destination, Export, Written
-from abhi.verbs.sharing import Share, share
+from abhi.verbs.sharing import NAMES, Share, share
 from abhi.verbs.sources import Sources, opened
 from abhi.verbs.workspace import Workspace
-from abhi.views.redaction import Redactor
+from abhi.views.redaction import MARK, Redactor
 
 CommitForPart = Callable[[str], Commit | None]
 
@@ -63,15 +64,15 @@ class Output:
         if format == "backup" and (export.sign or export.sign_as):
             raise WaggleError("a JSON backup cannot be signed", "write an .abhi file")
         shared, surveyed = self._share(source, sift=source.is_local and holder is None)
+        if not surveyed.summary.projects:
+            self._check_spelling(source)
         if self.existing and not export.overwrite:
-            overwriting.check_replaceable(self.existing, shared.snapshot, holder or source.snapshot())
+            self._check_replaceable(self.existing, source, shared.snapshot, holder)
         if not (export.everything or audience or (self.existing and not self.existing.encrypted)):
             self._check_git_work_tree(surveyed.summary, source)
         commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
         allowed = self._check_secrets(source, shared.snapshot, commit) if source.is_database else 0
 
-        # The reference reads only its own encryption, which has one passphrase and no recipients.
-        old_way = format == "v2" and audience and audience.passphrase and not audience.recipients
         outgoing = Outgoing(
             snapshot=shared.snapshot,
             summary=surveyed.summary,
@@ -81,13 +82,11 @@ class Output:
             complete=shared.complete,
             weak_edges_below=source.weak_edges_below,
             signer=encrypting.signer_for(export, self.workspace.keys),
-            passphrase=audience.passphrase.decode() if old_way and audience and audience.passphrase else None,
+            passphrase=encrypting.schema2_passphrase(audience) if format == "v2" else None,
         )
-        with sealing(self.stream, audience) if audience and not old_way else nullcontext(self.stream) as stream:
-            content_hash = formats.write(stream, outgoing, format)
-        self.stream.flush()  # a full disk shows now, while the caller can still roll back
-        if source.is_local and self.path:
-            copies.note(self.workspace.store, self.path)
+        content_hash = self._emit(outgoing, format)
+        if self.path and source.is_local:
+            copies.note_written(self.workspace.store, self.path, export.redact)
         self.snapshot = shared.snapshot
         return Written(
             output_path=str(self.path or "-"),
@@ -101,9 +100,23 @@ class Output:
             allowed_secrets=allowed,
         )
 
+    def _emit(self, outgoing: Outgoing, format: FileFormat) -> str:
+        audience = None if outgoing.passphrase else self.audience
+        with sealing(self.stream, audience) if audience else nullcontext(self.stream) as stream:
+            content_hash = formats.write(stream, outgoing, format)
+        self.stream.flush()  # a full disk shows now, while the caller can still roll back
+        return content_hash
+
     def _share(self, source: Source, *, sift: bool) -> tuple[Share, Survey]:
-        folder = self.path.parent if self.path else None
-        shared = share(self.workspace, source, self._chosen_view(), redact=self.export.redact, folder=folder, sift=sift)
+        shared = share(
+            self.workspace,
+            source,
+            self._chosen_view(source),
+            redact=self.export.redact,
+            folder=self.path.parent if self.path else None,
+            sift=sift,
+            databases=[Path(one.name) for one in self.sources.all if one.format == "database"],
+        )
         surveyed = sound_survey(shared.snapshot, text_keys=bool(shared.snapshot.vectors.models()))
         return self._share(source, sift=True) if surveyed.holds_private and not sift else (shared, surveyed)
 
@@ -113,21 +126,51 @@ class Output:
             return self.export.format or kept
         return self.export.format or ("backup" if self.path and self.path.suffix.lower() == ".json" else "abhi")
 
-    def _chosen_view(self) -> View:
+    def _chosen_view(self, source: Source) -> View:
+        """The view of the file that is replaced, with what the export says in place of its parts."""
         kept = self.existing.view if self.existing else View()
         if self.export.everything:
             kept = View(transcripts=kept.transcripts, embeddings=kept.embeddings)
         given = {name: value for name in asdict(kept) if (value := getattr(self.export, name)) is not None}
-        return replace(kept, **given | ({"since": times.parse(given["since"])} if given.get("since") else {}))
+        if given.get("since"):
+            given["since"] = times.parse(given["since"])
+        if source.is_database and any(MARK in getattr(kept, name) for name in NAMES if name not in given):
+            raise WaggleError(
+                f"the view of {self.path} is redacted, so it cannot be kept", "give it again, as with --project"
+            )
+        return replace(kept, **given)
+
+    def _check_spelling(self, source: Source) -> None:
+        """An empty file is no answer to `--project Shop`, if the project is `shop`."""
+        wanted = self.export.project
+        projects = sound_survey(source.snapshot()).summary.projects if wanted else {}
+        if wanted and wanted not in projects:
+            for name in projects:
+                if name.casefold().strip() == wanted.casefold().strip():
+                    raise WaggleError(f"there is no project called {wanted!r}", f"did you mean {name!r}?")
+
+    def _check_replaceable(
+        self, existing: Source, source: Source, replacement: Snapshot, holder: Snapshot | None
+    ) -> None:
+        assert self.path
+        if source.is_local and copies.lacks_a_pattern(self.workspace.store, self.path, self.export.redact):
+            raise overwriting.was_redacted(existing)
+        if holder is None and source.is_local:
+            holder = commits.working(self.workspace.store)
+        elif holder is None:  # an input that is written over keeps nothing safe
+            holder = replacement if any(map(self.path.samefile, self.sources.paths)) else source.snapshot()
+        overwriting.check_replaceable(existing, replacement, holder, pullable=source.is_local)
 
     def _commit(self, commit: Commit | None, root: str, for_part: CommitForPart | None) -> Commit | None:
         """The commit to name. A part of a commit says nothing of the whole: not its id, and not its message."""
-        if not (commit and commit.tree == root):
-            before = self.existing.commit if self.existing else None
-            commit = before if before and before.tree == root else for_part(root) if for_part else None
+        candidates = (commit, self.existing.commit if self.existing else None)
+        commit = next((one for one in candidates if one and one.tree == root), None)
+        if commit is None and for_part:
+            commit = for_part(root)
         if commit is None:
             return None
-        author, message = map(Redactor(self.export.redact).text, (commit.author, commit.message))
+        redactor = Redactor(self.export.redact)
+        author, message = redactor.text(commit.author), redactor.text(commit.message)
         id = commit.id if (author, message) == (commit.author, commit.message) else ""
         return replace(commit, id=id, author=author, message=message, parents=())
 

@@ -8,8 +8,10 @@ from abhi.file.formats import SEALED
 from abhi.file.source import ForeignFileError, Source
 from abhi.model import line as lines
 from abhi.model import stand_in
+from abhi.model.kinds import MEMORY_KINDS
 from abhi.model.record import union
 from abhi.snapshot import changes
+from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs.encrypting import is_explicit
 from abhi.verbs.export import Export
@@ -42,28 +44,38 @@ def open_existing(path: Path, export: Export, sources: Sources) -> Source | None
     return existing
 
 
-def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot) -> None:
-    """Refuse to drop work that `holder` lacks, or to reveal what the file had redacted."""
+def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot, *, pullable: bool) -> None:
+    """Refuse to drop work that `holder` lacks, or to reveal what the file had redacted.
+
+    `pullable` says that `holder` is the working graph, so that a pull would make it hold that work.
+    """
     try:
         differing = changes.between(replacement, existing.snapshot())
     except DamagedError as error:
         raise WaggleError(f"{error}, so it was not replaced", f"move it aside, {_OVERWRITE}") from error
-    unknown = 0
-    for kind, by_id in differing.items():
+    lost = 0
+    for kind in MEMORY_KINDS:  # the other kinds only group these
+        by_id = differing[kind]
         dropped = {id: theirs for id, (ours, theirs) in by_id.items() if theirs and not _covers(ours, theirs)}
         originals = {id: original for id, line in dropped.items() if (original := stand_in.original_of(line))}
-        masked = (original for id, original in originals.items() if MARK.encode() in dropped[id])
-        if any(original in by_id and _is_live(by_id[original].old) for original in masked):
-            raise WaggleError(f"{existing.name} was written with --redact", f"give --redact again, {_OVERWRITE}")
+        if any(_reveals(dropped[id], by_id.get(original)) for id, original in originals.items()):
+            raise was_redacted(existing)
         held = holder.find(kind, [*dropped, *originals.values()])
-        unknown += sum(
-            not (_covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items()
-        )
-    if unknown:
+        lost += sum(not (_covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items())
+    if lost:
+        remedy = f"run `waggle pull {existing.name}` first" if pullable else "write to another path"
         raise WaggleError(
-            f"{existing.name} holds work that would be lost: {unknown:,} of its records are new or newer",
-            f"run `waggle pull {existing.name}` first, {_OVERWRITE}",
+            f"{existing.name} holds work that would be lost: {lost:,} of its records", f"{remedy}, {_OVERWRITE}"
         )
+
+
+def was_redacted(existing: Source) -> WaggleError:
+    return WaggleError(f"{existing.name} was written with --redact", f"give the same --redact again, {_OVERWRITE}")
+
+
+def _reveals(stand_in_line: bytes, original: Change | None) -> bool:
+    """Whether the replacement holds the original of a redacted stand-in."""
+    return MARK.encode() in stand_in_line and original is not None and _is_live(original.old)
 
 
 def _is_live(line: bytes | None) -> bool:

@@ -12,9 +12,9 @@ from abhi import canonical
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import commits, purged, reachable, rewriting
 from abhi.model import line as lines
-from abhi.model import sides
+from abhi.model import sides, stand_in
 from abhi.model.face import faces
-from abhi.model.kinds import MEMORY_KINDS, TEXT_FIELD, Kind
+from abhi.model.kinds import KINDS, MEMORY_KINDS, Kind
 from abhi.model.record import Record, bury, new_stamp, succeed, union
 from abhi.remote import registry
 from abhi.snapshot import chunk as chunks
@@ -41,6 +41,7 @@ class Target(Struct, frozen=True):
 
 class Purged(Struct, frozen=True, kw_only=True):
     records: list[Target]
+    messages: int  # how many commit messages lose matching text
     commits: int  # how many were rewritten
     quoted_in: list[str]  # ids of other records that hold a purged record's text, and stay
     files: list[str]  # that may still hold a copy
@@ -68,17 +69,28 @@ def purge(workspace: Workspace, id: str | None = None, *, matching: str | None =
         present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in found}
         targets = [Target(*key, _is_deleted(key[0], line, found[key], redactor)) for key, line in present.items()]
         quoted_in = [] if id is None else _quoted_in(store, found)
+        messages = sum(map(redactor.matches, _messages(store))) if redactor.patterns else 0
         rewritten = 0 if dry_run else _erase(workspace, found, present, targets, redactor)
     if not dry_run:
         store.upkeep.compact()
     return Purged(
         records=targets,
+        messages=messages,
         commits=rewritten,
         quoted_in=quoted_in,
         files=[*copies.existing(store), *map(str, backups(workspace.db))],
         remotes=list(registry.all_remotes(store)),
         dry_run=dry_run,
     )
+
+
+def _messages(store: Store) -> Iterator[str]:
+    yield from (commit.message for commit in rewriting.all_commits(store))
+    yield from map(_message_of, store.settings.under(VIEW_COMMITS).values())
+
+
+def _message_of(view_commit: str) -> str:
+    return str(canonical.decode(view_commit.encode())["message"])
 
 
 def _every_line(store: Store) -> Iterator[tuple[Kind, bytes]]:
@@ -118,12 +130,9 @@ def _is_deleted(kind: Kind, line: bytes | None, held: set[bytes], redactor: Reda
 
 def _find_id(store: Store, prefix: str) -> Found:
     """The record may be deleted already, and live on only in history. The id may be that of a conflict's side."""
-    sides = (
-        face
-        for kind in MEMORY_KINDS
-        for face in store.graph.faces(kind, store.graph.complete(kind, prefix, 2)).values()
-    )
-    starts = (prefix, *(face.record for face in sides))
+    graph = store.graph
+    shown = [face for kind in MEMORY_KINDS for face in graph.faces(kind, graph.complete(kind, prefix, 2)).values()]
+    starts = (prefix, *(face.record for face in shown))
     found = _find(store, lambda line: lines.key(line).id.startswith(starts))
     found = {key: held for key, held in found.items() if key[0] in MEMORY_KINDS}
     found = {key: held for key, held in found.items() if key[1] == prefix} or found
@@ -131,6 +140,10 @@ def _find_id(store: Store, prefix: str) -> Found:
         raise NotFoundError(f"no record here has ever had the id {prefix!r}", "`waggle grep TEXT` finds ids")
     if len(found) > 1:
         raise WaggleError(f"{len(found)} records start with {prefix}", "give more of the id")
+    ((kind, id),) = found
+    returned = stand_in.id_for(id)  # it has the same text, if somebody sent it back with a change
+    if graph.lines(kind, [returned]):
+        found |= _find(store, lambda line: lines.key(line).id == returned)
     return found
 
 
@@ -138,7 +151,7 @@ def _quoted_in(store: Store, found: Found) -> list[str]:
     texts = {face.text for (kind, _), held in found.items() for line in held for face in faces(kind, line)}
     needles = [canonical.encode(text)[1:-1] for text in texts if len(text) >= _SHORTEST_QUOTE]
     working = commits.working(store)
-    holders = ((kind, lines.key(line).id) for kind in TEXT_FIELD for line in working.lines_with(kind, needles))
+    holders = ((kind, lines.key(line).id) for kind in KINDS for line in working.lines_with(kind, needles))
     return [id for kind, id in holders if (kind, id) not in found]
 
 
@@ -161,13 +174,15 @@ def _erase(
         if line and line != final:
             written[target.kind][target.id] = Change(line, final)
         store.journal.forget_records(target.kind, [target.id])
-        purged.remember(store, target.kind, [target.id] if target.deleted and final else [])
+        purged.remember(store, target.kind, [target.id] if target.deleted else [])
     store.graph.write(written, committed=True)
     rewritten = rewriting.rewrite(store, {old: new for old, new in replacements.items() if old != new}, redactor.text)
     for root, commit in store.settings.under(VIEW_COMMITS).items():
-        store.settings.set(VIEW_COMMITS + root, commit if not targets and redactor.text(commit) == commit else None)
-    if targets:
-        secrets.forget_allowances(store)  # a weak password can be guessed from its fingerprint
+        if targets or redactor.matches(_message_of(commit)):
+            store.settings.set(VIEW_COMMITS + root, None)
+    if targets:  # a weak password can be guessed from its fingerprint
+        secrets.forget_allowances(store)
+        copies.forget_patterns(store)
     reachable.drop_unreachable(store)
     return rewritten
 
@@ -177,13 +192,12 @@ def _final_line(target: Target, line: bytes | None, held: set[bytes], author: st
     if target.kind not in MEMORY_KINDS:
         return None if target.deleted else line  # the id of a window or repo spells its name, so no tombstone can stay
     if line and not target.deleted:
-        record = lines.decode(line)  # a version that readers see past may still carry the text
-        return (
-            lines.encode(succeed(record, new_stamp(author), sides.read(target.kind, record).sides[0].cells))
-            if line in held
-            else line
-        )
-    return lines.encode(_tombstone(reduce(union, map(lines.decode, [*held, *filter(None, [line])])), author, redactor))
+        if line not in held:
+            return line
+        record = lines.decode(line)  # a version that readers see past still carries the text
+        return lines.encode(succeed(record, new_stamp(author), sides.read(target.kind, record).sides[0].cells))
+    every_version = reduce(union, map(lines.decode, [*held, *filter(None, [line])]))
+    return lines.encode(_tombstone(every_version, author, redactor))
 
 
 def _tombstone(record: Record, author: str, redactor: Redactor) -> Record:
@@ -196,7 +210,7 @@ def _tombstone(record: Record, author: str, redactor: Redactor) -> Record:
 
 def _is_clean(value: bytes, redactor: Redactor) -> bool:
     text = canonical.decode(value)
-    return not isinstance(text, str) or redactor.text(text) == text
+    return not (isinstance(text, str) and redactor.matches(text))
 
 
 def gc(workspace: Workspace, *, keep_days: float = KEEP_DAYS) -> Collected:

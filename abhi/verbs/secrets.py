@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi.errors import NotFoundError, WaggleError
 from abhi.model import line as lines
@@ -41,7 +42,8 @@ def find(snapshot: Snapshot, store: Store | None = None, *, encrypted: bool = Fa
     for kind in KINDS:
         for chunk, data in snapshot.read(kind, (chunk for chunk in snapshot.tree[kind] if chunk.digest not in seen)):
             findings = scan_lines(data)
-            clean += [] if findings else [chunk.digest]
+            if not findings:
+                clean.append(chunk.digest)
             for finding in findings:
                 id = mask(lines.key(data[finding.start : finding.end]).id)
                 found.append(Secret(finding.kind, _NOUNS.get(kind, "record"), id, finding.fingerprint))
@@ -49,6 +51,12 @@ def find(snapshot: Snapshot, store: Store | None = None, *, encrypted: bool = Fa
         with store.writing():
             store.upkeep.mark_scanned(RULES_VERSION, clean)
     return _with_allowances(found, store, encrypted=encrypted)
+
+
+def find_in_message(message: str) -> list[Secret]:
+    from abhi.secrets.scan import scan_text
+
+    return [Secret(found.kind, "the commit message", "", found.fingerprint) for found in scan_text(message)]
 
 
 def check(
@@ -64,15 +72,13 @@ def check(
 
     A secret that was forced into an encrypted output is remembered as allowed for encrypted outputs only.
     """
-    from abhi.secrets.scan import scan_text
-
-    beside = [Secret(one.kind, "the commit message", "", one.fingerprint) for text in texts for one in scan_text(text)]
+    beside = [secret for text in texts for secret in find_in_message(text)]
     found = find(snapshot, store, encrypted=encrypted) + _with_allowances(beside, store, encrypted=encrypted)
     refused = [secret for secret in found if not secret.allowed]
     if refused and not force:
-        listed = "; ".join(map(str, refused[:_LISTED])) + f"; and {len(refused) - _LISTED:,} more" * (
-            len(refused) > _LISTED
-        )
+        listed = "; ".join(map(str, refused[:_LISTED]))
+        if len(refused) > _LISTED:
+            listed += f"; and {len(refused) - _LISTED:,} more"
         raise SecretsError(
             f"nothing was written, because it would hold {'a secret' if len(refused) == 1 else 'secrets'}: {listed}",
             "remove it with `waggle purge ID`, leave it out with --redact, or give --force",
@@ -112,7 +118,4 @@ def forget_allowances(store: Store) -> None:
 def _with_allowances(secrets: list[Secret], store: Store | None, *, encrypted: bool) -> list[Secret]:
     allowed = store.settings.under(_ALLOWED) if store and secrets else {}
     enough = (_ANYWHERE, _ENCRYPTED) if encrypted else (_ANYWHERE,)
-    return [
-        Secret(one.kind, one.record_type, one.record_id, one.fingerprint, allowed.get(one.fingerprint) in enough)
-        for one in secrets
-    ]
+    return [replace(secret, allowed=allowed.get(secret.fingerprint) in enough) for secret in secrets]

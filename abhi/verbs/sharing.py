@@ -8,16 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.file.source import Source
-from abhi.model.kinds import TEXT_FIELD
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
+from abhi.views.private import Private, private_in
+from abhi.views.quotes import Quoting
 from abhi.views.redaction import Redactor
 from abhi.views.restrict import restrict
-from abhi.views.trim import Trimmer
+from abhi.views.trim import trim
+
+NAMES = ("project", "agent_id", "session_id")  # the fields of a view that hold a user's text
 
 
 class Share(Struct, frozen=True):
@@ -35,33 +38,39 @@ def share(
     redact: Sequence[str] = (),
     folder: Path | None = None,
     sift: bool = False,
+    databases: Sequence[Path] = (),
 ) -> Share:
     """The part of `source` inside `chosen`, less what is private, ignored or redacted.
 
-    `folder` is where the output goes, whose .abhiignore counts too. `sift` says that the source may hold
-    private records, which the working graph's own shareable part never does.
+    `folder` is where the output goes, and `databases` are other databases that the source was made from: their
+    .abhiignore counts too. `sift` says that the source may hold private records, which the working graph's own
+    shareable part never does.
     """
-    snapshot, view = source.snapshot(), narrowed(source.view, chosen)
+    snapshot, view, redactor = source.snapshot(), narrowed(source.view, chosen), Redactor(redact)
+    folders = [*(database.parent for database in (workspace.db, *databases)), Path(), *filter(None, [folder])]
     # Rules guard what leaves a database. Applied to a merge of files, they would drop other people's records.
-    ignores = ignore.load(filter(None, (workspace.db.parent, Path(), folder))) if source.is_database else None
+    ignores = ignore.load(folders) if source.is_database else None
+    private = private_in(workspace.store.graph.withheld()) if source.is_local else Private()
     narrows = replace(view, embeddings=source.view.embeddings) != source.view
-    foreign: set[str] = set()
-    ignored = 0
-    if narrows or ignores or sift:
-        private = _private_ids(workspace.store) if source.is_local else set()
-        restricted = restrict(snapshot, chosen, private, ignores)
-        snapshot, foreign, ignored = restricted.snapshot, restricted.foreign_sessions, restricted.ignored
-    whole, redactor = snapshot, Redactor(redact)
-    if narrows or foreign or redact:
-        salt = _salt(workspace.store) if source.is_local else source.snapshot().root
 
-        def quotable(session: str) -> bool:
-            return session not in foreign and (not session or chosen.session_id in ("", session))
+    quoting, ignored = Quoting(chosen.session_id, chosen.transcripts), 0
+    if narrows or ignores or sift or private.in_conversations:
+        kept = restrict(snapshot, chosen, private, ignores)
+        snapshot, ignored = kept.snapshot, kept.ignored
+        quoting = replace(quoting, foreign_sessions=kept.foreign_sessions, muted_sessions=kept.muted_sessions)
+    untrimmed = snapshot
+    if narrows or redact or quoting.foreign_sessions or quoting.muted_sessions:
+        snapshot = trim(
+            snapshot, redactor, quoting, _salt(workspace.store) if source.is_local else source.snapshot().root
+        )
 
-        snapshot = Trimmer(redactor, quotable, salt, turns=chosen.transcripts).trim(snapshot)
-    complete = source.complete and not ignored and snapshot is whole
-    view = replace(view, **{name: redactor.text(getattr(view, name)) for name in ("project", "agent_id", "session_id")})
-    return Share(snapshot if view.embeddings else replace(snapshot, vectors=Held()), view, complete, ignored)
+    covers_view = all(getattr(source.view, name) in ("", getattr(view, name)) for name in NAMES)
+    return Share(
+        snapshot=snapshot if view.embeddings else replace(snapshot, vectors=Held()),
+        view=replace(view, **{name: redactor.text(getattr(view, name)) for name in NAMES}),
+        complete=source.complete and covers_view and not ignored and snapshot is untrimmed,
+        ignored=ignored,
+    )
 
 
 def narrowed(held: View, chosen: View) -> View:
@@ -75,14 +84,11 @@ def narrowed(held: View, chosen: View) -> View:
     )
 
 
-def _private_ids(store: Store) -> set[str]:
-    """What is private now must not leave through a commit from before it was."""
-    withheld = store.graph.withheld()
-    return {id for kind in TEXT_FIELD for id in withheld[kind]}
-
-
 def _salt(store: Store) -> str:
+    """A random text that never leaves this machine."""
+    if found := store.settings.get("salt"):
+        return found
     with store.writing():
-        salt = store.settings.get("salt") or os.urandom(16).hex()
-        store.settings.set("salt", salt)
-    return salt
+        made = store.settings.get("salt") or os.urandom(16).hex()  # another process may have been first
+        store.settings.set("salt", made)
+    return made

@@ -2,12 +2,18 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from abhi.errors import WaggleError
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 FILE_NAME = ".abhiignore"
-NO_PROJECT = "_"
+EMPTY = "_"  # stands for a project, type or label that a record lacks
+_LIKE_A_SLASH = "\N{DIVISION SLASH}"
 
 Ignores = Callable[[str, str, str], bool]  # project, type, label
 
@@ -15,25 +21,37 @@ Ignores = Callable[[str, str, str], bool]  # project, type, label
 def load(folders: Iterable[Path]) -> Ignores | None:
     """The rules of these folders and those above them, or None if there are none. Each file decides on its own."""
     above = dict.fromkeys(one for folder in folders for one in (folder.resolve(), *folder.resolve().parents))
-    paths = [path for folder in above if (path := folder / FILE_NAME).is_file()]
-    if not paths:
+    specs = [_read(path) for folder in above if (path := folder / FILE_NAME).is_file()]
+    if not specs:
         return None
-    from pathspec import GitIgnoreSpec
 
-    specs = []
-    for path in paths:
-        try:
-            specs.append(GitIgnoreSpec.from_lines(_fold(path.read_text(encoding="utf-8-sig")).split("\n")))
-        except (OSError, ValueError) as error:  # rules that cannot be read must not let everything through
-            raise WaggleError(f"cannot read the rules in {path}: {error}", "fix it, and save it as UTF-8") from None
-
+    @lru_cache(4096)
     def ignores(project: str, type: str, label: str) -> bool:
-        path = _fold(f"{project or NO_PROJECT}/{type or '_'}/{' '.join(label.split()) or '_'}")
-        return any(spec.match_file(path) for spec in specs)
+        parts = [_fold(part) or EMPTY for part in (project, type, label)]
+        # A slash in a name may be spelled out in a rule, as in `acme/shop/`, or be covered by one `*`.
+        paths = {"/".join(parts), "/".join(part.replace("/", _LIKE_A_SLASH) for part in parts)}
+        return any(_last_rule_ignores(spec, paths) for spec in specs)
 
     return ignores
 
 
+def _read(path: Path) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if "\0" in text:
+            raise ValueError("it is not UTF-8 text")
+        return GitIgnoreSpec.from_lines(map(_fold, text.split("\n")))
+    except (OSError, ValueError) as error:  # rules that cannot be read must not let everything through
+        raise WaggleError(f"cannot read the rules in {path}: {error}", "fix it, and save it as UTF-8") from None
+
+
+def _last_rule_ignores(spec: "GitIgnoreSpec", paths: Iterable[str]) -> bool:
+    matches = [(found.index, bool(found.include)) for found in map(spec.check_file, paths) if found.index is not None]
+    return bool(matches) and max(matches)[1]
+
+
 def _fold(text: str) -> str:
-    """Letter case and the way that accents are composed must not decide what leaks."""
-    return unicodedata.normalize("NFC", text.lower())
+    """Letter case, spacing and the way that accents are composed must not decide what leaks."""
+    return unicodedata.normalize("NFC", " ".join(text.lower().split()))

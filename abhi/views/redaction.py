@@ -32,6 +32,8 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """All patterns look at the text as it was, so that one cannot hide another's match."""
+        if not self._may_match(text):
+            return text
         spans = sorted(found.span() for pattern in self.patterns for found in pattern.finditer(text) if found[0])
         pieces: list[str] = []
         done = 0
@@ -41,15 +43,26 @@ class Redactor:
             done = max(done, end)
         return "".join([*pieces, text[done:]])
 
+    def matches(self, text: str) -> bool:
+        return self.text(text) != text
+
     def touches_id(self, id: str) -> bool:
-        return not _STRUCTURE.fullmatch(id) and self.text(id) != id
+        return self.matches(id) and not _STRUCTURE.fullmatch(id)
+
+    def _may_match(self, text: str) -> bool:
+        for pattern in self.patterns:  # noqa: SIM110 (this runs for every value, and a generator doubles its time)
+            if pattern.search(text):
+                return True
+        return False
 
     def fields(self, fields: Fields) -> Fields:
         return {name: self._value(name, value) for name, value in fields.items()}
 
     def _value(self, name: str, value: Any) -> Any:
         if isinstance(value, str):
-            return value if name in _STRUCTURAL_FIELDS and _STRUCTURE.fullmatch(value) else self.text(value)
+            if not self._may_match(value) or (name in _STRUCTURAL_FIELDS and _STRUCTURE.fullmatch(value)):
+                return value
+            return self.text(value)
         if isinstance(value, list):
             return [self._value(name, item) for item in value]
         if isinstance(value, dict):

@@ -1,96 +1,128 @@
 """Replacing the records that say too much by stand-ins that do not."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 from abhi.model import line as lines
 from abhi.model import stand_in
-from abhi.model.kinds import DEFAULTS, EDGES, KINDS, MEMORY_KINDS, NODES, Fields, Kind
+from abhi.model.kinds import DEFAULTS, EDGES, KINDS, MEMORY_KINDS, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import union
 from abhi.snapshot import changes
-from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
+from abhi.views import quotes
+from abhi.views.quotes import Quoting
 from abhi.views.redaction import Redactor
 
-_QUOTES = (b'"evidence_records":', b'"source_prompt":')
+_ENDS = ("source_id", "target_id")
+_REFERENCES = (*_ENDS, "repo_id", "source_window_id", "target_window_id")
+_GROUP_NAMES: dict[Kind, str] = {REPOS: "name", WINDOWS: "session_id"}
+_DIGESTS = ("content_hash", "message_identity")  # may be made from the text that was taken out
+_KNOWN_FIELDS = {kind: defaults.keys() | {"updated_at"} for kind, defaults in DEFAULTS.items()}
 
 
-class Trimmer:
-    """`quotable` says whether a conversation's words may go in; with `turns` false, none may but a node's own."""
+def trim(snapshot: Snapshot, redactor: Redactor, quoting: Quoting, salt: str) -> Snapshot:
+    """The snapshot without redacted text and forbidden quotes. It is the same object if it had neither."""
+    trimmer = _Trimmer(snapshot, redactor, quoting, salt)
+    found = no_changes()
+    for kind in KINDS:
+        found[kind] = trimmer.changes_to(kind)
+    return changes.apply(snapshot, found) if any(found.values()) else snapshot
 
-    def __init__(self, redactor: Redactor, quotable: Callable[[str], bool], salt: str, *, turns: bool) -> None:
-        self._redactor, self._quotable, self._turns = redactor, quotable, turns
-        self._salt = f"{salt} {[pattern.pattern for pattern in redactor.patterns]} {turns}"
-        self._moved: dict[str, str | None] = {}  # the nodes that are replaced, and by what
 
-    def trim(self, snapshot: Snapshot) -> Snapshot:
-        found = no_changes()
-        for kind in KINDS:
-            if self._redactor.patterns or (kind == EDGES and self._moved):
-                candidates = snapshot.lines(kind)
-            else:
-                candidates = snapshot.lines_with(kind, _QUOTES) if kind == NODES else iter(())
-            for line in candidates:
-                self._consider(kind, line, found)
-            _join_returned(snapshot, kind, found)
-        return changes.apply(snapshot, found) if any(found.values()) else snapshot
+class _Trimmer:
+    def __init__(self, snapshot: Snapshot, redactor: Redactor, quoting: Quoting, salt: str) -> None:
+        self._snapshot, self._redactor, self._quoting = snapshot, redactor, quoting
+        self._salt = f"{salt} {[pattern.pattern for pattern in redactor.patterns]} {quoting.turns}"
+        self._moved: dict[str, str] = {}  # from a node's id to its stand-in's
+        self._gone: set[str] = set()  # ids that the file may not name
+        if redactor.patterns:
+            self._find_redacted_groups()
 
-    def _consider(self, kind: Kind, line: bytes, found: Changes) -> None:
-        parts = lines.parts(line)
-        versions = [(parts.fields, parts.head), *parts.others]
-        authors = [by for _, head in versions if head for by in (head.by, *(writer.by for writer in head.kept))]
-        names = [
-            name for fields, _ in versions for name in fields if name not in DEFAULTS[kind] and name != "updated_at"
-        ]
-        ends = [fields.get(end, "") for fields, _ in versions for end in ("source_id", "target_id") if kind == EDGES]
-        unnameable = self._redactor.touches_id(parts.id) or any(self._moved.get(end, "") is None for end in ends)
-        altered = any(self._alter(kind, fields) != fields for fields, _ in versions)
-        if not (unnameable or altered or any(self._redactor.text(text) != text for text in (*authors, *names))):
-            return
-        found[kind][parts.id] = Change(line, found[kind].get(parts.id, Change(None, None)).new)
-        record, replacement = lines.decode(line), None
-        if kind in MEMORY_KINDS and record.live and not unnameable:
-            made = stand_in.make(
-                record, lambda fields: self._alter(kind, fields, shed=True), self._redactor.text, self._salt
-            )
-            found[kind][made.id] = Change(found[kind].get(made.id, Change(None, None)).old, lines.encode(made))
-            replacement = made.id
-        if kind == NODES:
-            self._moved[parts.id] = replacement
+    def _find_redacted_groups(self) -> None:
+        """The id of a repo or window spells its name, perhaps in a form that the pattern does not match."""
+        for kind, name in _GROUP_NAMES.items():
+            for group in map(lines.parts, self._snapshot.lines(kind)):
+                if self._redactor.matches(group.fields.get(name, "")) or self._is_unnameable(group):
+                    self._gone.add(group.id)
 
-    def _alter(self, kind: Kind, fields: Fields, *, shed: bool = False) -> Fields:
-        fields = dict(fields)
-        if kind == EDGES:
-            fields |= {
-                end: moved for end in ("source_id", "target_id") if (moved := self._moved.get(fields.get(end, "")))
-            }
-        if "evidence_records" in fields:
-            fields["evidence_records"] = [one for one in fields["evidence_records"] if self._may_quote(one, fields)]
-        if not self._turns and fields.get("source_prompt"):
-            del fields["source_prompt"]
-        if self._redactor.patterns:
-            fields = self._redactor.fields(fields) | self._label(fields)
-        if shed:  # a digest of the text that was taken out, and unknown fields whose very names match
-            fields.pop("content_hash", None)
-            known = DEFAULTS[kind].keys() | {"updated_at"}
-            fields = {name if name in known else self._redactor.text(name): value for name, value in fields.items()}
-        return fields
+    def changes_to(self, kind: Kind) -> dict[str, Change]:
+        """Ask for nodes before edges, which follow their ends."""
+        removed: dict[str, bytes] = {}
+        made: dict[str, bytes] = {}
+        for line in self._candidates(kind):
+            found = lines.parts(line)
+            unnameable = self._is_unnameable(found)
+            if not (unnameable or self._says_too_much(kind, found)):
+                continue
+            removed[found.id] = line
+            record = lines.decode(line)
+            if kind in MEMORY_KINDS and record.live and not unnameable:
+                new = stand_in.make(record, lambda fields: self._shed(kind, fields), self._redactor.text, self._salt)
+                made[new.id] = lines.encode(new)
+                if kind == NODES:
+                    self._moved[record.id] = new.id
+            elif kind == NODES:
+                self._gone.add(record.id)
+        # A stand-in that came back edited or deleted is here already, under the id that the new one takes.
+        for id, line in self._snapshot.find(kind, made.keys() - removed.keys()).items():
+            removed[id] = line
+            made[id] = lines.encode(union(lines.decode(line), lines.decode(made[id])))
+        return {id: Change(removed.get(id), made.get(id)) for id in removed | made}
 
-    def _label(self, fields: Fields) -> Fields:
+    def _candidates(self, kind: Kind) -> Iterable[bytes]:
+        if self._redactor.patterns or (kind == EDGES and self._moved):
+            return self._snapshot.lines(kind)
+        return self._snapshot.lines_with(kind, quotes.IN_A_LINE) if kind == NODES else ()
+
+    def _is_unnameable(self, found: lines.Parts) -> bool:
+        """Whether even a stand-in would give something away, by naming the record or what it points at."""
+        if self._redactor.touches_id(found.id):
+            return True
+        versions = (found.fields, *(fields for fields, _ in found.others)) if self._gone else ()
+        return found.id in self._gone or any(
+            str(one.get(name)) in self._gone for one in versions for name in _REFERENCES
+        )
+
+    def _says_too_much(self, kind: Kind, found: lines.Parts) -> bool:
+        for fields, head in ((found.fields, found.head), *found.others):
+            authors = [head.by, *(writer.by for writer in head.kept)] if head else []
+            unknown_names = fields.keys() - _KNOWN_FIELDS[kind]
+            if self._altered(kind, fields) != fields or any(map(self._redactor.matches, (*authors, *unknown_names))):
+                return True
+        return False
+
+    def _altered(self, kind: Kind, fields: Fields) -> Fields:
+        if kind == EDGES and self._moved:
+            fields = fields | {end: self._moved[fields[end]] for end in _ENDS if fields.get(end) in self._moved}
+        elif kind == NODES:
+            fields = self._quoting.allowed(fields)
+            if fields.get("context_window_id") in self._gone:
+                del fields["context_window_id"]
+        if not self._redactor.patterns:
+            return fields
+        redacted = self._redactor.fields(fields)
+        if kind == NODES and redacted.get("content") != fields.get("content"):
+            redacted |= self._label(fields, redacted["content"])
+        return redacted
+
+    def _shed(self, kind: Kind, fields: Fields) -> Fields:
+        """The fields of a stand-in."""
+        return {
+            name if name in _KNOWN_FIELDS[kind] else self._redactor.text(name): value
+            for name, value in self._altered(kind, fields).items()
+            if name not in _DIGESTS
+        }
+
+    def _label(self, node: Fields, redacted_content: str) -> Fields:
         """A label that was cut from the content may end in the middle of a match, where no pattern finds it."""
-        label, content = fields.get("label", ""), fields.get("content", "")
+        label = node.get("label", "")
         start = label.removesuffix("…").removesuffix("...")
-        redacted = self._redactor.text(content)
-        if not start or redacted == content or not " ".join(content.split()).startswith(start):
+        if not start or not _one_line(node["content"]).startswith(_one_line(start)):
             return {}
-        return {"label": self._redactor.text(" ".join(redacted.split())[: len(start)] + label[len(start) :])}
-
-    def _may_quote(self, evidence: Fields, node: Fields) -> bool:
-        beyond_node = str(evidence.get("source_text") or "") not in node.get("content", "")
-        return self._quotable(str(evidence.get("session_id") or "")) and (self._turns or not beyond_node)
+        whole, redacted = _one_line(node["content"]), _one_line(redacted_content)
+        cut = redacted if _one_line(start) == whole else redacted[: len(start)]
+        return {"label": self._redactor.text(cut + label[len(start) :])}
 
 
-def _join_returned(snapshot: Snapshot, kind: Kind, found: Changes) -> None:
-    """A stand-in that came back edited or deleted is here already, under the id that the new one takes."""
-    made = {id: new for id, (old, new) in found[kind].items() if new and not old}
-    for id, line in snapshot.find(kind, made).items():
-        found[kind][id] = Change(line, lines.encode(union(lines.decode(line), lines.decode(made[id]))))
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

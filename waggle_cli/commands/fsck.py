@@ -71,18 +71,19 @@ def _annotations(checked: Checked) -> Iterator[str]:
         return "".join(f"%{ord(one):02X}" if one in "%\r\n" + also else one for one in text)
 
     file = escaped(checked.input_path.replace("\\", "/"), ":,")
+    hint = f" ({checked.hint})" if checked.hint else ""
     for level, findings in (("error", checked.errors), ("warning", checked.warnings)):
-        yield from (
-            f"::{level} file={file},title=waggle fsck::{escaped(f'{text} ({checked.hint})')}" for text in findings
-        )
+        for text in findings:
+            yield f"::{level} file={file},title=waggle fsck::{escaped(one_line(text + hint))}"
     if checked.valid:
         yield f"ok: {file}"
 
 
 def _salvage(call: Call, file: str, output: str) -> int:
     from abhi.verbs.salvaging import salvage
+    from waggle_cli.export_options import to_export
 
-    done = salvage(call.workspace, file, output=output)
+    done = salvage(call.workspace, file, output=to_export(call, output, scope=None))
     lost = done.lost + ([f"{len(done.dropped_edges):,} edges, with their nodes"] if done.dropped_edges else [])
     call.report(
         lambda: payloads.written(done.written) | {"lost": done.lost, "dropped_edges": done.dropped_edges},

@@ -26,7 +26,7 @@ def command(call: Call, id: str | None, matching: str | None, yes: bool, dry_run
     if dry_run or not yes:
         preview = purge(call.workspace, id, matching=matching, dry_run=True)
         call.report(lambda: preview, lambda: _lines(preview))
-        if dry_run or not preview.records:
+        if dry_run or not (preview.records or preview.messages):
             return
         if not sys.stdin.isatty():
             raise WaggleError("nothing was purged, because nobody is here to confirm it", "give --yes")
@@ -36,10 +36,14 @@ def command(call: Call, id: str | None, matching: str | None, yes: bool, dry_run
 
 
 def _lines(found: Purged) -> Iterator[str]:
-    if not found.records:
+    if not (found.records or found.messages):
         yield "No record matches."
         return
-    yield f"{'Would purge' if found.dry_run else 'Purged'} {count(len(found.records), 'record')}:"
+    done = "Would purge" if found.dry_run else "Purged"
+    if found.messages:
+        yield f"{done} the text from {count(found.messages, 'commit message')}."
+    if found.records:
+        yield f"{done} {count(len(found.records), 'record')}:"
     for target in found.records[:_LISTED]:
         scope = "" if target.deleted else "  (earlier versions only)"
         yield f"  {one_line(target.id)}  {target.kind.removesuffix('s')}{scope}"

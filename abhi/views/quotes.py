@@ -1,0 +1,34 @@
+"""A node quotes its conversation, in evidence and in its source prompt. Quotes follow the turns that they came from."""
+
+from collections.abc import Set
+
+from msgspec import Struct
+
+from abhi.model.kinds import Fields
+
+IN_A_LINE = (b'"evidence_records":', b'"source_prompt":')
+
+
+class Quoting(Struct, frozen=True):
+    session_id: str = ""  # if set, the only conversation that may be named
+    turns: bool = True  # False: every conversation is muted
+    foreign_sessions: Set[str] = frozenset()  # these may not even be named
+    muted_sessions: Set[str] = frozenset()  # of these, only words that the node itself holds may go in
+
+    def allowed(self, node: Fields) -> Fields:
+        """The node without the quotes that may not go in."""
+        node = dict(node)
+        if "evidence_records" in node:
+            node["evidence_records"] = [one for one in node["evidence_records"] if self._may_quote(one, node)]
+        if node.get("source_prompt") and self._is_muted(node.get("session_id", "")):
+            del node["source_prompt"]
+        return node
+
+    def _may_quote(self, evidence: Fields, node: Fields) -> bool:
+        session = str(evidence.get("session_id") or "")
+        if session in self.foreign_sessions or (session and self.session_id not in ("", session)):
+            return False
+        return not self._is_muted(session) or str(evidence.get("source_text") or "") in node.get("content", "")
+
+    def _is_muted(self, session: str) -> bool:
+        return not self.turns or session in self.muted_sessions
