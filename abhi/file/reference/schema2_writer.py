@@ -1,15 +1,12 @@
 """Writing schema-2 files that the reference imports."""
 
-import base64
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 import msgspec
-import zstandard
 
-from abhi import canonical
+from abhi import background, canonical
 from abhi.crypto import schema2 as crypto
 from abhi.file.archive import MANIFEST, ArchiveWriter, writing
 from abhi.file.outgoing import Outgoing
@@ -24,58 +21,24 @@ from abhi.file.reference.schema2 import (
     canonical_json,
     hash_of_manifest,
 )
-from abhi.model.kinds import DEFAULT_TENANT, REPOS, TEXT_FIELD, WINDOW_EDGES, WINDOWS, Fields, Kind
-from abhi.snapshot.snapshot import Snapshot
+from abhi.file.reference.table import Embedding, Table, main_embedding
+from abhi.model.kinds import DEFAULT_TENANT, KINDS, MEMORY_KINDS, REPOS, WINDOW_EDGES, Kind
 from abhi.snapshot.summary import View
-from abhi.snapshot.vectors import Model, text_key, unit_rows
-
-_ROWS_AT_ONCE = 1024
-
-
-class _Table:
-    """One kind's rows in order of id. They wait compressed and without vectors, which would be six times the size."""
-
-    def __init__(self, rows: Iterable[Fields]) -> None:
-        ordered = sorted((row["id"], canonical.encode(row)) for row in rows)
-        self.count = len(ordered)
-        batches = (ordered[start : start + _ROWS_AT_ONCE] for start in range(0, self.count, _ROWS_AT_ONCE))
-        self._batches = [zstandard.compress(b"[%s]" % b",".join(row for _, row in batch), 1) for batch in batches]
-
-    def batches(self) -> Iterator[list[Fields]]:
-        return (canonical.decode(zstandard.decompress(batch)) for batch in self._batches)
+from abhi.snapshot.vectors import Model
 
 
 def write(stream: BinaryIO, outgoing: Outgoing) -> str:
     """Write the file, and return its content hash, which is the reference's and not the snapshot's."""
-    snapshot, exporter, model = (
-        outgoing.snapshot,
-        Exporter(outgoing.snapshot, for_reference=True),
-        _main_model(outgoing),
-    )
-    tables: dict[Kind, _Table] = {}
-    for kind in (*MEMBERS, WINDOW_EDGES, REPOS):
-        # The reference's encryption leaves the manifest readable, so what names a project travels in the notes.
-        hidden = outgoing.passphrase and kind in (WINDOWS, WINDOW_EDGES, REPOS)
-        tables[kind] = _Table(() if hidden else exporter.rows(kind))
-        exporter.lines[kind] += map(msgspec.Raw, snapshot.lines(kind) if hidden else ())
-
-    def member_lines(kind: Kind) -> Iterator[bytes]:
-        for rows in tables[kind].batches():
-            if kind in TEXT_FIELD:
-                _add_vectors(kind, rows, snapshot, model)
-            yield "".join(f"{canonical_json(row)}\n" for row in rows).encode()
-
-    bodies: dict[str, Callable[[], Iterable[bytes]]] = {
-        f"{kind}.jsonl": partial(member_lines, kind) for kind in MEMBERS
-    }
-    bodies[NOTES] = lambda: [canonical.encode(Notes(outgoing.view, outgoing.complete, exporter.lines))]
-    manifest = _manifest(outgoing, model, tables)
+    embedding = main_embedding(outgoing.snapshot.vectors, outgoing.text_keys)
+    tables, notes = _tables(outgoing, embedding)
+    manifest = _manifest(outgoing, embedding.model if embedding else None, tables)
+    bodies = {f"{kind}.jsonl": tables[kind].blocks() for kind in MEMBERS} | {NOTES: iter([canonical.encode(notes)])}
     with writing(stream, deflate=True) as archive:
         for member, body in bodies.items():
-            manifest["members"][member] = _add(archive, member, map(_escape_line_breaks, body()), outgoing.passphrase)
-        whole = hash_of_manifest(manifest)  # it covers the members' digests, so the rows are made a second time
-        for block in (block for kind in MEMBERS for block in member_lines(kind)):
-            whole.update(block)
+            manifest["members"][member] = _add(archive, member, map(_escape_line_breaks, body), outgoing.passphrase)
+        whole = hash_of_manifest(manifest)  # it covers the members' digests, so the rows are read a second time
+        for kind in MEMBERS:
+            background.drain(tables[kind].blocks(), whole.update)
         manifest["content_hash"] = content_hash = f"sha256:{whole.hexdigest()}"
         if outgoing.signer:
             manifest["signatures"] = UNSIGNED | {"present": True}
@@ -85,13 +48,30 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
     return content_hash
 
 
-def _manifest(outgoing: Outgoing, model: Model | None, tables: dict[Kind, _Table]) -> dict[str, Any]:
+def _tables(outgoing: Outgoing, embedding: Embedding | None) -> tuple[dict[Kind, Table], Notes]:
+    exporter, tables = Exporter(outgoing.snapshot, for_reference=True), {}
+    for kind in KINDS:
+        # The reference's encryption leaves the manifest readable, so what names a project travels in the notes.
+        if outgoing.passphrase and kind not in MEMORY_KINDS:
+            tables[kind] = Table(kind, (), embedding)
+            exporter.lines[kind] += map(msgspec.Raw, outgoing.snapshot.lines(kind))
+        else:
+            tables[kind] = Table(kind, exporter.rows(kind), embedding)
+    return tables, Notes(outgoing.view, outgoing.complete, exporter.lines)
+
+
+def _scope(view: View) -> str:
+    narrowest_first = {"session": view.session_id, "project": view.project, "since-date": view.since}
+    return next((scope for scope, value in narrowest_first.items() if value), "all")
+
+
+def _manifest(outgoing: Outgoing, model: Model | None, tables: dict[Kind, Table]) -> dict[str, Any]:
     encrypted = outgoing.passphrase is not None
     view = View() if encrypted else outgoing.view
     return {
         "schema_version": SCHEMA_VERSION,
         "tenant": DEFAULT_TENANT,
-        "scope": "session" if view.session_id else "project" if view.project else "since-date" if view.since else "all",
+        "scope": _scope(view),
         "project": view.project,
         "agent_id": view.agent_id,
         "session_id": view.session_id,
@@ -104,7 +84,9 @@ def _manifest(outgoing: Outgoing, model: Model | None, tables: dict[Kind, _Table
         "ui": {},
         "counts": {kind: tables[kind].count for kind in MEMBERS},
         "members": {},
-        **{kind: [row for rows in tables[kind].batches() for row in rows] for kind in (REPOS, WINDOW_EDGES)},
+        **{
+            kind: msgspec.json.Decoder().decode_lines(b"".join(tables[kind].blocks())) for kind in (REPOS, WINDOW_EDGES)
+        },
     }
 
 
@@ -128,24 +110,3 @@ def _escape_line_breaks(data: bytes) -> bytes:
     for character in "" if data.isascii() else "\x85\u2028\u2029":
         data = data.replace(character.encode(), b"\\u%04x" % ord(character))
     return data
-
-
-def _main_model(outgoing: Outgoing) -> Model | None:
-    """Schema 2 holds vectors of one model: take the one that covers the most texts."""
-    vectors, keys = outgoing.snapshot.vectors, outgoing.text_keys
-    batches = [keys[start : start + _ROWS_AT_ONCE] for start in range(0, len(keys), _ROWS_AT_ONCE)]
-    covered = {
-        model: sum(bool(row) for part in batches for row in vectors.get(model, part)) for model in vectors.models()
-    }
-    return max((model for model in covered if covered[model]), key=covered.__getitem__, default=None)
-
-
-def _add_vectors(kind: Kind, rows: list[Fields], snapshot: Snapshot, model: Model | None) -> None:
-    for row in rows:
-        row.update(embedding_b64="", embedding_dim=0, embedding_model_id="")
-    if model:
-        found = snapshot.vectors.get(model, [text_key(row[TEXT_FIELD[kind]]) for row in rows])
-        having = [row for row, vector in zip(rows, found, strict=True) if vector]
-        for row, floats in zip(having, unit_rows([*filter(None, found)], model.dim), strict=True):
-            encoded = base64.b64encode(floats.astype("<f4").tobytes()).decode()
-            row.update(embedding_b64=encoded, embedding_dim=model.dim, embedding_model_id=model_id(model.name))
