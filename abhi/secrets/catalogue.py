@@ -26,6 +26,11 @@ class Catalogue:
     def __init__(self) -> None:
         self._budget = _CLUE_BUDGET
 
+    def expect(self, size: int) -> None:
+        """Skip the clues if so much text is coming that the rules will load anyway."""
+        if size > self._budget:
+            self._budget = 0
+
     def hits(self, text: bytes) -> Iterator[Hit]:
         text = spaced(text)
         self._budget -= len(text)

@@ -38,6 +38,11 @@ class LineFinding(msgspec.Struct, frozen=True):
     fingerprint: str
 
 
+def expect(size: int) -> None:
+    """Say how many bytes are about to be scanned, which makes a large scan start sooner."""
+    _CATALOGUE.expect(size)
+
+
 def scan_text(text: str, allowed: Container[str] = ()) -> list[Finding]:
     """The secrets whose fingerprints are not allowed, in order and never overlapping."""
     data = text.encode(errors="surrogatepass")

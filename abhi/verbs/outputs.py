@@ -63,7 +63,7 @@ class Output:
         export, format, audience = self.export, self._format(), self.audience
         if format == "backup" and (export.sign or export.sign_as):
             raise WaggleError("a JSON backup cannot be signed", "write an .abhi file")
-        shared, surveyed = self._share(source, sift=source.is_local and holder is None)
+        shared, surveyed = self._share(source, sift=self._may_hold_private(source) and holder is None)
         if not surveyed.summary.projects:
             self._check_spelling(source)
         if self.existing and not export.overwrite:
@@ -106,6 +106,10 @@ class Output:
             content_hash = formats.write(stream, outgoing, format)
         self.stream.flush()  # a full disk shows now, while the caller can still roll back
         return content_hash
+
+    def _may_hold_private(self, source: Source) -> bool:
+        """A commit holds private records. Another database of Waggle's may hold windows that only they needed."""
+        return source.is_local or any(one.format == "database" and not one.version for one in self.sources.all)
 
     def _share(self, source: Source, *, sift: bool) -> tuple[Share, Survey]:
         shared = share(

@@ -35,12 +35,14 @@ class SecretsError(WaggleError):
 
 def find(snapshot: Snapshot, store: Store | None = None, *, encrypted: bool = False) -> list[Secret]:
     """Scan every field of every record. With a store, chunks that it has found clean before are skipped."""
-    from abhi.secrets.scan import RULES_VERSION, mask, scan_lines
+    from abhi.secrets.scan import RULES_VERSION, expect, mask, scan_lines
 
     seen = store.upkeep.scanned(RULES_VERSION) if store else set()
+    unseen = {kind: [chunk for chunk in snapshot.tree[kind] if chunk.digest not in seen] for kind in KINDS}
+    expect(sum(chunk.size for listed in unseen.values() for chunk in listed))
     found, clean = [], []
     for kind in KINDS:
-        for chunk, data in snapshot.read(kind, (chunk for chunk in snapshot.tree[kind] if chunk.digest not in seen)):
+        for chunk, data in snapshot.read(kind, unseen[kind]):
             findings = scan_lines(data)
             if not findings:
                 clean.append(chunk.digest)
