@@ -4,18 +4,26 @@ from collections.abc import Iterable, Set
 
 from abhi import canonical
 from abhi.model import line as lines
-from abhi.model import stand_in
+from abhi.model import sides, stand_in
 from abhi.model.kinds import MEMORY_KINDS, Kind
-from abhi.model.record import bury, new_stamp
+from abhi.model.record import Cell, bury, new_stamp, succeed
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store
 
 _PURGED = "purged/"
+_CLEANED = "cleaned/"  # records that stayed, each with a fingerprint of every value that it lost
 
 
 def remember(store: Store, kind: Kind, ids: Iterable[str]) -> None:
     for id in ids:
         store.settings.set(f"{_PURGED}{kind}/{id if kind in MEMORY_KINDS else _unspelled(id)}", "")
+
+
+def remember_values(store: Store, kind: Kind, id: str, values: Iterable[bytes]) -> None:
+    """The record stays, and may never again hold one of these values."""
+    name = f"{_CLEANED}{kind}/{id}"
+    fingerprints = {*(store.settings.get(name) or "").split(), *(_fingerprint(id, value) for value in values)}
+    store.settings.set(name, " ".join(sorted(fingerprints)))
 
 
 def kept_out(store: Store, found: Changes, author: str) -> Changes:
@@ -30,7 +38,30 @@ def kept_out(store: Store, found: Changes, author: str) -> Changes:
             result[kind] = by_id | _buried(by_id, {*purged, *map(stand_in.id_for, purged)}, author)
         elif purged:
             result[kind] = {id: change for id, change in by_id.items() if change.old or _unspelled(id) not in purged}
+        cleaned = store.settings.under(f"{_CLEANED}{kind}/") if by_id else {}
+        if ids := result[kind].keys() & cleaned.keys():
+            again = {id: _cleaned(kind, result[kind][id], set(cleaned[id].split()), author) for id in ids}
+            result[kind] = result[kind] | again
     return result
+
+
+def _cleaned(kind: Kind, change: Change, purged: Set[str], author: str) -> Change:
+    """A restore, or an edit that was made elsewhere before the purge, carries old values. Ours take their place."""
+    if change.new is None:
+        return change
+    arriving = lines.decode(change.new)
+
+    def is_clean(cell: Cell) -> bool:
+        return _fingerprint(arriving.id, cell.value) not in purged
+
+    shown = sides.read(kind, arriving).sides
+    # One version cannot hold an open conflict, and resolving it would drop somebody's side.
+    if len(shown) != 1 or all(is_clean(cell) for version in arriving.live for _, cell in version.cells):
+        return change
+    cells = {name: cell for name, cell in shown[0].cells.items() if is_clean(cell)}
+    for ours in sides.read(kind, lines.decode(change.old)).sides[:1] if change.old else ():
+        cells |= {name: ours.cells[name] for name in shown[0].cells.keys() - cells.keys() if name in ours.cells}
+    return Change(change.old, lines.encode(succeed(arriving, new_stamp(author), cells)))
 
 
 def _buried(by_id: dict[str, Change], purged: Set[str], author: str) -> dict[str, Change]:
@@ -42,6 +73,10 @@ def _buried(by_id: dict[str, Change], purged: Set[str], author: str) -> dict[str
             tombstone = bury(lines.decode(old) if old else arriving, new_stamp(author), arriving.known)
             buried[id] = Change(old, lines.encode(tombstone))
     return buried
+
+
+def _fingerprint(id: str, value: bytes) -> str:
+    return canonical.fingerprint("purged", id, value)
 
 
 def _unspelled(group_id: str) -> str:

@@ -15,7 +15,7 @@ from abhi.model import line as lines
 from abhi.model import sides, stand_in
 from abhi.model.face import faces
 from abhi.model.kinds import KINDS, MEMORY_KINDS, Kind
-from abhi.model.record import Record, bury, new_stamp, succeed, union
+from abhi.model.record import Record, bury, new_stamp, succeed, unflatten, union
 from abhi.remote import registry
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
@@ -174,7 +174,10 @@ def _erase(
         if line and line != final:
             written[target.kind][target.id] = Change(line, final)
         store.journal.forget_records(target.kind, [target.id])
-        purged.remember(store, target.kind, [target.id] if target.deleted else [])
+        if target.deleted:
+            purged.remember(store, target.kind, [target.id])
+        else:
+            purged.remember_values(store, target.kind, target.id, _matching_values(found[key], redactor))
     store.graph.write(written, committed=True)
     rewritten = rewriting.rewrite(store, {old: new for old, new in replacements.items() if old != new}, redactor.text)
     for root, commit in store.settings.under(VIEW_COMMITS).items():
@@ -185,6 +188,14 @@ def _erase(
         copies.forget_patterns(store)
     reachable.drop_unreachable(store)
     return rewritten
+
+
+def _matching_values(held: set[bytes], redactor: Redactor) -> Iterator[bytes]:
+    for version in (version for line in held for version in lines.decode(line).versions):
+        for name, cell in version.cells:
+            fields = unflatten([(name, cell)])
+            if redactor.fields(fields) != fields:
+                yield cell.value
 
 
 def _final_line(target: Target, line: bytes | None, held: set[bytes], author: str, redactor: Redactor) -> bytes | None:

@@ -88,14 +88,21 @@ def test_a_project_name_goes_and_does_not_return(laptop, desktop):
     assert b"Zorblax" not in in_file("old.abhi")
 
 
-def test_a_record_that_was_edited_clean_stays(laptop, target):
-    clean = add(laptop, "Zorblax typed this.")
+@pytest.mark.parametrize("verb", ["pull", "restore"])
+def test_a_record_that_was_edited_clean_stays_clean(laptop, desktop, verb):
+    id = add(laptop, "Zorblax typed this.")
     laptop.run("commit", "-o", "old.abhi")
-    laptop.run("edit", clean, "Somebody typed this.")
+    desktop.run("pull", "old.abhi")
+    desktop.run("edit", id, "--tag", "theirs")
+    laptop.run("edit", id, "Somebody typed this.")
     assert "earlier versions only" in laptop.run(*MATCHING).out
-    laptop.run("pull", "old.abhi")
-    assert laptop.texts() == ["Invoices.", "Somebody typed this."]
-    assert_gone(laptop)
+    for source in ("old.abhi", desktop.db):
+        laptop.run(verb, source)
+        assert laptop.texts() == ["Somebody typed this."]
+        assert_gone(laptop)
+    assert "theirs" in laptop.run("show", "--node", id).out
+    laptop.run("pull", desktop.db)
+    assert "Already up to date" in laptop.run("pull", desktop.db).out
 
 
 def test_the_purge_travels_as_a_deletion(laptop, desktop, target):
