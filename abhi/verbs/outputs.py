@@ -66,6 +66,7 @@ class Output:
         shared, surveyed = self._share(source, sift=self._may_hold_private(source) and holder is None)
         if not surveyed.summary.projects:
             self._check_spelling(source)
+            self._check_kept_view()
         if self.existing and not export.overwrite:
             self._check_replaceable(self.existing, source, shared.snapshot, holder)
         if not (export.everything or audience or (self.existing and not self.existing.encrypted)):
@@ -152,6 +153,19 @@ class Output:
             for name in projects:
                 if name.casefold().strip() == wanted.casefold().strip():
                     raise WaggleError(f"there is no project called {wanted!r}", f"did you mean {name!r}?")
+
+    def _check_kept_view(self) -> None:
+        """Nor is it one to `--project blog`, if the file that is replaced held a session of another project."""
+        if self.existing is None or self.export.everything:
+            return
+        view = self.existing.view
+        given = {name: value for name in NAMES if (value := getattr(self.export, name)) is not None}
+        kept = [f"{name} {getattr(view, name)}" for name in NAMES if getattr(view, name) and name not in given]
+        if kept and any(value != getattr(view, name) for name, value in given.items()):
+            raise WaggleError(
+                f"{self.path} would be empty, because it keeps its view: {', '.join(kept)}",
+                "add --scope all to drop that view, or choose another path",
+            )
 
     def _check_replaceable(
         self, existing: Source, source: Source, replacement: Snapshot, holder: Snapshot | None

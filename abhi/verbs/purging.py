@@ -132,7 +132,7 @@ def _find_id(store: Store, prefix: str) -> Found:
     """The record may be deleted already, and live on only in history. The id may be that of a conflict's side."""
     graph = store.graph
     shown = [face for kind in MEMORY_KINDS for face in graph.faces(kind, graph.complete(kind, prefix, 2)).values()]
-    starts = (prefix, *(face.record for face in shown))
+    starts = (prefix, prefix.strip().lower() or prefix, *(face.record for face in shown))
     found = _find(store, lambda line: lines.key(line).id.startswith(starts))
     found = {key: held for key, held in found.items() if key[0] in MEMORY_KINDS}
     found = {key: held for key, held in found.items() if key[1] == prefix} or found

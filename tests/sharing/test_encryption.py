@@ -1,8 +1,10 @@
 """Encryption and signatures, through the commands."""
 
 import io
+import json
 import os
 import select
+import subprocess
 import sys
 import tempfile
 import zipfile
@@ -193,6 +195,26 @@ def test_a_passphrase_file_may_be_saved_by_notepad(owner):
 def test_configured_recipients_encrypt_new_files(owner):
     owner.run("commit", "-o", "out.abhi", WAGGLE_RECIPIENTS=new_key(owner))
     assert owner.json("show", "out.abhi")["encrypted"]
+
+
+def test_the_mcp_server_takes_keys_from_its_own_settings(owner, monkeypatch):
+    Path("phrase.txt").write_text(PHRASE)
+    monkeypatch.setenv("WAGGLE_PASSPHRASE_FILE", "phrase.txt")
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    with owner.spawn("serve", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            return server.stdout.readline() if "id" in message else ""
+
+        def call(id, tool, **arguments):
+            return send(id=id, method="tools/call", params={"name": tool, "arguments": arguments})
+
+        send(id=1, method="initialize", params=hello)
+        send(method="notifications/initialized")
+        call(2, "commit", output_path="out.abhi", encrypt=True)
+        assert TEXT in call(3, "grep", query_text="pays", input_path="out.abhi")
+    assert b"Zorblax" not in without_a_key("out.abhi")
 
 
 def in_a_terminal(machine, answers, *arguments):

@@ -132,6 +132,14 @@ def test_a_redacted_view_is_not_taken_for_a_project(owner):
     assert "--project" in refused(owner, "out.abhi", "commit", "--redact", "shop")
 
 
+def test_a_kept_view_does_not_silently_empty_a_file(owner):
+    add(owner, "Next step.", project="shop", session_id="s1")
+    owner.run("checkpoint-context", "-o", "out.abhi")
+    assert "--scope all" in refused(owner, "out.abhi", "commit", "--project", "diary")
+    owner.run("commit", "-o", "out.abhi", "--project", "diary", "--scope", "all")
+    assert owner.texts("out.abhi") == ["hidden"]
+
+
 def test_a_refused_file_records_no_commit(owner):
     Path("out.abhi").write_text("my thesis")
     refused(owner, "out.abhi", "commit")

@@ -43,7 +43,7 @@ def target(laptop):
 def test_nothing_is_left_in_the_database_files(laptop, target, by, deleted_before):
     if deleted_before:
         laptop.run("rm", target)
-    laptop.run(*(("purge", target[:8], "--yes") if by == "id" else MATCHING))
+    laptop.run(*(("purge", target[:8].upper(), "--yes") if by == "id" else MATCHING))
     assert_gone(laptop)
     assert laptop.texts() == laptop.texts("first") == laptop.texts("aside") == ["Invoices."]
     laptop.run("undo", code=None)

@@ -20,7 +20,8 @@ def command(call: Call, message: str, to_export_dir: bool, **options: Any) -> No
     Without -o it only adds to this machine's history. Writing over a file keeps that file's view, format and
     encryption.
     """
-    describes_a_file = any(value not in (None, False, "", ()) for value in options.values())
+    leaves_out = False in (options["transcripts"], options["embeddings"])
+    describes_a_file = leaves_out or any(options.values())
     if not options["output"] and (to_export_dir or describes_a_file):
         options["output"] = default_output(call.settings, options["format"])
     export = to_export(call, **options) if options["output"] else None
