@@ -7,9 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from abhi import times
 from abhi.crypto.audience import Audience
 from abhi.crypto.envelope import sealing
 from abhi.errors import WaggleError
@@ -19,14 +18,14 @@ from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.history import commits
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit, Summary, View
+from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import Survey, sound_survey
-from abhi.verbs import copies, encrypting, overwriting, secrets
+from abhi.verbs import copies, encrypting, overwriting, scoping, secrets
 from abhi.verbs.export import Destination, Export, Written
-from abhi.verbs.sharing import NAMES, Share, share
+from abhi.verbs.sharing import Share, share
 from abhi.verbs.sources import Sources, opened
 from abhi.verbs.workspace import Workspace
-from abhi.views.redaction import MARK, Redactor
+from abhi.views.redaction import Redactor
 
 CommitForPart = Callable[[str], Commit | None]
 
@@ -65,12 +64,12 @@ class Output:
             raise WaggleError("a JSON backup cannot be signed", "write an .abhi file")
         shared, surveyed = self._share(source, sift=self._may_hold_private(source) and holder is None)
         if not surveyed.summary.projects:
-            self._check_spelling(source)
-            self._check_kept_view()
+            scoping.check_empty_output(export, source, self.existing)
         if self.existing and not export.overwrite:
             self._check_replaceable(self.existing, source, shared.snapshot, holder)
-        if not (export.everything or audience or (self.existing and not self.existing.encrypted)):
-            self._check_git_work_tree(surveyed.summary, source)
+        newly_readable = not audience and (self.existing is None or self.existing.encrypted)
+        if self.path and newly_readable and not export.everything:
+            scoping.check_git_work_tree(self.path, surveyed.summary, () if source.is_database else self.sources.paths)
         commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
         allowed = self._check_secrets(source, shared.snapshot, commit) if source.is_database else 0
 
@@ -116,7 +115,7 @@ class Output:
         shared = share(
             self.workspace,
             source,
-            self._chosen_view(source),
+            scoping.chosen_view(self.export, source, self.existing),
             redact=self.export.redact,
             folder=self.path.parent if self.path else None,
             sift=sift,
@@ -130,42 +129,6 @@ class Output:
         if kept == "abhi" or kept == "v2" or kept == "backup":
             return self.export.format or kept
         return self.export.format or ("backup" if self.path and self.path.suffix.lower() == ".json" else "abhi")
-
-    def _chosen_view(self, source: Source) -> View:
-        """The view of the file that is replaced, with what the export says in place of its parts."""
-        kept = self.existing.view if self.existing else View()
-        if self.export.everything:
-            kept = View(transcripts=kept.transcripts, embeddings=kept.embeddings)
-        given = {name: value for name in asdict(kept) if (value := getattr(self.export, name)) is not None}
-        if given.get("since"):
-            given["since"] = times.parse(given["since"])
-        if source.is_database and any(MARK in getattr(kept, name) for name in NAMES if name not in given):
-            raise WaggleError(
-                f"the view of {self.path} is redacted, so it cannot be kept", "give it again, as with --project"
-            )
-        return replace(kept, **given)
-
-    def _check_spelling(self, source: Source) -> None:
-        """An empty file is no answer to `--project Shop`, if the project is `shop`."""
-        wanted = self.export.project
-        projects = sound_survey(source.snapshot()).summary.projects if wanted else {}
-        if wanted and wanted not in projects:
-            for name in projects:
-                if name.casefold().strip() == wanted.casefold().strip():
-                    raise WaggleError(f"there is no project called {wanted!r}", f"did you mean {name!r}?")
-
-    def _check_kept_view(self) -> None:
-        """Nor is it one to `--project blog`, if the file that is replaced held a session of another project."""
-        if self.existing is None or self.export.everything:
-            return
-        view = self.existing.view
-        given = {name: value for name in NAMES if (value := getattr(self.export, name)) is not None}
-        kept = [f"{name} {getattr(view, name)}" for name in NAMES if getattr(view, name) and name not in given]
-        if kept and any(value != getattr(view, name) for name, value in given.items()):
-            raise WaggleError(
-                f"{self.path} would be empty, because it keeps its view: {', '.join(kept)}",
-                "add --scope all to drop that view, or choose another path",
-            )
 
     def _check_replaceable(
         self, existing: Source, source: Source, replacement: Snapshot, holder: Snapshot | None
@@ -201,19 +164,6 @@ class Output:
             force=self.export.force,
             remember=self.export.remember_forced,
         )
-
-    def _check_git_work_tree(self, summary: Summary, source: Source) -> None:
-        if self.path is None or len(summary.projects) < 2:
-            return
-        top = next((folder for folder in self.path.resolve().parents if (folder / ".git").exists()), None)
-        inputs = self.sources.paths
-        already_there = not source.is_database and inputs and all(top in path.resolve().parents for path in inputs)
-        if top and not already_there:
-            raise WaggleError(
-                f"{self.path} is inside a git work tree, and would hold {len(summary.projects)} projects: "
-                + ", ".join(name or "(no project)" for name in list(summary.projects)[:8]),
-                "choose one with --project, or give --scope all",
-            )
 
 
 @contextmanager
