@@ -1,7 +1,7 @@
 """What `commit -o` costs in time, memory and size: python -m benchmarks.export FILE
 
-FILE is any memory file. Each figure is the best of several runs of a whole process, taken in turns so that a busy
-machine slows them alike. It needs `wait4`, so Linux or macOS.
+FILE is any memory file. Plain and encrypted exports run in turns, so that a busy machine slows them alike, and the
+best run of each counts. The other cases run once. It needs `wait4`, so Linux or macOS.
 """
 
 import argparse
@@ -59,26 +59,23 @@ def change_one_percent(workspace, round):
 def measure(folder, workspace, rounds):
     """Each case's runs, and the size of its file."""
     project = next(filter(None, workspace.store.graph.tally("nodes", "project")))
-    cases = {
+    repeated = {
         "plain": [],
         "passphrase": ["--encrypt", "--passphrase-env", PASSPHRASE_VARIABLE],
         "one recipient": ["--recipient", "default"],
+    }
+    once = {
         "one project": ["--project", project],
         "no transcripts": ["--no-transcripts"],
         "redacted": ["--redact", r"\d{3}-\d\d-\d{4}"],
         "schema 2": ["--format", "v2"],
     }
     runs, sizes, output = defaultdict(list), {}, folder / "output.abhi"
-    for round in range(rounds):
-        for name, options in cases.items():
-            change_one_percent(workspace, f"{round}, {name}")
-            output.unlink(missing_ok=True)
-            runs[name].append(waggle(folder, "commit", "-o", output, *options))
-            sizes[name] = output.stat().st_size
-            if name == "plain":
-                change_one_percent(workspace, f"{round}, again")
-                runs["plain, over the last file"].append(waggle(folder, "commit", "-o", output))
-                sizes["plain, over the last file"] = output.stat().st_size
+    for round, (name, options) in enumerate([*repeated.items()] * rounds + [*once.items()]):
+        change_one_percent(workspace, round)
+        output.unlink(missing_ok=True)
+        runs[name].append(waggle(folder, "commit", "-o", output, *options))
+        sizes[name] = output.stat().st_size
     return runs, sizes
 
 
@@ -92,7 +89,7 @@ def size_added_by_encryption(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, memory.Workspace(Path(name, "memory.db")) as workspace:
         folder = Path(name)

@@ -80,7 +80,7 @@ class Exporter:
         self._snapshot, self._for_reference = snapshot, for_reference
         self._live: set[str] = set()
         self._conflict_edges: list[Fields] = []
-        self._activity: dict[str, list[str]] = {}  # by window or repo: the times of the nodes or windows in it
+        self._activity: dict[str, tuple[int, str]] = {}  # by window or repo: its members' count and last change
         self.lines: dict[Kind, list[msgspec.Raw]] = {kind: [] for kind in KINDS}
 
     def rows(self, kind: Kind) -> Iterator[Fields]:
@@ -115,17 +115,21 @@ class Exporter:
         row = {name: value for name, value in face.row().items() if value or name not in _OURS}
         if face.kind == NODES:
             self._live.add(face.id)
-            self._activity.setdefault(row["context_window_id"], []).append(row["updated_at"])
+            self._count(row["context_window_id"], row["updated_at"])
             row["access_count"] = 0
         elif face.kind == TURNS:
             row.setdefault("content_hash", _turn_hash(face.text))
         elif face.kind in (WINDOWS, REPOS):
-            times = self._activity.get(face.id, [])
-            row["updated_at"] = max([face.created, row.get("closed_at") or "", *times])
+            members, last_change = self._activity.get(face.id, (0, ""))
+            row["updated_at"] = max([face.created, row.get("closed_at") or "", last_change])
             if face.kind == WINDOWS:
-                row |= {"node_count": len(times), "embedding_stale": True}
-                self._activity.setdefault(row["repo_id"], []).append(row["updated_at"])
+                row |= {"node_count": members, "embedding_stale": True}
+                self._count(row["repo_id"], row["updated_at"])
         return row
+
+    def _count(self, group: str, changed: str) -> None:
+        members, last_change = self._activity.get(group, (0, ""))
+        self._activity[group] = members + 1, max(last_change, changed)
 
 
 def checked_line(kind: Kind, value: object) -> tuple[str, bytes]:

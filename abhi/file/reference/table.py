@@ -19,7 +19,7 @@ from abhi.snapshot.vectors import Model, Vectors, text_key, unit_rows
 T = TypeVar("T")
 _Row = tuple[str, bytes, bytes]  # its id, the key of its vector if it has one, and its line
 
-_RUN_ROWS = 8192  # sorted at once
+_RUN_ROWS = 4096  # sorted at once
 _BATCH_ROWS = 256  # compressed, and written, at once
 _unpack = msgspec.msgpack.Decoder(list[_Row]).decode
 
@@ -54,11 +54,7 @@ class Table:
         self.count = 0
         for run in _batched(map(self._encoded, rows), _RUN_ROWS):
             self.count += len(run)
-            batches = _batched(sorted(run), _BATCH_ROWS)
-            # A copy of the exact size: the compressor's own result keeps its whole buffer.
-            self._runs.append(
-                [bytes(memoryview(zstandard.compress(msgspec.msgpack.encode(one), 1))) for one in batches]
-            )
+            self._runs.append([*map(_packed, _batched(sorted(run), _BATCH_ROWS))])
 
     def blocks(self) -> Iterator[bytes]:
         """The member's lines, in canonical form."""
@@ -84,6 +80,11 @@ class Table:
         model = self._embedding.model
         found = [vector or bytes(model.dim) for vector in self._embedding.vectors.get(model, keys)]
         return [base64.b64encode(row.tobytes()) for row in unit_rows(found, model.dim).astype("<f4")]
+
+
+def _packed(batch: list[_Row]) -> bytes:
+    # A copy of the exact size: the compressor's own result keeps its whole buffer.
+    return bytes(memoryview(zstandard.compress(msgspec.msgpack.encode(batch))))
 
 
 def _rows_of(run: list[bytes]) -> Iterator[_Row]:
