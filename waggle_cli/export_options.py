@@ -41,7 +41,7 @@ exporting = together(
     _protecting(
         "--redact", metavar="REGEX", multiple=True, help="Take matching text out of every field. Repeat for more."
     ),
-    click.option("--encrypt", is_flag=True, help="Encrypt: to the recipients, or else to a passphrase."),
+    click.option("--encrypt", is_flag=True, help="Encrypt to a passphrase."),
     _protecting(
         "--recipient", "recipients", metavar="KEY", multiple=True, help="Encrypt to a public key, or a key's name."
     ),

@@ -50,17 +50,19 @@ def _cleaned(kind: Kind, change: Change, purged: Set[str], author: str) -> Chang
     if change.new is None:
         return change
     arriving = lines.decode(change.new)
+    before = sides.read(kind, lines.decode(change.old)).sides if change.old else []
+    present = before[0].cells if before else {}
 
     def is_clean(cell: Cell) -> bool:
-        return _fingerprint(arriving.id, cell.value) not in purged
+        """A value that the record shows already is not arriving."""
+        return _fingerprint(arriving.id, cell.value) not in purged or cell in present.values()
 
     shown = sides.read(kind, arriving).sides
     # One version cannot hold an open conflict, and resolving it would drop somebody's side.
     if len(shown) != 1 or all(is_clean(cell) for version in arriving.live for _, cell in version.cells):
         return change
     cells = {name: cell for name, cell in shown[0].cells.items() if is_clean(cell)}
-    for ours in sides.read(kind, lines.decode(change.old)).sides[:1] if change.old else ():
-        cells |= {name: ours.cells[name] for name in shown[0].cells.keys() - cells.keys() if name in ours.cells}
+    cells |= {name: present[name] for name in shown[0].cells.keys() - cells.keys() if name in present}
     return Change(change.old, lines.encode(succeed(arriving, new_stamp(author), cells)))
 
 

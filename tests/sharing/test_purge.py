@@ -105,6 +105,17 @@ def test_a_record_that_was_edited_clean_stays_clean(laptop, desktop, verb):
     assert "Already up to date" in laptop.run("pull", desktop.db).out
 
 
+def test_text_that_the_owner_types_again_after_a_purge_stays(laptop, desktop):
+    id = add(laptop, TEXT)
+    laptop.run("edit", id, "Clean.")
+    laptop.run(*MATCHING)
+    laptop.run("edit", id, TEXT)
+    desktop.run("pull", laptop.db)
+    desktop.run("edit", id, "--tag", "theirs")
+    laptop.run("pull", desktop.db)
+    assert laptop.hash == desktop.hash
+
+
 def test_the_purge_travels_as_a_deletion(laptop, desktop, target):
     desktop.run("pull", "old.abhi")
     laptop.run("purge", target, "--yes")
