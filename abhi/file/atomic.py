@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +14,7 @@ from abhi.errors import WaggleError
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a temporary file of mode 0600 that takes the place of `path` if the block ends well."""
     target = path.resolve()  # a symbolic link keeps pointing at the file
+    new_folders = [folder for folder in target.parents if not os.path.lexists(folder)]
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".waggle-", suffix=".tmp")
@@ -25,6 +26,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             Path(name).replace(target)
         except BaseException:
             Path(name).unlink(missing_ok=True)
+            with suppress(OSError):  # another process may be using them by now
+                for folder in new_folders:
+                    folder.rmdir()
             raise
         _sync_folder(target.parent)
     except OSError as error:

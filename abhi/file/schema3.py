@@ -1,7 +1,7 @@
 """The members of a schema-3 file: frames, their index, and vectors. `spec/format.md` is the definition."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, count
 from typing import BinaryIO
@@ -159,8 +159,8 @@ class _FileVectors:
             if (keys.size, rows.size) != (listed.count * KEY_BYTES, listed.count * listed.dim):
                 raise DamagedError(f"{archive.name} is damaged: its vectors do not fit the manifest")
             self._spans[Model(listed.model, listed.dim)] = keys, rows
-        self._numbers = cache(self._read_numbers)
-        self._page = lru_cache(16)(self._read_page)
+        self._keys = cache(self._read_keys)
+        self._page = lru_cache(16)(Span.read)
 
     def models(self) -> list[Model]:
         return sorted(self._spans)
@@ -168,19 +168,22 @@ class _FileVectors:
     def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
         if model not in self._spans or not keys:
             return [None] * len(keys)
-        rows, dim = self._spans[model][1], model.dim
-        return [
-            None if number is None else self._page(rows, dim, number // _PAGE_ROWS)[number % _PAGE_ROWS]
-            for number in map(self._numbers(model).get, keys)
-        ]
+        (listed, numbers), rows, dim = self._keys(model), self._spans[model][1], model.dim
+        found: list[bytes | None] = []
+        for key, number in zip(keys, map(numbers.get, _starts(b"".join(keys))), strict=True):
+            if number is None or not listed.startswith(key, number * KEY_BYTES):
+                found.append(None)
+                continue
+            page, row = divmod(number, _PAGE_ROWS)
+            found.append(self._page(rows, page * _PAGE_ROWS * dim, _PAGE_ROWS * dim)[row * dim : (row + 1) * dim])
+        return found
 
-    def _read_numbers(self, model: Model) -> dict[bytes, int]:
-        keys = self._spans[model][0]
-        return dict(zip(_pieces(keys.read(0, keys.size), KEY_BYTES), count()))
-
-    def _read_page(self, rows: Span, dim: int, page: int) -> list[bytes]:
-        return _pieces(rows.read(page * _PAGE_ROWS * dim, _PAGE_ROWS * dim), dim)
+    def _read_keys(self, model: Model) -> tuple[bytes, dict[int, int]]:
+        span = self._spans[model][0]
+        listed = span.read(0, span.size)
+        return listed, dict(zip(_starts(listed), count()))
 
 
-def _pieces(data: bytes, size: int) -> list[bytes]:
-    return [data[start : start + size] for start in range(0, len(data), size)]
+def _starts(keys: bytes) -> Iterable[int]:
+    """The first half of each key as a number, which is far cheaper to make and to look up than its bytes."""
+    return memoryview(keys).cast("Q")[::2].tolist() if keys else ()

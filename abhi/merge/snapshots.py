@@ -112,8 +112,9 @@ def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strateg
 def _skip_stand_ins(entries: Entries) -> None:
     merged = {kind: {id: entry.merged for id, entry in by_id.items()} for kind, by_id in entries.items()}
     for kind, ids in stand_ins.superfluous(merged, lambda kind, id: bool(merged[kind].get(id))).items():
-        for id in ids:
-            entries[kind][id].merged = None
+        for entry in map(entries[kind].__getitem__, ids):
+            if not (entry.left and entry.right):  # both hold it only if an earlier merge had reason to keep it
+                entry.merged = None
 
 
 def _link(entries: Entries) -> None:

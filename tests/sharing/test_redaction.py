@@ -156,7 +156,6 @@ def test_a_link_to_a_stand_in_brings_its_end(laptop, linked):
     assert laptop.json("show")["edge_count"] == 1
 
 
-@pytest.mark.xfail(strict=True, reason="a merge drops a stand-in that both sides hold in different versions")
 def test_a_link_to_a_stand_in_outlasts_an_edit_of_the_original(laptop, desktop, original, linked):
     laptop.run("edit", original, "Zorblax pays very late.")
     send(laptop, desktop)
