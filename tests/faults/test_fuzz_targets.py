@@ -1,0 +1,16 @@
+"""The fuzzer's targets on seeded input, so that they keep working, and on each input that once broke one."""
+
+import random
+
+import pytest
+
+from fuzz import targets
+
+FINDINGS = {}
+
+
+@pytest.mark.parametrize("name", targets.TARGETS)
+def test_odd_input_raises_nothing_but_a_clear_error(name):
+    seeded = random.Random(name)
+    for data in (b"", *FINDINGS.get(name, ()), *(seeded.randbytes(size) for size in range(5, 25, 2))):
+        assert targets.run(name, data) is None
