@@ -113,6 +113,7 @@ class OnnxEmbedder:
     dim = 384
 
     def __init__(self, tokenizer: Path, weights: Path, threads: int = 0) -> None:
+        import numpy  # noqa: F401 (onnxruntime starts at a submodule, which can deadlock with another thread's import)
         import onnxruntime
         from tokenizers import Tokenizer
 

@@ -222,8 +222,12 @@ def _closeness(cosine: Column, otherwise: Column) -> Column:
 
 
 def _relevance(cosine: Column, coverage: Column) -> Column:
-    """`RELEVANT` is a cosine of 0.4 with no word in common, or 0.15 with all; with no vector, a third of the words."""
-    return np.clip(np.where(np.isnan(cosine), 1.2 * coverage, cosine + 0.25 * coverage), 0, 1)
+    """`RELEVANT` is a cosine of 0.4 with no word in common, and less with some; with no vector, a third of the words.
+
+    Four fifths of the words are enough alone: the model knows no identifiers, and reads only a long text's start.
+    """
+    with_vector = np.maximum(cosine + 0.25 * coverage, 0.5 * coverage)
+    return np.clip(np.where(np.isnan(cosine), 1.2 * coverage, with_vector), 0, 1)
 
 
 def _conversation_signals(

@@ -4,17 +4,17 @@ from waggle_cli.render.text import paint
 
 MAP = {
     "Connect": [
-        ("setup", "register with your assistants; Claude Code then remembers unasked"),
+        ("setup", "connect your assistants, so memory keeps itself"),
         ("serve", "the MCP server, on stdio or with --http"),
         ("doctor", "check it all, and name each fix"),
     ],
     "Remember": [
-        ("add, edit, rm, link", "decisions, preferences and facts, and their reasons"),
-        ("import", "chat exports, transcripts, notes and other memory tools"),
+        ("add, edit, rm, link", "decisions, preferences, facts and their reasons"),
+        ("import", "chat exports, transcripts, notes, other tools"),
         ("edit-graph", "browse and edit the graph in a browser"),
     ],
     "Recall": [
-        ("search", "by meaning, words and dates, with what replaced what"),
+        ("search", "by meaning, words and dates"),
         ("context", "a short brief to paste into any assistant"),
         ("timeline, topics", "what happened when, and what belongs together"),
     ],

@@ -9,6 +9,7 @@ import msgspec
 from abhi.errors import WaggleError
 from waggle_cli import config
 from waggle_cli.clients import catalog, servers
+from waggle_cli.clients.inspection import inspect
 from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.clients.plan import Step, absolute, plan_removal, plan_setup, shared_settings
 from waggle_cli.clients.report import carry_out, pending, say, show_diffs
@@ -84,6 +85,9 @@ def command(
     _run(steps, machine, yes, dry_run)
     if dry_run:
         return
+    for finding in inspect(machine, program, selected, hooks):
+        if finding.state == "disabled":
+            say(f"{finding.title}: {finding.detail}; {finding.fix}")
     if run_doctor and pending(steps):
         _check(machine, chosen)
     if restart := [client.title for client in selected if any(edit.title == client.title for edit in pending(steps))]:
