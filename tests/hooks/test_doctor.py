@@ -1,0 +1,76 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+from abhi.errors import WaggleError
+from waggle_cli.clients import handshake
+from waggle_cli.hooks import failures
+from waggle_cli.main import run
+
+
+def doctor(capsys, *options):
+    capsys.readouterr()
+    code = run(["doctor", "--json", *options])
+    findings = {finding["check"]: finding for finding in json.loads(capsys.readouterr().out)["findings"]}
+    assert code == (not all(finding["ok"] for finding in findings.values()))
+    return findings
+
+
+def test_setup_ends_with_a_real_handshake(home, capsys):
+    assert run(["setup", "--yes"]) == 0
+    assert "Doctor finds nothing wrong." in capsys.readouterr().out
+    assert not home.db.exists()
+
+
+def test_each_fault_names_its_fix(home, capsys, monkeypatch):
+    run(["setup", "--yes", "--no-run-doctor"])
+    run(["add", "The token is ghp_" + "Zk3vQ9xT7mB2nL5cR8wY1dF4hJ6sA0pE2uGi"])
+    run(["remote", "init", str(home.path / "stick"), "--no-encrypt"])
+    shutil.rmtree(home.path / "stick")
+    (home.path / ".cursor").mkdir()
+    (home.path / ".cursor" / "mcp.json").write_text('{"mcpServers": {"waggle": {"command": "/gone/waggle"}}}')
+    (home.path / ".codex").mkdir()
+    home.program.write_text("#!/bin/sh\necho Loading...\n")
+    shutil.copy(home.program, home.path / "waggle-mcp")
+    monkeypatch.setenv("PATH", f"{home.path}:{home.program.parent}")
+    failures.record("stop", "the disk is full", "free some space")
+    home.hook("session-start", "one")
+    home.say("one", "Never deploy on Fridays.")
+
+    found = doctor(capsys)
+    fixes = {
+        "vectors": "doctor --fix",
+        "secrets": "waggle purge",
+        "remotes": "remote remove",
+        "Cursor": "setup --yes --clients cursor",
+        "hook log": "free some space",
+        "PATH": str(home.program.parent),
+        "server": "settings",
+    }
+    failed = {name: finding["hint"] for name, finding in found.items() if not finding["ok"]}
+    assert failed.keys() == fixes.keys() and all(fixes[name] in failed[name] for name in fixes)
+    assert "--clients codex" in found["Codex"]["hint"] and "doctor --fix" in found["transcripts"]["hint"]
+
+    doctor(capsys, "--fix")
+    assert all(doctor(capsys)[name]["hint"] == "" for name in ("vectors", "hook log", "transcripts"))
+    assert home.turns() == ["Never deploy on Fridays."]
+
+
+def test_a_server_that_cannot_start_is_quoted():
+    with pytest.raises(WaggleError, match="WAGGLE_TOOLS is not valid"):
+        handshake.count_tools([sys.executable, "-m", "waggle_cli", "serve"], {"WAGGLE_TOOLS": "some"})
+
+
+def test_features_fit_one_screen(capsys):
+    run(["features"])
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+
+
+def test_the_demo_recalls_a_decision_without_any_model(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    assert run(["demo"]) == 0
+    assert "  because: Stripe's fees are too high.\n  replaces: We'll use Stripe" in capsys.readouterr().out
+    assert not (tmp_path / "hub").exists()

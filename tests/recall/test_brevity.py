@@ -1,0 +1,42 @@
+import msgspec
+import pytest
+
+from abhi import memory
+
+SAID = [
+    "Let's use MySQL for the orders database.",
+    "Never deploy on Fridays.",
+    "We'll use Stripe for payments because it supports SEPA.",
+    "Let's switch from MySQL to PostgreSQL, because replication has been painful.",
+    "Can you use the blue spinner on the checkout button?",
+]
+
+
+@pytest.fixture
+def workspace(laptop):
+    laptop.workspace.recalling = memory.Recalling(model="deterministic")
+    for number, text in enumerate(SAID):
+        memory.observe(laptop.workspace, text, "Done, and the tests pass.", session_id=str(number))
+    return laptop.workspace
+
+
+def test_a_search_gives_the_decision_its_reason_and_what_it_replaced_and_no_more(workspace):
+    found = memory.search(workspace, "orders database")
+    assert [node.content for node in found.nodes] == [
+        "Let's switch from MySQL to PostgreSQL",
+        SAID[0],
+        "replication has been painful.",
+    ]
+    assert len(msgspec.json.encode(found)) < 2_000
+
+
+def test_a_context_does_not_quote_a_turn_that_its_nodes_tell_whole(workspace):
+    assert memory.build_context(workspace, "Stripe payments").text.count("SEPA") == 1
+
+
+def test_where_work_stopped_has_the_request_however_much_the_assistant_said_since(workspace):
+    memory.observe(workspace, "", "One more thing is left.", session_id="4")
+    assert [turn.transcript_text for turn in memory.prime_context(workspace).turns] == [
+        SAID[4],
+        "One more thing is left.",
+    ]
