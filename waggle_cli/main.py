@@ -93,7 +93,19 @@ def run(arguments: Sequence[str]) -> int:
         if os.environ.get("WAGGLE_DEBUG"):
             raise
         _report(f"unexpected {type(error).__name__}: {error}", "this is a bug; WAGGLE_DEBUG=1 shows where")
-    return FAILURE
+    return 0 if _runs_a_hook(arguments) else FAILURE
+
+
+def _runs_a_hook(arguments: Sequence[str]) -> bool:
+    """Claude Code takes exit code 2 as an order to erase the prompt, so a bad option before `hook` must not give it."""
+    from waggle_cli.hooks.launch import HOOKS
+
+    return (
+        len(arguments) > 1
+        and arguments[0].startswith(("-", "hook"))
+        and arguments[-2] == "hook"
+        and arguments[-1] in HOOKS
+    )
 
 
 def _report(message: str, hint: str) -> None:

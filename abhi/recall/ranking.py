@@ -105,6 +105,10 @@ class Hit(msgspec.Struct, frozen=True):
     signals: dict[str, float]
     via: str = ""  # the node whose edge raised this one
 
+    @property
+    def is_relevant(self) -> bool:
+        return self.relevance >= RELEVANT
+
 
 def term_weight(matches: int, records: int) -> float:
     """Inverse document frequency, as in BM25. The added records keep it steady in a nearly empty store."""

@@ -18,15 +18,17 @@ from abhi.verbs.workspace import Workspace
 
 if TYPE_CHECKING:
     from abhi.recall.ranking import Hit
+    from abhi.recall.search import Results
 
 Mode = Literal["hybrid", "graph", "verbatim"]  # nodes and turns, nodes alone, turns alone
 Profile = Literal["balanced", "recent", "important", "connected"]
 
 WHOLE_TURN = 2_000  # characters
 _OWN_SESSION = 1.05  # settles close calls in favour of the reader's own conversation
-_FAINT = 0.1  # of the best score; a node below it only costs tokens
-_NEAR = 0.6  # of the best score; once a node answers, one that is not relevant itself must reach this
-_NEAR_TURN = 0.75  # higher, since a turn shares the score of its conversation
+# A hit that is not relevant in itself only costs tokens, unless it has this share of the best score. Once a node
+# answers, the bar is higher. A reader who asks for more than the usual number of hits lowers it in proportion.
+_NEAR, _NEAR_AN_ANSWER = 0.45, 0.75
+_USUAL_LIMIT = 10
 _AGGREGATE_POOL = 1_000
 
 
@@ -96,20 +98,13 @@ def search(
         standing = Standing(store, scope)
         hits = {hit.id: hit for hit in found.nodes}
         scores = {face.id: _score(hits[face.id], face, where) for face in standing.faces(hits)}
-        answering = [hit for hit in found.nodes if hit.id in scores and hit.relevance >= ranking.RELEVANT]
-        floor = (_NEAR if answering else _FAINT) * max(scores.values(), default=0)
-        kept = {id for id in scores if scores[id] >= floor} | {hit.id for hit in answering}
-        for hit in found.nodes:  # the best first, so a chain of edges is kept whole
-            kept |= {hit.id} if hit.via in kept and hit.id in scores else set()
-        best = sorted(kept, key=lambda id: (-scores[id], id))
+        best = _worth_showing(found, scores, limit)
         reasons = [reason.id for node in standing.resolved(best, limit) if depth for reason in standing.reasons(node)]
         nodes = standing.resolved([*best, *reasons], limit)
         for node in standing.faces(best[:limit]):
             for successor in standing.successors(node):
                 scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
-        # Turns that are merely the best there is serve as a fallback, for when no node answers.
-        turn_floor = _NEAR_TURN * max((hit.score for hit in found.turns), default=0) if answering else 0
-        quoted = [hit for hit in found.turns if hit.score >= turn_floor or hit.relevance >= ranking.RELEVANT]
+        quoted = _worth_quoting(found, limit)
         said = store.graph.faces(TURNS, [hit.id for hit in quoted])
         turns = [
             replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in quoted
@@ -126,6 +121,29 @@ def search(
             replay_hits=sorted(turns, key=lambda turn: -turn.score),
             note=ready.note,
         )
+
+
+def _worth_showing(found: "Results", scores: dict[str, float], limit: int) -> list[str]:
+    """The ids of the nodes to show, the best first. What an edge led to stays with the node that it led from."""
+    floor = _bar(found, limit) * max(scores.values(), default=0)
+    turns_answer = any(hit.is_relevant for hit in found.turns) and not any(hit.is_relevant for hit in found.nodes)
+    if turns_answer:
+        floor = max(floor, _bar(found, limit) * min(found.turns[0].score, 1))
+    kept: set[str] = set()
+    for hit in found.nodes:
+        if hit.id in scores and (hit.is_relevant or scores[hit.id] >= floor or hit.via in kept):
+            kept.add(hit.id)
+    return sorted(kept, key=lambda id: (-scores[id], id))
+
+
+def _worth_quoting(found: "Results", limit: int) -> list["Hit"]:
+    floor = _bar(found, limit) * max((hit.score for hit in found.turns), default=0)
+    return [hit for hit in found.turns if hit.is_relevant or hit.score >= floor]
+
+
+def _bar(found: "Results", limit: int) -> float:
+    share = _NEAR_AN_ANSWER if any(hit.is_relevant for hit in found.nodes) else _NEAR
+    return share * _USUAL_LIMIT / max(limit, _USUAL_LIMIT)
 
 
 def replay(turn: Face, query: str = "", score: float = 0.0, signals: dict[str, float] | None = None) -> Replay:

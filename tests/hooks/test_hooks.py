@@ -67,6 +67,10 @@ def test_a_failing_hook_exits_0_in_silence_and_is_logged(home, monkeypatch, argu
     assert cause in home.log.read_text("utf-8") and "diary" not in home.log.read_text("utf-8")
 
 
+def test_a_bad_option_before_the_hook_does_not_block_the_prompt():
+    assert run(["--database", "x", "hook", "user-prompt-submit"]) == 0
+
+
 def test_an_unforeseen_error_is_logged_without_its_text(home):
     with failures.recorded("stop"):
         raise KeyError("my diary")

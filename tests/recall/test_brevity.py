@@ -40,3 +40,14 @@ def test_where_work_stopped_has_the_request_however_much_the_assistant_said_sinc
         SAID[4],
         "One more thing is left.",
     ]
+
+
+def test_the_question_after_pasted_text_is_still_answered(workspace):
+    pasted = "".join(f"line{number} of some pasted output\n" for number in range(300))
+    context = memory.build_context(workspace, f"{pasted}Stripe for payments?", max_subqueries=3, only_relevant=True)
+    assert "SEPA" in context.text
+
+
+def test_an_identifier_beyond_what_the_model_reads_is_relevant(workspace):
+    memory.add(workspace, "The nightly job copies many tables, checks all sums and mails a report, set by FROB_LIMIT.")
+    assert "nightly" in memory.build_context(workspace, "FROB_LIMIT", only_relevant=True).text

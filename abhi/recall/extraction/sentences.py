@@ -17,6 +17,7 @@ _NOT_PROSE = re.compile(
     r"""
     ^(?:\ {4}|\t)                                             # indented code
     | ^\s*(?:[>|$#{}\[\]<@]|//|/\*|--|\+\+)                   # quotation, table, prompt, comment, data, diff
+    | ^\s*\((?:['"]|\d+,)                                     # a row of values
     | ^\s*(?:\d{4}[-/]\d\d[-/]\d\d[T\ ]|\w{3}\ +\d+\ )?\d\d:\d\d:\d\d   # a log's timestamp
     | ^\s*(?:npm\ )?(?:ERROR|ERR!|WARN(?:ING)?|INFO|DEBUG|TRACE|FATAL|FAILED|PASSED|Traceback|E\ \ )
     | ^\s*(?:[\w.]*(?:Error|Exception|Warning)|error|warning|fatal|panic)(?:\[\w+\])?:

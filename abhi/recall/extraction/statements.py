@@ -15,6 +15,7 @@ Source = Literal["user_message", "assistant_response", "previous_response"]
 KEEP = 0.7  # how sure the classifier must be that a clause is a memory of some type
 _KEEP_FRAGMENT = 0.85  # part of a sentence is easier to misread
 _REASON_BESIDE_CHOICE = 0.2  # a choice next door is itself evidence of a reason
+_CLAIM_OF_DECISION = 0.3  # a claim needs less when its whole sentence reads as a decision
 _MAX_SENTENCES = 60  # a longer message is a pasted document, and only its ends are the author's
 _DOCUMENT_ENDS = 3
 _MAX_COMMAS = 2  # tried as places to divide a sentence
@@ -133,6 +134,8 @@ def _divide(sentence: Span) -> list[_Clause]:
 def _with_reason(sentence: Span) -> list[_Clause]:
     for claim_span, reason_span in _causal_splits(sentence):
         claim, reason = _read(_without_filler(claim_span)), _read(_without_filler(reason_span))
+        if not claim.type and claim.odds["decision"] > _CLAIM_OF_DECISION and _read(sentence).type == "decision":
+            claim = msgspec.structs.replace(claim, type="decision")
         if claim.type and len(reason.span.text.encode()) >= _SHORTEST:
             if claim.span.start < reason.span.start:
                 return [claim, msgspec.structs.replace(reason, explains=-1)]
