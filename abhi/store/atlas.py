@@ -1,0 +1,118 @@
+"""What drawing a graph asks of storage. It reads indexed columns only, and never parses a record."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from abhi.store.database import Database
+from abhi.store.protocol import Store
+from abhi.store.sqlite import SqliteStore
+
+Point = tuple[float, float]
+
+_DOT = "id, label, node_type, conflict, private, valid_to"
+
+
+class Dot(Struct, frozen=True, gc=False):
+    """A node, as far as a drawing shows it."""
+
+    id: str
+    label: str
+    node_type: str
+    conflict: bool = False
+    private: bool = False
+    valid_to: str | None = None
+
+
+class Line(Struct, frozen=True, gc=False):
+    source_id: str
+    target_id: str
+    relationship: str
+
+
+class Talk(Struct, frozen=True):
+    """A conversation, in a list of them."""
+
+    project: str
+    session_id: str
+    turn_count: int
+    last_at: str
+
+
+class Atlas:
+    """Wherever a method takes a project, None is every project, and "" is the records that have none."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def revision(self) -> str:
+        """Differs after any write to the working graph."""
+        tables = ("node", "edge", "turn")
+        return ".".join(str(self._db.value(f"SELECT max(seq) FROM {table}")) for table in tables)
+
+    def type_counts(self) -> dict[str, dict[str, int]]:
+        """For each project, how many nodes it has of each type."""
+        counts: dict[str, dict[str, int]] = {}
+        sql = "SELECT project, node_type, count(*) FROM node WHERE live GROUP BY 1, 2"
+        for project, node_type, count in self._db.all(sql):
+            counts.setdefault(project, {})[node_type] = count
+        return counts
+
+    def newest(self, project: str | None, node_type: str | None, limit: int) -> list[Dot]:
+        where, values = _matching(project=project, node_type=node_type)
+        sql = f"SELECT {_DOT} FROM node WHERE {where} ORDER BY updated_at DESC LIMIT ?"
+        return [_dot(*row) for row in self._db.all(sql, (*values, limit))]
+
+    def dots(self, ids: Iterable[str]) -> list[Dot]:
+        return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND id IN ()", ids)]
+
+    def types(self, project: str | None) -> dict[str, str]:
+        """Each node's type, the last written first."""
+        where, values = _matching(project=project)
+        return dict(self._db.all(f"SELECT id, node_type FROM node WHERE {where} ORDER BY seq DESC", values))
+
+    def text_keys(self, ids: Iterable[str]) -> dict[str, bytes]:
+        return dict(self._db.among("SELECT id, text_key FROM node WHERE live AND id IN ()", ids))
+
+    def lines_at(self, ids: Iterable[str], end: str = "source_id") -> list[Line]:
+        assert end in ("source_id", "target_id")
+        sql = f"SELECT source_id, target_id, relationship FROM edge WHERE live AND {end} IN ()"
+        return [Line(*row) for row in self._db.among(sql, ids)]
+
+    def all_ends(self) -> list[tuple[str, str]]:
+        return self._db.all("SELECT source_id, target_id FROM edge WHERE live")
+
+    def talks(self, project: str | None) -> list[Talk]:
+        """The latest first."""
+        where, values = _matching(project=project)
+        columns = "project, session_id, count(*), max(observed_at)"
+        sql = f"SELECT {columns} FROM turn WHERE {where} GROUP BY 1, 2 ORDER BY 4 DESC"
+        return [Talk(*row) for row in self._db.all(sql, values)]
+
+    def turn_order(self, project: str, session_id: str) -> dict[str, int]:
+        """The index of each turn of a conversation, in order."""
+        where, values = _matching(project=project, session_id=session_id)
+        sql = f"SELECT id, turn_index FROM turn WHERE {where} ORDER BY turn_index, observed_at, id"
+        return dict(self._db.all(sql, values))
+
+    def places(self, scene: str) -> dict[str, Point]:
+        return {id: (x, y) for id, x, y in self._db.all("SELECT id, x, y FROM place WHERE scene = ?", (scene,))}
+
+    def set_places(self, scene: str, places: Mapping[str, Point]) -> None:
+        self._db.run("DELETE FROM place WHERE scene = ?", (scene,))
+        self._db.run_many("INSERT INTO place VALUES (?, ?, ?, ?)", ((scene, id, *at) for id, at in places.items()))
+
+
+def atlas_of(store: Store) -> Atlas:
+    assert isinstance(store, SqliteStore)
+    return Atlas(store.db)
+
+
+def _dot(id: str, label: str, node_type: str, conflict: int, private: int, valid_to: str | None) -> Dot:
+    return Dot(id, label, node_type, bool(conflict), bool(private), valid_to)
+
+
+def _matching(**wanted: str | None) -> tuple[str, list[Any]]:
+    given = {column: value for column, value in wanted.items() if value is not None}
+    return " AND ".join(["live", *(f"{column} = ?" for column in given)]), list(given.values())

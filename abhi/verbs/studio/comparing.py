@@ -1,0 +1,88 @@
+"""Differences to look at: between two snapshots, and those that a pull would bring."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from abhi import diff as diffs
+from abhi.crypto.signature import Verdict
+from abhi.diff import Delta, Diff, Difference
+from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES, Kind
+from abhi.snapshot.snapshot import Snapshot
+from abhi.store.atlas import Dot, Line, atlas_of
+from abhi.verbs.pulls import pull_snapshot
+from abhi.verbs.sources import Ref, opened
+from abhi.verbs.studio.conversations import dot_of
+from abhi.verbs.studio.scenes import Scene, drawn
+from abhi.verbs.trusting import verifying
+from abhi.verbs.workspace import Workspace
+
+_SHOWN_OF_A_KIND = 150
+
+
+class Changed(Struct, frozen=True):
+    kind: Kind
+    id: str
+    classification: str
+    title: str
+    text: str
+    deltas: list[Delta]  # of a modified record
+    ends: tuple[str, str]  # of an edge
+
+
+class Comparison(Struct, frozen=True):
+    counts: dict[Kind, dict[str, int]]  # of every difference, by classification
+    changes: list[Changed]  # the first of each kind
+    scene: Scene  # the nodes and edges among those
+
+
+class Preview(Struct, frozen=True):
+    comparison: Comparison
+    conflicts: list[str]  # the labels of those that the pull would open
+    encrypted: bool
+    signature: Verdict | None
+
+
+def compare_sources(workspace: Workspace, old: Ref, new: Ref, *, from_nothing: bool = False) -> Comparison:
+    """None is the working graph, on either side. A first commit is compared `from_nothing`, in place of `old`."""
+    with opened(workspace) as sources:
+        before = Snapshot() if from_nothing else sources.open(old).snapshot()
+        return _compare(workspace, diffs.diff(before, sources.open(new).snapshot()))
+
+
+def _compare(workspace: Workspace, found: Diff) -> Comparison:
+    shown = {kind: found.differences[kind][:_SHOWN_OF_A_KIND] for kind in MEMORY_KINDS}
+    dots = {change.face.id: dot_of(change.face) for change in shown[NODES]}
+    edges = [Line(*change.face.ends, change.face.row()["relationship"]) for change in shown[EDGES]]
+    bystanders = {end for change in shown[EDGES] for end in change.face.ends} - dots.keys()
+    held = {dot.id: dot.label for dot in atlas_of(workspace.store).dots(bystanders - found.labels.keys())}
+    dots |= {id: Dot(id, found.labels.get(id) or held.get(id, id[:8]), "") for id in bystanders}
+    return Comparison(
+        {kind: Counter(change.classification for change in found.differences[kind]) for kind in MEMORY_KINDS},
+        [_changed(change, dots) for changes in shown.values() for change in changes],
+        drawn(dots.values(), edges, len(dots), {}),
+    )
+
+
+def _changed(change: Difference, dots: dict[str, Dot]) -> Changed:
+    face, row = change.face, change.face.row()
+    if face.kind == EDGES:
+        title = f" → {row['relationship'].replace('_', ' ')} → ".join(dots[end].label for end in face.ends)
+    else:
+        title = row["label"] if face.kind == NODES else f"{row['role']} in {row['session_id'] or 'no session'}"
+    deltas = change.deltas if change.classification == "modified" else []
+    return Changed(face.kind, face.id, change.classification, title, face.text, deltas, face.ends)
+
+
+def preview_pull(workspace: Workspace, source: Ref) -> Preview:
+    """What `pull` would change. A diff with the file would also list as removed all that the file lacks."""
+    with opened(workspace) as sources:
+        theirs = sources.open(source)
+        with verifying(workspace.keys, theirs, None) as verified:
+            found, _, conflicts = pull_snapshot(
+                workspace.store, theirs.snapshot(), workspace.author, "", verified=verified, dry_run=True
+            )
+        differences = diffs.compare(*diffs.faces_of(found))
+        labels = {change.face.id: change.face.row()["label"] for change in differences[NODES]}
+        opened_conflicts = [conflict.label for conflict in conflicts]
+        return Preview(_compare(workspace, Diff(differences, labels)), opened_conflicts, theirs.encrypted, theirs.signer())

@@ -1,0 +1,193 @@
+"""Exporting a page to look at. It passes the same views, ignore rules and secret scan as any other export."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import BinaryIO, Literal
+from urllib.parse import quote, unquote_to_bytes
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.file.atomic import replacing
+from abhi.file.source import Source
+from abhi.history import commits
+from abhi.model.face import Face
+from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
+from abhi.snapshot.summary import View
+from abhi.store.atlas import Line
+from abhi.verbs import copies, secrets
+from abhi.verbs.listing import visible
+from abhi.verbs.local import shareable
+from abhi.verbs.sharing import share
+from abhi.verbs.studio.clusters import Census, count
+from abhi.verbs.studio.conversations import Said, dot_of, with_nodes
+from abhi.verbs.studio.scenes import MOST_DRAWN, Scene, drawn
+from abhi.verbs.workspace import Workspace
+
+_OPENING, _CLOSING = b"<!doctype html><!-- waggle page ", b" -->\n"
+_SHOWN = ("id", "label", "content", "node_type", "tags", "project", "session_id", "valid_from", "valid_to")
+_SHOWN_TOO = ("created_at", "updated_at", "evidence_records", "source_turn_pair_id")
+
+
+class PageExport(Struct, frozen=True, kw_only=True):
+    """As in Export, an option left at None keeps what the page already at that path has."""
+
+    to: str | os.PathLike[str] | BinaryIO
+    of: Literal["nodes", "windows"] = "nodes"
+    project: str | None = None
+    agent_id: str | None = None
+    session_id: str | None = None
+    since: str | None = None
+    transcripts: bool | None = None  # a new page has none
+    everything: bool = False
+    redact: Sequence[str] = ()
+    force: bool = False
+    physics: bool = True
+
+
+class Page(Struct, frozen=True):
+    scene: Scene
+    census: Census
+    nodes: list[Fields]
+    turns: list[Said]
+
+
+class PageWritten(Struct, frozen=True, kw_only=True):
+    output_path: str
+    projects: list[str]
+    total: int  # nodes or context windows in the view; the page has the newest MOST_DRAWN
+    total_edges: int
+    drawn: int
+    turn_count: int
+
+
+class _Header(Struct, frozen=True):
+    """The first line of a page, which tells it from other HTML files and says how it was cut."""
+
+    view: View = View(transcripts=False)
+    redacted: bool = False
+
+
+def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page], bytes]) -> PageWritten:
+    """`render` gives the HTML that follows the doctype."""
+    path = _path(export.to) if isinstance(export.to, str | os.PathLike) else None
+    existing = _header_of(path) if path else None
+    if existing and existing.redacted and not export.redact:
+        raise WaggleError(f"{path} was written with --redact", "give --redact again, or remove the page first")
+    store = workspace.store
+    with store.reading():
+        snapshot = shareable(store, commits.working(store))
+    source = Source(name="the working graph", format="working", snapshot=lambda: snapshot)
+    view = _chosen_view(export, (existing or _Header()).view)
+    shared = share(workspace, source, view, redact=export.redact, folder=path.parent if path else None, sift=True)
+    secrets.check(shared.snapshot, store, force=export.force, remember=False)
+
+    page, written = _page(visible(shared.snapshot), export)
+    if path and not (existing or export.everything):
+        _check_git_work_tree(path, written.projects)
+    header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact)))).encode()
+    html = _OPENING + header + _CLOSING + render(page)
+    if path is None:
+        assert not isinstance(export.to, str | os.PathLike)
+        export.to.write(html)
+        return written
+    with replacing(path) as stream:
+        stream.write(html)
+    copies.note(store, path)
+    return replace(written, output_path=str(path))
+
+
+def _path(name: str | os.PathLike[str]) -> Path:
+    try:
+        if "\0" not in os.fspath(name):
+            return Path(name).expanduser().absolute()
+    except RuntimeError:  # ~nobody
+        pass
+    raise WaggleError(f"{name!r} is not a usable path")
+
+
+def _header_of(path: Path) -> _Header | None:
+    """None if there is nothing to replace. Any file but one of our pages is refused."""
+    try:
+        if not path.exists() or (path.is_file() and not path.stat().st_size):
+            return None
+        if path.is_file() and path.suffix.lower() in (".html", ".htm"):
+            with path.open("rb") as stream:
+                first = stream.readline(65_536)
+            if first.startswith(_OPENING):
+                return msgspec.json.decode(unquote_to_bytes(first.removeprefix(_OPENING).split()[0]), type=_Header)
+    except OSError as error:
+        raise WaggleError(f"cannot read {path}: {error.strerror}") from error
+    except (msgspec.DecodeError, IndexError):
+        pass
+    raise WaggleError(f"{path} exists and is not an .html page that Waggle wrote", "choose another path")
+
+
+def _chosen_view(export: PageExport, kept: View) -> View:
+    kept = View(transcripts=kept.transcripts) if export.everything else kept
+    given = {name: value for name in asdict(kept) if (value := getattr(export, name, None)) is not None}
+    since = {"since": times.parse(export.since)} if export.since else {}
+    return replace(kept, **given | since | {"embeddings": False})
+
+
+def _check_git_work_tree(path: Path, projects: list[str]) -> None:
+    if len(projects) > 1 and any((folder / ".git").exists() for folder in path.resolve().parents):
+        raise WaggleError(
+            f"{path} is inside a git work tree, and would hold {len(projects)} projects",
+            "choose one with --project, or give --scope all",
+        )
+
+
+def _page(records: Iterable[Face], export: PageExport) -> tuple[Page, PageWritten]:
+    newest: dict[Kind, deque[Face]] = {kind: deque(maxlen=MOST_DRAWN) for kind in KINDS}
+    lines: dict[Kind, list[Line]] = {EDGES: [], WINDOW_EDGES: []}
+    totals, projects = dict.fromkeys(KINDS, 0), set()
+    for face in records:
+        newest[face.kind].append(face)
+        totals[face.kind] += 1
+        if face.kind in (NODES, TURNS):
+            projects.add(face.fields.get("project", ""))
+        elif face.kind == EDGES:
+            lines[EDGES].append(Line(*face.ends, face.fields.get("relationship", "")))
+        elif face.kind == WINDOW_EDGES:
+            row = face.row()
+            lines[WINDOW_EDGES].append(Line(row["source_window_id"], row["target_window_id"], row["edge_type"]))
+    kind, edge_kind = (NODES, EDGES) if export.of == "nodes" else (WINDOWS, WINDOW_EDGES)
+    nodes, edges, total = list(newest[NODES]), lines[edge_kind], totals[NODES]
+    if kind == WINDOWS:
+        nodes = _as_nodes(newest[REPOS], newest[WINDOWS])
+        edges = edges + [Line(window.id, window.row()["repo_id"], "part_of") for window in newest[WINDOWS]]
+        total = totals[WINDOWS] + totals[REPOS]
+    scene = drawn(map(dot_of, nodes), edges, total, {}, physics=export.physics)
+    census = count({node.id for node in nodes}, ((edge.source_id, edge.target_id) for edge in scene.edges))
+    rows = [{name: row[name] for name in (*_SHOWN, *_SHOWN_TOO)} for row in (node.row() for node in nodes)]
+    turns = with_nodes(newest[TURNS], nodes)
+    return Page(scene, census, rows, turns), PageWritten(
+        output_path="-",
+        projects=sorted(projects),
+        total=totals[kind],
+        total_edges=totals[edge_kind],
+        drawn=len(newest[kind]),
+        turn_count=len(turns),
+    )
+
+
+def _as_nodes(repos: Iterable[Face], windows: Iterable[Face]) -> list[Face]:
+    """Projects and their conversations, in the form that the viewer draws."""
+
+    def node(face: Face, node_type: str, label: str, content: str, project: str) -> Face:
+        fields = {"node_type": node_type, "label": label, "content": content, "project": project}
+        return Face(NODES, face.id, face.id, face.created, fields)
+
+    names = {repo.id: repo.row()["name"] for repo in repos}
+    found = [node(repo, "project", names[repo.id], repo.row()["description"], names[repo.id]) for repo in repos]
+    for window in windows:
+        row = window.row()
+        label, content = row["title"] or row["session_id"], f"The conversation {row['session_id']}."
+        found.append(node(window, f"{row['status']} window", label, content, names.get(row["repo_id"], "")))
+    return found

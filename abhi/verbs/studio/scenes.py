@@ -1,0 +1,118 @@
+"""A bounded view of the graph, ready to draw: its nodes, or for a large graph the groups that hold them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+import msgspec
+from msgspec import Struct
+
+from abhi import canonical
+from abhi.store.atlas import Atlas, Dot, Line, Point, atlas_of
+from abhi.verbs.studio.clusters import Clustering
+from abhi.verbs.studio.layout import lay_out
+from abhi.verbs.workspace import Workspace
+
+GROUPED_ABOVE = 1_000
+MOST_DRAWN = 5_000
+_MOST_IN_FOCUS = 300
+_MOST_LINES = 20_000
+
+
+class Look(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What to look at. None lets everything through."""
+
+    project: str | None = None
+    node_type: str | None = None
+    topic: str | None = None  # a key of the project's Clustering
+    focus: str | None = None  # a node, to see with all that lies within two edges of it
+
+
+class Group(Struct, frozen=True):
+    label: str
+    types: dict[str, int]
+    look: Look  # what it expands to
+
+
+class Scene(Struct, frozen=True, kw_only=True):
+    total: int  # the nodes that the look covers, drawn or not
+    nodes: list[Dot] = []
+    places: list[Point] = []  # of the nodes
+    edges: list[Line] = []
+    groups: list[Group] = []  # in place of nodes, the largest first
+    grouped_by: str = ""
+
+
+def scene(
+    workspace: Workspace, look: Look, *, clustering: Clustering | None = None, placed: Mapping[str, Point] | None = None
+) -> Scene:
+    """Nodes keep the places in `placed`, else those that were saved. Without `clustering`, groups are not topics."""
+    atlas = atlas_of(workspace.store)
+    with workspace.store.reading():
+        if look.focus is not None:
+            dots, total = _around(atlas, look.focus)
+        elif look.topic is not None and clustering:
+            members = [id for id in atlas.types(look.project) if clustering.topic_of(id) == look.topic]
+            dots, total = atlas.dots(members[:MOST_DRAWN]), len(members)
+        else:
+            counts = {name: types for name, types in atlas.type_counts().items() if look.project in (None, name)}
+            total = sum(n for types in counts.values() for name, n in types.items() if look.node_type in (None, name))
+            if total > GROUPED_ABOVE and look.node_type is None:
+                by, groups = _topics(atlas, look, clustering) if clustering else _shelves(counts)
+                groups.sort(key=lambda group: -sum(group.types.values()))
+                return Scene(total=total, groups=groups, grouped_by=by)
+            dots = atlas.newest(look.project, look.node_type, MOST_DRAWN)
+        edges = atlas.lines_at(dot.id for dot in dots)
+        fixed = atlas.places(_key(look)) | dict(placed or {})
+    return drawn(dots, edges, total, fixed)
+
+
+def drawn(
+    dots: Iterable[Dot], edges: Iterable[Line], total: int, fixed: Mapping[str, Point], *, physics: bool = True
+) -> Scene:
+    """These nodes laid out, with the edges among them."""
+    nodes = sorted(dots, key=lambda dot: dot.id)
+    ids = {dot.id for dot in nodes}
+    inside = list(islice((edge for edge in edges if edge.source_id in ids and edge.target_id in ids), _MOST_LINES))
+    ends = sorted((edge.source_id, edge.target_id) for edge in inside)
+    places = lay_out([dot.id for dot in nodes], ends, fixed, physics=physics)
+    return Scene(total=total, nodes=nodes, places=places, edges=inside)
+
+
+def save_places(workspace: Workspace, look: Look, places: Mapping[str, Point]) -> None:
+    """Remember a drawing in place of the last. This is no edit: no commit, hash or file changes."""
+    with workspace.store.writing():
+        atlas_of(workspace.store).set_places(_key(look), places)
+
+
+def _key(look: Look) -> str:
+    return canonical.digest(msgspec.json.encode(look))
+
+
+def _around(atlas: Atlas, centre: str) -> tuple[list[Dot], int]:
+    reached = {centre: None}  # the nearest first
+    for _ in range(2):
+        near = list(islice(reached, _MOST_IN_FOCUS))
+        reached |= dict.fromkeys(edge.target_id for edge in atlas.lines_at(near, "source_id"))
+        reached |= dict.fromkeys(edge.source_id for edge in atlas.lines_at(near, "target_id"))
+    dots = atlas.dots(islice(reached, _MOST_IN_FOCUS))
+    return dots, len(reached) if dots else 0
+
+
+def _shelves(counts: dict[str, dict[str, int]]) -> tuple[str, list[Group]]:
+    """Groups that an index gives at once."""
+    if len(counts) > 1:
+        return "project", [Group(name or "No project", types, Look(project=name)) for name, types in counts.items()]
+    ((project, types),) = counts.items()
+    return "type", [Group(name, {name: n}, Look(project=project, node_type=name)) for name, n in types.items()]
+
+
+def _topics(atlas: Atlas, look: Look, clustering: Clustering) -> tuple[str, list[Group]]:
+    types: dict[str, dict[str, int]] = {}
+    found = Counter((clustering.topic_of(id), node_type) for id, node_type in atlas.types(look.project).items())
+    for (topic, node_type), count in sorted(found.items()):
+        types.setdefault(topic, {})[node_type] = count
+    return "topic", [
+        Group(clustering.labels.get(topic, "Other"), counts, Look(project=look.project, topic=topic))
+        for topic, counts in types.items()
+    ]

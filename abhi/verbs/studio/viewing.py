@@ -1,0 +1,38 @@
+"""A file as a workspace of its own, so that every verb that reads can read it."""
+
+import os
+from functools import cached_property
+
+from abhi.store.protocol import Store
+from abhi.store.transient import open_transient
+from abhi.verbs.pulls import pull_snapshot
+from abhi.verbs.sources import Ref, opened
+from abhi.verbs.trusting import verifying
+from abhi.verbs.workspace import Workspace
+
+
+class _Transient(Workspace):
+    """Its database is in memory, and `db` only names it."""
+
+    def __init__(self, name: str, like: Workspace) -> None:
+        super().__init__(name, author=like.author, tenant=like.tenant, keys=like.keys, recalling=like.recalling)
+        self.model = like.model
+
+    @cached_property
+    def store(self) -> Store:
+        self._store = open_transient(self.db.name)
+        return self._store
+
+    def for_another_thread(self) -> Workspace:
+        return _Transient(self.db.name, self)
+
+
+def open_for_viewing(workspace: Workspace, source: Ref) -> Workspace:
+    """The workspace's own memory is left alone, and nothing of the file is written to disk."""
+    viewed = _Transient(f"viewed-{os.urandom(8).hex()}", workspace)
+    with opened(workspace, vectors=True) as sources:
+        found = sources.open(source)
+        author, message = (found.commit.author, found.commit.message) if found.commit else ("", found.name)
+        with verifying(workspace.keys, found, None) as verified:
+            pull_snapshot(viewed.store, found.snapshot(), author, message, verified=verified)
+    return viewed

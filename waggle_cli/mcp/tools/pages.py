@@ -1,0 +1,38 @@
+"""The tools that write a page to look at."""
+
+from typing import TYPE_CHECKING, Literal
+
+from waggle_cli.mcp.registry import Session, tool
+from waggle_cli.payloads import Payload
+from waggle_cli.studio import payloads
+
+if TYPE_CHECKING:
+    from abhi.verbs.studio.pages import PageWritten
+
+
+@tool("adds", core=False)
+def export_graph_html(
+    session: Session, output_path: str = "", project: str = "", include_physics: bool = True
+) -> Payload:
+    """Write the graph as one HTML page for a person to open. Without physics, nodes are placed in a spiral."""
+    written = _write(session, "nodes", output_path, project, physics=include_physics)
+    return payloads.graph_page(written, session.workspace.tenant)
+
+
+@tool("adds", core=False)
+def window_graph_viz(
+    session: Session, project: str = "", output_path: str = "", include_physics: bool = True
+) -> Payload:
+    """Write projects and their conversations as one HTML page for a person to open."""
+    written = _write(session, "windows", output_path, project, physics=include_physics)
+    return payloads.window_page(written, session.workspace.tenant, project)
+
+
+def _write(
+    session: Session, of: Literal["nodes", "windows"], path: str, project: str, *, physics: bool
+) -> "PageWritten":
+    from abhi.verbs.studio.pages import PageExport, export_page
+    from waggle_cli.studio.page import render
+
+    export = PageExport(to=path or session.settings.new_export(".html"), of=of, project=project or None, physics=physics)
+    return export_page(session.workspace, export, render)

@@ -1,0 +1,263 @@
+"""What the page can ask for. Each action presents one verb, and its arguments are checked as an MCP tool's are."""
+
+import io
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from abhi.model.kinds import NODE_TYPES, RELATIONSHIPS
+from abhi.verbs import commits, logs, nodes, pulls, resolving, searching, undoing
+from abhi.verbs.export import Export
+from abhi.verbs.sources import Ref
+from abhi.verbs.standing import Where
+from abhi.verbs.studio import activity, clusters, comparing, conversations, disputes, inspecting, scenes, staleness
+from abhi.verbs.studio.pages import PageExport, export_page
+from abhi.verbs.studio.scenes import Look
+from abhi.verbs.workspace import Workspace
+from waggle_cli.export_options import usual_recipients
+from waggle_cli.studio.page import render
+from waggle_cli.studio.studio import Studio
+
+F = TypeVar("F", bound=Callable[..., Any])
+Count = Annotated[int, Meta(ge=0, le=2**31)]
+Read = Annotated[dict[str, str], Meta(min_length=1)]  # the version of each record that the person saw
+Coordinate = Annotated[float, Meta(ge=-1e7, le=1e7)]
+Places = dict[str, tuple[Coordinate, Coordinate]]
+# The working graph, a commit or a dropped file. The page cannot name a path.
+Side = Annotated[str, Meta(pattern=r"^(|[0-9a-f]{64}|file:[0-9a-f]+)$")]
+
+
+class Asked(Struct, frozen=True):
+    """What every action gets as its first argument."""
+
+    studio: Studio
+    workspace: Workspace
+
+
+ACTIONS: dict[str, Callable[..., Any]] = {}
+WRITING: set[str] = set()
+
+
+def reads(function: F) -> F:
+    ACTIONS[function.__name__] = function
+    return function
+
+
+def writes(function: F) -> F:
+    WRITING.add(function.__name__)
+    return reads(function)
+
+
+@reads
+def about(asked: Asked) -> Any:
+    return {"file": asked.studio.file_name, "types": NODE_TYPES, "relationships": RELATIONSHIPS}
+
+
+@reads
+def pulse(asked: Asked, seen: str = "") -> Any:
+    return None if activity.revision(asked.workspace) == seen else activity.pulse(asked.workspace)
+
+
+@reads
+def scene(asked: Asked, look: Look, placed: Places | None = None, by_topic: bool = True) -> Any:
+    clustering = asked.studio.clusterings.get(look.project) if by_topic or look.topic is not None else None
+    return scenes.scene(asked.workspace, look, clustering=clustering, placed=placed)
+
+
+@reads
+def find_topics(asked: Asked, project: str | None = None) -> None:
+    asked.studio.find_topics(asked.workspace, project)
+
+
+@reads
+def census(asked: Asked, project: str | None = None) -> Any:
+    return clusters.census(asked.workspace, project)
+
+
+@reads
+def save_places(asked: Asked, look: Look, places: Places) -> None:
+    scenes.save_places(asked.workspace, look, places)
+
+
+@reads
+def find(asked: Asked, text: str, project: str | None = None) -> Any:
+    return inspecting.find_nodes(asked.workspace, text, project)
+
+
+@reads
+def node(asked: Asked, id: str) -> Any:
+    return inspecting.inspect(asked.workspace, id)
+
+
+@reads
+def past(asked: Asked, id: str) -> Any:
+    return inspecting.past(asked.workspace, id)
+
+
+@reads
+def talks(asked: Asked, project: str | None = None) -> Any:
+    return conversations.list_conversations(asked.workspace, project)
+
+
+@reads
+def talk(asked: Asked, project: str, session_id: str, start: Count = 0, around: int | None = None) -> Any:
+    return conversations.conversation(asked.workspace, project, session_id, start=start, around=around)
+
+
+@reads
+def recall(asked: Asked, query: str, project: str | None = None, profile: searching.Profile = "balanced") -> Any:
+    return searching.search(asked.workspace, query, Where(project=project or ""), profile=profile, explain=True)
+
+
+@reads
+def log(asked: Asked, limit: Count = 100) -> Any:
+    return logs.log(asked.workspace, limit=limit, all_branches=True)
+
+
+@reads
+def compare(asked: Asked, old: Side | None, new: Side) -> Any:
+    """An `old` of null is an empty memory."""
+    before, after = (_ref(asked, side) for side in (old or "", new))
+    return comparing.compare_sources(asked.workspace, before, after, from_nothing=old is None)
+
+
+@reads
+def conflicts(asked: Asked) -> Any:
+    return disputes.list_disputes(asked.workspace)
+
+
+class Written(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The fields of a node that the page writes."""
+
+    content: str | None = None
+    label: str | None = None
+    node_type: str | None = None
+    tags: list[str] | None = None
+    project: str | None = None
+    valid_from: str | None = None
+    valid_to: str | None = None
+    private: bool | None = None
+
+
+@writes
+def add(asked: Asked, fields: Written) -> Any:
+    given = {"content": ""} | msgspec.to_builtins(fields)
+    return _editing(asked, {}, lambda: nodes.add(asked.workspace, **given))
+
+
+@writes
+def edit(asked: Asked, id: str, version: str, fields: Written) -> Any:
+    return _editing(asked, {id: version}, lambda: nodes.edit(asked.workspace, id, **msgspec.to_builtins(fields)))
+
+
+@writes
+def remove(asked: Asked, id: str, version: str) -> Any:
+    return _editing(asked, {id: version}, lambda: nodes.remove(asked.workspace, id))
+
+
+@writes
+def link(asked: Asked, source_id: str, relationship: str, target_id: str) -> Any:
+    return _editing(asked, {}, lambda: nodes.link(asked.workspace, source_id, relationship, target_id))
+
+
+@writes
+def resolve(
+    asked: Asked, id: str, read: Read, keep: str | None = None, text: str | None = None, both: bool = False
+) -> Any:
+    return _editing(asked, read, lambda: resolving.resolve(asked.workspace, id, keep=keep, text=text, both=both))
+
+
+def _editing(asked: Asked, read: dict[str, str], verb: Callable[[], Any]) -> Any:
+    """The verb's result, and the operation that it made, by which the page tells its own work from others'."""
+    with staleness.unchanged(asked.workspace, read):
+        before = undoing.list_operations(asked.workspace, 1)
+        result = verb()
+        made = [one.seq for one in undoing.list_operations(asked.workspace, 1) if one not in before]
+    return {"result": result, "operation": made[0] if made else None}
+
+
+@writes
+def undo(asked: Asked, seq: int) -> Any:
+    return staleness.undo_exactly(asked.workspace, seq)
+
+
+@writes
+def redo(asked: Asked) -> Any:
+    return undoing.redo(asked.workspace)
+
+
+@writes
+def commit(asked: Asked, message: str = "") -> Any:
+    return commits.commit(asked.workspace, message)
+
+
+@writes
+def preview(asked: Asked, file: str) -> Any:
+    return comparing.preview_pull(asked.workspace, asked.studio.upload(file))
+
+
+@writes
+def pull(asked: Asked, file: str) -> Any:
+    pulled = pulls.pull(asked.workspace, asked.studio.upload(file))
+    return {"summary": pulled.changes.describe(), "conflicts": len(pulled.conflicts)}
+
+
+class Cut(Struct, frozen=True, forbid_unknown_fields=True):
+    """The options that files and pages share."""
+
+    project: str | None = None
+    agent_id: str | None = None
+    session_id: str | None = None
+    since: str | None = None
+    transcripts: bool | None = None
+    redact: list[str] = []
+    force: bool = False
+
+
+class Download(Struct, frozen=True):
+    data: bytes
+    about: dict[str, Any]
+
+
+@writes
+def export(
+    asked: Asked,
+    format: Literal["abhi", "v2", "backup"],
+    cut: Cut,
+    encrypt: bool = False,
+    recipients: tuple[str, ...] = (),
+    sign: bool = False,
+) -> Download:
+    stream = io.BytesIO()
+    output = Export(
+        stream,
+        format=format,
+        encrypt=encrypt,
+        passphrase=asked.workspace.keys.passphrase if encrypt else None,
+        recipients=recipients,
+        usual_recipients=usual_recipients(asked.studio.settings),
+        sign=sign,
+        remember_forced=False,
+        **msgspec.structs.asdict(cut),
+    )
+    written = commits.commit(asked.workspace, output=output).written
+    assert written
+    held = written.summary
+    return _download(stream, list(held.projects), held.node_count, held.transcript_count, encrypted=written.encrypted)
+
+
+@writes
+def export_html(asked: Asked, cut: Cut) -> Download:
+    stream = io.BytesIO()
+    written = export_page(asked.workspace, PageExport(to=stream, **msgspec.structs.asdict(cut)), render)
+    return _download(stream, written.projects, written.drawn, written.turn_count, encrypted=False)
+
+
+def _download(stream: io.BytesIO, projects: list[str], nodes: int, turns: int, *, encrypted: bool) -> Download:
+    return Download(stream.getvalue(), {"projects": projects[:20], "nodes": nodes, "turns": turns, "sealed": encrypted})
+
+
+def _ref(asked: Asked, side: str) -> Ref:
+    return asked.studio.upload(side) if side.startswith("file:") else side or None

@@ -1,0 +1,68 @@
+// Conversations, with the nodes that came from each turn.
+import { app, emit, on } from "./app.js";
+import { button, empty, fill, h, latest, refill } from "./dom.js";
+import { ago, nodeButton, plural, projectName, sentence } from "./format.js";
+
+const MOST_LISTED = 300;
+
+export function conversationsView() {
+  const [list, thread] = [h(".rows"), h(".thread", { tabIndex: 0, "aria-label": "Turns" })];
+  const filter = h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: showList });
+  let talks = [];
+  let open = null; // project, session_id, and where in it
+  let cited = null; // the node whose turns are marked
+
+  const isOpen = (talk) => talk.project === open?.project && talk.session_id === open.session_id;
+
+  function showList() {
+    const found = talks.filter((talk) => talk.session_id.toLowerCase().includes(filter.value.toLowerCase()));
+    const row = ({ project, session_id, turn_count, last_at }) => h("button.entry", {
+      "aria-current": isOpen({ project, session_id }), "data-key": `${project} ${session_id}`,
+      onclick: () => ((cited = null), read({ project, session_id })) },
+      h("strong.clip", session_id || "No session"),
+      h("span.quiet.clip", `${projectName(project)} · ${plural(turn_count, "turn")} · `, ago(last_at)));
+    refill(list, found.slice(0, MOST_LISTED).map(row), found.length > MOST_LISTED && h("p.quiet", "Filter to see older ones."));
+  }
+
+  const read = latest(async (isLatest, wanted, { stay = false } = {}) => {
+    open = wanted;
+    showList();
+    const { turns, earlier, later } = await app.ask("talk", wanted);
+    if (!isLatest()) return;
+    const { project, session_id } = wanted;
+    const more = (label, start) => start !== null && button("", () => read({ project, session_id, start }), label);
+    refill(thread, h(".column",
+      h("header.title", h("h2", session_id || "No session"), h("p.quiet", projectName(project))),
+      more("Earlier turns", earlier),
+      turns.length ? turns.map(turn) : h("p.quiet", "The turns of this conversation are not here."),
+      more("Later turns", later)));
+    if (stay) return;
+    thread.scrollTop = 0;
+    thread.querySelector(".cited")?.scrollIntoView({ block: "center" });
+  });
+
+  function turn({ role, text, observed_at, nodes }) {
+    const element = h("article.turn", h("header", h("strong", sentence(role)), ago(observed_at)), h("p.text", text),
+      nodes.length > 0 && h(".chips", h("span.quiet", "Remembered"), nodes.map((node) => nodeButton(node, () => emit("reveal", node), ".chip"))));
+    element.classList.toggle("user", role === "user");
+    element.classList.toggle("cited", nodes.some((node) => node.id === cited));
+    return element;
+  }
+
+  async function refresh() {
+    talks = await app.ask("talks", { project: app.project });
+    if (open) return read(open, { stay: Boolean(thread.querySelector(".cited")) || !cited });
+    showList();
+    if (talks.length) return read({ project: talks[0].project, session_id: talks[0].session_id });
+    fill(thread, empty("No conversations yet", h("p", "The turns that assistants record show here, with what was remembered from each.")));
+  }
+
+  on("turn", ({ node, ...place }) => {
+    cited = node;
+    fill(thread);
+    read(place);
+    emit("show", "Conversations");
+  });
+  on("project", () => (open = null));
+  return { name: "Conversations", element: h("section.split", h("aside.list", filter, list), thread), refresh };
+}

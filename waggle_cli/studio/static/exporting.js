@@ -1,0 +1,67 @@
+// The export dialog. The server applies the view, the encryption and the secret scan.
+import { app } from "./app.js";
+import { check, dialog, field, toast } from "./dialogs.js";
+import { h } from "./dom.js";
+import { plural, projectName, sentence } from "./format.js";
+
+const FORMATS = { abhi: "Memory file (.abhi)", html: "Page to look at (.html)", backup: "JSON backup", v2: "For waggle-mcp 0.0.1" };
+const SUFFIXES = { abhi: "abhi", html: "html", backup: "json", v2: "abhi" };
+const LOCKS = { none: "Not encrypted", passphrase: "With a passphrase", recipients: "To recipients’ keys" };
+
+export function offerExport(feed) {
+  const select = (name, choices, chosen) => h("select", { name, onchange: arrange },
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  const input = (name, more) => h("input", { name, ...more });
+  const projects = Object.keys(app.projects).filter(Boolean).map((name) => [name, name]);
+  const [format, lock] = [select("format", Object.entries(FORMATS)), select("lock", Object.entries(LOCKS))];
+  const secret = { type: "password", required: true, autocomplete: "new-password" };
+  const parts = {
+    lock: h("fieldset.whole", field("Encryption", lock)),
+    passphrase: h("fieldset.whole.grid", field("Passphrase", input("passphrase", secret)), field("Again", input("again", secret))),
+    recipients: h("fieldset.whole", field("Recipients", input("recipients", { required: true }), "Keys or key names, with commas between.")),
+    sign: h("fieldset", check("Sign it", { name: "sign" })),
+  };
+
+  function arrange() {
+    const isFile = format.value !== "html";
+    const shown = { lock: isFile, sign: SUFFIXES[format.value] === "abhi", [lock.value]: isFile };
+    for (const [name, part] of Object.entries(parts)) part.hidden = part.disabled = !shown[name];
+  }
+
+  async function submit(values) {
+    if (values.passphrase !== values.again) throw new Error("the two passphrases differ");
+    const recipients = values.recipients?.split(/[\s,]+/).filter(Boolean) ?? [];
+    if (values.lock === "recipients" && !recipients.length) throw new Error("name a recipient");
+    const cut = {
+      ...Object.fromEntries(["project", "session_id", "agent_id", "since"].map((name) => [name, values[name].trim() || null])),
+      transcripts: "transcripts" in values,
+      redact: values.redact ? [values.redact] : [],
+      force: "force" in values,
+    };
+    const file = { format: values.format, cut, encrypt: values.lock === "passphrase", recipients, sign: "sign" in values };
+    const made = await (values.format === "html" ? app.ask("export_html", { cut }) : app.ask("export", file, values.passphrase));
+    const href = URL.createObjectURL(made.blob);
+    h("a", { href, download: `${values.project || "memory"}.${SUFFIXES[values.format]}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    const origin = made.projects.length ? ` from ${made.projects.map(projectName).join(", ")}` : "";
+    toast(`Exported ${plural(made.nodes, "node")} and ${plural(made.turns, "turn")}${origin}, ${made.sealed ? "" : "not "}encrypted`);
+    await feed.check();
+  }
+
+  function failed(error) {
+    return error.kind === "secrets" ? [h("p", `${sentence(error.message)}.`), check("Export it with the secrets, this once", { name: "force" })] : null;
+  }
+
+  const body = h(".grid",
+    field("Format", format),
+    field("Project", select("project", [["", "Every project"], ...projects], app.project)),
+    field("Session", input("session_id", { placeholder: "Every session" })),
+    field("Agent", input("agent_id", { placeholder: "Every agent" })),
+    field("Changed since (UTC)", input("since", { type: "date" })),
+    field("Redact", input("redact", { placeholder: "A regular expression" })),
+    parts.lock, parts.passphrase, parts.recipients,
+    check("Conversation turns", { name: "transcripts", checked: true }), parts.sign,
+    h("p.quiet.whole", "Private and ignored records stay out. Exporting a file commits first."));
+  arrange();
+  return dialog({ title: "Export", body, action: "Export", submit, failed });
+}

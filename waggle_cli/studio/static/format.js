@@ -1,0 +1,44 @@
+// Numbers, times, types and nodes as people read them.
+import { h } from "./dom.js";
+
+const TYPES = ["fact", "decision", "entity", "concept", "preference", "question", "note"];
+const SPANS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+
+export const number = (count) => count.toLocaleString("en");
+export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const spaced = (name) => name.replaceAll("_", " ");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const projectName = (name) => name || "No project";
+export const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
+export const hasEnded = (node) => Boolean(node.valid_to) && new Date(node.valid_to) <= new Date();
+
+export function moment(time) {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function ago(time) {
+  const seconds = (Date.now() - new Date(time)) / 1000;
+  const [unit, length] = SPANS.find(([, span]) => seconds >= span) ?? [];
+  const recent = unit ? `${plural(Math.floor(seconds / length), unit)} ago` : "just now";
+  return time && h("time", { title: moment(time) }, seconds > -60 && seconds < 14 * 86400 ? recent : moment(time));
+}
+
+/** The name of the CSS colour for a type. Types that Waggle does not know share three more. */
+export function colourOf(type) {
+  if (TYPES.includes(type)) return `--${type}`;
+  return type ? `--other-${[...type].reduce((total, letter) => total + letter.codePointAt(0), 0) % 3}` : "--note";
+}
+
+export function swatch(type) {
+  return h("span.swatch", { "--colour": `var(${colourOf(type)})` });
+}
+
+export function nodeButton(node, onclick, kind = ".row") {
+  const properties = { type: "button", title: node.label, "data-key": node.id, onclick };
+  return h(`button${kind}`, properties, swatch(node.node_type), h("span.clip", node.label || node.id.slice(0, 8)));
+}
+
+export function asText(value) {
+  if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value.join(", ");
+  return typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
+}
