@@ -67,8 +67,8 @@ def scene(asked: Asked, look: Look, placed: Places | None = None, by_topic: bool
 
 
 @reads
-def find_topics(asked: Asked, project: str | None = None) -> None:
-    asked.studio.find_topics(asked.workspace, project)
+def find_topics(asked: Asked, project: str | None = None, again: bool = False) -> None:
+    asked.studio.find_topics(asked.workspace, project, again=again)
 
 
 @reads

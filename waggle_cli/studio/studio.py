@@ -41,10 +41,10 @@ class Studio:
             workspace.keys = keys
             self._idle.put(workspace)
 
-    def find_topics(self, workspace: Workspace, project: str | None) -> None:
+    def find_topics(self, workspace: Workspace, project: str | None, *, again: bool) -> None:
         """Topics are named by memory text, so they are kept here and not in the database, where a purge must reach."""
         with self._clustering:
-            if project not in self.clusterings:
+            if again or project not in self.clusterings:
                 self.clusterings[project] = cluster(workspace, project)
 
     def new_upload(self, name: str) -> tuple[str, Path]:

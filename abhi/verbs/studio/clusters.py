@@ -84,7 +84,8 @@ def count(ids: Collection[str], ends: Iterable[tuple[str, str]]) -> Census:
 
     def root(id: str) -> str:
         while (above := leader.setdefault(id, id)) != id:
-            leader[id] = id = leader[above]
+            leader[id] = leader[above]  # halves the path for the next search
+            id = leader[id]
         return id
 
     inside = [(a, b) for a, b in ends if a in ids and b in ids]

@@ -85,4 +85,6 @@ def preview_pull(workspace: Workspace, source: Ref) -> Preview:
         differences = diffs.compare(*diffs.faces_of(found))
         labels = {change.face.id: change.face.row()["label"] for change in differences[NODES]}
         opened_conflicts = [conflict.label for conflict in conflicts]
-        return Preview(_compare(workspace, Diff(differences, labels)), opened_conflicts, theirs.encrypted, theirs.signer())
+        return Preview(
+            _compare(workspace, Diff(differences, labels)), opened_conflicts, theirs.encrypted, theirs.signer()
+        )

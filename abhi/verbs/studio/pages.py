@@ -157,7 +157,8 @@ def _page(records: Iterable[Face], export: PageExport) -> tuple[Page, PageWritte
         elif face.kind == WINDOW_EDGES:
             row = face.row()
             lines[WINDOW_EDGES].append(Line(row["source_window_id"], row["target_window_id"], row["edge_type"]))
-    kind, edge_kind = (NODES, EDGES) if export.of == "nodes" else (WINDOWS, WINDOW_EDGES)
+    kind: Kind = NODES if export.of == "nodes" else WINDOWS
+    edge_kind: Kind = EDGES if export.of == "nodes" else WINDOW_EDGES
     nodes, edges, total = list(newest[NODES]), lines[edge_kind], totals[NODES]
     if kind == WINDOWS:
         nodes = _as_nodes(newest[REPOS], newest[WINDOWS])

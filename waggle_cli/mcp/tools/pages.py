@@ -34,5 +34,7 @@ def _write(
     from abhi.verbs.studio.pages import PageExport, export_page
     from waggle_cli.studio.page import render
 
-    export = PageExport(to=path or session.settings.new_export(".html"), of=of, project=project or None, physics=physics)
+    export = PageExport(
+        to=path or session.settings.new_export(".html"), of=of, project=project or None, physics=physics
+    )
     return export_page(session.workspace, export, render)

@@ -7,12 +7,18 @@ export function figureOf(scene, hidden = new Set()) {
   const byId = new Map();
   scene.nodes.forEach((node, at) => {
     const [x, y] = scene.places[at];
-    if (!hidden.has(node.node_type)) byId.set(node.id, { ...node, x, y, degree: 0 });
+    if (!hidden.has(node.node_type)) byId.set(node.id, { ...node, x, y, degree: 0, lean: 0 });
   });
   const links = scene.edges
     .map((edge) => ({ ...edge, from: byId.get(edge.source_id), to: byId.get(edge.target_id) }))
     .filter((link) => link.from && link.to);
-  for (const link of links) for (const end of [link.from, link.to]) end.degree += 1;
+  for (const { from, to } of links) {
+    const downwards = Math.sin(Math.atan2(to.y - from.y, to.x - from.x));
+    from.degree += 1;
+    to.degree += 1;
+    from.lean += downwards; // a label goes on the side that the edges leave free
+    to.lean -= downwards;
+  }
   for (const item of byId.values()) item.r = Math.min(15, 6 + 1.8 * Math.sqrt(item.degree));
   return { items: [...byId.values()], links };
 }

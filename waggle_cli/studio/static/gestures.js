@@ -8,6 +8,7 @@ export function attachGestures(stage, does) {
   const { element } = stage;
   const fingers = new Map();
   let drag = null;
+  let clicked = []; // what the last two clicks hit
 
   function pointOf(event) {
     const { left, top } = element.getBoundingClientRect();
@@ -51,6 +52,7 @@ export function attachGestures(stage, does) {
     fingers.clear();
     if (!ended) return;
     const target = stage.itemAt(pointOf(event));
+    clicked = [clicked.at(-1), ended.item];
     if (!ended.far) does.pick(ended.item);
     else if (ended.kind === "move") does.moved(ended.item);
     else if (ended.kind === "link" && target && target.id !== ended.item.id) does.link(ended.item, target);
@@ -59,7 +61,8 @@ export function attachGestures(stage, does) {
   };
 
   element.ondblclick = (event) => {
-    const item = stage.state.selected;
+    const [item] = clicked; // the first click may have changed what lies under the second
+    if (item?.types) return;
     if (item) does.open?.(item);
     else does.create?.(stage.inFigure(pointOf(event)));
   };

@@ -15,6 +15,7 @@ export function graphView(...moreInSidebar) {
   const stage = new Stage("The graph. Arrow keys go from node to node.");
   const hidden = new Set();
   const wished = new Map(); // where new nodes were asked for
+  const finding = new Set(); // the projects whose topics are being found
   let trail = []; // the looks that were entered, each with a label
   let scene = null;
   let sceneKey = "";
@@ -29,7 +30,7 @@ export function graphView(...moreInSidebar) {
     element.setAttribute("aria-busy", !same);
     const found = await app.ask("scene", { look: look(), placed: same ? places() : null, by_topic: byTopic });
     if (!isLatest()) return;
-    const refit = !same || !scene.nodes.length || found.groups.length;
+    const refit = !same || !stage.figure.items.length || found.grouped_by !== scene.grouped_by;
     [scene, sceneKey] = [found, key];
     element.setAttribute("aria-busy", false);
     draw();
@@ -37,9 +38,11 @@ export function graphView(...moreInSidebar) {
     if (byTopic && scene.groups.length && scene.grouped_by !== "topic") findTopics();
   });
 
-  async function findTopics() {
+  async function findTopics(again = false) {
     const { project } = app;
-    await app.ask("find_topics", { project });
+    if (finding.has(project)) return;
+    finding.add(project);
+    await app.ask("find_topics", { project, again }).finally(() => finding.delete(project));
     if (project === app.project && scene.groups.length) load();
   }
 
@@ -112,6 +115,10 @@ export function graphView(...moreInSidebar) {
   }
 
   async function tidy() {
+    if (scene.grouped_by === "topic") {
+      fill(caption, "Finding topics…");
+      return findTopics(true);
+    }
     await app.ask("save_places", { look: look(), places: {} });
     await load({ afresh: true });
   }

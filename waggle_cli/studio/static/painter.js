@@ -15,7 +15,7 @@ export function paint(context, box, camera, figure, state) {
   const style = getComputedStyle(document.documentElement);
   const colours = new Map();
   const colour = (name) => colours.get(name) ?? colours.set(name, style.getPropertyValue(name)).get(name);
-  const pen = { context, colour, zoom: camera.zoom, font: style.fontFamily };
+  const pen = { context, colour, box, font: style.fontFamily };
   for (const item of figure.items) {
     item.left = item.x * camera.zoom + camera.x;
     item.top = item.y * camera.zoom + camera.y;
@@ -37,7 +37,7 @@ export function paint(context, box, camera, figure, state) {
   for (const link of litLinks) drawLink(pen, link, true, true);
   if (state.rope) drawRope(pen, state.rope);
   for (const item of items) {
-    context.globalAlpha = faded(item) ? 0.35 : 1;
+    context.globalAlpha = faded(item) ? 0.45 : 1;
     (item.types ? drawGroup : drawNode)(pen, item);
   }
   context.globalAlpha = 1;
@@ -137,8 +137,9 @@ function drawLabels(pen, items, taken, most, faded) {
     const text = cut(item.label, LABEL_CHARACTERS);
     const half = pen.context.measureText(text).width / 2;
     const [down, aside] = [item.size + 13, item.size + half + 8];
-    const spots = [[0, down], [0, -down], [aside, 0], [-aside, 0]];
-    const name = faded(item) ? "--faint" : "--text";
+    const away = item.lean > 0 ? -down : down;
+    const spots = [[0, away], [0, -away], [aside, 0], [-aside, 0]];
+    const name = faded(item) ? "--quiet" : "--text";
     drawn += spots.some(([x, y]) => write(pen, text, item.left + x, item.top + y, half, name, taken));
     if (drawn === most) return;
   }
@@ -152,7 +153,8 @@ function drawRelationship(pen, { from, to, relationship }, taken) {
 }
 
 /** Write text unless it would cover something. `taken` holds the middle and half the size of each such thing. */
-function write({ context, colour }, text, x, y, half, name, taken) {
+function write({ context, colour, box }, text, x, y, half, name, taken) {
+  if (x - half < box.x + 4 || x + half > box.x + box.width - 4) return false;
   if (taken.some(([left, top, wide, high]) => Math.abs(left - x) < wide + half + 3 && Math.abs(top - y) < high + 8)) {
     return false;
   }

@@ -14,10 +14,15 @@ const SIGNALS = {
   session_words: ["--other-0", "Its conversation has the question’s words"],
   session_meaning: ["--other-1", "Its conversation is close in meaning"],
   speaker: ["--other-2", "The question names its speaker"],
+  recent: ["--note", "It is new"],
+  important: ["--faint", "Its type or a pin gives it weight"],
+  connected: ["--edge", "It has many edges"],
+  tells_time: ["--other-2", "It says when something happened"],
+  statement: ["--border", "It tells, and does not ask"],
 };
 
 export function recallView() {
-  const query = h("input", { type: "search", placeholder: "Ask what an assistant would ask", "aria-label": "Question" });
+  const query = h("input", { type: "search", placeholder: "Ask a question", "aria-label": "Question" });
   const profile = h("select", { "aria-label": "Profile", onchange: () => refresh() }, PROFILES.map((value) => h("option", { value }, sentence(value))));
   const results = h(".changes");
 

@@ -82,7 +82,7 @@ export class Stage {
   reveal(item) {
     const { x, y } = this.onScreen(item);
     const { width, height } = this.#size;
-    if (!this.#fitted && (x < 40 || y < 40 || x > width - 40 || y > height - 40)) this.pan(width / 2 - x, height / 2 - y);
+    if (width && (x < 20 || y < 20 || x > width - 20 || y > height - 20)) this.pan(width / 2 - x, height / 2 - y);
   }
 
   pan(x, y) {
@@ -118,9 +118,11 @@ export class Stage {
   #resized() {
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!width) return;
+    const first = !this.#size.width;
     this.#size = { width, height };
-    if (this.#fitted) this.fit();
-    else if (this.state.selected) this.reveal(this.state.selected);
+    // Selecting opens the inspector, which must not move the drawing under the pointer.
+    if (this.state.selected && !first) this.reveal(this.state.selected);
+    else if (this.#fitted) this.fit();
     this.#paint();
   }
 
