@@ -14,8 +14,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from random import Random
 
 from playwright.sync_api import Browser, Page, sync_playwright
+
+from abhi.model.kinds import EDGES, NODES
+from abhi.verbs.draft import editing
+from abhi.verbs.workspace import Workspace
 
 RUNS = 5
 WINDOW = {"width": 1280, "height": 800}
@@ -67,6 +72,17 @@ def report_frames(name: str, gaps: list[float]) -> None:
     print(f"panning {name}: median frame {statistics.median(gaps):.1f} ms, 95th percentile {slow:.1f} ms")
 
 
+def full_scene(db: Path) -> Path:
+    """A memory that fills one drawing. Its edges join nodes at random, so they are long and slow to draw."""
+    random = Random(0)
+    with Workspace(db) as workspace, editing(workspace, "add") as draft:
+        fields = ({"label": f"Node {at}", "content": f"Node {at}", "node_type": "fact"} for at in range(DRAWN))
+        ids = [draft.create(NODES, one).id for one in fields]
+        for source, target in (random.sample(ids, 2) for _ in range(2 * DRAWN)):
+            draft.create(EDGES, {"source_id": source, "target_id": target, "relationship": "relates_to"})
+    return db
+
+
 def main(large: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -85,11 +101,15 @@ def main(large: Path) -> None:
             started = time.perf_counter()
             page.get_by_text("topics. Choose one").wait_for(timeout=600_000)
             print(f"topics replace the first groups after {time.perf_counter() - started:.1f} s")
-            page.locator(".graph .stage").focus()
-            page.keyboard.press("ArrowRight")  # the first group is the largest
-            page.keyboard.press("Enter")
+        with studio(browser, full_scene(Path(folder) / "full.db")) as (page, *_):
+            page.get_by_text("Choose one").wait_for(timeout=600_000)
+            page.get_by_role("button", name="Types").click()
+            page.get_by_text("in 1 type").wait_for()
+            for key in ("g", "ArrowRight", "Enter"):
+                page.keyboard.press(key)
             page.locator(f'.stage[data-drawn="{DRAWN}"]').wait_for()
-            report_frames(f"{DRAWN:,} nodes", frame_gaps(page))
+            page.wait_for_timeout(1000)
+            report_frames(f"{DRAWN:,} nodes and {2 * DRAWN:,} edges", frame_gaps(page))
 
 
 if __name__ == "__main__":

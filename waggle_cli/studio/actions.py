@@ -62,13 +62,13 @@ def pulse(asked: Asked, seen: str = "") -> Any:
 
 @reads
 def scene(asked: Asked, look: Look, placed: Places | None = None, by_topic: bool = True) -> Any:
-    clustering = asked.studio.clusterings.get(look.project) if by_topic or look.topic is not None else None
+    clustering = asked.studio.clustering(look.project) if by_topic or look.topic is not None else None
     return scenes.scene(asked.workspace, look, clustering=clustering, placed=placed)
 
 
 @reads
-def find_topics(asked: Asked, project: str | None = None, again: bool = False) -> None:
-    asked.studio.find_topics(asked.workspace, project, again=again)
+def find_topics(asked: Asked, project: str | None = None, again: bool = False) -> bool:
+    return asked.studio.find_topics(project, again=again)
 
 
 @reads

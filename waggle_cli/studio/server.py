@@ -11,7 +11,7 @@ import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -75,7 +75,8 @@ def serve(studio: Studio, listener: socket.socket, ready: Callable[[str, str], N
         Route("/upload", _upload, methods=["POST"]),
         Route("/api/{name}", _act, methods=["POST"]),
     ]
-    app = Starlette(routes=routes, lifespan=lifespan, exception_handlers={WaggleError: _failure})
+    handlers: dict[Any, Any] = {WaggleError: _failure, ClientDisconnect: lambda *_: Response(status_code=400)}
+    app = Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
     app.state.studio = studio
     guard = Guard(app, port)
     config = uvicorn.Config(

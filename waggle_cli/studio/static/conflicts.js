@@ -1,7 +1,7 @@
 // Each open conflict: the base, the sides, and a button for each way to settle it.
 import { app } from "./app.js";
 import { dialog, field } from "./dialogs.js";
-import { button, empty, h, refill } from "./dom.js";
+import { empty, h, refill } from "./dom.js";
 import { ago, asText, plural, spaced } from "./format.js";
 import { wordDiff } from "./words.js";
 
@@ -29,13 +29,15 @@ function card({ conflict, base, read }) {
   const { id, cause, sides } = conflict;
   const settle = (how) => app.editing.write("resolve", { id, read, ...how }, "Conflict resolved");
   const accept = () => app.editing.write("remove", { id: conflict.object_id, version: read[conflict.object_id] }, "Deleted");
+  // The next conflict moves into this one's place, so neither the focus nor a double click may carry over to it.
+  const choice = (kind, label, run) => h(`button${kind}`, { "data-key": id, onclick: (click) => click.detail < 2 && run() }, label);
   const values = (found, against) => Object.entries(found).map(([name, value]) =>
     h(".delta", h("h3", spaced(name)), wordDiff(against ? against[name] : value, value, { onlyNew: true })));
 
   const side = (one) => h(".side",
     h("header", h("strong.clip", one.author || "Unknown author"), ago(one.time)),
     one.id ? values(one.values, base ?? sides.find((other) => other !== one && other.id)?.values) : h("p.quiet", "Deleted it."),
-    app.editing && (one.id ? button("", () => settle({ keep: one.id }), "Keep this") : button("", accept, "Delete it")));
+    app.editing && (one.id ? choice("", "Keep this", () => settle({ keep: one.id })) : choice("", "Delete it", accept)));
 
   function rewrite() {
     const start = sides[0].values.content ?? sides[0].values.transcript_text;
@@ -49,5 +51,5 @@ function card({ conflict, base, read }) {
     h("header", h("h2", conflict.label), h("span.chip.removed", CAUSES[cause])),
     h(".three", h(".side.base", h("header", h("strong", "Base")), before), sides.map(side)),
     app.editing && cause !== "deletion" && h(".actions",
-      button(".plain", () => settle({ both: true }), "Keep both"), hasText && button(".plain", rewrite, "Write a new text…")));
+      choice(".plain", "Keep both", () => settle({ both: true })), hasText && choice(".plain", "Write a new text…", rewrite)));
 }

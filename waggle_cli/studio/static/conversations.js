@@ -11,6 +11,7 @@ export function conversationsView() {
   let talks = [];
   let open = null; // project, session_id, and where in it
   let cited = null; // the node whose turns are marked
+  let arriving = true; // the next turns to show are newly chosen, so they are scrolled to
 
   const isOpen = (talk) => talk.project === open?.project && talk.session_id === open.session_id;
 
@@ -24,7 +25,8 @@ export function conversationsView() {
     refill(list, found.slice(0, MOST_LISTED).map(row), found.length > MOST_LISTED && h("p.quiet", "Filter to see older ones."));
   }
 
-  const read = latest(async (isLatest, wanted, { stay = false } = {}) => {
+  const read = latest(async (isLatest, wanted) => {
+    arriving ||= wanted !== open;
     open = wanted;
     showList();
     const { turns, earlier, later } = await app.ask("talk", wanted);
@@ -36,22 +38,23 @@ export function conversationsView() {
       more("Earlier turns", earlier),
       turns.length ? turns.map(turn) : h("p.quiet", "The turns of this conversation are not here."),
       more("Later turns", later)));
-    if (stay) return;
+    if (!arriving) return;
+    arriving = false;
     thread.scrollTop = 0;
     thread.querySelector(".cited")?.scrollIntoView({ block: "center" });
   });
 
-  function turn({ role, text, observed_at, nodes }) {
+  function turn({ turn_index, role, text, observed_at, nodes }) {
     const element = h("article.turn", h("header", h("strong", sentence(role)), ago(observed_at)), h("p.text", text),
       nodes.length > 0 && h(".chips", h("span.quiet", "Remembered"), nodes.map((node) => nodeButton(node, () => emit("reveal", node), ".chip"))));
     element.classList.toggle("user", role === "user");
-    element.classList.toggle("cited", nodes.some((node) => node.id === cited));
+    element.classList.toggle("cited", turn_index === open.around || nodes.some((node) => node.id === cited));
     return element;
   }
 
   async function refresh() {
     talks = await app.ask("talks", { project: app.project });
-    if (open) return read(open, { stay: Boolean(thread.querySelector(".cited")) || !cited });
+    if (open) return read(open);
     showList();
     if (talks.length) return read({ project: talks[0].project, session_id: talks[0].session_id });
     fill(thread, empty("No conversations yet", h("p", "The turns that assistants record show here, with what was remembered from each.")));

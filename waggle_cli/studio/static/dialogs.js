@@ -1,5 +1,5 @@
 // Dialogs and passing messages.
-import { button, fill, h, iconButton } from "./dom.js";
+import { button, fill, h, iconButton, refocus } from "./dom.js";
 import { sentence } from "./format.js";
 
 const toasts = h(".toasts", { role: "status" });
@@ -31,6 +31,7 @@ export function dialog({ title, body, action, submit = () => true, failed = () =
     const problem = h(".notice.bad", { role: "alert", hidden: true });
     const go = h("button.primary", action);
     const close = () => element.close();
+    const opener = document.activeElement;
     let result;
 
     async function onsubmit(event) {
@@ -55,7 +56,7 @@ export function dialog({ title, body, action, submit = () => true, failed = () =
     const header = h("header", h("h2", title), iconButton("close", "Close", close));
     const footer = action && h("footer", button("", close, "Cancel"), go);
     const form = h("form", { onsubmit, onkeydown, autocomplete: "off" }, header, h(".body", body, problem), footer);
-    const onclose = () => (element.remove(), resolve(result));
+    const onclose = () => (element.remove(), refocus(opener, document), resolve(result));
     const element = h(wide ? "dialog.wide" : "dialog", { "aria-label": title, onclose }, form);
     document.body.append(element);
     element.showModal();

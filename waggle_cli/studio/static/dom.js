@@ -77,9 +77,16 @@ export function latest(run) {
   };
 }
 
-/** Fill an element again, and give the focus back to the control with the same data-key. */
+/** Fill an element again without losing the keyboard's place in it. */
 export function refill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = element.contains(document.activeElement) && document.activeElement;
   fill(element, ...children);
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+  if (focused) refocus(focused, element);
+}
+
+/** If a control has been replaced, focus its successor: the one with the same data-key, label or text. */
+export function refocus(control, scope) {
+  const keyOf = (one) => one.dataset.key ?? one.ariaLabel ?? one.textContent;
+  if (control.isConnected) return;
+  [...scope.querySelectorAll("button, summary")].find((one) => keyOf(one) === keyOf(control))?.focus();
 }

@@ -3,7 +3,7 @@ import { app } from "./app.js";
 import { check, dialog, field, toast } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { finder } from "./finder.js";
-import { spaced, swatch } from "./format.js";
+import { operationName, spaced, swatch } from "./format.js";
 import { deltaRows } from "./words.js";
 
 const BLANK = { content: "", label: "", node_type: "fact", tags: [], valid_from: null, valid_to: null, private: false };
@@ -72,7 +72,7 @@ export function editingCommands({ types, relationships }, feed) {
 
   async function takeBack(seq) {
     const undone = await app.ask("undo", { seq });
-    toast(`Undid the ${undone.operation}`, { label: "Redo", run: redo });
+    toast(`Undid the ${operationName(undone.operation)}`, { label: "Redo", run: redo });
     await feed.check();
   }
 
@@ -83,12 +83,12 @@ export function editingCommands({ types, relationships }, feed) {
     if (!next) return toast("There is nothing to undo.");
     const event = feed.pulse.events.find(({ operation }) => operation.seq === next.seq);
     const what = [event?.summary, ...Object.values(event?.nodes ?? {}), event?.author && `by ${event.author}`];
-    const body = [h("p", `The last operation is “${next.name}”, and it is not an edit made on this page.`), h("p.quiet", what.filter(Boolean).join(" · "))];
+    const body = [h("p", `This takes back the last ${operationName(next.name)}, which is not an edit made on this page.`), h("p.quiet", what.filter(Boolean).join(" · "))];
     if (ours.has(next.seq) || (await dialog({ title: "Undo it?", body, action: "Undo" }))) await takeBack(next.seq);
   }
 
   async function redo() {
-    toast(`Redid the ${(await app.ask("redo")).operation}`);
+    toast(`Redid the ${operationName((await app.ask("redo")).operation)}`);
     await feed.check();
   }
 

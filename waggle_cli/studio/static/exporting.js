@@ -22,8 +22,9 @@ export function offerExport(feed) {
     sign: h("fieldset", check("Sign it", { name: "sign" })),
   };
 
-  function arrange() {
+  function arrange(event) {
     const isFile = format.value !== "html";
+    if (event?.target === format && !isFile) body.querySelector("[name=transcripts]").checked = false;
     const shown = { lock: isFile, sign: SUFFIXES[format.value] === "abhi", [lock.value]: isFile };
     for (const [name, part] of Object.entries(parts)) part.hidden = part.disabled = !shown[name];
   }
@@ -61,7 +62,7 @@ export function offerExport(feed) {
     field("Redact", input("redact", { placeholder: "A regular expression" })),
     parts.lock, parts.passphrase, parts.recipients,
     check("Conversation turns", { name: "transcripts", checked: true }), parts.sign,
-    h("p.quiet.whole", "Private and ignored records stay out. Exporting a file commits first."));
+    h("p.quiet.whole", "Private and ignored records stay out. A memory file is committed first. A page is never encrypted."));
   arrange();
   return dialog({ title: "Export", body, action: "Export", submit, failed });
 }

@@ -2,7 +2,7 @@
 import { app, emit } from "./app.js";
 import { explain } from "./dialogs.js";
 import { fill, h, refill, section } from "./dom.js";
-import { ago, sentence } from "./format.js";
+import { ago, operationName, sentence } from "./format.js";
 
 const EVERY = 1000; // milliseconds
 
@@ -51,7 +51,7 @@ export function startFeed() {
 }
 
 function entry({ operation, author, summary, nodes }) {
-  const title = operation.undoes === null ? sentence(summary || operation.name) : `Undid the ${operation.name}`;
+  const title = operation.undoes === null ? sentence(summary || operation.name) : `Undid the ${operationName(operation.name)}`;
   const named = Object.entries(nodes).map(([id, label]) =>
     h("button.link.clip", { "data-key": `${operation.seq} ${id}`, onclick: () => revealIfThere(id) }, label));
   return h(operation.undone ? "li.undone" : "li", h("strong", title), named, h("p.quiet", author, author && " · ", ago(operation.time)));

@@ -9,6 +9,7 @@ export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? 
 export const spaced = (name) => name.replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const projectName = (name) => name || "No project";
+export const operationName = (name) => ({ rm: "deletion", add: "addition", resolve: "resolution" })[name] ?? name;
 export const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
 export const hasEnded = (node) => Boolean(node.valid_to) && new Date(node.valid_to) <= new Date();
 

@@ -42,7 +42,15 @@ export function graphView(...moreInSidebar) {
     const { project } = app;
     if (finding.has(project)) return;
     finding.add(project);
-    await app.ask("find_topics", { project, again }).finally(() => finding.delete(project));
+    try {
+      let done = await app.ask("find_topics", { project, again });
+      while (!done) {
+        await new Promise((resolve) => setTimeout(resolve, 400));
+        done = await app.ask("find_topics", { project });
+      }
+    } finally {
+      finding.delete(project);
+    }
     if (project === app.project && scene.groups.length) load();
   }
 

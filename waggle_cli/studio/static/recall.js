@@ -15,7 +15,7 @@ const SIGNALS = {
   session_meaning: ["--other-1", "Its conversation is close in meaning"],
   speaker: ["--other-2", "The question names its speaker"],
   recent: ["--note", "It is new"],
-  important: ["--faint", "Its type or a pin gives it weight"],
+  important: ["--faint", "It is of a kind that matters"],
   connected: ["--edge", "It has many edges"],
   tells_time: ["--other-2", "It says when something happened"],
   statement: ["--border", "It tells, and does not ask"],

@@ -60,15 +60,24 @@ function showShortcuts() {
   dialog({ title: "Keyboard shortcuts", body: h("ul.shortcuts", rows), wide: true });
 }
 
+/** A page in a sandboxed frame has no storage. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 function startTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
-  system.onchange = () => setTheme(localStorage.getItem("waggle-theme") ?? (system.matches ? "dark" : "light"));
+  system.onchange = () => setTheme(storage()?.getItem("waggle-theme") ?? (system.matches ? "dark" : "light"));
   system.onchange();
 }
 
 function switchTheme() {
   setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
-  localStorage.setItem("waggle-theme", document.documentElement.dataset.theme);
+  storage()?.setItem("waggle-theme", document.documentElement.dataset.theme);
 }
 
 function setTheme(theme) {

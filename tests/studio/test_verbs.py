@@ -1,0 +1,113 @@
+"""The verbs behind the views."""
+
+import math
+from itertools import combinations
+
+import pytest
+from machines import REFERENCE
+
+from abhi import memory
+from abhi.verbs.studio import activity, clusters, comparing, conversations, disputes, scenes
+from abhi.verbs.studio.inspecting import find_nodes, inspect
+from abhi.verbs.studio.layout import lay_out
+from abhi.verbs.studio.scenes import Look
+from abhi.verbs.studio.staleness import StaleError, unchanged, undo_exactly
+
+
+def test_a_layout_repeats_keeps_fixed_nodes_and_puts_linked_nodes_near():
+    ids = [f"{group}{number}" for group in "ab" for number in range(8)]
+    ends = [(a, b) for a, b in combinations(ids, 2) if a[0] == b[0]]
+    places = dict(zip(ids, lay_out(ids, ends, {"a0": (5.0, 7.0)}), strict=True))
+    assert list(places.values()) == lay_out(ids, ends, {"a0": (5.0, 7.0)})
+    assert places["a0"] == (5.0, 7.0)
+    apart = {pair: math.dist(*map(places.get, pair)) for pair in combinations(ids, 2)}
+    assert min(apart.values()) > 20
+    assert max(apart[pair] for pair in ends) < apart["a0", "b0"]
+
+
+def test_a_large_graph_opens_as_groups_that_between_them_expand_to_every_node(laptop, monkeypatch):
+    monkeypatch.setattr(scenes, "GROUPED_ABOVE", 5)
+    workspace = laptop.workspace
+    texts = [f"{theme} {number}" for theme in ("postgres index vacuum", "sourdough flour oven") for number in range(6)]
+    for number, text in enumerate(texts):
+        memory.add(workspace, text, node_type=("fact", "note")[number % 2])
+    for clustering, by in ((None, "type"), (clusters.cluster(workspace, None), "topic")):
+        overview = scenes.scene(workspace, Look(), clustering=clustering)
+        assert (overview.grouped_by, overview.nodes, len(overview.groups)) == (by, [], 2)
+        inside = [scenes.scene(workspace, group.look, clustering=clustering).nodes for group in overview.groups]
+        assert sorted(node.label for nodes in inside for node in nodes) == sorted(texts)
+    assert [len({node.label.split()[0] for node in nodes}) for nodes in inside] == [1, 1]
+
+
+def test_focus_reaches_two_edges_and_the_census_counts_what_hangs_together(laptop):
+    workspace = laptop.workspace
+    ids = [memory.add(workspace, f"Node {number}").id for number in range(7)]
+    for a, b in [(0, 1), (2, 1), (2, 3), (4, 5)]:
+        memory.link(workspace, ids[a], "relates_to", ids[b])
+    assert {node.id for node in scenes.scene(workspace, Look(focus=ids[0])).nodes} == set(ids[:3])
+    assert clusters.census(workspace, None) == clusters.Census(nodes=7, edges=4, connected=6, isolates=1, clusters=2)
+
+
+def test_search_takes_its_text_literally_and_keeps_to_the_project(laptop):
+    for project in ("shop", ""):
+        memory.add(laptop.workspace, "We write C++ (mostly).", project=project)
+    assert [len(find_nodes(laptop.workspace, "c++ (", project)) for project in (None, "", "blog")] == [2, 1, 0]
+
+
+def test_a_stale_edit_or_undo_changes_nothing(laptop):
+    workspace, id = laptop.workspace, laptop.add("One.")
+    read, undoable = {id: inspect(workspace, id).version}, activity.pulse(workspace).undoable
+    with unchanged(workspace, read):
+        memory.edit(workspace, id, content="Two.")
+    with pytest.raises(StaleError, match="changed"), unchanged(workspace, read):
+        memory.edit(workspace, id, content="Three.")
+    with pytest.raises(StaleError):
+        undo_exactly(workspace, undoable.seq)
+    assert laptop.texts() == ["Two."]
+
+
+def test_the_feed_says_what_each_operation_did_and_who_did_it(laptop):
+    seen, id = activity.revision(laptop.workspace), laptop.add("One.")
+    laptop.run("edit", id, "--content", "Two.", WAGGLE_AUTHOR="assistant")
+    laptop.run("rm", id)
+    pulse = activity.pulse(laptop.workspace)
+    assert pulse.revision != seen
+    assert [(event.summary, event.author, event.nodes[id]) for event in pulse.events] == [
+        ("1 node deleted", "laptop", "Two."),
+        ("1 node updated", "assistant", "Two."),
+        ("1 node created", "laptop", "One."),
+    ]
+
+
+def test_a_conflicts_base_is_the_last_shared_version_and_absent_where_it_was_never_held(laptop, desktop, machine):
+    id = laptop.add("First.")
+    laptop.run("commit")
+    laptop.run("edit", id, "--content", "Shared.")
+    laptop.run("commit", "-o", "base.abhi")
+    desktop.run("pull", "base.abhi")
+    for one, text in ((laptop, "Mine."), (laptop, "Mine again."), (desktop, "Theirs.")):
+        one.run("edit", id, "--content", text)
+        one.run("commit")
+    desktop.run("commit", "-o", "theirs.abhi")
+    laptop.run("pull", "theirs.abhi")
+    laptop.run("commit", "-o", "both.abhi")
+    newcomer = machine("newcomer")
+    newcomer.run("pull", "both.abhi")
+    assert disputes.list_disputes(laptop.workspace).disputes[0].base["content"] == "Shared."
+    assert disputes.list_disputes(newcomer.workspace).disputes[0].base is None
+
+
+def test_a_preview_lists_what_a_pull_brings_and_not_what_the_file_lacks(laptop, desktop):
+    laptop.add("Mine.")
+    desktop.add("Theirs.")
+    desktop.run("commit", "-o", "theirs.abhi")
+    changes = comparing.preview_pull(laptop.workspace, "theirs.abhi").comparison.changes
+    assert [(change.classification, change.text) for change in changes] == [("added", "Theirs.")]
+    assert laptop.texts() == ["Mine."]
+
+
+def test_the_references_evidence_leads_to_the_turn_that_it_quotes(laptop):
+    laptop.run("pull", REFERENCE / "backup.json")
+    turns = conversations.conversation(laptop.workspace, "tidepool", "tp-kickoff").turns
+    (turn,) = (turn for turn in turns if "Database decision" in [node.label for node in turn.nodes])
+    assert "Redis" in turn.text
