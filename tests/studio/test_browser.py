@@ -4,6 +4,7 @@ from pathlib import Path
 
 from abhi import memory
 from abhi.verbs.observing import ReadyNode, observe
+from abhi.verbs.studio.scenes import GROUPED_ABOVE
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 
@@ -115,6 +116,20 @@ def test_the_keyboard_alone_adds_links_and_focuses(laptop, start, page):
     page.locator(".inspector").wait_for()
     page.keyboard.press("f")
     page.get_by_role("button", name="Around").wait_for()
+
+
+def test_a_large_graph_opens_as_topics_that_expand(laptop, start, page):
+    half = GROUPED_ABOVE // 2 + 1
+    with laptop.workspace.store.writing():
+        for text in ["postgres index vacuum", "sourdough flour oven"] * half:
+            memory.add(laptop.workspace, text)
+    visit(page, start(laptop).url)
+    page.get_by_text("topics. Choose one").wait_for()
+    for key in ("g", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    page.locator(f'.stage[data-drawn="{half}"]').wait_for()
+    click(page, "Overview")
+    assert f"{2 * half:,} nodes" in page.get_by_text("Choose one").inner_text()
 
 
 def test_work_from_elsewhere_shows_live_and_is_not_written_over_or_undone_unasked(laptop, start, page):

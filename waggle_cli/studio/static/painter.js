@@ -2,7 +2,8 @@
 import { colourOf, hasEnded, plural, spaced, sum } from "./format.js";
 
 const TURN = 2 * Math.PI;
-const MOST_LABELS = 160;
+const MOST_LABELS = 600; // that are tried in one painting
+const CROWD = 400; // nodes
 const LABEL_CHARACTERS = 30;
 
 /** The radius on screen. Nodes grow more slowly than the space between them. */
@@ -31,7 +32,7 @@ export function paint(context, box, camera, figure, state) {
 
   context.clearRect(box.x, box.y, box.width, box.height);
   const links = state.hurried ? [] : figure.links.filter((link) => link.from.inside || link.to.inside);
-  context.globalAlpha = (lit || state.matches ? 0.45 : 1) * Math.max(0.22, Math.min(1, 900 / links.length));
+  context.globalAlpha = (lit || state.matches ? 0.45 : 1) * Math.max(0.15, Math.min(1, 1200 / links.length));
   for (const link of links) drawLink(pen, link, false, links.length < 1500 && camera.zoom > 0.45);
   context.globalAlpha = 1;
   for (const link of litLinks) drawLink(pen, link, true, true);
@@ -45,9 +46,10 @@ export function paint(context, box, camera, figure, state) {
 
   const wanted = items.filter((item) => !item.types && (state.labels || item === lit));
   const rank = (item) => (item === lit ? 1000 : faded(item) ? 0 : 100) + item.r;
-  const taken = items.length < 400 ? items.map((one) => [one.left, one.top, one.size, one.size]) : [];
-  const most = items.length < 400 ? MOST_LABELS : MOST_LABELS / 4;
-  drawLabels(pen, wanted.sort((a, b) => rank(b) - rank(a)), taken, most, faded);
+  // In a crowd no label could miss every node, so labels keep well apart from each other instead.
+  const crowded = items.length > CROWD;
+  const taken = crowded ? [] : items.map((one) => [one.left, one.top, one.size, one.size]);
+  drawLabels({ ...pen, margin: crowded ? 44 : 0 }, wanted.sort((a, b) => rank(b) - rank(a)), taken, faded);
   if (state.labels && litLinks.length <= 12) for (const link of litLinks) drawRelationship(pen, link, taken);
 }
 
@@ -56,7 +58,7 @@ function drawLink({ context, colour }, link, lit, arrow) {
   const disputed = link.relationship === "contradicts";
   const name = link.mark ? `--${link.mark}` : disputed ? "--removed" : lit ? "--quiet" : "--edge";
   context.strokeStyle = context.fillStyle = colour(name);
-  context.lineWidth = lit || link.mark ? 1.5 : arrow ? 1.1 : 0.5;
+  context.lineWidth = lit || link.mark ? 1.5 : arrow ? 1.1 : 0.9;
   context.setLineDash(disputed || link.mark === "removed" ? [5, 4] : []);
   context.beginPath();
   context.moveTo(from.left, from.top);
@@ -113,7 +115,7 @@ function drawGroup(pen, item) {
   }
   if (item.size < 24) return;
   const height = Math.min(16, Math.max(10, item.size / 4.4));
-  const lines = item.label.split(", ").slice(0, item.size > 44 ? 3 : 2);
+  const lines = item.label.split(", ").slice(0, item.size > 34 ? 3 : 2);
   const top = item.top - (lines.length * height * 1.15) / 2;
   context.textAlign = "center";
   context.textBaseline = "middle";
@@ -130,18 +132,16 @@ function cut(text, length) {
   return text.length > length ? `${text.slice(0, length - 1).trimEnd()}…` : text;
 }
 
-function drawLabels(pen, items, taken, most, faded) {
+function drawLabels(pen, items, taken, faded) {
   pen.context.font = `12px ${pen.font}`;
-  let drawn = 0;
-  for (const item of items.slice(0, 4 * most)) {
+  for (const item of items.slice(0, MOST_LABELS)) {
     const text = cut(item.label, LABEL_CHARACTERS);
     const half = pen.context.measureText(text).width / 2;
     const [down, aside] = [item.size + 13, item.size + half + 8];
     const away = item.lean > 0 ? -down : down;
     const spots = [[0, away], [0, -away], [aside, 0], [-aside, 0]];
     const name = faded(item) ? "--quiet" : "--text";
-    drawn += spots.some(([x, y]) => write(pen, text, item.left + x, item.top + y, half, name, taken));
-    if (drawn === most) return;
+    spots.some(([x, y]) => write(pen, text, item.left + x, item.top + y, half, name, taken));
   }
 }
 
@@ -153,12 +153,12 @@ function drawRelationship(pen, { from, to, relationship }, taken) {
 }
 
 /** Write text unless it would cover something. `taken` holds the middle and half the size of each such thing. */
-function write({ context, colour, box }, text, x, y, half, name, taken) {
+function write({ context, colour, box, margin = 0 }, text, x, y, half, name, taken) {
   if (x - half < box.x + 4 || x + half > box.x + box.width - 4) return false;
   if (taken.some(([left, top, wide, high]) => Math.abs(left - x) < wide + half + 3 && Math.abs(top - y) < high + 8)) {
     return false;
   }
-  taken.push([x, y, half, 7]);
+  taken.push([x, y, half + margin, 7 + margin]);
   Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 4 });
   context.strokeStyle = colour("--canvas");
   context.strokeText(text, x, y);

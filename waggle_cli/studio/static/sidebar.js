@@ -34,8 +34,12 @@ export function sidebar({ hidden, filtered, showMatches }, more) {
 
   async function count() {
     waiting = false;
-    const census = await app.ask("census", { project: app.project });
-    refill(counts, COUNTS.map(([name, label, title]) => h("div", { title }, h("dt", label), h("dd", number(census[name])))));
+    showCounts(await app.ask("census", { project: app.project }));
+  }
+
+  function showCounts(census) {
+    const figure = (name) => (census ? number(census[name]) : "…");
+    refill(counts, COUNTS.map(([name, label, title]) => h("div", { title }, h("dt", label), h("dd", figure(name)))));
   }
 
   /** Counting reads the whole graph, so changes that come while it runs share the next count. */
@@ -47,5 +51,6 @@ export function sidebar({ hidden, filtered, showMatches }, more) {
 
   const element = h("aside.sidebar", { "aria-label": "Search and filters" },
     found.element, section("Types", legend), section("Counts", counts), more);
+  showCounts(null);
   return { element, search: found.input, showTypes, refresh };
 }
