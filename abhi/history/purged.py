@@ -1,31 +1,85 @@
 """The records that were purged here. No file brings one back, whatever versions of it that file has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
+from abhi import canonical
 from abhi.model import line as lines
-from abhi.model import stand_in
-from abhi.model.kinds import Kind
-from abhi.model.record import bury, new_stamp, union
+from abhi.model import sides, stand_in
+from abhi.model.kinds import MEMORY_KINDS, Kind
+from abhi.model.record import Cell, bury, new_stamp, succeed
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store
 
 _PURGED = "purged/"
+_CLEANED = "cleaned/"  # records that stayed, each with a fingerprint of every value that it lost
 
 
 def remember(store: Store, kind: Kind, ids: Iterable[str]) -> None:
     for id in ids:
-        store.settings.set(f"{_PURGED}{kind}/{id}", "")
+        store.settings.set(f"{_PURGED}{kind}/{id if kind in MEMORY_KINDS else _unspelled(id)}", "")
+
+
+def remember_values(store: Store, kind: Kind, id: str, values: Iterable[bytes]) -> None:
+    """The record stays, and may never again hold one of these values."""
+    name = f"{_CLEANED}{kind}/{id}"
+    fingerprints = {*(store.settings.get(name) or "").split(), *(_fingerprint(id, value) for value in values)}
+    store.settings.set(name, " ".join(sorted(fingerprints)))
 
 
 def kept_out(store: Store, found: Changes, author: str) -> Changes:
-    """The changes, with a tombstone in place of any live version of a purged record or of its stand-in."""
+    """The changes, with a tombstone in place of any live version of a purged record or of its stand-in.
+
+    A window or a repo is left out instead, since its tombstone would spell its name.
+    """
     result = dict(found)
     for kind, by_id in found.items():
-        ids = store.settings.under(f"{_PURGED}{kind}/") if by_id else {}
-        for id in by_id.keys() & {*ids, *map(stand_in.id_for, ids)}:
-            old, new = by_id[id]
-            if new and (record := lines.decode(new)).live:
-                result[kind] = result[kind] if result[kind] is not by_id else dict(by_id)
-                record = union(record, lines.decode(old)) if old else record
-                result[kind][id] = Change(old, lines.encode(bury(record, new_stamp(author))))
+        purged = store.settings.under(f"{_PURGED}{kind}/").keys() if by_id else set()
+        if purged and kind in MEMORY_KINDS:
+            result[kind] = by_id | _buried(by_id, {*purged, *map(stand_in.id_for, purged)}, author)
+        elif purged:
+            result[kind] = {id: change for id, change in by_id.items() if change.old or _unspelled(id) not in purged}
+        cleaned = store.settings.under(f"{_CLEANED}{kind}/") if by_id else {}
+        if ids := result[kind].keys() & cleaned.keys():
+            again = {id: _cleaned(kind, result[kind][id], set(cleaned[id].split()), author) for id in ids}
+            result[kind] = result[kind] | again
     return result
+
+
+def _cleaned(kind: Kind, change: Change, purged: Set[str], author: str) -> Change:
+    """A restore, or an edit that was made elsewhere before the purge, carries old values. Ours take their place."""
+    if change.new is None:
+        return change
+    arriving = lines.decode(change.new)
+    before = sides.read(kind, lines.decode(change.old)).sides if change.old else []
+    present = before[0].cells if before else {}
+
+    def is_clean(cell: Cell) -> bool:
+        """A value that the record shows already is not arriving."""
+        return _fingerprint(arriving.id, cell.value) not in purged or cell in present.values()
+
+    shown = sides.read(kind, arriving).sides
+    # One version cannot hold an open conflict, and resolving it would drop somebody's side.
+    if len(shown) != 1 or all(is_clean(cell) for version in arriving.live for _, cell in version.cells):
+        return change
+    cells = {name: cell for name, cell in shown[0].cells.items() if is_clean(cell)}
+    cells |= {name: present[name] for name in shown[0].cells.keys() - cells.keys() if name in present}
+    return Change(change.old, lines.encode(succeed(arriving, new_stamp(author), cells)))
+
+
+def _buried(by_id: dict[str, Change], purged: Set[str], author: str) -> dict[str, Change]:
+    buried = {}
+    for id in by_id.keys() & purged:
+        old, new = by_id[id]
+        if new and (arriving := lines.decode(new)).live:
+            # Our tombstone's scope is the one that the purge has cleaned.
+            tombstone = bury(lines.decode(old) if old else arriving, new_stamp(author), arriving.known)
+            buried[id] = Change(old, lines.encode(tombstone))
+    return buried
+
+
+def _fingerprint(id: str, value: bytes) -> str:
+    return canonical.fingerprint("purged", id, value)
+
+
+def _unspelled(group_id: str) -> str:
+    return canonical.fingerprint("purged", group_id)
