@@ -38,6 +38,11 @@ RECORD_FRAMES = """() => {
   const frame = (now) => (last && gaps.push(now - last), (last = now), requestAnimationFrame(frame));
   requestAnimationFrame(frame);
 }"""
+WATCH_SLIDES = """(canvas) => {
+  const seen = new Set();
+  new MutationObserver(() => seen.add(canvas.style.transform)).observe(canvas, { attributes: true });
+  return seen;
+}"""
 
 
 @contextmanager
@@ -109,7 +114,9 @@ def main(large: Path) -> None:
                 page.keyboard.press(key)
             page.locator(f'.stage[data-drawn="{DRAWN}"]').wait_for()
             page.wait_for_timeout(1000)
+            places = page.locator(".graph canvas").evaluate_handle(WATCH_SLIDES)
             report_frames(f"{DRAWN:,} nodes and {2 * DRAWN:,} edges", frame_gaps(page))
+            assert places.evaluate("(seen) => seen.size") > 20, "the drawing did not move"
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ import pytest
 
 
 class Running:
-    def __init__(self, machine, *arguments, **env):
-        self.process = machine.spawn("edit-graph", "--no-open", "--port", "0", *arguments, text=True, **env)
+    def __init__(self, machine, *arguments):
+        self.process = machine.spawn("edit-graph", "--no-open", "--port", "0", *arguments, text=True)
         line = self.process.stdout.readline()
         assert line, self.process.stderr.read()
         self.url = line.split()[-1]

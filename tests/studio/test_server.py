@@ -1,9 +1,12 @@
 """The server, as a browser or a stray program on this machine meets it."""
 
 import json
+import os
 import socket
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import pytest
 from machines import REFERENCE
 
 TOKEN = "ghp_" + "R8mK2vQx7LpN4wZt9YcB3dFh6JsA1eUg5XoT"
@@ -37,6 +40,16 @@ def test_only_its_own_page_with_the_token_gets_an_answer(laptop, start):
     assert laptop.texts() == []
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in browser is a shell command")
+def test_the_browser_is_given_a_ticket_that_works_once_and_not_the_token(laptop, start, monkeypatch):
+    monkeypatch.setenv("BROWSER", "echo %s")
+    studio = start(laptop, "--open")
+    opened = urlsplit(next(line for line in studio.process.stdout if line.startswith("http")).strip())
+    assert studio.token not in opened.query
+    first, second = (studio.request("GET", f"/?{opened.query}", authorization="") for _ in range(2))
+    assert (first.headers["location"], second.status) == (f"/?token={studio.token}", 401)
+
+
 def test_bad_requests_name_their_cause_and_change_nothing(laptop, start):
     studio = start(laptop)
     assert "empty" in studio.ask("add", status=400, fields={"content": " "})["message"]
@@ -49,6 +62,28 @@ def test_bad_requests_name_their_cause_and_change_nothing(laptop, start):
     assert "/" not in junk["name"]
     assert "not a memory file" in studio.ask("pull", status=400, file=junk["key"])["message"]
     assert laptop.texts() == []
+
+
+def test_each_kind_of_conflict_is_settled_only_as_it_was_seen(laptop, desktop, start):
+    doomed, this, that = (laptop.add(text) for text in ("Cache for a minute.", "Use tabs.", "Use spaces."))
+    laptop.run("commit", "-o", "base.abhi")
+    desktop.run("pull", "base.abhi")
+    desktop.run("rm", doomed)
+    desktop.run("commit", "-o", "theirs.abhi")
+    laptop.run("edit", doomed, "--content", "Cache for an hour.")
+    laptop.run("pull", "theirs.abhi")
+    laptop.run("link", this, "contradicts", that)
+    studio = start(laptop)
+    deletion, contradiction = studio.ask("conflicts")["disputes"]
+    assert deletion["base"] == {"content": "Cache for a minute."}
+    studio.ask("remove", id=doomed, version=deletion["read"][doomed])
+
+    laptop.run("edit", that, "--content", "Use spaces, as the linter demands.")
+    choice = {"id": contradiction["conflict"]["id"], "keep": this}
+    assert studio.ask("resolve", status=409, read=contradiction["read"], **choice)["kind"] == "stale"
+    studio.ask("resolve", read=studio.ask("conflicts")["disputes"][0]["read"], **choice)
+    assert laptop.json("conflicts")["total"] == 0
+    assert "Cache for an hour." not in laptop.texts()
 
 
 def test_exports_keep_to_their_view_and_refuse_secrets(laptop, start):

@@ -79,9 +79,7 @@ def serve(studio: Studio, listener: socket.socket, ready: Callable[[str, str], N
     app = Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
     app.state.studio = studio
     guard = Guard(app, port)
-    config = uvicorn.Config(
-        guard, log_level="error", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=3
-    )
+    config = uvicorn.Config(guard, log_level="error", access_log=False, proxy_headers=False, ws="none")
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -43,7 +43,10 @@ def cluster(workspace: Workspace, project: str | None) -> Clustering:
     found = topics(workspace, Where(project=project or ""), limit=_TOPICS).clusters
     if not found:
         return Clustering({}, {})
-    embedder, keys = catch_up(workspace).embedder, [topic.nodes[0].id for topic in found]
+    # A reader cannot tell topics of one name apart, so they share a key.
+    first: dict[frozenset[str], str] = {}
+    keys = [first.setdefault(frozenset(topic.label.split(", ")), topic.nodes[0].id) for topic in found]
+    embedder = catch_up(workspace).embedder
     centres = np.array([_rows(workspace, embedder, [node.id for node in topic.nodes]).sum(axis=0) for topic in found])
     centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
     members: dict[str, str] = {}

@@ -11,16 +11,17 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from abhi import times
 from abhi.errors import WaggleError
 from abhi.file.atomic import replacing
 from abhi.file.source import Source
 from abhi.history import commits
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
-from abhi.snapshot.summary import View
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Summary, View
 from abhi.store.atlas import Line
-from abhi.verbs import copies, secrets
+from abhi.verbs import copies, scoping, secrets
+from abhi.verbs.export import Export
 from abhi.verbs.listing import visible
 from abhi.verbs.local import shareable
 from abhi.verbs.sharing import share
@@ -69,8 +70,8 @@ class PageWritten(Struct, frozen=True, kw_only=True):
 class _Header(Struct, frozen=True):
     """The first line of a page, which tells it from other HTML files and says how it was cut."""
 
-    view: View = View(transcripts=False)
-    redacted: bool = False
+    view: View
+    redacted: bool
 
 
 def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page], bytes]) -> PageWritten:
@@ -83,13 +84,17 @@ def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page
     with store.reading():
         snapshot = shareable(store, commits.working(store))
     source = Source(name="the working graph", format="working", snapshot=lambda: snapshot)
-    view = _chosen_view(export, (existing or _Header()).view)
+    options = _as_file_export(export, new=existing is None)
+    replaced = Source(name=str(path), format="abhi", snapshot=Snapshot, view=existing.view) if existing else None
+    view = replace(scoping.chosen_view(options, source, replaced), embeddings=False)
     shared = share(workspace, source, view, redact=export.redact, folder=path.parent if path else None, sift=True)
     secrets.check(shared.snapshot, store, force=export.force, remember=False)
 
     page, written = _page(visible(shared.snapshot), export)
+    if not written.projects:
+        scoping.check_empty_output(options, source, replaced)
     if path and not (existing or export.everything):
-        _check_git_work_tree(path, written.projects)
+        scoping.check_git_work_tree(path, Summary(projects=dict.fromkeys(written.projects, 1)), [])
     header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact)))).encode()
     html = _OPENING + header + _CLOSING + render(page)
     if path is None:
@@ -103,12 +108,12 @@ def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page
 
 
 def _path(name: str | os.PathLike[str]) -> Path:
+    if "\0" in os.fspath(name) or Path(name).suffix.lower() not in (".html", ".htm"):
+        raise WaggleError(f"{os.fspath(name)!r} is not the name of an .html file", "choose another path")
     try:
-        if "\0" not in os.fspath(name):
-            return Path(name).expanduser().absolute()
-    except RuntimeError:  # ~nobody
-        pass
-    raise WaggleError(f"{name!r} is not a usable path")
+        return Path(name).expanduser().absolute()
+    except RuntimeError as error:  # ~nobody
+        raise WaggleError(f"{name!r} is not a usable path") from error
 
 
 def _header_of(path: Path) -> _Header | None:
@@ -116,7 +121,7 @@ def _header_of(path: Path) -> _Header | None:
     try:
         if not path.exists() or (path.is_file() and not path.stat().st_size):
             return None
-        if path.is_file() and path.suffix.lower() in (".html", ".htm"):
+        if path.is_file():
             with path.open("rb") as stream:
                 first = stream.readline(65_536)
             if first.startswith(_OPENING):
@@ -125,22 +130,12 @@ def _header_of(path: Path) -> _Header | None:
         raise WaggleError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, IndexError):
         pass
-    raise WaggleError(f"{path} exists and is not an .html page that Waggle wrote", "choose another path")
+    raise WaggleError(f"{path} exists and is not a page that Waggle wrote", "choose another path")
 
 
-def _chosen_view(export: PageExport, kept: View) -> View:
-    kept = View(transcripts=kept.transcripts) if export.everything else kept
-    given = {name: value for name in asdict(kept) if (value := getattr(export, name, None)) is not None}
-    since = {"since": times.parse(export.since)} if export.since else {}
-    return replace(kept, **given | since | {"embeddings": False})
-
-
-def _check_git_work_tree(path: Path, projects: list[str]) -> None:
-    if len(projects) > 1 and any((folder / ".git").exists() for folder in path.resolve().parents):
-        raise WaggleError(
-            f"{path} is inside a git work tree, and would hold {len(projects)} projects",
-            "choose one with --project, or give --scope all",
-        )
+def _as_file_export(export: PageExport, *, new: bool) -> Export:
+    shared = {name: value for name, value in asdict(export).items() if name in Export.__struct_fields__}
+    return replace(Export(**shared), transcripts=bool(export.transcripts) if new else export.transcripts)
 
 
 def _page(records: Iterable[Face], export: PageExport) -> tuple[Page, PageWritten]:

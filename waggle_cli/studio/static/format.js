@@ -2,6 +2,7 @@
 import { h } from "./dom.js";
 
 const TYPES = ["fact", "decision", "entity", "concept", "preference", "question", "note"];
+const others = new Map();
 const SPANS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 
 export const number = (count) => count.toLocaleString("en");
@@ -27,7 +28,8 @@ export function ago(time) {
 /** The name of the CSS colour for a type. Types that Waggle does not know share three more. */
 export function colourOf(type) {
   if (TYPES.includes(type)) return `--${type}`;
-  return type ? `--other-${[...type].reduce((total, letter) => total + letter.codePointAt(0), 0) % 3}` : "--note";
+  if (type && !others.has(type)) others.set(type, `--other-${others.size % 3}`);
+  return others.get(type) ?? "--note";
 }
 
 export function swatch(type) {
