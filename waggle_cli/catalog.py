@@ -8,6 +8,7 @@ SECTIONS = {
     "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "git"),
     "Sync": ("remote", "push", "sync", "clone"),
     "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
+    "Look": ("edit-graph", "export-html"),
     "Protect": ("key", "secrets", "purge"),
 }
 
