@@ -33,7 +33,8 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
 def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[WaggleError]:
     """Give a project with no memory here what its checkpoints hold. Return why any could not be pulled.
 
-    Each file is pulled once, so undoing the pull lasts.
+    Each file is pulled once, so undoing the pull lasts. This database's own is never pulled: it may be of another
+    branch.
     """
     paths = sorted(_project_folder(workspace, folder, project).glob("*.abhi"))
     if not paths or not _is_empty(workspace, project):
@@ -43,7 +44,7 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
     store, refusals = workspace.store, []
     for path in paths:
         name, version = f"{_PULLED}{path.parent.name}/{path.name}", str(path.stat().st_mtime_ns)
-        if store.settings.get(name) == version:
+        if store.settings.get(name) == version or path.stem == store.settings.get(_MACHINE):
             continue
         try:
             pull(workspace, path)
