@@ -9,7 +9,7 @@ from msgspec import Struct
 from abhi import conflicts
 from abhi.conflicts import Conflict
 from abhi.crypto.signature import Verdict
-from abhi.history import commits, incoming, operations, purged
+from abhi.history import adopting, commits, incoming, operations, purged
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import NODES
@@ -17,6 +17,7 @@ from abhi.remote import registry
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
+from abhi.snapshot.survey import sound_survey
 from abhi.store.protocol import Store
 from abhi.verbs import bases, copies
 from abhi.verbs.counts import Counts, count_changes
@@ -46,19 +47,28 @@ def pull(
         ancestor = None if base is None else sources.open(base)
         with verifying(workspace.keys, theirs, ancestor) as verified:
             snapshot = theirs.snapshot()
-            found, commit, opened_conflicts = pull_snapshot(
-                workspace.store,
-                snapshot,
-                workspace.author,
-                f"{'Merge' if theirs.is_local else 'Pull'} {PurePath(theirs.name).name}",
-                relate=partial(bases.relate, workspace.store, ancestor, ancestor.snapshot(), theirs)
-                if ancestor
-                else None,
-                strategy=strategy,
-                verified=verified,
-                dry_run=dry_run,
-                parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
+            message = f"{'Merge' if theirs.is_local else 'Pull'} {PurePath(theirs.name).name}"
+            taken = (
+                None
+                if ancestor or dry_run
+                else pull_into_empty(workspace.store, snapshot, workspace.author, message, verified)
             )
+            if taken is None:
+                found, commit, opened_conflicts = pull_snapshot(
+                    workspace.store,
+                    snapshot,
+                    workspace.author,
+                    message,
+                    relate=partial(bases.relate, workspace.store, ancestor, ancestor.snapshot(), theirs)
+                    if ancestor
+                    else None,
+                    strategy=strategy,
+                    verified=verified,
+                    dry_run=dry_run,
+                    parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
+                )
+                taken = count_changes(found), commit, opened_conflicts
+        counts, commit, opened_conflicts = taken
         if commit and not ancestor:
             bases.note_pulled(workspace.store, theirs)
         if commit and sources.paths:
@@ -67,7 +77,7 @@ def pull(
     return Pulled(
         input_path=theirs.name,
         format=theirs.format,
-        changes=count_changes(found),
+        changes=counts,
         conflicts=opened_conflicts,
         commit=commit,
         hash_verified=bool(theirs.content_hash),
@@ -80,6 +90,25 @@ def pull(
 def names_a_remote(workspace: Workspace, source: str) -> bool:
     """A remote wins over a file or branch of the same name, as it does in git. `./NAME` is the file."""
     return workspace.has_store and source in registry.all_remotes(workspace.store)
+
+
+def pull_into_empty(
+    store: Store, theirs: Snapshot, author: str, message: str, verified: Callable[[], object] | None = None
+) -> tuple[Counts, Commit | None, list[Conflict]] | None:
+    """Take a snapshot whole, in memory that does not grow with it. None if the store is not empty, so needs a merge."""
+    if not (any(theirs.tree.values()) and adopting.is_untouched(store)):
+        return None
+    held = sound_survey(theirs).summary
+    if verified:
+        verified()
+    with store.writing():
+        if not adopting.is_untouched(store):
+            return None
+        commit = adopting.adopt(store, theirs, author, message)
+        counts = Counts(
+            nodes_created=held.node_count, edges_created=held.edge_count, transcripts_created=held.transcript_count
+        )
+        return counts, commit, conflicts.describe(store.graph.contested(), partial(store.graph.lines, NODES))
 
 
 def pull_snapshot(
