@@ -1,7 +1,7 @@
 """The commands, grouped by task as `waggle --help` shows them. Each is `command` in a module of its name."""
 
 SECTIONS = {
-    "Start": ("demo", "setup", "init", "doctor", "serve", "completion", "uninstall-hooks"),
+    "Start": ("demo", "features", "setup", "init", "doctor", "serve", "completion", "uninstall-hooks"),
     "Remember": ("add", "edit", "rm", "link", "clear"),
     "Recall": ("search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
@@ -12,7 +12,7 @@ SECTIONS = {
     "Protect": ("key", "secrets", "purge"),
 }
 
-HIDDEN = ("share",)  # callable, and left out of --help
+HIDDEN = ("share", "hook")  # callable, and left out of --help
 
 EXAMPLES = """\b
 Examples:

@@ -7,7 +7,7 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.graph import Edge, Node, present
-from abhi.model.kinds import EDGES, NODES, Fields
+from abhi.model.kinds import EDGES, NODES, TURNS, Fields
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.workspace import Workspace
 
@@ -102,7 +102,22 @@ def edit(
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
             changed["context_window_id"] = _window(draft, old | changed)
+        if private:
+            _keep_sources_private(draft, old)
         return present(Node, draft.update(face, changed))
+
+
+def _keep_sources_private(draft: Draft, node: Fields) -> None:
+    """The turns that a node was taken from say what it says, so they stay on this machine with it."""
+    from abhi.recall.index import Scope
+
+    cited = [(one.get("session_id"), one.get("source_text")) for one in node["evidence_records"]]
+    for session, words in [*cited, (node["session_id"], node["content"])]:
+        if isinstance(session, str) and isinstance(words, str) and words and (session or cited):
+            ids = draft.store.listing.turn_ids(Scope(projects=(node["project"],), session_id=session))
+            for turn in draft.graph.faces(TURNS, ids).values():
+                if words in turn.text:
+                    draft.update(turn, {"private": True})
 
 
 def remove(workspace: Workspace, *ids: str) -> list[Node | Edge]:

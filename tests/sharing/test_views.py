@@ -243,3 +243,12 @@ def test_a_checkpoint_holds_the_last_conversation_alone(owner):
 def test_a_checkpoint_needs_a_conversation(laptop):
     add(laptop, "No session.")
     assert "no conversation" in laptop.run("checkpoint-context", code=2).err
+
+
+def test_making_an_extracted_node_private_keeps_its_turn_back_too(laptop):
+    said = "We decided to use Zorblax for payroll."
+    memory.observe(laptop.workspace, said, "Noted.", project="shop", session_id="one")
+    laptop.run("edit", laptop.json("grep", "Zorblax")["node_ids"][0], "--private")
+    laptop.run("commit", "-o", "out.abhi")
+    assert laptop.json("grep", "Zorblax|Noted", "out.abhi")["hit_count"] == 1
+    assert laptop.json("grep", "Zorblax")["transcript_count"] == 1
