@@ -1,9 +1,8 @@
 """The members of a schema-3 file: frames, their index, and vectors. `spec/format.md` is the definition."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
-from itertools import accumulate, count
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import BinaryIO
 
 import msgspec
@@ -16,15 +15,15 @@ from abhi.errors import DamagedError
 from abhi.file.archive import MANIFEST, Archive, ArchiveWriter, Member, Span, writing
 from abhi.file.manifest import SCHEMA_VERSION, SIGNATURE, Count, Manifest, VectorSet
 from abhi.file.outgoing import Outgoing
+from abhi.file.vectors import FileVectors, vector_members
 from abhi.model.kinds import KINDS, Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.vectors import KEY_BYTES, Model, Vectors
+from abhi.snapshot.vectors import Model, Vectors
 
 INDEX = "index.json.zst"
 _ROWS_AT_ONCE = 4096
-_PAGE_ROWS = 64
 
 
 class Index(Struct, frozen=True):
@@ -34,10 +33,6 @@ class Index(Struct, frozen=True):
 
 def records_member(kind: Kind) -> str:
     return f"{kind}.jsonl.zst"
-
-
-def _vector_members(number: int) -> tuple[str, str]:
-    return f"vectors/{number}.keys", f"vectors/{number}.int8"
 
 
 def load(archive: Archive, manifest: Manifest) -> Snapshot:
@@ -54,7 +49,7 @@ def load(archive: Archive, manifest: Manifest) -> Snapshot:
     def frames(digests: Sequence[str]) -> list[bytes]:
         return [span.read(offset, size) for span, offset, size in map(places.__getitem__, digests)]
 
-    snapshot = Snapshot(index.chunks, frames, vectors=_FileVectors(archive, manifest), name=archive.name)
+    snapshot = Snapshot(index.chunks, frames, vectors=FileVectors(archive, manifest), name=archive.name)
     if snapshot.content_hash != manifest.content_hash:
         raise DamagedError(f"{archive.name} is damaged: {INDEX} does not match the content hash")
     return snapshot
@@ -129,7 +124,7 @@ def _add_vectors(
     for model in vectors.models():
         if any(any(vectors.get(model, keys)) for keys in batches):
             held: list[bytes] = []
-            keys_member, rows_member = _vector_members(len(sets))
+            keys_member, rows_member = vector_members(len(sets))
             members[rows_member] = archive.add(rows_member, rows(model, held))
             members[keys_member] = archive.add(keys_member, [b"".join(held)])
             sets.append(VectorSet(model.name, model.dim, len(held)))
@@ -149,41 +144,3 @@ def _read_index(archive: Archive) -> Index:
     except (zstandard.ZstdError, ValueError, *canonical.MALFORMED) as error:
         raise DamagedError(f"{archive.name} is damaged: {INDEX} is malformed: {error}") from None
     return index
-
-
-class _FileVectors:
-    def __init__(self, archive: Archive, manifest: Manifest) -> None:
-        self._spans: dict[Model, tuple[Span, Span]] = {}
-        for number, listed in enumerate(manifest.vectors):
-            keys, rows = map(archive.span, _vector_members(number))
-            if (keys.size, rows.size) != (listed.count * KEY_BYTES, listed.count * listed.dim):
-                raise DamagedError(f"{archive.name} is damaged: its vectors do not fit the manifest")
-            self._spans[Model(listed.model, listed.dim)] = keys, rows
-        self._keys = cache(self._read_keys)
-        self._page = lru_cache(16)(Span.read)
-
-    def models(self) -> list[Model]:
-        return sorted(self._spans)
-
-    def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
-        if model not in self._spans or not keys:
-            return [None] * len(keys)
-        (listed, numbers), rows, dim = self._keys(model), self._spans[model][1], model.dim
-        found: list[bytes | None] = []
-        for key, number in zip(keys, map(numbers.get, _starts(b"".join(keys))), strict=True):
-            if number is None or not listed.startswith(key, number * KEY_BYTES):
-                found.append(None)
-                continue
-            page, row = divmod(number, _PAGE_ROWS)
-            found.append(self._page(rows, page * _PAGE_ROWS * dim, _PAGE_ROWS * dim)[row * dim : (row + 1) * dim])
-        return found
-
-    def _read_keys(self, model: Model) -> tuple[bytes, dict[int, int]]:
-        span = self._spans[model][0]
-        listed = span.read(0, span.size)
-        return listed, dict(zip(_starts(listed), count()))
-
-
-def _starts(keys: bytes) -> Iterable[int]:
-    """The first half of each key as a number, which is far cheaper to make and to look up than its bytes."""
-    return memoryview(keys).cast("Q")[::2].tolist() if keys else ()

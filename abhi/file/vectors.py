@@ -1,0 +1,71 @@
+"""Looking vectors up in a schema-3 file, without reading those that nobody asks for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import count
+
+from abhi.errors import DamagedError
+from abhi.file.archive import Archive, Span
+from abhi.file.manifest import Manifest
+from abhi.snapshot.vectors import KEY_BYTES, Model
+
+_PAGE_ROWS = 64
+_MOST_IN_A_DICT = 400_000  # a dict takes 130 bytes a key; past this, that matters more than importing numpy
+
+Guess = Callable[[bytes], Iterable[int | None]]  # for joined keys, the one row that each could be in
+
+
+def vector_members(number: int) -> tuple[str, str]:
+    return f"vectors/{number}.keys", f"vectors/{number}.int8"
+
+
+class FileVectors:
+    def __init__(self, archive: Archive, manifest: Manifest) -> None:
+        self._spans: dict[Model, tuple[Span, Span]] = {}
+        for number, listed in enumerate(manifest.vectors):
+            keys, rows = map(archive.span, vector_members(number))
+            if (keys.size, rows.size) != (listed.count * KEY_BYTES, listed.count * listed.dim):
+                raise DamagedError(f"{archive.name} is damaged: its vectors do not fit the manifest")
+            self._spans[Model(listed.model, listed.dim)] = keys, rows
+        self._keys = cache(self._read_keys)
+        self._page = lru_cache(16)(Span.read)
+
+    def models(self) -> list[Model]:
+        return sorted(self._spans)
+
+    def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
+        if model not in self._spans or not keys:
+            return [None] * len(keys)
+        (listed, guess), rows, dim = self._keys(model), self._spans[model][1], model.dim
+        found: list[bytes | None] = []
+        for key, number in zip(keys, guess(b"".join(keys)), strict=True):
+            if number is None or not listed.startswith(key, number * KEY_BYTES):
+                found.append(None)
+                continue
+            page, row = divmod(number, _PAGE_ROWS)
+            found.append(self._page(rows, page * _PAGE_ROWS * dim, _PAGE_ROWS * dim)[row * dim : (row + 1) * dim])
+        return found
+
+    def _read_keys(self, model: Model) -> tuple[bytes, Guess]:
+        span = self._spans[model][0]
+        listed = span.read(0, span.size)
+        return listed, (_by_dict if len(listed) <= _MOST_IN_A_DICT * KEY_BYTES else _by_sorting)(listed)
+
+
+def _halves(keys: bytes) -> list[int]:
+    """The first half of each key as a number, which is far cheaper to make and to look up than its bytes."""
+    return memoryview(keys).cast("Q")[::2].tolist() if keys else []
+
+
+def _by_dict(listed: bytes) -> Guess:
+    numbers = dict(zip(_halves(listed), count()))
+    return lambda keys: map(numbers.get, _halves(keys))
+
+
+def _by_sorting(listed: bytes) -> Guess:
+    import numpy as np
+
+    halves = np.frombuffer(listed, np.uint64)[::2]
+    order = halves.argsort()
+    ordered = halves[order]
+    return lambda keys: order.take(ordered.searchsorted(np.frombuffer(keys, np.uint64)[::2]), mode="clip").tolist()
