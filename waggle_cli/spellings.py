@@ -8,7 +8,8 @@ from abhi.errors import WaggleError
 
 COMMANDS = {
     "export": ["commit", "--to-export-dir"],
-    "import": ["pull"],
+    "export-graph-backup": ["commit", "--format", "backup"],
+    "import-graph-backup": ["pull"],
     "validate": ["fsck"],
     "inspect": ["show"],
     "query": ["grep"],
@@ -56,6 +57,9 @@ FLAGS = {
         "--no-open-browser": Flag(False),
     },
 }
+FLAGS["import"] = FLAGS["pull"]
+FLAGS["import-markdown-vault"] = FLAGS["export-markdown-vault"] = {"--root-path": _FIRST}
+FLAGS["ingest-transcript-handoff"] = {"--input": _FIRST}
 
 VALUES = {"skip-existing": "prefer_left", "overwrite": "prefer_right", "branch": "contradict"}  # of --merge-strategy
 

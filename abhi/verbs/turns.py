@@ -1,6 +1,8 @@
 """store_turns: the one way in which conversation turns enter memory."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -8,11 +10,10 @@ from msgspec.structs import replace
 
 from abhi import canonical, times
 from abhi.model import line as lines
-from abhi.model import shapes
 from abhi.model.face import Face
 from abhi.model.kinds import TURNS
-from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
+from abhi.verbs.arriving import ArrivingDraft, arrive, settled
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.learning import Lesson, learn, window_of
 from abhi.verbs.workspace import Workspace
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
     from abhi.recall.extraction import Extraction
 
 LONGEST_TURN = 2_000_000  # characters
-_BATCH_TURNS, _BATCH_CHARACTERS = 200, 2_000_000
+_BATCH_TURNS, _BATCH_CHARACTERS = 1000, 2_000_000
 _INDEX_SECONDS = 1.0  # spent on unindexed nodes, among which a turn may find what it repeats or revises
+_BETWEEN_TEXTS = "\n\x1f\n"
 
 Conversation = tuple[str, str]
 
@@ -39,6 +41,7 @@ class NewTurn(Struct, frozen=True, kw_only=True):
     session_id: str = ""
     turn_index: int | None = None  # None: after the conversation's last
     metadata: dict[str, Any] = {}
+    tags: tuple[str, ...] = ()
 
     @property
     def conversation(self) -> Conversation:
@@ -55,7 +58,7 @@ class Stored(Struct, kw_only=True):
     nodes_reused: int = 0
     edges_created: int = 0
     extraction_errors: list[str] = []  # their turns are stored all the same
-    operation: int | None = None  # pass it as `continues` to make more turns part of the same undo
+    operation: int | None = None  # its place in the journal
 
 
 def store_turns(
@@ -63,7 +66,7 @@ def store_turns(
     turns: Iterable[NewTurn],
     *,
     name: str = "import",
-    continues: int | None = None,
+    totals: Stored | None = None,
     extracting: bool = True,
     dry_run: bool = False,
 ) -> Stored:
@@ -71,13 +74,18 @@ def store_turns(
 
     Give each conversation's turns in order. They are read as a stream and written in batches, so other writers get
     their turn, and a run that was stopped can be repeated. Two machines that hold the same memory and store the
-    same turns get the same records. A dry run counts turns alone.
+    same turns get the same records. A dry run counts turns alone. Given earlier `totals`, it adds to them, and is
+    part of their undo.
     """
-    totals = Stored(operation=continues)
+    totals = totals or Stored()
+    rehearsed: set[int] = set()  # hashes, which take a third of the room of ids
     for given in _batches(turns):
         batch = Batch(workspace, given, totals, extracting=extracting and not dry_run)
         if dry_run:
-            totals.added += len(batch.turns)
+            new = {hash(turn.id) for turn in batch.turns} - rehearsed
+            rehearsed |= new
+            totals.added += len(new)
+            totals.known += len(batch.turns) - len(new)
         elif batch.turns:
             with editing(workspace, name, continues=totals.operation) as draft:
                 batch.write(draft)
@@ -106,6 +114,20 @@ def masked(text: str) -> str:
     return mask(text.encode(errors="replace").decode())
 
 
+def all_masked(texts: list[str]) -> list[str]:
+    """Each scan has a fixed cost, so one scan of all the texts first says which of them need their own."""
+    from abhi.secrets.scan import scan_text
+
+    texts = [text.encode(errors="replace").decode() for text in texts]
+    ends = list(accumulate(len(text) + len(_BETWEEN_TEXTS) for text in texts))
+    suspects = {
+        place
+        for found in scan_text(_BETWEEN_TEXTS.join(texts))
+        for place in range(bisect(ends, found.start), bisect(ends, found.end) + 1)
+    }
+    return [masked(text) if place in suspects else text for place, text in enumerate(texts)]
+
+
 class Batch:
     """New turns, masked and read before the write lock is taken."""
 
@@ -119,20 +141,18 @@ class Batch:
             workspace.store.indexing.catch_up(_INDEX_SECONDS, ["node"])
 
     def write(self, draft: Draft) -> tuple[list[Face], Lesson]:
-        taken = draft.graph.lines(TURNS, [turn.id for turn in self.turns])  # by another process, since `_new`
+        taken = settled(draft.store, TURNS, [turn.id for turn in self.turns])  # by another process, since `_new`
         stored = _numbered(draft.store, [turn for turn in self.turns if turn.id not in taken])
         lesson = Lesson()
-        if stored:
-            written = {turn.id: lines.fresh(turn.created, turn.id, turn.fields) for turn in stored}
-            shapes.check(TURNS, b"\n".join(written.values()) + b"\n")
-            draft.write({TURNS: {id: Change(None, line) for id, line in written.items()}})
+        arrive(draft, TURNS, {turn.id: lines.fresh(turn.created, turn.id, turn.fields) for turn in stored})
         opening = {(turn.fields.get("project"), turn.fields.get("session_id")): turn for turn in reversed(stored)}
         for turn in reversed(opening.values()):
             window_of(draft, turn)
         for found, ids in (self._found[turn.id] for turn in stored if turn.id in self._found):
             faces = draft.graph.faces(TURNS, ids.values())
             if faces.keys() >= set(ids.values()):
-                learn(draft, found, {source: faces[id] for source, id in ids.items()}, self._threshold, lesson)
+                sources = {source: faces[id] for source, id in ids.items()}
+                learn(ArrivingDraft(draft), found, sources, self._threshold, lesson)
         totals = self._totals
         totals.added += len(stored)
         totals.known += len(taken)
@@ -142,7 +162,7 @@ class Batch:
         return stored, lesson
 
     def _new(self, store: Store, given: list[NewTurn]) -> list[NewTurn]:
-        totals, seen = self._totals, set(store.graph.lines(TURNS, [turn.id for turn in given]))
+        totals, seen = self._totals, settled(store, TURNS, [turn.id for turn in given])
         new = []
         for turn in given:
             if turn.id in seen:
@@ -154,9 +174,10 @@ class Batch:
             else:
                 seen.add(turn.id)
                 canonical.check_value(turn.metadata)
-                new.append(replace(turn, text=masked(turn.text), observed_at=times.parse(turn.observed_at)))
-                totals.masked += new[-1].text.count("[redacted:") > turn.text.count("[redacted:")
-        return new
+                new.append(turn)
+        pairs = list(zip(new, all_masked([turn.text for turn in new]), strict=True)) if new else []
+        totals.masked += sum(text.count("[redacted:") > turn.text.count("[redacted:") for turn, text in pairs)
+        return [replace(turn, text=text, observed_at=times.parse(turn.observed_at)) for turn, text in pairs]
 
     def _read(self, store: Store) -> None:
         from abhi.recall.extraction import extract
@@ -198,6 +219,7 @@ def _numbered(store: Store, turns: list[NewTurn]) -> list[Face]:
         shared_pair = before["turn_pair_id"] if turn.role != "user" else ""
         fields = {name: getattr(turn, name) for name in ("role", "project", "agent_id", "session_id", "metadata")} | {
             "transcript_text": turn.text,
+            "tags": list(turn.tags),
             "turn_index": before["turn_index"] + 1 if turn.turn_index is None else turn.turn_index,
             "turn_pair_id": shared_pair or canonical.derived_id("pair", turn.id),
         }

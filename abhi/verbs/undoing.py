@@ -1,26 +1,34 @@
 """undo, redo and revert."""
 
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from abhi.errors import NotFoundError
 from abhi.history import checkout, commits, operations, purged, revisions
 from abhi.merge.absence import Scope
 from abhi.merge.overlay import overlay
 from abhi.merge.replay import replay
-from abhi.model.kinds import KINDS
+from abhi.model.face import faces
+from abhi.model.kinds import KINDS, TURNS, Kind
 from abhi.snapshot import changes
-from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.store.journal import Operation
+from abhi.verbs.arriving import undo_stamp, was_taken_back
 from abhi.verbs.branches import set_name
 from abhi.verbs.counts import Counts, count_changes
-from abhi.verbs.draft import editing
+from abhi.verbs.draft import Draft, editing
 from abhi.verbs.workspace import Workspace
 
 # Another machine may be using a context window or repo that was first made here, so those stay.
 _OWN_RECORDS = Scope(private=True, groups=False)
+_TURNS_AT_ONCE = 2000
+
+OldLines = list[tuple[Kind, str, bytes | None]]
 
 
 class Undone(Struct, frozen=True):
@@ -71,7 +79,7 @@ def redo(workspace: Workspace) -> Undone:
 
 
 def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]:
-    store, found = workspace.store, no_changes()
+    store, counts = workspace.store, count_changes(no_changes())
     if operation.effect == "reset":
         commits.save(store, commits.working(store), workspace.author, "Save work before an undo")
     if operation.effect == "name":
@@ -80,22 +88,37 @@ def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]
         seq = operations.begin(store, operation.name, operation.effect, undoes=operation.seq)
     if operation.effect == "edit":
         with editing(workspace, operation.name, continues=seq) as draft:
-            found = overlay(_back_to_before(workspace, operation), _OWN_RECORDS, draft.stamp, store.graph.lines)
-            draft.write(found)
+            for part in _in_parts(list(store.journal.old_lines(operation.seq))):
+                counts = Counts(*map(sum, zip(astuple(counts), astuple(_put_back(draft, part)), strict=True)))
     elif operation.effect == "reset":
-        found = checkout.reset(store, operation.branch, operation.head, workspace.author)
+        counts = count_changes(checkout.reset(store, operation.branch, operation.head, workspace.author))
     elif operation.effect == "commit":
         checkout.move_head(store, operation.branch, operation.head)
     store.journal.mark(operation.seq, undone=True)
-    return Undone(operation.name, operation.time, count_changes(found)), seq
+    return Undone(operation.name, operation.time, counts), seq
 
 
-def _back_to_before(workspace: Workspace, operation: Operation) -> Changes:
-    before: dict[str, dict[str, bytes | None]] = {kind: {} for kind in KINDS}
-    for kind, id, old in workspace.store.journal.old_lines(operation.seq):
-        before[kind][id] = old
-    now = {kind: workspace.store.graph.lines(kind, before[kind]) for kind in KINDS}
-    return {kind: {id: Change(line, before[kind][id]) for id, line in now[kind].items()} for kind in KINDS}
+def _in_parts(old_lines: OldLines) -> Iterator[OldLines]:
+    """An import can hold more turns than fit in memory. The other kinds refer to each other, so they go together."""
+    yield [row for row in old_lines if row[0] != TURNS]
+    turns = (row for row in old_lines if row[0] == TURNS)
+    while part := list(islice(turns, _TURNS_AT_ONCE)):
+        yield part
+
+
+def _put_back(draft: Draft, old_lines: OldLines) -> Counts:
+    """A deletion that the user had made returns as theirs, so that an import still leaves the record out."""
+    now = {kind: draft.graph.lines(kind, [id for of, id, _ in old_lines if of == kind]) for kind in KINDS}
+    deletions, others, found = no_changes(), no_changes(), no_changes()
+    for kind, id, old in old_lines:
+        if id in now[kind]:
+            was_deleted = old and not faces(kind, old) and not was_taken_back(old)
+            (deletions if was_deleted else others)[kind][id] = Change(now[kind][id], old)
+    for wanted, stamp in ((deletions, draft.stamp), (others, partial(undo_stamp, draft.author))):
+        for kind, by_id in overlay(wanted, _OWN_RECORDS, stamp, draft.graph.lines).items():
+            found[kind].update(by_id)
+    draft.write(found)
+    return count_changes(found)
 
 
 def revert(workspace: Workspace, revision: str) -> Reverted:

@@ -21,6 +21,8 @@ from abhi.exchange.readers import (
 from abhi.exchange.readers.json_stream import first_byte, outer_fields
 from abhi.exchange.readers.records import Record
 from abhi.exchange.readers.transcript import LineReader
+from abhi.file.archive import MAGIC
+from abhi.file.formats import SEALED, SQLITE
 
 HEAD_BYTES = 512 * 2**10  # Takeout's page opens with a long style sheet
 
@@ -34,7 +36,7 @@ class Format(msgspec.Struct, frozen=True):
     read_line: LineReader | None = None
 
 
-SNAPSHOT = Format("an .abhi file, backup or database", ("schema_version repos", "schema_version transcripts"))
+SNAPSHOT = Format("an .abhi file, backup or database", ("schema_version repos", "schema_version transcripts", "schema_version tenant_id nodes"))
 """Waggle's own files have no reader here: they go to `pull`."""
 
 GEMINI_HTML = Format("Gemini (HTML)", read=gemini_html.read)
@@ -56,7 +58,7 @@ FORMATS = (
     MARKDOWN,
 )
 
-_SNAPSHOT_MAGIC = (b"WGL\x01", b"SQLite format 3\0")
+_SNAPSHOT_MAGIC = (MAGIC, SEALED, SQLITE)
 _ENCODED_LETTA = re.compile(rb'\\"(?:agents|core_memory)\\"\s*:')
 # Prose has no signature, and going by content alone would take in keys, logs and source code.
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".text", ".cursorrules", ".windsurfrules", ".clinerules")
@@ -64,7 +66,8 @@ _TEXT_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".text", ".cursorr
 
 def recognise(head: bytes, name: str) -> Format | None:
     """The format of a file that starts with `head` (up to HEAD_BYTES). Only prose is known by its name."""
-    if head.startswith(_SNAPSHOT_MAGIC):
+    is_prose = PurePosixPath(name).name.lower().endswith(_TEXT_SUFFIXES)
+    if head.startswith(_SNAPSHOT_MAGIC) and not (is_prose and b"\0" not in head):  # a note may open with "WGET"
         return SNAPSHOT
     opener = first_byte(head)
     if opener in (b"[", b"{"):
@@ -72,7 +75,7 @@ def recognise(head: bytes, name: str) -> Format | None:
         for candidate in (*FORMATS, SNAPSHOT):
             if any(fields.issuperset(signature.split()) for signature in candidate.signatures):
                 return candidate
-    if PurePosixPath(name).name.lower().endswith(_TEXT_SUFFIXES):
+    if is_prose:
         return MARKDOWN
     if opener == b'"' and _ENCODED_LETTA.search(head):
         return LETTA

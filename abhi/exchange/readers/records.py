@@ -8,6 +8,9 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import replace
 
+from abhi import times
+from abhi.errors import WaggleError
+
 _LABEL_LENGTH = 80
 _LATEST_EPOCH_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 
@@ -103,9 +106,8 @@ def utc_time(value: object) -> str | None:
             seconds = value / 1000 if value > _LATEST_EPOCH_SECONDS else value
             return datetime.fromtimestamp(seconds, UTC).isoformat()
         if isinstance(value, str):
-            moment = datetime.fromisoformat(value.strip().upper())
-            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
-    except (ValueError, OverflowError, OSError):
+            return times.parse(value)
+    except (WaggleError, ValueError, OverflowError, OSError):
         pass
     return None
 

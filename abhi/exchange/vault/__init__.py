@@ -1,0 +1,1 @@
+"""Memory as a folder of Markdown notes, for Obsidian and other editors."""

@@ -1,0 +1,78 @@
+"""Adding records whose ids follow from their source.
+
+Such a record is added once. If the user deletes or purges it, it stays out. If an `undo` took it back, it may come
+again, so an undo signs its versions in a way that any machine can tell.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
+
+from abhi import canonical, times
+from abhi.history import purged
+from abhi.model import edits, shapes
+from abhi.model import line as lines
+from abhi.model.face import Face, faces
+from abhi.model.kinds import Kind
+from abhi.model.record import Stamp
+from abhi.snapshot.changes import Change
+from abhi.store.protocol import Graph, Store
+from abhi.verbs.draft import Draft
+
+
+def undo_stamp(author: str, time: str = "") -> Stamp:
+    time = time or times.now()
+    return Stamp(time, canonical.fingerprint("undo", time, author), author)
+
+
+def was_taken_back(line: bytes) -> bool:
+    """Whether the record is deleted, and by nothing but an undo."""
+    return lines.TOMBSTONE in line and all(
+        version.deleted and version.stamp == undo_stamp(version.stamp.by, version.stamp.at)
+        for version in lines.decode(line).versions
+    )
+
+
+def settled(store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
+    """Those ids that may not be added: they are here, or the user deleted or purged them."""
+    wanted = set(ids)
+    held = {id for id, line in store.graph.lines(kind, wanted).items() if not was_taken_back(line)}
+    trials = {id: Change(None, lines.fresh("", id, {})) for id in wanted - held}
+    admitted = purged.kept_out(store, {kind: trials}, "")[kind]
+    return held | {id for id, trial in trials.items() if admitted[id] != trial}
+
+
+def arrive(draft: Draft, kind: Kind, fresh: Mapping[str, bytes]) -> None:
+    """Write the fresh lines of records that are not `settled`."""
+    if not fresh:
+        return
+    shapes.check(kind, b"\n".join(fresh.values()) + b"\n")
+    changes = {id: Change(None, line) for id, line in fresh.items()}
+    for id, tombstone in draft.graph.lines(kind, fresh).items():
+        revived = edits.rewrite(kind, lines.decode(tombstone), lines.parts(fresh[id]).fields, draft.stamp())
+        changes[id] = Change(tombstone, lines.encode(revived))
+    draft.write({kind: changes})
+
+
+class ArrivingDraft(Draft):
+    """Part of a draft that has written already. To it, a record that is not `settled` does not exist."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft.store, draft.author, draft.name, draft.operation)
+        self.graph, self._whole = cast(Graph, _SettledGraph(draft.store)), draft
+
+    def put(self, kind: Kind, id: str, line: bytes) -> list[Face]:
+        arrive(self._whole, kind, {id: line})
+        return faces(kind, line)
+
+
+class _SettledGraph:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store.graph, name)
+
+    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
+        kept = settled(self._store, kind, ids)
+        held = self._store.graph.lines(kind, kept)
+        return {id: held.get(id) or lines.fresh("", id, {}) for id in kept}  # a purge can leave no line on a branch

@@ -1,0 +1,189 @@
+"""export_bundle: the part of memory that matters now, within a budget of tokens."""
+
+from bisect import bisect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.exchange.bundle import JSON_OPENING, MARKDOWN_OPENING, Bundle, Mode, Style, as_json, as_markdown
+from abhi.model import stand_in
+from abhi.model.face import Face, faces
+from abhi.model.kinds import NODES, TURNS
+from abhi.recall.excerpts import tokens
+from abhi.snapshot.snapshot import Snapshot
+from abhi.verbs import plain_exports
+from abhi.verbs.commits import commit
+from abhi.verbs.contexts import prime_context
+from abhi.verbs.export import Export
+from abhi.verbs.searching import search
+from abhi.verbs.standing import Where
+from abhi.verbs.workspace import Workspace
+from abhi.views.redaction import Redactor
+
+Format = Literal["markdown", "json", "both"]
+
+_SUFFIXES = {"markdown": ".md", "json": ".json"}
+_OPENINGS = {"markdown": MARKDOWN_OPENING, "json": JSON_OPENING}
+_RENDERERS: dict[str, Callable[[Bundle], str]] = {"markdown": as_markdown, "json": as_json}
+_SPARE = 3  # times as many are asked for, since some may not leave this machine
+_TURNS = 6
+_SHARE_A_TEXT = 8  # no text takes more than this part of the budget
+_NO_BUDGET = 10**9
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """`prime` is what a new conversation should know, `query` what a search finds, and `graph` all that fits."""
+
+    mode: Mode | None = None  # None: `query` if there is one, else `prime`
+    query: str = ""
+    max_nodes: int = 25  # `graph` has no such limit
+    max_depth: int = 2
+    retrieval_mode: Literal["graph", "verbatim", "hybrid"] = "graph"
+    token_budget: int = 8000  # of each file
+
+
+class RenderHints(Struct, frozen=True):
+    token_estimate: int  # of the larger file
+
+
+class Bundled(Struct, frozen=True, kw_only=True):
+    project: str
+    projects: list[str]
+    mode: Mode
+    retrieval_mode: str
+    query: str
+    summary: str
+    markdown_path: str | None
+    json_path: str | None
+    node_count: int
+    edge_count: int
+    transcript_count: int
+    left_out: int
+    render_hints: RenderHints
+
+
+_USUAL_SELECTION, _USUAL_STYLE = Selection(), Style()
+
+
+def export_bundle(
+    workspace: Workspace,
+    export: Export,
+    selection: Selection = _USUAL_SELECTION,
+    *,
+    format: Format | None = None,
+    style: Style = _USUAL_STYLE,
+) -> Bundled:
+    """Write a bundle. Without a format, a path's .md or .json says which; any other path gets both, as suffixes."""
+    plain_exports.require_plain(export, "a bundle")
+    mode: Mode = selection.mode or ("query" if selection.query else "prime")
+    if (mode == "query") != bool(selection.query.strip()):
+        raise WaggleError("the mode `query` needs a query, and no other mode takes one")
+    snapshot, paths = plain_exports.shared(workspace, export), _paths(export, format)
+    for name, path in paths.items():
+        if path:
+            plain_exports.check_replaceable(workspace, export, path, _OPENINGS[name], "a context bundle")
+    nodes, edges = plain_exports.graph_of(snapshot)
+    outdated = _outdated(nodes, edges)
+    if mode == "graph":
+        ranked = sorted(nodes, key=lambda node: (node.id not in outdated, node.row()["updated_at"]), reverse=True)
+    else:
+        ranked = _recalled(workspace, export, selection, snapshot, nodes)
+    redactor, now = Redactor(export.redact), times.now()
+
+    def first(count: int) -> Bundle:
+        ids = {face.id for face in ranked[:count]}
+        return Bundle(
+            mode=mode,
+            query=redactor.text(selection.query),
+            project=redactor.text(export.project or ""),
+            generated_at=now,
+            style=style,
+            nodes=[face for face in ranked[:count] if face.kind == NODES],
+            edges=[edge for edge in edges if style.edges and ids.issuperset(edge.ends)],
+            turns=[face for face in ranked[:count] if face.kind == TURNS],
+            outdated=outdated,
+            left_out=len(ranked) - count,
+            tokens_a_text=selection.token_budget // _SHARE_A_TEXT,
+        )
+
+    def size(count: int) -> int:
+        return max(tokens(_RENDERERS[name](first(count))) for name in paths)
+
+    fitting = bisect(range(min(len(ranked), selection.token_budget) + 1), selection.token_budget, key=size) - 1
+    if fitting < min(1, len(ranked)):
+        raise WaggleError(f"nothing fits in a budget of {selection.token_budget} tokens", "raise it")
+    bundle = first(fitting)
+    records = [*bundle.nodes, *bundle.edges, *bundle.turns]
+    projects = plain_exports.check(workspace, export, snapshot, records, beside=bundle.query)
+    places = {name: plain_exports.write(workspace, export, paths[name], [_RENDERERS[name](bundle)]) for name in paths}
+    return Bundled(
+        project=bundle.project,
+        projects=projects,
+        mode=mode,
+        retrieval_mode=selection.retrieval_mode,
+        query=bundle.query,
+        summary=bundle.summary,
+        markdown_path=places.get("markdown"),
+        json_path=places.get("json"),
+        node_count=len(bundle.nodes),
+        edge_count=len(bundle.edges),
+        transcript_count=len(bundle.turns),
+        left_out=bundle.left_out,
+        render_hints=RenderHints(size(fitting)),
+    )
+
+
+def commit_bundle(workspace: Workspace, message: str, export: Export) -> Bundled:
+    """Write a bundle, and record the working graph."""
+    bundled = export_bundle(workspace, export)
+    commit(workspace, message)
+    return bundled
+
+
+def _paths(export: Export, format: Format | None) -> dict[str, Path | None]:
+    path = plain_exports.path_of(export)
+    if path is None:
+        if format == "both":
+            raise WaggleError("one stream cannot take both formats", "choose markdown or json")
+        return {format or "markdown": None}
+    named = next((name for name, suffix in _SUFFIXES.items() if suffix == path.suffix.lower()), None)
+    chosen = format or named or "both"
+    if chosen != "both" and path.suffix:
+        return {chosen: path}
+    stem = path.stem if named else path.name
+    return {name: path.with_name(stem + suffix) for name, suffix in _SUFFIXES.items() if chosen in (name, "both")}
+
+
+def _outdated(nodes: list[Face], edges: list[Face]) -> set[str]:
+    now = times.now()
+    ended = {node.id for node in nodes if times.sortable(node.fields.get("valid_to") or now) < now}
+    return ended | {edge.ends[1] for edge in edges if edge.fields.get("relationship") == "updates"}
+
+
+def _recalled(
+    workspace: Workspace, export: Export, selection: Selection, snapshot: Snapshot, nodes: list[Face]
+) -> list[Face]:
+    """Recall gives the order alone. Every text comes from the snapshot, which holds only what may leave."""
+    where = Where(
+        project=export.project or "",
+        agent_id=export.agent_id or "",
+        session_id=export.session_id or "",
+        only_session=True,
+    )
+    if selection.query:
+        limit, mode = _SPARE * selection.max_nodes, selection.retrieval_mode
+        found = search(workspace, selection.query, where, limit=limit, depth=selection.max_depth, mode=mode)
+        hits, replays = found.nodes, found.replay_hits
+    else:
+        context = prime_context(workspace, where, token_budget=_NO_BUDGET)
+        hits, replays = context.nodes, context.turns
+    shown = {node.fields.get(stand_in.FIELD): node for node in nodes} | {node.id: node for node in nodes}
+    turn_ids = [id for turn in replays for id in (turn.id, stand_in.id_for(turn.id))]
+    said = snapshot.find(TURNS, set(turn_ids))
+    turns = [face for id in turn_ids for face in faces(TURNS, said.get(id))]
+    best = list({shown[hit.id].id: shown[hit.id] for hit in hits if hit.id in shown}.values())[: selection.max_nodes]
+    return best + turns[: _TURNS if best else selection.max_nodes]

@@ -1,0 +1,140 @@
+"""Storing the nodes and edges that readers yield, and letting a document's edited section replace its old note."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+
+from abhi import canonical, times
+from abhi.exchange.readers.records import Edge, Node, label_for
+from abhi.model import line as lines
+from abhi.model.face import Face
+from abhi.model.kinds import EDGES, NODES, Fields, Kind
+from abhi.verbs.arriving import arrive, settled
+from abhi.verbs.draft import Draft, editing
+from abhi.verbs.turns import LONGEST_TURN, Stored, all_masked
+from abhi.verbs.workspace import Workspace
+
+_DOCUMENT = "import-document/"  # the value has every note that the file has given, with a digest of its heading
+_BATCH = 500
+_REPLACES: Fields = {"relationship": "updates", "metadata": {"origin": "edited section"}}
+
+Sections = dict[str, str]  # from a note's id to a digest of its heading
+
+
+class Notes:
+    """Gathers records and writes them in batches, as part of the operation in `totals`."""
+
+    def __init__(self, workspace: Workspace, totals: Stored, project: str, *, dry_run: bool) -> None:
+        self._workspace, self._totals, self._project, self._dry_run = workspace, totals, project, dry_run
+        self._nodes: list[Node] = []
+        self._edges: list[Edge] = []
+        self._documents: dict[str, Sections] = defaultdict(dict)
+        self._added: set[str] = set()
+        self._refused: set[str] = set()
+        self.superseded = 0
+
+    def add(self, record: Node | Edge, folder: Path) -> bool:
+        """False if it is too long to store. `folder` is where the names of files start."""
+        if isinstance(record, Edge):
+            if self._refused.isdisjoint((record.source_id, record.target_id)):
+                self._edges.append(record)
+            return True
+        if len(record.content) + len(record.label) > LONGEST_TURN:
+            self._refused.add(record.id)
+            return False
+        file = record.metadata.get("file")
+        document = canonical.fingerprint(ascii(str(folder / file)), self._project) if file else ""
+        if len(self._nodes) >= _BATCH and document not in self._documents:  # a document is compared as a whole
+            self.flush()
+        self._nodes.append(record)
+        if document:
+            self._documents[document][record.id] = canonical.fingerprint(record.metadata["heading"])
+        return True
+
+    def flush(self) -> None:
+        if not (self._nodes or self._edges):
+            return
+        given: dict[Kind, dict[str, bytes]] = {NODES: self._node_lines(), EDGES: self._edge_lines()}
+        totals, before = self._totals, len(self._added)
+        with editing(self._workspace, "import", continues=totals.operation) as draft:
+            totals.nodes_created += self._write(draft, NODES, given[NODES])
+            totals.edges_created += self._write(draft, EDGES, given[EDGES])
+            for document, sections in self._documents.items():
+                self._revise(draft, document, sections)
+        totals.operation = draft.operation
+        totals.known += len(self._nodes) + len(self._edges) - (len(self._added) - before)
+        self._nodes, self._edges = [], []
+        self._documents.clear()
+
+    def _write(self, draft: Draft, kind: Kind, fresh: dict[str, bytes]) -> int:
+        known = settled(draft.store, kind, fresh)
+        new = {id: line for id, line in fresh.items() if id not in known and id not in self._added}
+        self._added.update(new)
+        if not self._dry_run:
+            arrive(draft, kind, new)
+        return len(new)
+
+    def _node_lines(self) -> dict[str, bytes]:
+        """Where a note stood is in its evidence alone: that differs between machines, and evidence merges."""
+        known = settled(self._workspace.store, NODES, [node.id for node in self._nodes])
+        nodes = [node for node in self._nodes if node.id not in known]
+        texts = iter(all_masked([text for node in nodes for text in (node.content, node.label, *node.tags)]))
+        made = {}
+        for node in nodes:
+            content, label, tags = next(texts), next(texts), [next(texts) for _ in node.tags]
+            if node.label == label_for(node.content):  # the cut may have left part of a secret, which no rule finds
+                label = label_for(content)
+            self._totals.masked += (content, label, *tags) != (node.content, node.label, *node.tags)
+            fields = {name: getattr(node, name) for name in ("node_type", "project", "agent_id", "session_id")}
+            fields |= {"content": content, "label": label, "tags": tags}
+            fields["evidence_records"] = [msgspec.to_builtins(evidence) for evidence in node.evidence_records]
+            made[node.id] = lines.fresh(node.created_at or times.now(), node.id, lines.sparse(NODES, fields))
+        return made
+
+    def _edge_lines(self) -> dict[str, bytes]:
+        wordings = all_masked([edge.metadata.get("relation", "") for edge in self._edges])
+        made = {}
+        for edge, wording in zip(self._edges, wordings, strict=True):
+            fields: Fields = {name: getattr(edge, name) for name in ("source_id", "target_id", "relationship")}
+            if wording != edge.metadata.get("relation", ""):
+                fields["relationship"] = "relates_to"  # it was spelled from the wording
+            fields["metadata"] = {"relation": wording} if wording else {}
+            made[edge.id] = lines.fresh(edge.created_at or times.now(), edge.id, lines.sparse(EDGES, fields))
+        return made
+
+    def _revise(self, draft: Draft, document: str, sections: Sections) -> None:
+        """A section that has left the file keeps its note, unless one with its heading or its text has come."""
+        settings = draft.store.settings
+        earlier = msgspec.json.decode(settings.get(_DOCUMENT + document) or "{}", type=Sections)
+        if not self._dry_run:
+            settings.set(_DOCUMENT + document, canonical.encode(earlier | sections).decode())
+        if earlier.keys() <= sections.keys():
+            return
+        notes = draft.graph.faces(NODES, earlier | sections)
+        replacements = [edge for edge in draft.graph.edges_at(earlier) if _is_replacement(edge)]
+        outdated = {edge.ends[1] for edge in replacements}
+        arrivals = [id for id in sections if id in self._added or id in outdated]
+        gone = [id for id in earlier if id in notes and id not in sections and id not in outdated]
+        for edge in replacements:
+            if edge.ends[1] in sections and not self._dry_run:  # the file has gone back to that text
+                draft.delete(edge)
+        used: set[str] = set()
+        for old in gone:
+            heirs = [id for id in arrivals if id in notes and notes[id].text == notes[old].text]
+            heirs = heirs or [id for id in arrivals if sections[id] == earlier[old]]
+            if heirs:
+                heir = next((id for id in heirs if id not in used), heirs[-1])
+                used.add(heir)
+                self.superseded += 1
+                if not self._dry_run:
+                    _replace(draft, heir, old)
+
+
+def _is_replacement(edge: Face) -> bool:
+    return all(edge.fields.get(name) == value for name, value in _REPLACES.items())
+
+
+def _replace(draft: Draft, new: str, old: str) -> None:
+    id, fields = canonical.derived_id("edited section", new, old), _REPLACES | {"source_id": new, "target_id": old}
+    arrive(draft, EDGES, {id: lines.fresh(times.now(), id, fields)})

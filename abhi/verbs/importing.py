@@ -1,0 +1,196 @@
+"""import: other tools' exports, transcripts and notes."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import msgspec
+from msgspec import Struct
+
+from abhi import canonical, times
+from abhi.errors import WaggleError
+from abhi.exchange.readers import reading
+from abhi.exchange.readers.records import Record, Skipped, Turn, derived_id, into_project
+from abhi.exchange.readers.transcript import Position
+from abhi.exchange.vault.folder import MANIFEST
+from abhi.merge.strategy import Strategy
+from abhi.model.kinds import TURNS
+from abhi.store.protocol import Store
+from abhi.verbs.arriving import settled
+from abhi.verbs.imported_notes import Notes
+from abhi.verbs.pulls import Pulled, pull
+from abhi.verbs.turns import LONGEST_TURN, NewTurn, Stored, masked, store_turns
+from abhi.verbs.workspace import Workspace
+
+Progress = Callable[[int, int], None]  # bytes read, and bytes in all
+
+_POSITION = "import-position/"
+_EXAMPLES = 3
+
+
+class Skip(Struct, frozen=True):
+    reason: str
+    count: int
+    examples: list[str]
+
+
+class Imported(Struct, frozen=True, kw_only=True):
+    turns_added: int
+    nodes_added: int  # a dry run does not count the statements in turns
+    edges_added: int
+    nodes_superseded: int  # notes whose section has been edited
+    already_imported: int  # some may have been deleted since, and stay so
+    secrets_masked: int  # records that held one
+    skipped: list[Skip]
+    pulled: list[Pulled]  # each has an undo of its own
+    dry_run: bool
+
+
+def import_paths(
+    workspace: Workspace,
+    paths: Sequence[str | os.PathLike[str]],
+    *,
+    project: str = "",
+    dry_run: bool = False,
+    strategy: Strategy = "contradict",
+    progress: Progress = lambda done, total: None,
+) -> Imported:
+    """Store what some files, folders and ZIPs hold, with secrets masked. One undo takes it back.
+
+    An .abhi file, a backup or a database is pulled, with `strategy`. Importing anything again adds only what is new.
+    """
+    given = [_usable(path) for path in paths]
+    if not given:
+        raise WaggleError("there is nothing to import", "give a file, a folder or a ZIP")
+    snapshots = [path for path in given if reading.is_snapshot(path)]
+    others = [path for path in given if path not in snapshots]
+    if snapshots and project:
+        raise WaggleError(f"the records in {snapshots[0]} keep their own projects", "import it without --project")
+    total = reading.total_size(others)
+    positions = _positions(workspace.store) if workspace.has_store else {}
+    for path in others:  # so that a path in which nothing can be read fails before anything is written
+        any(not isinstance(record, Skipped) for record in reading.read_paths([path], dict(positions)))
+    if len(snapshots) > 1 and not dry_run:
+        for path in snapshots:
+            pull(workspace, path, dry_run=True)
+    pulled = [pull(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
+
+    run = _Run(workspace, project, dry_run=dry_run)
+    reached = dict(positions)
+    turns = run.turns(others, reached, lambda done: progress(done, total))
+    store_turns(workspace, turns, totals=run.totals, dry_run=dry_run)
+    if not dry_run:
+        _save_positions(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
+        workspace.store.indexing.catch_up(workspace.recalling.patience.index)
+    return run.result(pulled)
+
+
+def _usable(given: str | os.PathLike[str]) -> Path:
+    if not os.fspath(given) or "\0" in os.fspath(given):
+        raise WaggleError(f"{given!r} is not a usable path")
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own fails on ~nobody
+    if (path / MANIFEST).is_file():
+        raise WaggleError(f"{path} is a vault that Waggle wrote", "merge it with `waggle import-markdown-vault`")
+    return path
+
+
+class _Run:
+    """Sorts the records of one import: turns go on to `store_turns`, and the rest are dealt with here."""
+
+    def __init__(self, workspace: Workspace, project: str, *, dry_run: bool) -> None:
+        self.totals, self._project, self._dry_run = Stored(), project, dry_run
+        self._notes = Notes(workspace, self.totals, project, dry_run=dry_run)
+        self._skipped: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+        self._read = 0
+        self._last_time: tuple[str, str] = ("", "")  # a conversation, and the time of its last turn
+        self._masked = lru_cache(maxsize=64)(masked)  # every turn of a conversation has the same title
+
+    def turns(
+        self, paths: Iterable[Path], positions: dict[str, Position], progress: Callable[[int], None]
+    ) -> Iterator[NewTurn]:
+        def advance(size: int) -> None:
+            self._read += size
+            progress(self._read)
+
+        for path in paths:
+            folder = path.resolve() if path.is_dir() else path.resolve().parent
+            for record in reading.read_paths([path], positions, advance):
+                yield from self._sort(into_project(record, self._project), folder)
+        self._notes.flush()
+
+    def _sort(self, record: Record, folder: Path) -> Iterator[NewTurn]:
+        if isinstance(record, Turn):
+            yield from self._parts(record)
+        elif isinstance(record, Skipped):
+            self._skip(record)
+        elif not self._notes.add(record, folder):
+            self._skip(Skipped(f"note of more than {LONGEST_TURN:,} characters", folder.name))
+
+    def _skip(self, skipped: Skipped) -> None:
+        self._skipped[skipped.reason] += skipped.count
+        examples = self._examples.setdefault(skipped.reason, [])
+        if skipped.where and len(examples) < _EXAMPLES:
+            examples.append(": ".join(filter(None, [skipped.where, skipped.detail])))
+
+    def _parts(self, turn: Turn) -> Iterator[NewTurn]:
+        """The turn, in several parts if it is too long for one record."""
+        session, time = self._last_time
+        time = turn.observed_at or (time if session == turn.session_id else "") or times.now()
+        self._last_time = turn.session_id, time
+        metadata = {name: self._masked(value) for name, value in turn.metadata.items()}
+        # A conversation can be renamed between exports. Tags merge, where two values of one field would conflict.
+        tags = (f"title:{metadata.pop('title')}",) if "title" in metadata else ()
+        text = turn.transcript_text
+        if len(text) > LONGEST_TURN:
+            text = masked(text)  # before a cut can divide a secret
+        for start in range(0, len(text) or 1, LONGEST_TURN):
+            yield NewTurn(
+                id=derived_id(turn.id, str(start)) if start else turn.id,
+                role=turn.role,
+                text=text[start : start + LONGEST_TURN],
+                observed_at=time,
+                project=turn.project,
+                agent_id=turn.agent_id,
+                session_id=turn.session_id,
+                turn_index=turn.turn_index,
+                metadata=metadata,
+                tags=tags,
+            )
+
+    def result(self, pulled: list[Pulled]) -> Imported:
+        totals = self.totals
+        if totals.empty:
+            self._skip(Skipped("empty message", "", count=totals.empty))
+        for error in totals.extraction_errors:
+            self._skip(Skipped("statements of a turn, which is stored", error))
+        return Imported(
+            turns_added=totals.added,
+            nodes_added=totals.nodes_created,
+            edges_added=totals.edges_created,
+            nodes_superseded=self._notes.superseded,
+            already_imported=totals.known,
+            secrets_masked=totals.masked,
+            skipped=[Skip(reason, count, self._examples[reason]) for reason, count in self._skipped.most_common()],
+            pulled=pulled,
+            dry_run=self._dry_run,
+        )
+
+
+def _positions(store: Store) -> dict[str, Position]:
+    """Where each transcript was left. One whose last turn an undo or a switch took away is read from its start."""
+    saved = {
+        unquote(name, errors="surrogatepass"): msgspec.json.decode(value, type=Position)
+        for name, value in store.settings.under(_POSITION).items()
+    }
+    still_here = settled(store, TURNS, [position.dialogue.last_turn_id for position in saved.values()])
+    return {path: position for path, position in saved.items() if position.dialogue.last_turn_id in still_here}
+
+
+def _save_positions(store: Store, positions: dict[str, Position]) -> None:
+    with store.writing():
+        for path, position in positions.items():
+            store.settings.set(_POSITION + quote(path, errors="surrogatepass"), canonical.encode(position).decode())

@@ -1,0 +1,169 @@
+"""export_vault: memory as a folder of Markdown notes."""
+
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import canonical
+from abhi.errors import WaggleError
+from abhi.exchange.vault import folder, note
+from abhi.exchange.vault.folder import BASE, CONVERSATION, MANIFEST, Entry, Manifest, digest, mark
+from abhi.file.atomic import replacing
+from abhi.model import stand_in
+from abhi.model.face import Face
+from abhi.model.kinds import EDGES, NODES, TURNS
+from abhi.snapshot.snapshot import Snapshot
+from abhi.verbs import copies, vault_state
+from abhi.verbs.export import Export
+from abhi.verbs.listing import visible
+from abhi.verbs.outputs import writing
+from abhi.verbs.plain_exports import require_plain, shareable_source
+from abhi.verbs.workspace import Workspace
+
+_CHARACTERS_A_FILE = 2_000_000  # of a conversation; editors stall on more
+
+
+class VaultWritten(Struct, frozen=True, kw_only=True):
+    root_path: str
+    project: str
+    projects: list[str]
+    node_count: int
+    edge_count: int
+    transcript_count: int
+    content_hash: str
+    files_written: list[str]  # those that changed
+    files_removed: list[str]
+
+
+def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
+    """Write a note for each node and a page for each conversation into the folder `export.to`.
+
+    Over an earlier export it keeps that one's view, and refuses to lose edits that have not been imported.
+    """
+    require_plain(export, "a vault")
+    if not isinstance(export.to, str | os.PathLike) or not os.fspath(export.to):
+        raise WaggleError("a vault needs a folder")
+    root = Path(export.to).expanduser().absolute()
+    if root.exists() and not root.is_dir():
+        raise WaggleError(f"{root} is not a folder", "choose another path")
+    present = dict(folder.markdown_files(root)) if root.exists() else {}
+    before = folder.read_manifest(root)
+    ours, chosen_paths = _earlier_files(workspace, root, before, present, overwrite=export.overwrite)
+
+    with writing(workspace, replace(export, to=root / BASE, format="abhi", embeddings=False)) as output:
+        written = output.write(shareable_source(workspace))
+        texts, manifest = _pages(output.snapshot, chosen_paths)
+        changed = [path for path, text in texts.items() if path not in present or digest(present[path]) != digest(text)]
+        for path in changed:
+            if path not in ours and os.path.lexists(root / path):
+                raise WaggleError(f"{root / path} is in the way, and Waggle did not write it", "move it elsewhere")
+            if not (root / path).resolve().is_relative_to(root.resolve()):
+                raise WaggleError(f"{root / path} leads out of the vault", "remove the link on its way")
+        for path in changed:
+            with replacing(root / path) as stream:
+                stream.write(texts[path].encode())
+    removed = sorted(ours - texts.keys())
+    for path in removed:
+        _remove(root, path)
+    with replacing(root / MANIFEST) as stream:
+        stream.write(canonical.encode(replace(manifest, content_hash=written.content_hash)))
+    vault_state.forget_imports(workspace.store, root)
+    copies.note(workspace.store, root)
+    return VaultWritten(
+        root_path=str(root),
+        project=written.view.project,
+        projects=list(written.summary.projects),
+        node_count=written.summary.node_count,
+        edge_count=written.summary.edge_count,
+        transcript_count=written.summary.transcript_count,
+        content_hash=written.content_hash,
+        files_written=changed,
+        files_removed=removed,
+    )
+
+
+def _earlier_files(
+    workspace: Workspace, root: Path, before: Manifest, present: dict[str, str], *, overwrite: bool
+) -> tuple[set[str], dict[str, str]]:
+    """The files that may be replaced or removed, and by node id the paths that the user chose."""
+    paths = {mark(path): path for path in present}
+    by_digest = {digest(text): path for path, text in present.items()}
+    expected = {path: wanted for path, wanted in before.conversations.items() if path in present}
+    chosen = {}
+    for id, entry in vault_state.last_seen(workspace.store, root, before).items():
+        if path := paths.get(entry.path) or by_digest.get(entry.digest):
+            if entry.named_by_user or mark(path) != entry.path:
+                if id not in before.notes and not workspace.store.graph.lines(NODES, [id]):
+                    continue
+                chosen[id] = path
+            expected[path] = entry.digest
+    edited = sorted(path for path, wanted in expected.items() if digest(present[path]) != wanted)
+    if edited and not overwrite:
+        more = f" and {len(edited) - 1:,} more" if edited[1:] else ""
+        raise WaggleError(
+            f"{root} holds edits that are not in memory: {edited[0]}{more}",
+            "run `waggle import-markdown-vault` first, or give --overwrite to lose them",
+        )
+    # A note that its author made private stays where they wrote it.
+    held = workspace.store.graph.faces(NODES, chosen)
+    private = {chosen[id] for id, node in held.items() if node.fields.get("private") and id not in before.notes}
+    return expected.keys() - private, chosen
+
+
+def _pages(snapshot: Snapshot, chosen_paths: dict[str, str]) -> tuple[dict[str, str], Manifest]:
+    nodes: dict[str, Face] = {}
+    edges: dict[str, list[Face]] = defaultdict(list)
+    conversations: dict[tuple[str, str], list[Face]] = defaultdict(list)
+    for face in visible(snapshot):
+        if face.kind == NODES:
+            nodes[face.id] = face
+        elif face.kind == EDGES:
+            edges[face.ends[0]].append(face)
+        elif face.kind == TURNS:
+            conversations[face.fields.get("project", ""), face.fields.get("session_id", "")].append(face)
+    rows = {id: node.row() for id, node in nodes.items()}
+    paths = {id: folder.path_for(row["project"], row["node_type"], row["label"], id) for id, row in rows.items()}
+    paths |= {id: path for id, path in chosen_paths.items() if id in rows}
+
+    texts, entries = {}, {}
+    for id, row in rows.items():
+        links = sorted({(note.spelled(edge.row()["relationship"]), edge.ends[1]) for edge in edges[id]})
+        text = note.render(id, row, [(name, paths[to][:-3], rows[to]["label"]) for name, to in links])
+        marks = folder.marks(note.editable(row), links)
+        entries[id] = Entry(paths[id], digest(text), marks, str(row.get(stand_in.FIELD, "")), id in chosen_paths)
+        texts[paths[id]] = text
+    pages: dict[str, str] = {}
+    for (project, session), turns in conversations.items():
+        pages |= _conversation(project, session, turns)
+    return texts | pages, Manifest("", entries, {path: digest(text) for path, text in pages.items()})
+
+
+def _conversation(project: str, session: str, turns: list[Face]) -> dict[str, str]:
+    """The hidden base holds turns, so the vault shows them: nobody should hand on what they cannot see."""
+    titles = (tag.removeprefix("title:") for tag in turns[-1].fields.get("tags", ()) if tag.startswith("title:"))
+    title = next(titles, session)
+    parts: dict[int, list[str]] = defaultdict(list)
+    size = 0
+    for turn in sorted(turns, key=lambda turn: (turn.fields.get("turn_index", 0), turn.created)):
+        heading = note.as_text(f"{turn.fields.get('role', '')}, {turn.created[:16]}")
+        quoted = "\n".join(f"> {note.as_text(line)}" for line in turn.text.splitlines())
+        parts[size // _CHARACTERS_A_FILE].append(f"## {heading}\n\n{quoted}\n")
+        size += len(quoted)
+    return {
+        folder.path_for(project, "conversations", title, mark(project, session, number)): "\n".join(
+            [f"{CONVERSATION}# {note.as_text(title)}\n", *sections]
+        )
+        for number, sections in parts.items()
+    }
+
+
+def _remove(root: Path, name: str) -> None:
+    """Empty folders go too, since they spell the names of projects."""
+    (root / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for parent in Path(name).parents[:-1]:
+            (root / parent).rmdir()

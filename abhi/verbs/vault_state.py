@@ -1,0 +1,55 @@
+"""What this machine last saw of a vault: its export, and then each import that still stands.
+
+It holds fingerprints and no text, so a purge has nothing to find in it.
+"""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import canonical
+from abhi.exchange.vault.folder import Entry, Manifest, mark
+from abhi.store.protocol import Store
+
+
+class _Import(Struct, frozen=True):
+    export: str
+    operation: int | None
+    notes: dict[str, Entry]  # each path is a fingerprint, since a file name spells its label
+
+
+def last_seen(store: Store, root: Path, manifest: Manifest) -> dict[str, Entry]:
+    """By node id. Compare a path with these as `mark(path)`."""
+    seen = _unspelled(manifest.notes)
+    imports = _imports(store, root, manifest)
+    undone = {one.seq for one in store.journal.newest_first() if one.undone} if imports else set()
+    for one in imports:
+        if one.operation not in undone:
+            seen |= one.notes
+    return seen
+
+
+def note_import(store: Store, root: Path, manifest: Manifest, operation: int | None, notes: dict[str, Entry]) -> None:
+    if notes:
+        imports = [*_imports(store, root, manifest), _Import(manifest.content_hash, operation, _unspelled(notes))]
+        store.settings.set(_name(root), canonical.encode(imports).decode())
+
+
+def forget_imports(store: Store, root: Path) -> None:
+    with store.writing():
+        store.settings.set(_name(root), None)
+
+
+def _imports(store: Store, root: Path, manifest: Manifest) -> list[_Import]:
+    saved = msgspec.json.decode(store.settings.get(_name(root)) or "[]", type=list[_Import])
+    return [one for one in saved if one.export == manifest.content_hash]
+
+
+def _unspelled(notes: dict[str, Entry]) -> dict[str, Entry]:
+    return {id: replace(entry, path=mark(entry.path)) for id, entry in notes.items()}
+
+
+def _name(root: Path) -> str:
+    return f"vault/{mark(ascii(str(root.resolve())))}"

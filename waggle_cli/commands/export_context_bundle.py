@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from abhi.exchange.bundle import Style
+from abhi.verbs.bundles import Format, Selection, export_bundle
+from waggle_cli.export_options import choosing, redacting, to_export
+from waggle_cli.options import Call, verb
+from waggle_cli.render import exchange
+
+_USUAL = Selection()
+
+
+@click.command()
+@click.option("-o", "--output", "--output-path", type=click.Path(allow_dash=True), help="The file, or - to print it.")
+@click.option(
+    "--format",
+    type=click.Choice(["markdown", "json", "both"], case_sensitive=False),
+    help="By default the file's .md or .json decides, and any other name gets both.",
+)
+@click.option("--query", default="", help="Bundle what this search finds.")
+@click.option(
+    "--mode",
+    type=click.Choice(["prime", "query", "graph"], case_sensitive=False),
+    help="What a new conversation should know (the default), what --query finds, or all that fits.",
+)
+@click.option("--token-budget", type=click.IntRange(1), default=_USUAL.token_budget, show_default=True)
+@click.option("--max-nodes", type=click.IntRange(1), default=_USUAL.max_nodes, show_default=True)
+@click.option("--max-depth", type=click.IntRange(0), default=_USUAL.max_depth, help="The edges that a search follows.")
+@click.option(
+    "--retrieval-mode",
+    type=click.Choice(["graph", "verbatim", "hybrid"], case_sensitive=False),
+    default=_USUAL.retrieval_mode,
+    help="Search nodes (the default), turns, or both.",
+)
+@click.option("--include-edges/--no-include-edges", "edges", default=True)
+@click.option("--include-timestamps/--no-include-timestamps", "timestamps", default=True)
+@click.option("--include-source-prompt/--no-include-source-prompt", "source_prompt", default=False)
+@click.option("--audience", type=click.Choice(["llm", "human"], case_sensitive=False), default="llm")
+@choosing
+@redacting
+@click.option("--overwrite", is_flag=True, help="Replace a redacted file without its patterns.")
+@verb
+def command(call: Call, output: str | None, format: Format | None, **options: Any) -> None:
+    """Write some memory as Markdown or JSON, to paste into any assistant."""
+    selection = Selection(**{name: options.pop(name) for name in Selection.__struct_fields__})
+    style = Style(**{name: options.pop(name) for name in Style.__struct_fields__})
+    export = to_export(call, output or str(call.settings.new_export("")), **options)
+    done = export_bundle(call.workspace, export, selection, format=format, style=style)
+    call.report(lambda: done, lambda: exchange.bundle(done))

@@ -1,0 +1,34 @@
+"""What `import --list` shows: the formats, and the places where other tools keep memory on this machine."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from abhi.exchange.readers.formats import FORMATS
+
+
+class Place(Struct, frozen=True):
+    holds: str
+    path: str
+
+
+class Known(Struct, frozen=True):
+    formats: list[str]
+    found: list[Place]
+
+
+def known() -> Known:
+    home = Path.home()
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
+    rules = [claude / "CLAUDE.md", codex / "AGENTS.md", home / ".gemini" / "GEMINI.md"]
+    rules += [Path(name).absolute() for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursorrules")]
+    places = {
+        "Claude Code transcripts": [claude / "projects"],
+        "Codex transcripts": [codex / "sessions", codex / "archived_sessions"],
+        "MCP memory": [Path(os.environ.get("MEMORY_FILE_PATH") or "memory.jsonl").absolute()],
+        "Rules and notes": rules,
+    }
+    found = [Place(holds, str(path)) for holds, paths in places.items() for path in paths if path.exists()]
+    return Known([format.title for format in FORMATS], found)

@@ -1,0 +1,49 @@
+"""Memory from and for other programs. Each verb loads when its tool is called, to keep the server's start quick."""
+
+from msgspec import to_builtins
+
+from abhi.verbs.export import Export
+from waggle_cli import exchange_payloads
+from waggle_cli.mcp.registry import Session, tool
+from waggle_cli.payloads import Payload
+
+
+@tool("adds", core=False, **{"import": {}})
+def import_memory(session: Session, path: str, project: str = "", dry_run: bool = False) -> Payload:
+    """Import a file, folder or ZIP: ChatGPT, Claude and Gemini exports, agent transcripts, MCP memory, Markdown."""
+    from abhi.verbs.importing import import_paths
+
+    return exchange_payloads.imported(import_paths(session.workspace, [path], project=project, dry_run=dry_run))
+
+
+@tool("changes", core=False)
+def export_markdown_vault(
+    session: Session, root_path: str, project: str = "", agent_id: str = "", session_id: str = ""
+) -> Payload:
+    """Write memory as an Obsidian vault: a Markdown note for each node, with wikilinks."""
+    from abhi.verbs.vault_export import export_vault
+
+    return dict(to_builtins(export_vault(session.workspace, _export(root_path, project, agent_id, session_id))))
+
+
+@tool("changes", core=False)
+def import_markdown_vault(session: Session, root_path: str, dry_run: bool = False) -> Payload:
+    """Merge the edits in a vault into memory. Newer work stays, and deleted nodes stay deleted."""
+    from abhi.verbs.vault_import import import_vault
+
+    return dict(to_builtins(import_vault(session.workspace, root_path, dry_run=dry_run)))
+
+
+@tool("adds", core=False)
+def export_graphml(
+    session: Session, output_path: str = "", project: str = "", agent_id: str = "", session_id: str = ""
+) -> Payload:
+    """Write nodes and edges as GraphML, for Neo4j and Gephi."""
+    from abhi.verbs import graphml
+
+    export = _export(output_path or str(session.settings.new_export(".graphml")), project, agent_id, session_id)
+    return dict(to_builtins(graphml.export_graphml(session.workspace, export)))
+
+
+def _export(path: str, project: str, agent_id: str, session_id: str) -> Export:
+    return Export(path, project=project or None, agent_id=agent_id or None, session_id=session_id or None)

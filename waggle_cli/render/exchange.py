@@ -1,0 +1,112 @@
+"""Imports and exports, for people."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from waggle_cli.render import snapshots
+from waggle_cli.render.text import count, one_line
+
+if TYPE_CHECKING:
+    from abhi.verbs.bundles import Bundled
+    from abhi.verbs.graphml import GraphWritten
+    from abhi.verbs.handoffs import HandedOff
+    from abhi.verbs.importing import Imported, Progress
+    from abhi.verbs.vault_export import VaultWritten
+    from abhi.verbs.vault_import import VaultMerged
+    from waggle_cli.import_sources import Known
+
+_STEPS = 1000
+
+
+@contextmanager
+def progress_bar() -> "Iterator[Progress]":
+    with click.progressbar(length=_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+
+        def show(done: int, total: int) -> None:
+            if (steps := _STEPS * done // max(total, 1) - bar.pos) > 0:
+                bar.label = "Indexing" if done >= total else bar.label
+                bar.update(steps)
+
+        yield show
+
+
+def sources(known: "Known") -> Iterator[str]:
+    yield "Formats, as a file or inside a folder or ZIP:"
+    yield from (f"  {title}" for title in known.formats)
+    yield "On this machine:" if known.found else "None of the usual places on this machine holds any."
+    yield from (f"  {place.holds}: {one_line(place.path)}" for place in known.found)
+
+
+def imported(done: "Imported") -> Iterator[str]:
+    for pulled in done.pulled:
+        yield from snapshots.pull(pulled)
+    added = _amounts((done.turns_added, "turn"), (done.nodes_added, "node"), (done.edges_added, "edge"))
+    if added and done.dry_run:
+        yield f"Would add {added}{', and the statements in those turns' * bool(done.turns_added)}."
+    elif added:
+        yield f"Added {added}. `waggle undo` takes this back."
+    elif done.already_imported or not done.pulled:
+        yield "Nothing is new: all that could be read was imported before."
+    if added and done.already_imported:
+        yield f"Imported before: {count(done.already_imported, 'record')}."
+    if done.nodes_superseded:
+        yield f"Superseded by an edited section: {count(done.nodes_superseded, 'note')}."
+    if done.secrets_masked:
+        yield f"Secrets masked in {count(done.secrets_masked, 'record')}."
+    for skip in done.skipped:
+        yield f"Skipped {skip.count:,}: {one_line(skip.reason)}"
+        yield from (f"  {one_line(example)}" for example in skip.examples)
+
+
+def vault_written(done: "VaultWritten") -> Iterator[str]:
+    yield _wrote(done.root_path, done.node_count, done.edge_count, done.transcript_count, done.projects)
+
+
+def graph_written(done: "GraphWritten") -> Iterator[str]:
+    yield _wrote(done.output_path, done.node_count, done.edge_count, 0, done.projects)
+
+
+def bundle(done: "Bundled") -> Iterator[str]:
+    paths = " and ".join(filter(None, (done.markdown_path, done.json_path)))
+    yield _wrote(paths, done.node_count, done.edge_count, done.transcript_count, done.projects)
+    left_out = f" No room for {count(done.left_out, 'more record')}." if done.left_out else ""
+    yield f"About {count(done.render_hints.token_estimate, 'token')}.{left_out}"
+
+
+def vault_merged(done: "VaultMerged") -> Iterator[str]:
+    changes = {
+        "Pulled from its export": [(done.records_pulled, "record")],
+        "Added": [(done.nodes_created + done.stub_nodes_created, "node"), (done.edges_created, "edge")],
+        "Updated": [(done.nodes_updated, "node")],
+        "Deleted": [(done.nodes_deleted, "node"), (done.edges_deleted, "edge")],
+    }
+    told = [f"{verb}: {amounts}." for verb, pairs in changes.items() if (amounts := _amounts(*pairs))]
+    yield from told or ["Nothing in the vault is new."]
+    yield from (f"Conflict: {one_line(conflict)}" for conflict in done.conflicts)
+    if done.notes_missing:
+        yield f"Gone from the vault and kept in memory: {count(done.notes_missing, 'note')}. See --delete-missing."
+    if done.dry_run:
+        yield "This was a dry run, so nothing changed."
+
+
+def handoff(done: "HandedOff") -> Iterator[str]:
+    added = f"{count(done.turns_added, 'turn')} and {count(done.nodes_created, 'node')}"
+    yield f"Added {added}; {count(done.turns_known, 'turn')} came before."
+    if done.checkpoint:
+        yield from snapshots.written(done.checkpoint)
+    if done.bundle:
+        yield from bundle(done.bundle)
+
+
+def _amounts(*pairs: tuple[int, str]) -> str:
+    return ", ".join(count(number, noun) for number, noun in pairs if number)
+
+
+def _wrote(path: str, nodes: int, edges: int, turns: int, projects: Iterable[str]) -> str:
+    names = ", ".join(name or "(no project)" for name in projects) or "none"
+    held = f"{count(nodes, 'node')}, {count(edges, 'edge')}, {count(turns, 'conversation turn')}"
+    return one_line(f"Wrote {path}: {held}. Projects: {names}.")
