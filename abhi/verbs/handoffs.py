@@ -61,7 +61,7 @@ def read_handoff(data: bytes) -> Handoff:
 def ingest_handoff(
     workspace: Workspace, handoff: Handoff, export: Export, *, format: Format = "both", max_nodes: int = 25
 ) -> HandedOff:
-    """Store the messages that are new. Then write the conversation's checkpoint and a bundle, named after `export.to`."""
+    """Store the new messages. Then write the conversation's checkpoint and a bundle, named after `export.to`."""
     if not isinstance(export.to, str | os.PathLike) or not Path(export.to).name:
         raise WaggleError("a handoff writes several files, so it needs a name for them")
     path = Path(export.to)

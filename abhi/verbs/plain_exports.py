@@ -64,7 +64,9 @@ def graph_of(snapshot: Snapshot) -> tuple[list[Face], list[Face]]:
     return [face for face in found if face.kind == NODES], [face for face in found if face.kind == EDGES]
 
 
-def check(workspace: Workspace, export: Export, snapshot: Snapshot, faces: Sequence[Face], beside: str = "") -> list[str]:
+def check(
+    workspace: Workspace, export: Export, snapshot: Snapshot, faces: Sequence[Face], beside: str = ""
+) -> list[str]:
     """Refuse if these records of the snapshot, or the text beside them, may not go out. Return their projects."""
     projects = sorted({face.fields.get("project", "") for face in faces if face.kind != EDGES})
     path = path_of(export)

@@ -13,6 +13,7 @@ from abhi.errors import WaggleError
 from abhi.exchange.vault import folder, note
 from abhi.exchange.vault.folder import BASE, CONVERSATION, MANIFEST, Entry, Manifest, digest, mark
 from abhi.file.atomic import replacing
+from abhi.history import commits
 from abhi.model import stand_in
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, TURNS
@@ -55,7 +56,7 @@ def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
     ours, chosen_paths = _earlier_files(workspace, root, before, present, overwrite=export.overwrite)
 
     with writing(workspace, replace(export, to=root / BASE, format="abhi", embeddings=False)) as output:
-        written = output.write(shareable_source(workspace))
+        written = output.write(shareable_source(workspace), holder=commits.working(workspace.store))
         texts, manifest = _pages(output.snapshot, chosen_paths)
         changed = [path for path, text in texts.items() if path not in present or digest(present[path]) != digest(text)]
         for path in changed:
@@ -66,11 +67,15 @@ def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
         for path in changed:
             with replacing(root / path) as stream:
                 stream.write(texts[path].encode())
-    removed = sorted(ours - texts.keys())
+    # A note that the user wrote stays where it is, even if it is private or outside the view.
+    never_exported = {path for id, path in chosen_paths.items() if id not in before.notes}
+    removed = sorted(ours - texts.keys() - never_exported)
     for path in removed:
         _remove(root, path)
     with replacing(root / MANIFEST) as stream:
-        stream.write(canonical.encode(replace(manifest, content_hash=written.content_hash)))
+        stream.write(
+            canonical.encode(replace(manifest, content_hash=written.content_hash, project=written.view.project))
+        )
     vault_state.forget_imports(workspace.store, root)
     copies.note(workspace.store, root)
     return VaultWritten(
@@ -97,8 +102,6 @@ def _earlier_files(
     for id, entry in vault_state.last_seen(workspace.store, root, before).items():
         if path := paths.get(entry.path) or by_digest.get(entry.digest):
             if entry.named_by_user or mark(path) != entry.path:
-                if id not in before.notes and not workspace.store.graph.lines(NODES, [id]):
-                    continue
                 chosen[id] = path
             expected[path] = entry.digest
     edited = sorted(path for path, wanted in expected.items() if digest(present[path]) != wanted)
@@ -108,10 +111,7 @@ def _earlier_files(
             f"{root} holds edits that are not in memory: {edited[0]}{more}",
             "run `waggle import-markdown-vault` first, or give --overwrite to lose them",
         )
-    # A note that its author made private stays where they wrote it.
-    held = workspace.store.graph.faces(NODES, chosen)
-    private = {chosen[id] for id, node in held.items() if node.fields.get("private") and id not in before.notes}
-    return expected.keys() - private, chosen
+    return set(expected), chosen
 
 
 def _pages(snapshot: Snapshot, chosen_paths: dict[str, str]) -> tuple[dict[str, str], Manifest]:
@@ -139,7 +139,7 @@ def _pages(snapshot: Snapshot, chosen_paths: dict[str, str]) -> tuple[dict[str, 
     pages: dict[str, str] = {}
     for (project, session), turns in conversations.items():
         pages |= _conversation(project, session, turns)
-    return texts | pages, Manifest("", entries, {path: digest(text) for path, text in pages.items()})
+    return texts | pages, Manifest(notes=entries, conversations={path: digest(text) for path, text in pages.items()})
 
 
 def _conversation(project: str, session: str, turns: list[Face]) -> dict[str, str]:

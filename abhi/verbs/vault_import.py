@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from abhi import canonical, times
+from abhi.errors import WaggleError
 from abhi.exchange.vault import folder, note, reading
 from abhi.exchange.vault.folder import BASE, Entry, Manifest, mark
 from abhi.exchange.vault.note import SCALARS, SETS, Link, editable
@@ -85,7 +86,13 @@ class _Merge:
     def run(self, *, delete_missing: bool) -> tuple[int | None, dict[str, Entry]]:
         """Return the operation, and the notes that it took in."""
         touched = {id: page for id, page in self._pages.items() if not self._is_as_seen(id, page)}
-        taken = {id: page for id, page in touched.items() if self._take_fields(id, page)}
+        taken = {}
+        for id, page in touched.items():
+            try:
+                if self._take_fields(id, page):
+                    taken[id] = page
+            except WaggleError as error:
+                raise WaggleError(f"{page.path}: {error}", error.hint) from None
         entries = {id: self._entry(id, page, self._take_links(id, page)) for id, page in taken.items()}
         for id in self._seen.keys() - self._pages.keys():
             self._take_absence(id, delete=delete_missing)
@@ -136,6 +143,7 @@ class _Merge:
             for cited in origin["evidence_records"]
         ]
         fields["label"] = written["label"] or label_for(written["content"])
+        fields["project"] = written["project"] or self._manifest.project
         fields["content"] = written["content"] or written["label"]
         fields |= clean(node_type=written["node_type"] or "note", **_dates(written))
         created = page.note.created_at or times.now()
@@ -221,7 +229,7 @@ class _Merge:
     def _target(self, link: Link, page: Page) -> str:
         if found := self._names.find(link):
             return found
-        label, project = masked(link.target), page.note.fields["project"]
+        label, project = masked(link.target), page.note.fields["project"] or self._manifest.project
         id = canonical.derived_id("vault stub", project, label.casefold())
         if label and not settled(self._draft.store, NODES, [id]):
             fields = {"label": label, "content": label, "node_type": "concept", "project": project}

@@ -52,7 +52,7 @@ def imported(done: "Imported") -> Iterator[str]:
     elif done.already_imported or not done.pulled:
         yield "Nothing is new: all that could be read was imported before."
     if added and done.already_imported:
-        yield f"Imported before: {count(done.already_imported, 'record')}."
+        yield f"Repeated, or imported before: {count(done.already_imported, 'record')}."
     if done.nodes_superseded:
         yield f"Superseded by an edited section: {count(done.nodes_superseded, 'note')}."
     if done.secrets_masked:

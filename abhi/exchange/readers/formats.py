@@ -36,7 +36,10 @@ class Format(msgspec.Struct, frozen=True):
     read_line: LineReader | None = None
 
 
-SNAPSHOT = Format("an .abhi file, backup or database", ("schema_version repos", "schema_version transcripts", "schema_version tenant_id nodes"))
+SNAPSHOT = Format(
+    "an .abhi file, backup or database",
+    ("schema_version repos", "schema_version transcripts", "schema_version tenant_id nodes"),
+)
 """Waggle's own files have no reader here: they go to `pull`."""
 
 GEMINI_HTML = Format("Gemini (HTML)", read=gemini_html.read)

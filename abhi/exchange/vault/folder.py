@@ -34,6 +34,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
 class Manifest(Struct, frozen=True):
     content_hash: str = ""
+    project: str = ""  # of the view, which a new note joins
     notes: dict[str, Entry] = {}  # by node id
     conversations: dict[str, str] = {}  # from path to digest
 

@@ -64,7 +64,7 @@ def one_line(text: str) -> str:
 
 def as_text(text: str) -> str:
     """One line of memory text that Markdown reads as text: no link, image or element."""
-    return re.sub(r"[\\\[\]<]", r"\\\g<0>", one_line(text))
+    return re.sub(r"[\\\[\]]", r"\\\g<0>", one_line(text)).replace("<", "&lt;")
 
 
 def editable(row: Fields) -> Fields:
@@ -110,7 +110,8 @@ def spelled(relationship: str) -> str:
 def parse(text: str, default_label: str) -> Note:
     """Read a note of Waggle's, of waggle-mcp 0.0.1, or one that somebody wrote. No line of it is dropped."""
     text = re.sub(r"\r\n?", "\n", text)
-    front, properties = _FrontMatter(), {}
+    properties: Fields = {}
+    front = _FrontMatter()
     if found := _FRONT_MATTER.match(text):
         (front, properties), text = _front_matter(found[1] or ""), text[found.end() :]
     label = default_label
@@ -118,7 +119,7 @@ def parse(text: str, default_label: str) -> Note:
         label, text = found[1] or "", text[found.end() :]
     content, ending = _divided(text, has_id=bool(front.node_id))
     links, evidence, added = _read_ending(ending)
-    row = msgspec.structs.asdict(front) | {
+    row: Fields = msgspec.structs.asdict(front) | {
         "label": label,
         "content": "\n\n".join(filter(None, (_trimmed(content), added))),
         "private": front.private.lower() in ("true", "yes", "on"),
@@ -143,7 +144,7 @@ def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
     try:
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(text) if "*" in text else ())):
             raise WaggleError("its front matter uses a YAML alias")  # a few lines of them can expand without end
-        given = yaml.load(text, yaml.BaseLoader) or {}  # every value stays text, so the tag `no` is not False
+        given = _as_yaml_text(yaml.load(text, yaml.BaseLoader) or {})  # all stays text, so the tag `no` is not False
         front = msgspec.convert(given, _FrontMatter)
     except (yaml.YAMLError, *canonical.MALFORMED) as error:
         raise WaggleError(f"its front matter cannot be read: {one_line(str(error))}") from None
@@ -202,7 +203,9 @@ def _as_yaml_text(value: Any) -> Any:
         return {name: _as_yaml_text(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_as_yaml_text, value))
-    return value if isinstance(value, str) else canonical.encode(value).decode()
+    if not isinstance(value, str):
+        return canonical.encode(value).decode()
+    return value.encode("utf-16", "surrogatepass").decode("utf-16")  # JSON's escape of an emoji is two halves to YAML
 
 
 def _alias(label: str) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import to_builtins
+
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.merge.strategy import Strategy
@@ -12,12 +14,17 @@ from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 
 
-@tool("adds", export_abhi={"commit_format": "abhi"}, export_graph_backup={"commit_format": "backup"})
+@tool(
+    "adds",
+    export_abhi={"commit_format": "abhi"},
+    export_graph_backup={"commit_format": "backup"},
+    export_context_bundle={"commit_format": "bundle"},
+)
 def commit(
     session: Session,
     output_path: str = "",
     message: str = "",
-    commit_format: Literal["abhi", "v2", "backup"] | None = None,
+    commit_format: Literal["abhi", "v2", "backup", "bundle"] | None = None,
     project: str = "",
     agent_id: str = "",
     session_id: str = "",
@@ -29,7 +36,7 @@ def commit(
     """Record memory in history and write it to a file. project, agent_id and session_id limit what the file holds."""
     export = Export(
         output_path or default_output(session.settings, commit_format),
-        format=commit_format,
+        format=None if commit_format == "bundle" else commit_format,
         project=project or None,
         agent_id=agent_id or None,
         session_id=session_id or None,
@@ -39,6 +46,10 @@ def commit(
         force=force,
         remember_forced=False,  # only a person may allow a secret for good
     )
+    if commit_format == "bundle":
+        from abhi.verbs.bundles import commit_bundle
+
+        return dict(to_builtins(commit_bundle(session.workspace, message, export)))
     return payloads.commit(memory.commit(session.workspace, message, output=export))
 
 
