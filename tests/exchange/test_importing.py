@@ -188,3 +188,10 @@ def test_an_assistant_can_import_and_export(laptop):
         assert assistant.call("export_graphml")["node_count"] == 1
         assert DECISION in Path(assistant.call("export_context_bundle")["markdown_path"]).read_text()
         assert assistant.call("import", path=str(REFERENCE / "plain.abhi"))["pulled"][0]["nodes_created"] > 0
+
+
+def test_a_message_of_an_unknown_kind_is_counted(laptop):
+    say("session.jsonl", 1, "first")
+    with Path("session.jsonl").open("a") as file:
+        file.write(json.dumps({"type": "human", "message": {"content": "second"}}) + "\n")
+    assert "Skipped 1: message of an unknown kind" in laptop.run("import", "session.jsonl").out

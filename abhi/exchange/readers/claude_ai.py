@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import msgspec
 
-from abhi.exchange.readers.dialogue import Dialogue, branch_to, newest_leaf, paragraphs, text_blocks
+from abhi.exchange.readers.dialogue import UNKNOWN_KIND, Dialogue, branch_to, newest_leaf, paragraphs, text_blocks
 from abhi.exchange.readers.json_stream import conversations
 from abhi.exchange.readers.records import Record, Skipped, derived_id, utc_time
 
@@ -61,6 +61,10 @@ def _read_conversation(conversation: _Conversation, where: str) -> Iterator[Reco
             yield Skipped("message from neither the user nor the assistant", where)
         elif text := _text(message):
             yield dialogue.add((session_id, key), role, text, observed_at)
+        elif isinstance(message.content, list) and any(
+            isinstance(one, dict) and one.get("text") for one in message.content
+        ):
+            yield Skipped(UNKNOWN_KIND, where)
     if abandoned := len(messages) - len(branch):
         yield Skipped("message replaced by an edit or a retry", where, count=abandoned)
 

@@ -5,7 +5,14 @@ from typing import Any
 
 import msgspec
 
-from abhi.exchange.readers.dialogue import RECALLED_TAG, Dialogue, paragraphs, text_blocks, without_elements
+from abhi.exchange.readers.dialogue import (
+    RECALLED_TAG,
+    UNKNOWN_KIND,
+    Dialogue,
+    paragraphs,
+    text_blocks,
+    without_elements,
+)
 from abhi.exchange.readers.json_stream import decode
 from abhi.exchange.readers.records import Record, Skipped, utc_time
 from abhi.exchange.readers.transcript import project_of
@@ -53,6 +60,8 @@ def read_line(raw: bytes, dialogue: Dialogue, where: str) -> Record | None:
     dialogue.session_id = line.session_id or dialogue.session_id
     if line.is_meta or line.is_compact_summary or line.is_api_error_message:
         return None
+    if line.type not in ("user", "assistant") and isinstance(line.message, _Message) and line.message.content:
+        return Skipped(UNKNOWN_KIND, where)
     role, text = _spoken(line)
     if not text:
         return None

@@ -4,7 +4,14 @@ from typing import Any
 
 import msgspec
 
-from abhi.exchange.readers.dialogue import RECALLED_TAG, Dialogue, paragraphs, text_blocks, without_elements
+from abhi.exchange.readers.dialogue import (
+    RECALLED_TAG,
+    UNKNOWN_KIND,
+    Dialogue,
+    paragraphs,
+    text_blocks,
+    without_elements,
+)
 from abhi.exchange.readers.json_stream import decode
 from abhi.exchange.readers.records import Record, Skipped, utc_time
 from abhi.exchange.readers.transcript import project_of
@@ -46,7 +53,7 @@ def read_line(raw: bytes, dialogue: Dialogue, where: str) -> Record | None:
         _open_session(item, dialogue)
         return None
     if line.type not in ("response_item", "message") or item.type != "message":
-        return None
+        return Skipped(UNKNOWN_KIND, where) if _spoken(item) else None
     text = _spoken(item)
     if not text:
         return None

@@ -10,6 +10,8 @@ from abhi.exchange.readers.records import Turn, derived_id
 RECALLED_TAG = "waggle-memory"
 """Hooks wrap the memory that they inject in this element, so that it is never stored a second time."""
 
+UNKNOWN_KIND = "message of an unknown kind"
+
 
 class Dialogue(msgspec.Struct):
     """A conversation so far: all that is needed to number and pair its next turn."""

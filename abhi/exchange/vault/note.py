@@ -109,7 +109,7 @@ def spelled(relationship: str) -> str:
 
 def parse(text: str, default_label: str) -> Note:
     """Read a note of Waggle's, of waggle-mcp 0.0.1, or one that somebody wrote. No line of it is dropped."""
-    text = re.sub(r"\r\n?", "\n", text)
+    text = _trimmed(text) + "\n"
     properties: Fields = {}
     front = _FrontMatter()
     if found := _FRONT_MATTER.match(text):
