@@ -11,20 +11,24 @@ from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
 from abhi.recall.excerpts import excerpt
 from abhi.store.listing import Tie
-from abhi.verbs.catching_up import catch_up
+from abhi.verbs.catching_up import Readiness, catch_up
 from abhi.verbs.nodes import one_word
 from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where
 from abhi.verbs.workspace import Workspace
 
 if TYPE_CHECKING:
     from abhi.recall.ranking import Hit
+    from abhi.recall.search import Results
 
 Mode = Literal["hybrid", "graph", "verbatim"]  # nodes and turns, nodes alone, turns alone
 Profile = Literal["balanced", "recent", "important", "connected"]
 
 WHOLE_TURN = 2_000  # characters
 _OWN_SESSION = 1.05  # settles close calls in favour of the reader's own conversation
-_FAINT = 0.1  # of the best score; a node below it only costs tokens
+# A hit that is not relevant in itself only costs tokens, unless it has this share of the best score. Once a node
+# answers, the bar is higher. A reader who asks for more than the usual number of hits lowers it in proportion.
+_NEAR, _NEAR_AN_ANSWER = 0.45, 0.75
+_USUAL_LIMIT = 10
 _AGGREGATE_POOL = 1_000
 
 
@@ -64,11 +68,12 @@ def search(
     profile: Profile = "balanced",
     only_relevant: bool = False,
     explain: bool = False,
+    ready: Readiness | None = None,
 ) -> Recall:
     """Up to `limit` nodes and as many turns that answer a question, the best first.
 
     `depth` is how many edges to follow from the best nodes. `only_relevant` leaves out what merely is the best there
-    is. `explain` gives the parts of each score.
+    is. `explain` gives the parts of each score. With `ready`, from an earlier `catch_up`, it only reads.
     """
     from abhi.recall import ranking
     from abhi.recall.search import search as find
@@ -77,7 +82,7 @@ def search(
         raise WaggleError("there is nothing to search for", "give a question or some words")
     query = query.encode(errors="replace").decode()
     store, scope = workspace.store, where.scope(workspace)
-    ready = catch_up(workspace)
+    ready = ready or catch_up(workspace)
     with store.reading():
         found = find(
             store.indexing.index(),
@@ -93,15 +98,16 @@ def search(
         standing = Standing(store, scope)
         hits = {hit.id: hit for hit in found.nodes}
         scores = {face.id: _score(hits[face.id], face, where) for face in standing.faces(hits)}
-        floor = _FAINT * max(scores.values(), default=0)
-        best = sorted((id for id in scores if scores[id] >= floor), key=lambda id: -scores[id])
-        nodes = standing.resolved(best, limit)
+        best = _worth_showing(found, scores, limit)
+        reasons = [reason.id for node in standing.resolved(best, limit) if depth for reason in standing.reasons(node)]
+        nodes = standing.resolved([*best, *reasons], limit)
         for node in standing.faces(best[:limit]):
             for successor in standing.successors(node):
                 scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
-        said = store.graph.faces(TURNS, [hit.id for hit in found.turns])
+        quoted = _worth_quoting(found, limit)
+        said = store.graph.faces(TURNS, [hit.id for hit in quoted])
         turns = [
-            replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in found.turns
+            replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in quoted
         ]
         return Recall(
             query=excerpt(query, "", WHOLE_TURN),
@@ -115,6 +121,29 @@ def search(
             replay_hits=sorted(turns, key=lambda turn: -turn.score),
             note=ready.note,
         )
+
+
+def _worth_showing(found: "Results", scores: dict[str, float], limit: int) -> list[str]:
+    """The ids of the nodes to show, the best first. What an edge led to stays with the node that it led from."""
+    floor = _bar(found, limit) * max(scores.values(), default=0)
+    turns_answer = any(hit.is_relevant for hit in found.turns) and not any(hit.is_relevant for hit in found.nodes)
+    if turns_answer:
+        floor = max(floor, _bar(found, limit) * min(found.turns[0].score, 1))
+    kept: set[str] = set()
+    for hit in found.nodes:
+        if hit.id in scores and (hit.is_relevant or scores[hit.id] >= floor or hit.via in kept):
+            kept.add(hit.id)
+    return sorted(kept, key=lambda id: (-scores[id], id))
+
+
+def _worth_quoting(found: "Results", limit: int) -> list["Hit"]:
+    floor = _bar(found, limit) * max((hit.score for hit in found.turns), default=0)
+    return [hit for hit in found.turns if hit.is_relevant or hit.score >= floor]
+
+
+def _bar(found: "Results", limit: int) -> float:
+    share = _NEAR_AN_ANSWER if any(hit.is_relevant for hit in found.nodes) else _NEAR
+    return share * _USUAL_LIMIT / max(limit, _USUAL_LIMIT)
 
 
 def replay(turn: Face, query: str = "", score: float = 0.0, signals: dict[str, float] | None = None) -> Replay:
