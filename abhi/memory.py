@@ -23,6 +23,7 @@ from abhi.verbs.branches import (
     switch,
     tag,
 )
+from abhi.verbs.bundles import Selection, export_bundle
 from abhi.verbs.catching_up import Readiness, catch_up
 from abhi.verbs.checking import Checked, Demands, fsck
 from abhi.verbs.checkpoints import checkpoint
@@ -32,9 +33,12 @@ from abhi.verbs.commits import Committed, commit
 from abhi.verbs.contexts import Context, build_context, prime_context
 from abhi.verbs.edge_quality import EdgeReport, edge_report
 from abhi.verbs.export import Export, Written
+from abhi.verbs.graphml import export_graphml
 from abhi.verbs.grouping import Canonicalized, Duplicates, Topics, canonicalize, duplicates, topics
+from abhi.verbs.handoffs import ingest_handoff
 from abhi.verbs.health import Health, doctor
 from abhi.verbs.identities import export_key, import_key, list_keys, new_key, trust_key
+from abhi.verbs.importing import import_paths
 from abhi.verbs.listing import list_records
 from abhi.verbs.logs import Blame, Entry, Status, blame, log, status
 from abhi.verbs.merges import Merged, convert, merge
@@ -56,6 +60,8 @@ from abhi.verbs.statistics import Stats, stats
 from abhi.verbs.syncing import Received, Sending, Sent, Synced, prune_remote, pull_remote, push, sync
 from abhi.verbs.turns import NewTurn, Stored, store_turns
 from abhi.verbs.undoing import Reverted, Undone, list_operations, redo, revert, undo
+from abhi.verbs.vault_export import export_vault
+from abhi.verbs.vault_import import import_vault
 from abhi.verbs.walking import NodeHistory, Route, Tree, node_history, path, related, tree
 from abhi.verbs.windows import Scopes, Window, WindowShown, close_window, list_windows, scopes, show_window
 from abhi.verbs.workspace import Patience, Recalling, Workspace
@@ -108,6 +114,7 @@ __all__ = [
     "Salvaged",
     "Scopes",
     "Secret",
+    "Selection",
     "Sending",
     "Sent",
     "Shown",
@@ -151,11 +158,17 @@ __all__ = [
     "duplicates",
     "edge_report",
     "edit",
+    "export_bundle",
+    "export_graphml",
     "export_key",
+    "export_vault",
     "fsck",
     "gc",
     "grep",
     "import_key",
+    "import_paths",
+    "import_vault",
+    "ingest_handoff",
     "init_remote",
     "link",
     "list_branches",

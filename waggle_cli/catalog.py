@@ -8,6 +8,14 @@ SECTIONS = {
     "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "git"),
     "Sync": ("remote", "push", "sync", "clone"),
     "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
+    "Import and export": (
+        "import",
+        "import-markdown-vault",
+        "ingest-transcript-handoff",
+        "export-markdown-vault",
+        "export-context-bundle",
+        "export-graphml",
+    ),
     "Look": ("edit-graph", "export-html"),
     "Protect": ("key", "secrets", "purge"),
 }

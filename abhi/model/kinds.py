@@ -17,6 +17,7 @@ MEMORY_KINDS: tuple[Kind, ...] = (NODES, EDGES, TURNS)  # these can conflict; th
 NODE_TYPES = ("fact", "entity", "concept", "preference", "decision", "question", "note")
 RELATIONSHIPS = ("relates_to", "contradicts", "depends_on", "part_of", "updates", "derived_from", "similar_to")
 DEFAULT_TENANT = "local-default"
+NO_PROJECT_REPO = "default"  # the repo of conversations that have no project
 
 _TENANT: Fields = {"tenant_id": DEFAULT_TENANT}
 _SCOPE: Fields = _TENANT | {"project": "", "agent_id": "", "session_id": "", "private": False}

@@ -5,17 +5,15 @@ again, so an undo signs its versions in a way that any machine can tell.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
 
 from abhi import canonical, times
 from abhi.history import purged
 from abhi.model import edits, shapes
 from abhi.model import line as lines
-from abhi.model.face import Face, faces
 from abhi.model.kinds import Kind
 from abhi.model.record import Stamp
 from abhi.snapshot.changes import Change
-from abhi.store.protocol import Graph, Store
+from abhi.store.protocol import Store
 from abhi.verbs.draft import Draft
 
 
@@ -51,28 +49,3 @@ def arrive(draft: Draft, kind: Kind, fresh: Mapping[str, bytes]) -> None:
         revived = edits.rewrite(kind, lines.decode(tombstone), lines.parts(fresh[id]).fields, draft.stamp())
         changes[id] = Change(tombstone, lines.encode(revived))
     draft.write({kind: changes})
-
-
-class ArrivingDraft(Draft):
-    """Part of a draft that has written already. To it, a record that is not `settled` does not exist."""
-
-    def __init__(self, draft: Draft) -> None:
-        super().__init__(draft.store, draft.author, draft.name, draft.operation)
-        self.graph, self._whole = cast(Graph, _SettledGraph(draft.store)), draft
-
-    def put(self, kind: Kind, id: str, line: bytes) -> list[Face]:
-        arrive(self._whole, kind, {id: line})
-        return faces(kind, line)
-
-
-class _SettledGraph:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store.graph, name)
-
-    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
-        kept = settled(self._store, kind, ids)
-        held = self._store.graph.lines(kind, kept)
-        return {id: held.get(id) or lines.fresh("", id, {}) for id in kept}  # a purge can leave no line on a branch

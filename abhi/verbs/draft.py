@@ -10,7 +10,7 @@ from abhi.history import operations
 from abhi.model import edits, shapes
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
-from abhi.model.kinds import DEFAULT_TENANT, NODES, REPOS, WINDOWS, Fields, Kind
+from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import Stamp, bury, new_stamp
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Graph, Store
@@ -87,9 +87,9 @@ class Draft:
         """The id of a conversation's context window, which is made if need be. Machines agree on the id."""
         if not session_id:
             return None
-        repo = f"{DEFAULT_TENANT}:{_in_id(project or 'default')}"
+        repo = f"{DEFAULT_TENANT}:{_in_id(project or NO_PROJECT_REPO)}"
         window = f"{repo}:{_in_id(session_id)}"
-        self._ensure(REPOS, repo, {"name": project or "default"})
+        self._ensure(REPOS, repo, {"name": project or NO_PROJECT_REPO})
         self._ensure(WINDOWS, window, {"repo_id": repo, "session_id": session_id})
         return window
 

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from abhi import canonical, times
 from abhi.errors import WaggleError
 from abhi.model import line as lines
-from abhi.model.face import Face
+from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
 from abhi.model.record import Stamp
 from abhi.recall.index import Scope
 from abhi.recall.terms import question_terms
+from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft
 from abhi.verbs.nodes import label_for
 from abhi.verbs.remembering import find_twin
@@ -120,9 +121,11 @@ def tie(draft: Draft, turn: Face, source_id: str, relationship: str, target_id: 
 
 def _derive(draft: Draft, kind: Kind, turn: Face, fields: Fields, *name: str) -> Face | None:
     id = canonical.derived_id(*name)
-    if draft.graph.lines(kind, [id]):
+    if settled(draft.store, kind, [id]):
         return None
-    return draft.put(kind, id, lines.fresh(turn.created, id, lines.sparse(kind, fields)))[0]
+    line = lines.fresh(turn.created, id, lines.sparse(kind, fields))
+    arrive(draft, kind, {id: line})
+    return faces(kind, line)[0]
 
 
 def _candidates(draft: Draft, turn: Face, statement: "Statement") -> list["Candidate"]:

@@ -13,7 +13,7 @@ from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import TURNS
 from abhi.store.protocol import Store
-from abhi.verbs.arriving import ArrivingDraft, arrive, settled
+from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.learning import Lesson, learn, window_of
 from abhi.verbs.workspace import Workspace
@@ -152,7 +152,7 @@ class Batch:
             faces = draft.graph.faces(TURNS, ids.values())
             if faces.keys() >= set(ids.values()):
                 sources = {source: faces[id] for source, id in ids.items()}
-                learn(ArrivingDraft(draft), found, sources, self._threshold, lesson)
+                learn(draft, found, sources, self._threshold, lesson)
         totals = self._totals
         totals.added += len(stored)
         totals.known += len(taken)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from abhi import times
 from abhi.model import line as lines
 from abhi.model import shapes
-from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.model.kinds import EDGES, NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.model.record import Record
 from abhi.model.shapes import Shaped
 from abhi.snapshot import changes
@@ -135,7 +135,9 @@ class _Selection:
         # The reference gives projects such as `shop` and `Shop` one repo, whose name may not be ours.
         if self.view.project not in ("", project):
             return None
-        if window.id not in self.named_windows and (project, window.fields.session_id) not in self.sessions:
+        names = (project, "") if project == NO_PROJECT_REPO else (project,)
+        in_use = any((name, window.fields.session_id) in self.sessions for name in names)
+        if window.id not in self.named_windows and not in_use:
             return None
         self.windows.add(window.id)
         self.repos.add(window.fields.repo_id)
