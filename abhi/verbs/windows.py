@@ -7,14 +7,13 @@ from msgspec import Struct
 from abhi import times
 from abhi.errors import NotFoundError
 from abhi.model.face import Face, faces
-from abhi.model.kinds import NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.model.kinds import NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.recall.index import Scope
 from abhi.store.protocol import Store
 from abhi.verbs.draft import editing, lookup
 from abhi.verbs.standing import Recalled, Standing
 from abhi.verbs.workspace import Workspace
 
-NO_PROJECT = "default"  # the name of the repo that holds the windows without a project
 _MAX_NODES = 200
 
 
@@ -93,7 +92,7 @@ def described(store: Store, windows: list[Face]) -> list[Window]:
     found = []
     for row in (window.row() for window in windows):
         conversation = names.get(row["repo_id"], ""), row["session_id"]
-        if conversation[0] == NO_PROJECT and conversation not in nodes and conversation not in turns:
+        if conversation[0] == NO_PROJECT_REPO and conversation not in nodes and conversation not in turns:
             conversation = "", row["session_id"]
         copied = {name: row[name] for name in Window.__struct_fields__ if name in row}
         counts: dict[str, Any] = {"node_count": nodes.get(conversation, 0), "turn_count": turns.get(conversation, 0)}
