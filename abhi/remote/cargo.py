@@ -10,8 +10,9 @@ from abhi import limits
 from abhi.errors import DamagedError
 from abhi.model import line as lines
 from abhi.model.face import faces
-from abhi.model.kinds import TEXT_FIELD, Kind
+from abhi.model.kinds import KINDS, TEXT_FIELD, Kind
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import Model, Vectors, text_key
 from abhi.store.protocol import Store
 
@@ -57,6 +58,15 @@ def may_keep(store: Store, kind: Kind, data: bytes) -> bool:
     """Whether a chunk has no other form of a record that is here. If it has, that form may have been purged."""
     ids = [key.id for key in lines.keys(data)]
     return set(chunks.split(data)).issuperset(store.graph.lines(kind, ids).values())
+
+
+def keep_chunks(store: Store, snapshot: Snapshot, digests: set[str]) -> None:
+    """Store those of these chunks of the snapshot that may be kept."""
+    with store.writing():
+        for kind in KINDS:
+            for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest in digests)):
+                if may_keep(store, kind, data):
+                    store.objects.put_frames({chunk.digest: snapshot.frames([chunk])[0]})
 
 
 def _text_keys(kind: Kind, data: bytes) -> list[bytes]:

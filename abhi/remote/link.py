@@ -27,6 +27,7 @@ class Fetched(Struct, frozen=True):
     pending: int = 0  # pushes that have not wholly arrived, and are left out
     untidy: bool = False  # a push would join its heads or fill its gaps, even with nothing new
     source: Source | None = None  # if it is a file, which may be signed
+    projects: tuple[str, ...] = ()  # if it takes only some from this machine
 
 
 class Swept(Struct, frozen=True):

@@ -119,10 +119,7 @@ class ObjectsLink:
         if not (absent := set(store.objects.missing(sent))):
             return
         with store.writing():
-            for kind in KINDS:
-                for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest in absent)):
-                    if cargo.may_keep(store, kind, data):
-                        store.objects.put_frames({chunk.digest: snapshot.frames([chunk])[0]})
+            cargo.keep_chunks(store, snapshot, absent)
             new = [digest for digest in pages if digest in absent]
             store.objects.put_frames(dict(zip(new, chunks.compress([pages[digest] for digest in new]), strict=True)))
 

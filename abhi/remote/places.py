@@ -31,15 +31,23 @@ def is_bucket(url: str) -> bool:
     return "://" in url
 
 
+def is_server(url: str) -> bool:
+    return url.strip().lower().startswith(("http://", "https://"))
+
+
 def normalised(url: str) -> str:
-    """A bucket's URL, or an absolute path, so that it means the same from any working folder."""
+    """A URL, or an absolute path, so that it means the same from any working folder."""
+    if is_server(url):
+        from abhi.remote.calling import checked_url
+
+        return checked_url(url).removesuffix("/mcp")  # people have the address that their assistant uses
     scheme, separator, rest = url.strip().partition("://")
     if separator and scheme.lower() in BUCKET_SCHEMES and rest.strip("/") and "@" not in rest.partition("/")[0]:
         return f"{scheme.lower()}://{rest.rstrip('/')}"
     if separator or not url.strip():  # not repeating it: it may hold a password
         raise WaggleError(
             "that is not the address of a remote",
-            "give the path of a folder or an .abhi file, or s3://, gs:// or az:// and then BUCKET/PREFIX",
+            "give the path of a folder or an .abhi file, https://HOST, or s3://, gs:// or az:// and then BUCKET/PREFIX",
         )
     try:
         url.encode()

@@ -21,7 +21,7 @@ class Remote(Struct, frozen=True, kw_only=True):
 
     name: str
     url: str
-    kind: Literal["file", "objects"]
+    kind: Literal["file", "objects", "server"]
     bounds: View = View()  # the remote's own view, the same for every machine
     view: View = View()  # what this machine sends: that, or less
     branch: str = FIRST_BRANCH  # the only one that is pushed unasked
@@ -65,6 +65,10 @@ def add(store: Store, remote: Remote, key: bytes) -> None:
         store.settings.set(_KEY + remote.name, key.hex())
 
 
+def replace_key(store: Store, remote: Remote, key: bytes) -> None:
+    store.settings.set(_KEY + remote.name, key.hex())
+
+
 def remove(store: Store, remote: Remote) -> None:
     with store.writing():
         store.settings.set(_REMOTE + remote.name, None)
@@ -73,7 +77,7 @@ def remove(store: Store, remote: Remote) -> None:
 
 
 def key_of(store: Store, remote: Remote) -> bytes:
-    """Empty for a remote that is not encrypted."""
+    """A server's API key, or the key that encrypts another remote. Empty for one that is not encrypted."""
     key = bytes.fromhex(store.settings.get(_KEY + remote.name) or "")
     if remote.encrypted and not key:
         raise WaggleError(f"this machine has no key for the remote {remote.name}", "remove it, and clone it again")

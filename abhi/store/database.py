@@ -1,8 +1,8 @@
-"""One SQLite connection: opening it safely, transactions, named migrations, and errors in plain words."""
+"""One SQLite connection: opening it safely, transactions, and errors in plain words."""
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,22 @@ import apsw
 
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.source import not_a_memory_file
+from abhi.store.engine import BUSY_SECONDS, DuplicateError, Engine, Values
 
-BUSY_SECONDS = 120
-_MIGRATIONS = Path(__file__).with_name("migrations")
 _VALUES_AT_ONCE = 2000
 # Many programs have a table called migration or schema_migrations, so one table tells nothing.
 _OUR_TABLES = {"migration", "node", "edge", "revision"}
 _REFERENCE_TABLES = {"schema_migrations", "nodes", "edges", "tenants"}
 
 
-class Database:
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+class Database(Engine):
+    def __init__(self, path: Path, *, read_only: bool = False, known_by: Set[str] = _OUR_TABLES) -> None:
         self.path = path
         with self._translating():
             self.connection = _connect_unchanged(path) if read_only else _connect(path)
             self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
         tables = self.tables()
-        if tables and not (tables >= _OUR_TABLES or tables >= _REFERENCE_TABLES):
+        if tables and not (tables >= known_by or tables >= _REFERENCE_TABLES):
             self.close()
             if read_only:
                 raise not_a_memory_file(str(path))
@@ -36,30 +35,24 @@ class Database:
             self._use_wal()
             self.run("PRAGMA synchronous = FULL; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY")
 
-    def all(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+    def all(self, sql: str, values: Values = ()) -> list[Any]:
         with self._translating():
             return self.connection.execute(sql, values).fetchall()
 
-    def each(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Any]:
+    def each(self, sql: str, values: Values = ()) -> Iterator[Any]:
         with self._translating():
             yield from self.connection.execute(sql, values)
 
-    def column(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        return [row[0] for row in self.all(sql, values)]
-
-    def value(self, sql: str, values: Sequence[Any] = ()) -> Any:
-        return next(iter(self.column(sql, values)), None)
-
     def among(self, sql: str, members: Iterable[Any], *values: Any) -> list[Any]:
-        """Run a query whose last placeholder is a list, written `IN ()`."""
         listed, rows = list(members), []
         for start in range(0, len(listed), _VALUES_AT_ONCE):
             part = listed[start : start + _VALUES_AT_ONCE]
             rows += self.all(sql.replace("IN ()", f"IN ({','.join('?' * len(part))})"), (*values, *part))
         return rows
-
-    def run(self, sql: str, values: Sequence[Any] = ()) -> None:
-        self.all(sql, values)
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self._translating():
@@ -80,21 +73,6 @@ class Database:
         finally:
             if self.connection.in_transaction:
                 self.run("ROLLBACK")
-
-    def migrate(self) -> None:
-        if self.unapplied():
-            with self.transaction(write=True):
-                self.run("CREATE TABLE IF NOT EXISTS migration (name TEXT PRIMARY KEY)")
-                for script in self.unapplied():  # again: another process may have been first
-                    self.run(script.read_text(encoding="utf-8"))
-                    self.run("INSERT INTO migration VALUES (?)", (script.stem,))
-
-    def unapplied(self) -> list[Path]:
-        scripts = {script.stem: script for script in sorted(_MIGRATIONS.iterdir())}
-        applied = set(self.column("SELECT name FROM migration")) if "migration" in self.tables() else set()
-        if applied - scripts.keys():
-            raise WaggleError(f"{self.path} was written by a newer Waggle", "upgrade Waggle")
-        return [script for name, script in scripts.items() if name not in applied]
 
     def copy_to(self, empty_file: str) -> None:
         """Copy the last committed state, write-ahead log included, page by page."""
@@ -128,6 +106,8 @@ class Database:
                 f"the database {self.path} is damaged or is no database: {error}",
                 "move it aside, then `waggle pull` your latest .abhi file",
             ) from error
+        except apsw.ConstraintError as error:
+            raise DuplicateError from error
         except apsw.BusyError as error:
             raise WaggleError(f"the database {self.path} stayed locked for {BUSY_SECONDS} s", "try again") from error
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, OSError) as error:

@@ -1,17 +1,15 @@
-"""The working graph in SQLite."""
+"""The working graph in SQL."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
-
-import apsw
 
 from abhi.errors import DamagedError
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, KINDS, MEMORY_KINDS, NODES, TURNS, Kind
 from abhi.snapshot.changes import Change, Changes, no_changes
-from abhi.store.database import Database
+from abhi.store.engine import NO_LIMIT, DuplicateError, Engine
 from abhi.store.rows import COLUMNS, TABLES, rows_of
 
 _RECORDS_AT_ONCE = 4096
@@ -21,15 +19,15 @@ def _is_live(end: str) -> str:
     return f"EXISTS (SELECT 1 FROM node WHERE node.id = {end} AND node.live)"
 
 
-class SqliteGraph:
-    def __init__(self, db: Database) -> None:
+class SqlGraph:
+    def __init__(self, db: Engine) -> None:
         self._db = db
 
     def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
-        return dict(self._db.among(f"SELECT id, line FROM {TABLES[kind]} WHERE line NOT NULL AND id IN ()", ids))
+        return dict(self._db.among(f"SELECT id, line FROM {TABLES[kind]} WHERE line IS NOT NULL AND id IN ()", ids))
 
     def all_lines(self, kind: Kind) -> Iterator[bytes]:
-        return (line for (line,) in self._db.each(f"SELECT line FROM {TABLES[kind]} WHERE line NOT NULL"))
+        return (line for (line,) in self._db.each(f"SELECT line FROM {TABLES[kind]} WHERE line IS NOT NULL"))
 
     def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
         rows = self._db.among(f"SELECT id, record, line FROM {TABLES[kind]} WHERE live AND id IN ()", ids)
@@ -86,7 +84,7 @@ class SqliteGraph:
             sql = f"{verb} INTO {TABLES[table]} ({', '.join(marks)}) VALUES ({', '.join(marks.values())})"
             try:
                 self._db.run_many(sql, groups[is_face, table])
-            except apsw.ConstraintError:
+            except DuplicateError:
                 raise DamagedError(f"the incoming memory is damaged: two of its {kind} have the same id") from None
 
     def _show_or_hide_edges(self, node_ids: set[str]) -> None:
@@ -100,10 +98,10 @@ class SqliteGraph:
     def has_pending(self) -> bool:
         return any(self._pending(kind, limit=1) for kind in KINDS)
 
-    def _pending(self, kind: Kind, limit: int = -1) -> list[tuple[str, bytes | None, bytes | None]]:
+    def _pending(self, kind: Kind, limit: int = NO_LIMIT) -> list[tuple[str, bytes | None, bytes | None]]:
         rows = f"pending LEFT JOIN {TABLES[kind]} USING (id)"
         return self._db.all(
-            f"SELECT id, old, line FROM {rows} WHERE kind = ? AND old IS NOT line LIMIT ?", (kind, limit)
+            f"SELECT id, old, line FROM {rows} WHERE kind = ? AND old IS DISTINCT FROM line LIMIT ?", (kind, limit)
         )
 
     def forget_pending(self) -> None:
@@ -125,14 +123,18 @@ class SqliteGraph:
             changes[kind].update((id, Change(line, None)) for id, line in rows if line)
         return changes
 
+    def has_private(self) -> bool:
+        either = " UNION ALL ".join(f"SELECT 1 FROM {TABLES[kind]} WHERE private" for kind in (NODES, TURNS))
+        return bool(self._db.value(f"SELECT EXISTS ({either})"))
+
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         tests: list[tuple[Kind, str]] = [(kind, "conflict") for kind in MEMORY_KINDS]
         if resolved:
-            tests.append((EDGES, """NOT conflict AND instr(line, CAST('"resolved":true' AS BLOB))"""))
+            tests.append((EDGES, """NOT conflict AND instr(line, CAST('"resolved":true' AS BLOB)) > 0"""))
         return [
             (kind, line)
             for kind, test in tests
-            for line in self._db.column(f"SELECT line FROM {TABLES[kind]} WHERE {test} AND live AND line NOT NULL")
+            for line in self._db.column(f"SELECT line FROM {TABLES[kind]} WHERE {test} AND live AND line IS NOT NULL")
         ]
 
     def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
@@ -144,9 +146,11 @@ class SqliteGraph:
         table = TABLES[kind]  # SQLite counts a whole table far faster than a part of one
         return int(self._db.value(f"SELECT (SELECT count(*) FROM {table}) - count(*) FROM {table} WHERE NOT live"))
 
-    def tally(self, kind: Kind, column: str) -> dict[str, int]:
+    def tally(self, kind: Kind, column: str, projects: Sequence[str] = ()) -> dict[str, int]:
         assert column in COLUMNS[kind]
-        return dict(self._db.all(f"SELECT {column}, count(*) FROM {TABLES[kind]} WHERE live GROUP BY 1 ORDER BY 1"))
+        where = f"live AND project IN ({', '.join('?' * len(projects))})" if projects else "live"
+        sql = f"SELECT {column}, count(*) FROM {TABLES[kind]} WHERE {where} GROUP BY 1 ORDER BY 1"
+        return dict(self._db.all(sql, projects))
 
     def most_connected(self, limit: int) -> dict[str, int]:
         # Counting from the indexes and taking off the few hidden edges never reads the table.
@@ -155,8 +159,8 @@ class SqliteGraph:
             for end in ("source_id", "target_id")
             for sign, where, plain in (("", "", ""), ("-", "WHERE NOT live", "+"))
         ]
-        sql = f"SELECT id, sum(edges) FROM ({' UNION ALL '.join(parts)}) GROUP BY id ORDER BY 2 DESC, 1 LIMIT ?"
-        return {id: edges for id, edges in self._db.all(sql, (limit,)) if edges}
+        sql = f"SELECT id, sum(edges) FROM ({' UNION ALL '.join(parts)}) AS ends GROUP BY id"
+        return {id: int(edges) for id, edges in self._db.all(f"{sql} ORDER BY 2 DESC, 1 LIMIT ?", (limit,)) if edges}
 
     def most_recent(self, limit: int) -> list[str]:
         return self._db.column("SELECT id FROM node WHERE live ORDER BY updated_at DESC LIMIT ?", (limit,))

@@ -1,4 +1,4 @@
-"""The upkeep of what search reads: its protocol, and SQLite's. Importing this loads no heavy library."""
+"""The upkeep of what search reads: its protocol, and its SQL. Importing this loads no heavy library."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -9,9 +9,10 @@ from abhi.recall.index import Kind, Scope, SearchIndex
 from abhi.snapshot.vectors import Model
 from abhi.store import search_upkeep
 from abhi.store.database import Database
-from abhi.store.graph import SqliteGraph
+from abhi.store.engine import Engine
+from abhi.store.graph import SqlGraph
 from abhi.store.search_upkeep import KINDS, RECORD_KINDS
-from abhi.store.sqlite import SqliteVectors
+from abhi.store.sql import SqlVectors
 
 _NO_VECTOR = """live AND NOT EXISTS
     (SELECT 1 FROM vector WHERE key = text_key AND model = ? AND length(data) = ?)"""
@@ -53,14 +54,9 @@ class Indexing(Protocol):
         """Have `backlog` look at every record again."""
 
 
-class SqliteIndexing:
-    def __init__(self, db: Database) -> None:
+class SqlIndexing:
+    def __init__(self, db: Engine) -> None:
         self._db = db
-
-    def index(self) -> SearchIndex:
-        from abhi.store.search import SqliteSearchIndex
-
-        return SqliteSearchIndex(self._db.connection)
 
     def catch_up(self, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
         return search_upkeep.catch_up(self._db, seconds, of)
@@ -70,13 +66,6 @@ class SqliteIndexing:
 
     def is_current(self) -> bool:
         return search_upkeep.is_current(self._db)
-
-    def nodes_with(self, any_of: Sequence[str], scope: Scope, limit: int) -> list[str]:
-        return self._db.column(
-            """SELECT id FROM search_node_terms CROSS JOIN node ON node.seq = search_node_terms.rowid
-            WHERE search_node_terms MATCH ? ORDER BY search_node_terms.rowid DESC LIMIT ?""",
-            (search_upkeep.matching(any_of, scope), limit),
-        )
 
     def backlog(self, model: Model, limit: int) -> Backlog | None:
         db = self._db
@@ -89,7 +78,7 @@ class SqliteIndexing:
                         f"SELECT id, record, line, seq FROM {kind} WHERE seq > ? AND {_NO_VECTOR} ORDER BY seq LIMIT ?",
                         (seen, model.name, model.dim, limit),
                     )
-                    shown = SqliteGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
+                    shown = SqlGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
                     texts = list(dict.fromkeys(face.text for face in shown))
                     seqs = [row[3] for row in rows]
                     return Backlog(kind, seqs, texts, seqs[-1] if len(seqs) == limit else last)
@@ -102,9 +91,10 @@ class SqliteIndexing:
             rows = db.among(f"SELECT text_key FROM {backlog.kind} WHERE seq IN ()", backlog.seqs)
             wanted = {key for (key,) in rows}
             db.among("DELETE FROM vector WHERE model = ? AND key IN ()", vectors, model.name)
-            SqliteVectors(db).put(model, {key: vector for key, vector in vectors.items() if key in wanted})
+            SqlVectors(db).put(model, {key: vector for key, vector in vectors.items() if key in wanted})
             db.run(
-                "INSERT INTO search_embedded VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET seq = max(seq, excluded.seq)",
+                """INSERT INTO search_embedded VALUES (?, ?, ?)
+                ON CONFLICT (model, kind) DO UPDATE SET seq = excluded.seq WHERE excluded.seq > search_embedded.seq""",
                 (model.name, backlog.kind, backlog.reached),
             )
 
@@ -114,3 +104,19 @@ class SqliteIndexing:
 
     def reopen_backlog(self, model: Model) -> None:
         self._db.run("DELETE FROM search_embedded WHERE model = ?", (model.name,))
+
+
+class SqliteIndexing(SqlIndexing):
+    _db: Database
+
+    def index(self) -> SearchIndex:
+        from abhi.store.search import SqliteSearchIndex
+
+        return SqliteSearchIndex(self._db)
+
+    def nodes_with(self, any_of: Sequence[str], scope: Scope, limit: int) -> list[str]:
+        return self._db.column(
+            """SELECT id FROM search_node_terms CROSS JOIN node ON node.seq = search_node_terms.rowid
+            WHERE search_node_terms MATCH ? ORDER BY search_node_terms.rowid DESC LIMIT ?""",
+            (search_upkeep.matching(any_of, scope), limit),
+        )

@@ -1,4 +1,4 @@
-"""The journal of operations: its protocol, and its SQLite tables."""
+"""The journal of operations: its protocol, and its tables."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, Protocol
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from abhi.model.kinds import Kind
 from abhi.snapshot.changes import Changes
-from abhi.store.database import Database
+from abhi.store.engine import Engine
 
 # edit: wrote versions. commit: moved the head over the same graph. reset: replaced the graph with a commit's.
 # name: made, moved or removed the branch or tag whose setting is `branch`.
@@ -47,8 +47,8 @@ class Journal(Protocol):
     def forget_before(self, time: str) -> int: ...
 
 
-class SqliteJournal:
-    def __init__(self, db: Database) -> None:
+class SqlJournal:
+    def __init__(self, db: Engine) -> None:
         self._db = db
 
     def append(self, operation: Operation) -> int:

@@ -1,6 +1,7 @@
-"""Listing records by scope and time, and following edges without reading them: the protocol, and SQLite's."""
+"""Listing records by scope and time, and following edges without reading them: the protocol, and its SQL."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Protocol
 
 from msgspec import Struct
@@ -8,12 +9,11 @@ from msgspec import Struct
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, TURNS, Kind
 from abhi.recall.index import Scope
-from abhi.store.database import Database
-from abhi.store.graph import SqliteGraph
+from abhi.store.engine import NO_LIMIT, Engine
+from abhi.store.graph import SqlGraph
 from abhi.store.rows import TABLES
 
 _TIE = "edge.id, source_id, target_id, relationship, weight, edge.conflict"
-_ALL = -1
 
 
 class Tie(Struct, frozen=True, omit_defaults=True):
@@ -62,23 +62,23 @@ class Listing(Protocol):
         """How many nodes or turns each project and session has."""
 
 
-class SqliteListing:
-    def __init__(self, db: Database) -> None:
-        self._db, self._graph = db, SqliteGraph(db)
+class SqlListing:
+    def __init__(self, db: Engine) -> None:
+        self._db, self._graph = db, SqlGraph(db)
 
     def node_ids(
         self, scope: Scope, *, types: Sequence[str] = (), since: str = "", limit: int | None = None
     ) -> list[str]:
         where, values = _within("node", scope, node_type=types)
         sql = f"SELECT id FROM node WHERE live AND {where} AND updated_at >= ? ORDER BY updated_at DESC, seq DESC"
-        return self._db.column(f"{sql} LIMIT ?", (*values, since, limit or _ALL))
+        return self._db.column(f"{sql} LIMIT ?", (*values, since, limit or NO_LIMIT))
 
     def ending_after(self, scope: Scope, time: str, limit: int) -> list[str]:
         where, values = _within("node", scope)
         return self._db.column(
             f"""SELECT id FROM search_entry INDEXED BY search_entry_ends CROSS JOIN node USING (seq)
-            WHERE kind = 'node' AND ends > unixepoch(?) AND {where} ORDER BY ends LIMIT ?""",
-            (time, *values, limit),
+            WHERE kind = 'node' AND ends > ? AND {where} ORDER BY ends LIMIT ?""",
+            (datetime.fromisoformat(time).timestamp(), *values, limit),
         )
 
     def turn_ids(self, scope: Scope) -> list[str]:
@@ -136,4 +136,4 @@ def _within(table: str, scope: Scope, **more: Sequence[str]) -> tuple[str, list[
     """A condition for the scope and for any other columns' allowed values, and its parameters."""
     limits = {column: allowed for column, allowed in {**scope.owners(), **more}.items() if allowed}
     tests = [f"{table}.{column} IN ({', '.join('?' * len(allowed))})" for column, allowed in limits.items()]
-    return " AND ".join(tests) or "1", [value for allowed in limits.values() for value in allowed]
+    return " AND ".join(tests) or "TRUE", [value for allowed in limits.values() for value in allowed]

@@ -41,6 +41,9 @@ class Graph(Protocol):
     def withheld(self) -> Changes:
         """The removal of what never goes into a file: private records, their edges, and dangling edges."""
 
+    def has_private(self) -> bool:
+        """Whether any record is private, deleted ones included."""
+
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         """The records in an open conflict, and with `resolved` the edges that record a settled one."""
 
@@ -50,8 +53,8 @@ class Graph(Protocol):
     def count(self, kind: Kind) -> int:
         """How many readers see."""
 
-    def tally(self, kind: Kind, column: str) -> dict[str, int]:
-        """How many that readers see have each value of an indexed field."""
+    def tally(self, kind: Kind, column: str, projects: Sequence[str] = ()) -> dict[str, int]:
+        """How many that readers see have each value of an indexed field, in these projects or in all."""
 
     def most_connected(self, limit: int) -> dict[str, int]: ...
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from abhi import times
+from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.snapshot.changes import Changes
 from abhi.snapshot.vectors import text_key
 
 TABLES: dict[Kind, str] = {
@@ -52,3 +54,15 @@ def _row(face: Face, line: bytes | None, *, live: bool) -> tuple[Any, ...]:
         return (*common, *text, get("turn_index", 0), get("role", ""), created)
     updated, start, end = (times.sortable(get(name) or "") or None for name in ("updated_at", "valid_from", "valid_to"))
     return (*common, *text, get("node_type", ""), get("label", ""), created, updated or created, start, end)
+
+
+def refuse_private(changes: Changes) -> None:
+    """For a store that others read: a private record would have left its machine."""
+    for kind in (NODES, TURNS):
+        for _, new in changes.get(kind, {}).values():
+            if new and b'"private":true' in new:
+                found = lines.parts(new)
+                if any(fields.get("private") for fields in (found.fields, *(other for other, _ in found.others))):
+                    raise WaggleError(
+                        "a shared database keeps no private memories", "store it in a memory on your own machine"
+                    )

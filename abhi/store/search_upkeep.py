@@ -1,4 +1,4 @@
-"""Keep SQLite's search index in step with the records. Any number of processes may do so at once."""
+"""Keep the search index in step with the records. Any number of processes may do so at once."""
 
 import hashlib
 import time
@@ -11,8 +11,8 @@ import msgspec
 from abhi.model import kinds
 from abhi.recall.cues import describe_node, describe_turn
 from abhi.recall.index import Kind, Scope
-from abhi.store.database import Database
-from abhi.store.graph import SqliteGraph
+from abhi.store.engine import Engine
+from abhi.store.graph import SqlGraph
 
 KINDS: tuple[Kind, ...] = ("node", "turn")
 RECORD_KINDS: dict[Kind, kinds.Kind] = {"node": kinds.NODES, "turn": kinds.TURNS}
@@ -51,18 +51,22 @@ def sign_bits(vector: bytes) -> bytes:
     return int(b"0" + vector.translate(_SIGN_DIGITS), 2).to_bytes((len(vector) + 7) // 8)
 
 
+def required_terms(any_of: Sequence[str], scope: Scope) -> list[list[str]]:
+    """A record matches if it has one term of each list."""
+    marks = [[scope_term(column, value) for value in allowed] for column, allowed in scope.owners().items()]
+    return [list(any_of), *marks] if any_of else marks
+
+
 def matching(any_of: Sequence[str], scope: Scope) -> str:
     """An FTS5 query for the scope's records that have one of the terms. With no terms, the scope must set a limit."""
-    required = [any_of] if any_of else []
-    required += [[scope_term(column, value) for value in allowed] for column, allowed in scope.owners().items()]
-    return " AND ".join(f"({' OR '.join(map(_quoted, terms))})" for terms in required)
+    return " AND ".join(f"({' OR '.join(map(_quoted, terms))})" for terms in required_terms(any_of, scope))
 
 
 def _quoted(term: str) -> str:
     return '"' + term.replace('"', '""') + '"'
 
 
-def catch_up(db: Database, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
+def catch_up(db: Engine, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
     """Index what has changed, and say whether that is done. With nothing to do, no write lock is taken.
 
     With `seconds`, stop after the batch in which they run out.
@@ -74,43 +78,47 @@ def catch_up(db: Database, seconds: float | None = None, of: Sequence[Kind] = KI
     return True
 
 
-def keep_up_with_nodes(db: Database) -> None:
+def keep_up_with_nodes(db: Engine) -> None:
     """Index the latest nodes, unless that is more than one batch of work."""
     if (db.value("SELECT max(seq) FROM node") or 0) - _indexed_up_to(db, "node") <= _BATCH_ROWS:
         _index_new(db, "node")
 
 
-def is_current(db: Database) -> bool:
+def is_current(db: Engine) -> bool:
     behind = (f"SELECT 1 FROM {kind} WHERE seq > {_indexed_up_to(db, kind)}" for kind in KINDS)
     return not db.value(f"SELECT EXISTS (SELECT 1 FROM search_stale UNION ALL {' UNION ALL '.join(behind)})")
 
 
-def erase_deleted(db: Database) -> None:
+def forget_deleted(db: Engine) -> None:
+    while _refresh_stale(db):
+        pass
+
+
+def erase_deleted(db: Engine) -> None:
     """Drop every trace of deleted records: FTS5 keeps their terms until its segments are merged.
 
     The freed pages still hold them, so a purge goes on to VACUUM and to truncate the write-ahead log.
     """
-    while _refresh_stale(db):
-        pass
+    forget_deleted(db)
     with db.transaction(write=True):
         for kind in KINDS:
             db.run(f"INSERT INTO search_{kind}_terms (search_{kind}_terms) VALUES ('optimize')")
 
 
-def _indexed_up_to(db: Database, kind: Kind) -> int:
+def _indexed_up_to(db: Engine, kind: Kind) -> int:
     return int(db.value("SELECT seq FROM search_progress WHERE kind = ?", (kind,)))
 
 
-def _live(db: Database, kind: Kind, seqs: Sequence[int]) -> set[int]:
+def _live(db: Engine, kind: Kind, seqs: Sequence[int]) -> set[int]:
     return {seq for (seq,) in db.among(f"SELECT seq FROM {kind} WHERE live AND seq IN ()", seqs)}
 
 
-def _index_new(db: Database, kind: Kind) -> bool:
+def _index_new(db: Engine, kind: Kind) -> bool:
     """Index one batch, if there is one. Its text is cut into terms before the write lock is taken."""
     with db.transaction(write=False):
         start = _indexed_up_to(db, kind)
         rows = _rows_after(db, kind, start)
-        shown = SqliteGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
+        shown = SqlGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
         fields = {face.id: face.fields for face in shown}
     if not rows:
         return False
@@ -130,7 +138,7 @@ def _index_new(db: Database, kind: Kind) -> bool:
     return True
 
 
-def _rows_after(db: Database, kind: Kind, seq: int) -> list[Any]:
+def _rows_after(db: Engine, kind: Kind, seq: int) -> list[Any]:
     rows: list[Any] = []
     size = 0
     for row in db.each(
@@ -174,7 +182,7 @@ def _seconds(text: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _sketch(db: Database, kind: Kind, seqs: Sequence[int]) -> None:
+def _sketch(db: Engine, kind: Kind, seqs: Sequence[int]) -> None:
     rows = db.among(
         """SELECT data, model, kind, project, seq, ends, begins, agent_id, session_id
         FROM search_entry CROSS JOIN vector ON vector.key = text_key WHERE kind = ? AND seq IN ()""",
@@ -188,7 +196,7 @@ def _sketch(db: Database, kind: Kind, seqs: Sequence[int]) -> None:
     )
 
 
-def _refresh_stale(db: Database) -> bool:
+def _refresh_stale(db: Engine) -> bool:
     """Handle one batch of deletions and changed vectors, if there is one."""
     if not db.value("SELECT EXISTS (SELECT 1 FROM search_stale)"):
         return False

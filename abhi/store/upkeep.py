@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 from typing import Protocol
 
 from abhi.errors import WaggleError
-from abhi.store.database import Database
+from abhi.store.engine import Engine
 
 
 class Upkeep(Protocol):
@@ -22,13 +22,12 @@ class Upkeep(Protocol):
     def mark_scanned(self, rules: str, digests: Iterable[str]) -> None: ...
 
 
-class SqliteUpkeep:
-    def __init__(self, db: Database) -> None:
+class SqlUpkeep:
+    def __init__(self, db: Engine) -> None:
         self._db = db
 
     def keep_only(self, commits: Set[str], objects: Set[str]) -> tuple[int, int]:
         db = self._db
-        db.run("PRAGMA secure_delete = ON")
         dropped = []
         for table, column, kept in (
             ("revision", "id", commits),
@@ -38,8 +37,20 @@ class SqliteUpkeep:
             dropped.append([name for name in db.column(f"SELECT {column} FROM {table}") if name not in kept])
             db.among(f"DELETE FROM {table} WHERE {column} IN ()", dropped[-1])
         used = "SELECT text_key FROM node WHERE live UNION ALL SELECT text_key FROM turn WHERE live"
-        db.run(f"DELETE FROM vector WHERE key NOT IN ({used})")
+        db.run(f"DELETE FROM vector WHERE key IN (SELECT key FROM vector EXCEPT SELECT text_key FROM ({used}) AS used)")
         return len(dropped[0]), len(dropped[1])
+
+    def scanned(self, rules: str) -> set[str]:
+        return set(self._db.column("SELECT digest FROM scanned WHERE rules = ?", (rules,)))
+
+    def mark_scanned(self, rules: str, digests: Iterable[str]) -> None:
+        self._db.run_many("INSERT OR IGNORE INTO scanned VALUES (?, ?)", ((rules, digest) for digest in digests))
+
+
+class SqliteUpkeep(SqlUpkeep):
+    def keep_only(self, commits: Set[str], objects: Set[str]) -> tuple[int, int]:
+        self._db.run("PRAGMA secure_delete = ON")
+        return super().keep_only(commits, objects)
 
     def compact(self) -> None:
         from abhi.store.search_upkeep import erase_deleted
@@ -49,15 +60,9 @@ class SqliteUpkeep:
         ((blocked, _, _),) = self._db.all("PRAGMA wal_checkpoint(TRUNCATE)")
         if blocked:
             raise WaggleError(
-                f"another process kept reading {self._db.path}, so its log still holds deleted data",
+                f"another process kept reading {self._db.name}, so its log still holds deleted data",
                 "stop that process and run `waggle gc`",
             )
 
     def size(self) -> int:
         return int(self._db.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
-
-    def scanned(self, rules: str) -> set[str]:
-        return set(self._db.column("SELECT digest FROM scanned WHERE rules = ?", (rules,)))
-
-    def mark_scanned(self, rules: str, digests: Iterable[str]) -> None:
-        self._db.run_many("INSERT OR IGNORE INTO scanned VALUES (?, ?)", ((rules, digest) for digest in digests))

@@ -2,10 +2,14 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from abhi.model.kinds import DEFAULT_TENANT
 from abhi.store.database import Database
 from abhi.store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from abhi.store.protocol import Store
 
 
 def open_store(path: Path, tenant: str, author: str) -> SqliteStore:
@@ -22,6 +26,13 @@ def open_store(path: Path, tenant: str, author: str) -> SqliteStore:
         db.close()
         raise
     return SqliteStore(db)
+
+
+def open_postgres(url: str, tenant: str) -> "Store":
+    """Each tenant has a schema of its own, and a connection sees that schema alone."""
+    from abhi.store.postgres.store import PostgresStore
+
+    return PostgresStore.open(url, tenant)
 
 
 def tenant_path(path: Path, tenant: str) -> Path:
@@ -61,7 +72,8 @@ def _adopt(db: Database, author: str) -> None:
 
 def backups(path: Path) -> list[Path]:
     """The copies that migrating this database has left beside it."""
-    return sorted(other for other in path.parent.iterdir() if other.name.startswith(f"{path.name}.before-migration"))
+    beside = path.parent.iterdir() if path.parent.is_dir() else ()
+    return sorted(other for other in beside if other.name.startswith(f"{path.name}.before-migration"))
 
 
 def _back_up(path: Path) -> None:

@@ -39,6 +39,8 @@ def init_remote(
     from abhi.verbs.encrypting import new_passphrase
 
     remote = _described(workspace, url, name, endpoint)
+    if remote.kind == "server":
+        raise WaggleError("a server is not made from here", f"join it with `waggle clone {remote.url}`")
     view, path, keys = _checked(view), Path(remote.url), workspace.keys
     if recipients and not encrypt:
         raise WaggleError("--no-encrypt does not go with --recipient")
@@ -71,13 +73,15 @@ def init_remote(
 
 
 def add_remote(
-    workspace: Workspace, url: str, name: str = DEFAULT_NAME, *, view: View = EVERYTHING, endpoint: str = ""
+    workspace: Workspace, url: str, name: str = DEFAULT_NAME, *, view: View = EVERYTHING, endpoint: str = "", api_key: str = ""
 ) -> Remote:
     """Join a remote that exists, and keep its key. `view` narrows what this machine sends to it."""
     from abhi.remote import charter, single_file
 
     remote, view = _described(workspace, url, name, endpoint), _checked(view)
-    if remote.kind == "file":
+    if remote.kind == "server":
+        bounds, key = _greeted(remote.url, api_key, view), api_key.encode()
+    elif remote.kind == "file":
         link = single_file.FileLink(Path(remote.url), None, workspace.keys)
         link.fetch()
         bounds, key = link.source.view, link.source.audience.file_key if link.source.audience else b""
@@ -89,7 +93,7 @@ def add_remote(
         held, chosen = getattr(bounds, field), getattr(view, field)
         if held and chosen and held != chosen:
             raise WaggleError(f"{remote.url} holds only the {field} {held}, not {chosen}", "leave that option out")
-    remote = replace(remote, bounds=bounds, view=narrowed(bounds, view), encrypted=bool(key))
+    remote = replace(remote, bounds=bounds, view=narrowed(bounds, view), encrypted=bool(key) and remote.kind != "server")
     registry.add(workspace.store, remote, key)
     return remote
 
@@ -101,13 +105,20 @@ def clone(
     *,
     view: View = EVERYTHING,
     endpoint: str = "",
+    api_key: str = "",
     progress: Progress | None = None,
 ) -> Synced:
-    """Join a remote and pull it. What is here already stays. Running it again takes up a clone that broke off."""
+    """Join a remote and pull it. What is here already stays.
+
+    Running it again takes up a clone that broke off, or gives a server's remote a new `api_key`.
+    """
     known = registry.all_remotes(workspace.store).get(name)
     same = known and (known.url, known.endpoint) == (places.normalised(url), endpoint)
     if not (known and same and narrowed(known.view, _checked(view)) == known.view):
-        add_remote(workspace, url, name, view=view, endpoint=endpoint)
+        add_remote(workspace, url, name, view=view, endpoint=endpoint, api_key=api_key)
+    elif known.kind == "server" and api_key:
+        _greeted(known.url, api_key, known.view)
+        registry.replace_key(workspace.store, known, api_key.encode())
     return pull_remote(workspace, name, progress=progress)
 
 
@@ -133,12 +144,22 @@ def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | 
     return remote
 
 
+def _greeted(url: str, api_key: str, view: View) -> View:
+    """Try the key, and return the view that it limits this machine to."""
+    from abhi.remote.server import greet
+
+    projects = greet(url, api_key).projects
+    if projects and view.project and view.project not in projects:
+        raise WaggleError(f"this key reaches only {', '.join(projects)}, not {view.project}", "leave that option out")
+    return View(project=projects[0]) if len(projects) == 1 else EVERYTHING
+
+
 def _described(workspace: Workspace, url: str, name: str, endpoint: str) -> Remote:
     url = places.normalised(url)
     if endpoint and not url.startswith("s3://"):
         raise WaggleError("only an s3:// remote takes an endpoint")
     is_file = not places.is_bucket(url) and url.lower().endswith(".abhi") and not Path(url).is_dir()
-    kind: Literal["file", "objects"] = "file" if is_file else "objects"
+    kind: Literal["file", "objects", "server"] = "server" if places.is_server(url) else "file" if is_file else "objects"
     registry.check_unused(workspace.store, name)
     return Remote(name=name, url=url, kind=kind, endpoint=endpoint, branch=refs.current_branch(workspace.store))
 

@@ -42,6 +42,8 @@ class Sources:
 
     def open_file(self, name: str | os.PathLike[str]) -> Source | None:
         """None if there is no such file."""
+        if not self._workspace.opens_files:
+            return None
         try:
             path = Path(name).expanduser()
             if not os.fspath(name) or not path.exists():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from abhi.conflicts import Conflict
 from abhi.errors import WaggleError
@@ -21,7 +21,7 @@ from abhi.merge.strategy import Strategy
 from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.kinds import NODES, TEXT_FIELD
-from abhi.remote import places, registry
+from abhi.remote import places, registry, wire
 from abhi.remote.link import Fetched, Link, Progress, RemoteChangedError, Swept
 from abhi.remote.registry import Remote
 from abhi.snapshot import changes
@@ -142,6 +142,8 @@ def prune_remote(
     from abhi.remote.objects import ObjectsLink
 
     remote = _pushable(workspace, name, how)
+    if remote.kind == "server":
+        raise WaggleError(f"{remote.name} is a server, which keeps its own history", "run `waggle purge` there")
     if remote.kind == "file":
         return push(workspace, name, how, progress=progress)  # a file never holds replaced text
     link = ObjectsLink(workspace.store, remote, progress or _unwatched, skip_damage=everything)
@@ -165,6 +167,10 @@ def connected(
 
         with turn_at(Path(remote.url)):
             yield FileLink(Path(remote.url), registry.key_of(workspace.store, remote), workspace.keys)
+    elif remote.kind == "server":
+        from abhi.remote.server import ServerLink
+
+        yield ServerLink(workspace.store, remote, progress or _unwatched, dry_run=dry_run)
     else:
         from abhi.remote.objects import ObjectsLink
 
@@ -248,7 +254,8 @@ def _outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendi
     path = Path(remote.url)
     folder = None if places.is_bucket(remote.url) else path.parent if remote.kind == "file" else path
     source = Source(name="the working graph", format="working", snapshot=lambda: ours)
-    shared = share(workspace, source, remote.view, folder=folder)
+    view = wire.Projects(names=fetched.projects, **asdict(remote.view)) if fetched.projects else remote.view
+    shared = share(workspace, source, view, folder=folder, sift=bool(fetched.projects))
     merged = merge(theirs, shared.snapshot)
     found = _without_purged(workspace, merged)
     allowed = _check_secrets(workspace, remote, found, how) if any(found.values()) else 0

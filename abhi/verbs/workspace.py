@@ -43,6 +43,8 @@ class Workspace:
     Use one workspace from one thread at a time. Any number of workspaces and processes may share a database.
     """
 
+    opens_files = True  # whether a snapshot argument may be a path
+
     def __init__(
         self,
         db: str | os.PathLike[str] = DEFAULT_DB,
@@ -51,8 +53,11 @@ class Workspace:
         tenant: str = DEFAULT_TENANT,
         keys: Keys | None = None,
         recalling: Recalling | None = None,
+        url: str = "",
     ) -> None:
+        """With a PostgreSQL `url`, memory is there, and `db` only says in which folder to look for ignore rules."""
         self.db = Path(db).expanduser()
+        self.url = url  # may hold a password
         self.tenant = tenant
         self.keys = keys or Keys()
         self.recalling = recalling or Recalling()
@@ -81,21 +86,24 @@ class Workspace:
 
     def for_another_thread(self) -> "Workspace":
         """A workspace on the same database, which shares this one's model."""
-        other = Workspace(self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling)
+        other = Workspace(self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling, url=self.url)
         other.model = self.model
         return other
 
     @property
     def store(self) -> "Store":
         if self._store is None:
-            from abhi.verbs.opening import open_store
+            from abhi.verbs import opening
 
-            self._store = open_store(self.db, self.tenant, self.author)
+            if self.url:
+                self._store = opening.open_postgres(self.url, self.tenant)
+            else:
+                self._store = opening.open_store(self.db, self.tenant, self.author)
         return self._store
 
     @property
     def has_store(self) -> bool:
-        return self._store is not None or self.db.exists()
+        return self._store is not None or bool(self.url) or self.db.exists()
 
     def close(self) -> None:
         if self._store is not None:

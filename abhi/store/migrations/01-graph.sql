@@ -3,7 +3,7 @@
 -- the record that they are a face of. A write replaces the row, so `seq` only grows.
 CREATE TABLE node (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB,
-    live INTEGER NOT NULL, conflict INTEGER NOT NULL, private INTEGER NOT NULL, text_key BLOB,
+    live BOOLEAN NOT NULL, conflict BOOLEAN NOT NULL, private BOOLEAN NOT NULL, text_key BLOB,
     project TEXT, agent_id TEXT, session_id TEXT, node_type TEXT, label TEXT,
     created_at TEXT, updated_at TEXT, valid_from TEXT, valid_to TEXT
 );
@@ -16,7 +16,7 @@ CREATE INDEX node_scope ON node (project, node_type, updated_at) WHERE live;
 -- An edge is live when it is not deleted and both its ends are live.
 CREATE TABLE edge (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB,
-    live INTEGER NOT NULL, conflict INTEGER NOT NULL, deleted INTEGER NOT NULL,
+    live BOOLEAN NOT NULL, conflict BOOLEAN NOT NULL, deleted BOOLEAN NOT NULL,
     source_id TEXT, target_id TEXT, relationship TEXT, weight REAL
 );
 CREATE INDEX edge_faces ON edge (record) WHERE record IS NOT NULL;
@@ -27,7 +27,7 @@ CREATE INDEX edge_target ON edge (target_id);
 
 CREATE TABLE turn (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB,
-    live INTEGER NOT NULL, conflict INTEGER NOT NULL, private INTEGER NOT NULL, text_key BLOB,
+    live BOOLEAN NOT NULL, conflict BOOLEAN NOT NULL, private BOOLEAN NOT NULL, text_key BLOB,
     project TEXT, agent_id TEXT, session_id TEXT, turn_index INTEGER, role TEXT, observed_at TEXT
 );
 CREATE INDEX turn_faces ON turn (record) WHERE record IS NOT NULL;
@@ -37,13 +37,13 @@ CREATE INDEX turn_private ON turn (id) WHERE private;
 CREATE INDEX turn_order ON turn (session_id, project, turn_index) WHERE live;
 
 CREATE TABLE context_window (
-    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB, live INTEGER NOT NULL, conflict INTEGER
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB, live BOOLEAN NOT NULL, conflict BOOLEAN
 );
 CREATE TABLE window_edge (
-    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB, live INTEGER NOT NULL, conflict INTEGER
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB, live BOOLEAN NOT NULL, conflict BOOLEAN
 );
 CREATE TABLE repo (
-    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB, live INTEGER NOT NULL, conflict INTEGER
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT, line BLOB, live BOOLEAN NOT NULL, conflict BOOLEAN
 );
 
 -- The records written since the last commit, each with the line that it had in that commit.

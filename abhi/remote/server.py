@@ -1,0 +1,132 @@
+"""A team server as a remote. It sends the chunks that this machine lacks, and is sent the lines that changed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+from abhi import limits
+from abhi.errors import DamagedError, WaggleError
+from abhi.model import shapes
+from abhi.model.kinds import KINDS, Kind
+from abhi.remote import calling, cargo, registry, wire
+from abhi.remote.link import Fetched, Progress, Traffic
+from abhi.remote.registry import Remote
+from abhi.snapshot import changes
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot import tree as trees
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.vectors import Held, Pooled
+from abhi.store.protocol import Store
+
+if TYPE_CHECKING:
+    from abhi.crypto.identity import PublicKey
+
+_KNOWN = "chunks"  # the name under which the digests of the last exchange are kept
+_LISTED = 5
+
+
+def greet(url: str, key: str) -> wire.Hello:
+    if not (key and key.isascii() and key.isprintable()):
+        raise WaggleError(
+            f"{url} needs an API key", "put it in WAGGLE_API_KEY, or in a file that WAGGLE_API_KEY_FILE names"
+        )
+    return wire.decode(calling.post(url, wire.HELLO, key, None, Traffic()), wire.Hello)
+
+
+class ServerLink:
+    def __init__(self, store: Store, remote: Remote, progress: Progress, *, dry_run: bool = False) -> None:
+        self.traffic = Traffic()
+        self._store, self._remote, self._progress, self._dry_run = store, remote, progress, dry_run
+        self._key = registry.key_of(store, remote).decode()
+        self._frames: dict[str, bytes] = {}  # that arrived and are not in the store
+        self._vectors = Held()
+        self._fetched = Snapshot()
+
+    def fetch(self) -> Fetched:
+        store, name = self._store, f"the server {self._remote.url}"
+        known = registry.indexes(store, self._remote).get(_KNOWN, "").split()
+        held = {*known, *self._frames} - set(store.objects.missing(set(known) - self._frames.keys()))
+        while True:  # each page comes with the tree as it is then, so the last one gives a whole state
+            asked = wire.Fetch(sorted(held), vectors=self._remote.view.embeddings)
+            page = wire.decode(self._post(wire.FETCH, asked), wire.Page)
+            listed = Snapshot(trees.empty() | page.tree, fresh={key: one.frame for key, one in page.parcels.items()})
+            arrived = self._take(listed, page.parcels, page.parcels.keys() - held)
+            held |= arrived
+            wanted = _digests(listed)
+            self._remember(wanted & held)
+            self._progress("Receiving", len(wanted & held), len(wanted))
+            if wanted <= held:
+                break
+            if not arrived:
+                raise DamagedError(f"{name} lists chunks that it does not send", "run `waggle fsck` there")
+        vectors = Pooled(self._vectors, store.vectors)
+        self._fetched = Snapshot(listed.tree, store.objects.frames, self._frames, vectors, name)
+        return Fetched(self._fetched, projects=page.projects)
+
+    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
+        found = changes.between(self._fetched, snapshot)
+        dropped = {kind: [id for id, change in by_id.items() if not change.new] for kind, by_id in found.items()}
+        batches, refused = list(_batches(found)), []
+        for number, batch in enumerate(batches, start=1):
+            push = wire.Push({kind: chunks.join(run) for kind, run in batch.items()}, dropped)
+            refused += wire.decode(self._post(wire.PUSH, push), wire.Receipt).refused
+            self._progress("Sending", number, len(batches))
+        self._keep(snapshot)
+        if refused:
+            raise WaggleError(
+                f"{self._remote.url} took all but {len(refused)} records, which lie outside this key's projects there: "
+                + ", ".join(refused[:_LISTED]),
+                "they stay on this machine; a key for their project can send them",
+            )
+
+    def admit(self, recipients: "Sequence[PublicKey]") -> None:
+        raise WaggleError("a server lets people in by API key", "run `waggle create-api-key` there")
+
+    def _post(self, route: str, message: object) -> bytes:
+        return calling.post(self._remote.url, route, self._key, message, self.traffic)
+
+    def _take(self, listed: Snapshot, parcels: dict[str, wire.Parcel], new: set[str]) -> set[str]:
+        """Check the new chunks, then put each in the store or, if it must not stay, in memory."""
+        store, url = self._store, self._remote.url
+        wanted = {kind: [chunk for chunk in listed.tree[kind] if chunk.digest in new] for kind in KINDS}
+        packed = sum(len(parcel.frame) for parcel in parcels.values())
+        limits.check_expansion(url, packed, sum(chunk.size for some in wanted.values() for chunk in some))
+        taken = set()
+        with nullcontext() if self._dry_run else store.writing():
+            for kind in KINDS:
+                for chunk, data in listed.read(kind, wanted[kind]):
+                    shapes.decode(kind, data, url)
+                    parcel, keep = parcels[chunk.digest], not self._dry_run and cargo.may_keep(store, kind, data)
+                    (store.objects.put_frames if keep else self._frames.update)({chunk.digest: parcel.frame})
+                    for model, rows in cargo.unpack_vectors(kind, data, parcel.vectors).items():
+                        (store.vectors if keep else self._vectors).put(model, rows)
+                    taken.add(chunk.digest)
+        return taken
+
+    def _keep(self, snapshot: Snapshot) -> None:
+        """Unless others pushed too, the server now has these very chunks, so they need not be fetched back."""
+        cargo.keep_chunks(self._store, snapshot, set(self._store.objects.missing(_digests(snapshot))))
+        self._remember(_digests(snapshot))
+
+    def _remember(self, digests: set[str]) -> None:
+        if not self._dry_run:
+            registry.keep_indexes(self._store, self._remote, {_KNOWN: " ".join(sorted(digests))})
+
+
+def _digests(snapshot: Snapshot) -> set[str]:
+    return {chunk.digest for listed in snapshot.tree.values() for chunk in listed}
+
+
+def _batches(found: Changes) -> Iterator[dict[Kind, list[bytes]]]:
+    """Nodes go before their edges, so a push that breaks off leaves the server whole."""
+    batch: dict[Kind, list[bytes]] = {}
+    size = 0
+    for kind in KINDS:
+        for line in filter(None, (change.new for change in found[kind].values())):
+            if size >= wire.PUSH_BYTES:
+                yield batch
+                batch, size = {}, 0
+            batch.setdefault(kind, []).append(line)
+            size += len(line)
+    yield batch

@@ -1,0 +1,162 @@
+"""The parts of the search index that are the same on every SQL engine."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from abhi.recall.cues import Traits
+from abhi.recall.embedding import Vectors
+from abhi.recall.index import Candidate, Kind, Link, Scope, Seqs, Span
+from abhi.store.engine import Engine
+from abhi.store.search_upkeep import sign_bits
+
+_FAVOUR = 0.06  # of the bits, which is worth about 0.2 in cosine
+_TRAITS = msgspec.msgpack.Decoder(Traits)
+_BESIDE = """(SELECT other.seq FROM search_entry AS other INDEXED BY search_entry_order
+    WHERE other.kind = entry.kind AND other.project = entry.project AND other.session_id = entry.session_id
+    AND (other.position, other.begins, other.seq) {0} (entry.position, entry.begins, entry.seq)
+    ORDER BY other.position {1}, other.begins {1}, other.seq {1} LIMIT 1)"""
+_NEIGHBOURS = {"node": "NULL, NULL", "turn": f"{_BESIDE.format('<', 'DESC')}, {_BESIDE.format('>', 'ASC')}"}
+_REPLACED = """EXISTS (SELECT 1 FROM node AS ended CROSS JOIN edge ON edge.target_id = ended.id
+    WHERE ended.seq = entry.seq AND edge.live AND edge.relationship IN ('updates', 'contradicts'))"""
+_EDGE_ENDS = (("source_id", "target_id"), ("target_id", "source_id"))
+
+
+class SqlSearchIndex(ABC):
+    """An engine adds how terms are found, and the pieces of SQL below."""
+
+    WANTED: str  # a table called `wanted`, with a `value` for each number of the JSON list `:seqs`, in order
+    SPANS: str  # a table called `span`, with a `value` for each pair of the JSON list `:spans`
+    JOINED: str  # the column `seq` as one text, with commas between
+
+    def __init__(self, db: Engine) -> None:
+        self._db = db
+
+    @abstractmethod
+    def _hamming_distance(self) -> str:
+        """From an entry's sketch to `:bits`."""
+
+    def size(self, kind: Kind, scope: Scope) -> int:
+        where, values = _filter(kind, scope, times=False)
+        query = f"SELECT count(*) FROM search_entry AS entry INDEXED BY search_entry_order WHERE {where}"
+        return int(self._db.value(query, values))
+
+    def nearest(
+        self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, favoured: Sequence[Span] = ()
+    ) -> list[int]:
+        where, values = _filter(kind, scope)
+        bits = sign_bits((vector > 0).tobytes())
+        distance = self._hamming_distance()
+        if favoured:
+            distance += f" - {int(len(vector) * _FAVOUR)} * {_began_within(favoured)}"
+        return self._db.column(
+            f"""SELECT seq FROM search_sketch AS entry
+            WHERE model = :model AND {where} AND length(bits) = {len(bits)}
+            ORDER BY {distance}, seq LIMIT :limit""",
+            values | {"model": model, "bits": bits, "limit": limit},
+        )
+
+    def during(self, kind: Kind, scope: Scope, spans: Sequence[Span]) -> Seqs:
+        where, values = _filter(kind, scope, times=False)
+        start, end = (f"CAST(span.value ->> {place} AS DOUBLE PRECISION)" for place in (0, 1))
+        return self._seqs(
+            f"""SELECT seq FROM {self.SPANS} CROSS JOIN search_entry AS entry INDEXED BY search_entry_time
+            ON entry.begins >= {start} AND entry.begins < {end} WHERE {where}""",
+            values | {"spans": _json(spans)},
+        )
+
+    def visible(self, kind: Kind, scope: Scope, seqs: Seqs, limit: int) -> list[int]:
+        where, values = _filter(kind, scope, by_key=True)
+        query = f"SELECT seq FROM {self.WANTED} CROSS JOIN search_entry AS entry ON seq = wanted.value WHERE {where}"
+        found: list[int] = []
+        # Most records are visible, so the first stretch is nearly always the only one.
+        for start in range(0, len(seqs), 2 * limit):
+            stretch = seqs[start : start + 2 * limit].tolist()
+            allowed = set(self._db.column(query, values | {"seqs": _json(stretch)}))
+            found += [seq for seq in stretch if seq in allowed]
+            if len(found) >= limit:
+                break
+        return found[:limit]
+
+    def candidates(self, kind: Kind, scope: Scope, seqs: Sequence[int], model: str | None) -> list[Candidate]:
+        where, values = _filter(kind, scope, by_key=True)
+        # The join with the record's own table hides what was deleted since the index last caught up.
+        rows = self._db.all(
+            f"""SELECT entry.seq, record.id, entry.project, entry.session_id, begins, updated, traits,
+                (SELECT data FROM vector WHERE vector.key = entry.text_key AND model = :model), {_NEIGHBOURS[kind]}
+            FROM {self.WANTED}
+            CROSS JOIN search_entry AS entry ON entry.seq = wanted.value
+            CROSS JOIN {kind} AS record ON record.seq = entry.seq
+            WHERE {where} AND record.live""",
+            values | {"seqs": _json(seqs), "model": model},
+        )
+        found = {
+            seq: Candidate(seq, id, project, session_id, begins, updated, _TRAITS.decode(traits), *rest)
+            for seq, id, project, session_id, begins, updated, traits, *rest in rows
+        }
+        return [found[seq] for seq in seqs if seq in found]
+
+    def links(self, seqs: Sequence[int], limit: int) -> list[Link]:
+        return [
+            Link(*row)
+            for near, far in _EDGE_ENDS
+            for seq in seqs
+            for row in self._db.all(
+                f"""SELECT origin.seq, other.seq, relationship, coalesce(weight, 1.0) {_edges(near, far)}
+                AND origin.seq = ? ORDER BY weight DESC, edge.seq DESC LIMIT ?""",
+                (seq, limit),
+            )
+        ]
+
+    def degrees(self, seqs: Sequence[int]) -> dict[int, int]:
+        counts = (f"(SELECT count(*) {_edges(near, far)} AND origin.seq = wanted.value)" for near, far in _EDGE_ENDS)
+        query = f"SELECT wanted.value, {' + '.join(counts)} FROM {self.WANTED}"
+        return dict(self._db.all(query, {"seqs": _json(seqs)}))
+
+    def _seqs(self, query: str, values: dict[str, Any]) -> Seqs:
+        """Read a long column as one string, which is several times faster than row by row."""
+        joined = self._db.value(f"SELECT {self.JOINED} FROM ({query}) AS found", values)
+        return np.fromstring(joined or "", dtype=np.int64, sep=",")
+
+
+def _json(values: Sequence[Any]) -> str:
+    return msgspec.json.encode(values).decode()
+
+
+def _began_within(spans: Sequence[Span]) -> str:
+    """1 or 0. The latest span is tried first, so that most rows are settled by a comparison or two."""
+    cases = (
+        f"WHEN begins >= {end:f} THEN 0 WHEN begins >= {start:f} THEN 1"
+        for start, end in sorted(spans, key=lambda span: span[1], reverse=True)
+    )
+    return f"CASE {' '.join(cases)} ELSE 0 END"
+
+
+def _edges(near: str, far: str) -> str:
+    return f"""FROM node AS origin CROSS JOIN edge ON edge.{near} = origin.id
+        CROSS JOIN node AS other ON other.id = edge.{far} WHERE edge.live AND other.live"""
+
+
+def _filter(kind: Kind, scope: Scope, *, times: bool = True, by_key: bool = False) -> tuple[str, dict[str, Any]]:
+    """A condition on the table named `entry`, and its values.
+
+    `by_key` is for a lookup of given rows: a unary plus keeps SQLite from scanning the scope's index for each.
+    """
+    entry = "+entry" if by_key else "entry"
+    conditions = ["entry.kind = :kind"]
+    values: dict[str, Any] = {"kind": kind}
+    for column, allowed in scope.owners().items():
+        named = {f"{column}{number}": value for number, value in enumerate(allowed)}
+        conditions.append(f"{entry}.{column} IN ({', '.join(f':{name}' for name in named)})")
+        values |= named
+    values["moment"] = scope.as_of.timestamp() if scope.as_of else time.time()
+    if times and scope.as_of:
+        conditions.append("+entry.begins <= :moment")
+    if times and not scope.include_invalidated:
+        replaced = f" OR {_REPLACED}" if scope.include_replaced and kind == "node" else ""
+        conditions.append(f"(entry.ends IS NULL OR entry.ends > :moment{replaced})")
+    return " AND ".join(conditions), values

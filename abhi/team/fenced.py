@@ -1,0 +1,192 @@
+"""A Store as a key sees it. Under a project limit, whatever is not written here is refused, so a new query is too."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
+
+from abhi.model import line as lines
+from abhi.model.face import Face
+from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
+from abhi.recall.index import Link, Scope, SearchIndex
+from abhi.snapshot.changes import Changes
+from abhi.store.engine import NO_LIMIT
+from abhi.store.listing import Tie
+from abhi.store.protocol import Store
+from abhi.store.rows import refuse_private
+from abhi.team.fence import Fence
+from abhi.team.grants import ForbiddenError, Grant
+
+_ANY_TIME = Scope(include_invalidated=True)
+_LOOK_AHEAD = 2_000  # rows read to fill a short list, when the query cannot filter by project
+
+
+def as_granted(store: Store, grant: Grant) -> Store:
+    whole = _Through(store, graph=_Through(store.graph, write=_checked_write(store, grant)))
+    return cast(Store, _FencedStore(cast(Store, whole), Fence(store.graph, grant.projects)) if grant.projects else whole)
+
+
+def _checked_write(store: Store, grant: Grant) -> Callable[..., None]:
+    def write(changes: Changes, *, committed: bool = False) -> None:
+        grant.require_writing()
+        refuse_private(changes)
+        store.graph.write(changes, committed=committed)
+
+    return write
+
+
+class _Through:
+    """Another object, with some attributes replaced."""
+
+    def __init__(self, inner: object, **replaced: object) -> None:
+        vars(self).update(replaced, _inner=inner)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+
+class _Only:
+    """The named attributes of another object, and no others."""
+
+    def __init__(self, inner: object, *names: str) -> None:
+        vars(self).update({name: getattr(inner, name) for name in names})
+
+    def __getattr__(self, name: str) -> Any:
+        raise ForbiddenError("a key that is limited to projects cannot do this", "use a key for the whole tenant")
+
+
+def _narrowing(inner: object, fence: Fence, *names: str) -> dict[str, Callable[..., Any]]:
+    """These methods of `inner`, each of which takes a Scope, with that scope cut down to the fence."""
+
+    def narrowed(value: Any) -> Any:
+        return fence.narrowed(value) if isinstance(value, Scope) else value
+
+    def wrapped(method: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *placed, **named: method(
+            *map(narrowed, placed), **{name: narrowed(value) for name, value in named.items()}
+        )
+
+    return {name: wrapped(getattr(inner, name)) for name in names}
+
+
+class _FencedStore(_Only):
+    def __init__(self, store: Store, fence: Fence) -> None:
+        super().__init__(store, "name", "writing", "reading")
+        self.graph = _FencedGraph(store, fence)
+        self.listing = _FencedListing(store, fence, self.graph)
+        self.indexing = _FencedIndexing(store, fence)
+        self.vectors = _Only(store.vectors, "models", "get")  # found by a text that the caller has already
+        self.settings = _Only(store.settings, "get")  # an edit notes the branch that it was made on
+        self.journal = _Only(store.journal, "append", "remember")
+
+
+class _FencedGraph(_Only):
+    def __init__(self, store: Store, fence: Fence) -> None:
+        self._graph, self._listing, self._fence = store.graph, store.listing, fence
+        self._scope = Scope(projects=fence.projects)
+
+    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
+        return self._fence.lines(kind, ids)
+
+    def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
+        return {face.id: face for face in self.inside(kind, self._graph.faces(kind, ids).values())}
+
+    def inside(self, kind: Kind, shown: Iterable[Face]) -> list[Face]:
+        found = list(shown)
+        if kind == EDGES:  # an edge may be a face of a node's record
+            nodes = self._fence.nodes_among(end for face in found for end in face.ends)
+            return [face for face in found if nodes.issuperset(face.ends)]
+        records = self.lines(kind, {face.record for face in found})
+        return [face for face in found if face.record in records]
+
+    def complete(self, kind: Kind, prefix: str, limit: int) -> list[str]:
+        return sorted(self.faces(kind, self._graph.complete(kind, prefix, _LOOK_AHEAD)))[:limit]
+
+    def write(self, changes: Changes, *, committed: bool = False) -> None:
+        inside, outside = self._fence.sift(changes)
+        if any(outside.values()):
+            raise self._fence.refusal()
+        self._graph.write(inside, committed=committed)
+
+    def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
+        found = self._graph.contested(resolved=resolved)
+        return [(kind, line) for kind, line in found if self.lines(kind, [lines.key(line).id])]
+
+    def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
+        return self.inside(EDGES, self._graph.edges_at(node_ids))
+
+    def count(self, kind: Kind) -> int:
+        if kind in TEXT_FIELD:
+            return sum(self.tally(kind, "project").values())
+        if kind == EDGES:
+            return len(self._listing.ties_within(self._scope))
+        return len(self.faces(kind, self._ids(kind)))
+
+    def tally(self, kind: Kind, column: str) -> dict[str, int]:
+        return self._graph.tally(kind, column, self._fence.projects)
+
+    def most_connected(self, limit: int) -> dict[str, int]:
+        ties = self._listing.ties_within(self._scope)
+        counts = Counter(end for tie in ties for end in (tie.source_id, tie.target_id))
+        best = sorted(counts, key=lambda id: (-counts[id], id))[:limit]
+        return {id: counts[id] for id in best if self.faces(NODES, [id])}
+
+    def most_recent(self, limit: int) -> list[str]:
+        return [id for id in self._listing.node_ids(self._scope, limit=limit) if self.faces(NODES, [id])]
+
+    def all_lines(self, kind: Kind) -> Iterable[bytes]:
+        return self.lines(kind, self._ids(kind)).values()
+
+    def _ids(self, kind: Kind) -> list[str]:
+        return [lines.key(line).id for line in self._graph.all_lines(kind)]
+
+
+class _FencedListing(_Only):
+    def __init__(self, store: Store, fence: Fence, graph: _FencedGraph) -> None:
+        self._listing, self._fence, self._graph = store.listing, fence, graph
+        scoped = ("node_ids", "ending_after", "turn_ids", "latest_turns", "ties_within")
+        vars(self).update(_narrowing(store.listing, fence, *scoped))
+
+    def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:
+        self._fence.narrowed(Scope(projects=(project,)))
+        turn = self._listing.turn_before(project, session_id, index)
+        return turn if turn and self._graph.inside(TURNS, [turn]) else None
+
+    def ties(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[Tie]:
+        found = self._listing.ties(node_ids, relationships)
+        nodes = self._fence.nodes_among(end for tie in found for end in (tie.source_id, tie.target_id))
+        return [tie for tie in found if tie.source_id in nodes and tie.target_id in nodes]
+
+    def edges_since(self, time: str, limit: int) -> list[Face]:
+        return self._graph.inside(EDGES, self._listing.edges_since(time, NO_LIMIT))[:limit]
+
+    def conversations(self, kind: Kind) -> dict[tuple[str, str], int]:
+        found = self._listing.conversations(kind)
+        return {scope: count for scope, count in found.items() if scope[0] in self._fence.projects}
+
+
+class _FencedIndexing(_Only):
+    def __init__(self, store: Store, fence: Fence) -> None:
+        # A backlog's texts go to the embedding model alone.
+        super().__init__(store.indexing, "catch_up", "keep_up_with_nodes", "is_current", "backlog", "settle")
+        self._indexing, self._fence = store.indexing, fence
+        vars(self).update(_narrowing(store.indexing, fence, "nodes_with"))
+
+    def index(self) -> "_FencedIndex":
+        return _FencedIndex(self._indexing.index(), self._fence)
+
+
+class _FencedIndex(_Only):
+    def __init__(self, inner: SearchIndex, fence: Fence) -> None:
+        self._inner, self._scope = inner, fence.narrowed(_ANY_TIME)
+        vars(self).update(_narrowing(inner, fence, "size", "postings", "nearest", "during", "visible", "candidates"))
+
+    def links(self, seqs: Sequence[int], limit: int) -> list[Link]:
+        found = self._inner.links(seqs, limit)
+        ends = sorted({seq for link in found for seq in (link.origin, link.other)})
+        inside = {node.seq for node in self._inner.candidates("node", self._scope, ends, None)}
+        return [link for link in found if link.origin in inside and link.other in inside]
+
+    def degrees(self, seqs: Sequence[int]) -> dict[int, int]:
+        linked = [seq for seq, edges in self._inner.degrees(seqs).items() if edges]
+        counts = Counter(link.origin for link in self.links(linked, NO_LIMIT))
+        return {seq: counts[seq] for seq in seqs}

@@ -1,0 +1,105 @@
+"""migrate-sqlite: moving a memory into a tenant, with its history, and proving that it arrived."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec import Struct
+
+from abhi.errors import NotFoundError, WaggleError
+from abhi.history import commits
+from abhi.model.kinds import DEFAULT_TENANT, NODES, TURNS
+from abhi.snapshot.changes import Change, Changes
+from abhi.store.database import Database
+from abhi.store.rows import TABLES
+from abhi.store.sql import SqlStore
+from abhi.verbs.checking import fsck
+from abhi.verbs.workspace import Workspace
+
+_ROWS_AT_ONCE = 2000
+# The tables that hold nothing of an engine's own. The graph's rows are made anew from its lines.
+_COPIED = {
+    "pending": "kind, id, old",
+    "vector": "model, key, data",
+    "vector_model": "name, dim",
+    "object": "digest, frame",
+    "revision": "id, body",
+}
+_OF_ONE_MACHINE = ("remote/", "remote-key/", "remote-index/", "copy/")  # settings: its remotes' keys, and its paths
+
+
+class Moved(Struct, frozen=True):
+    tenant_id: str
+    content_hash: str  # the same on both sides
+    nodes: int
+    transcripts: int
+    commits: int
+
+
+def move_in(target: Workspace, path: Path) -> Moved:
+    """Copy the memory at `path` into the workspace's tenant, which must be empty. The file is not changed.
+
+    The tenant is checked as `fsck` checks it before the one transaction commits. What `undo` reaches stays behind.
+    """
+    if not path.is_file():
+        raise NotFoundError(f"there is no database at {path}")
+    with TemporaryDirectory() as scratch:  # opening a database brings it up to date, so a copy is opened
+        copy = Path(scratch, "memory.db")
+        with closing(Database(path, read_only=True)) as original:
+            original.copy_to(str(copy))
+            tenant = _tenant_in(original, target.tenant)
+        with Workspace(copy, tenant=tenant, author=target.author) as source:
+            return _move(source, target, path)
+
+
+def _tenant_in(db: Database, wanted: str) -> str:
+    """A database of waggle-mcp 0.0.1 may hold several."""
+    if "schema_migrations" not in db.tables():
+        return DEFAULT_TENANT
+    from abhi.store import reference
+
+    held = reference.tenants(db)
+    if len(held) > 1 and wanted not in held:
+        raise WaggleError(f"{db.name} holds several tenants: {', '.join(held)}", "give one of them as --tenant-id")
+    return held[0] if len(held) == 1 else wanted
+
+
+def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
+    old, new = source.store, target.store
+    assert isinstance(old, SqlStore) and isinstance(new, SqlStore)
+    if old.graph.has_private():
+        raise WaggleError(
+            f"{path} holds private memories, which its history would carry to the server",
+            "send the rest with `waggle sync`, which leaves them out",
+        )
+    expected = commits.working(old).content_hash
+    with new.writing():
+        if new.objects.commit_ids() or new.graph.pending() != {kind: {} for kind in TABLES}:
+            raise WaggleError(
+                f"the tenant {target.tenant} holds a memory already", "choose a new tenant, or merge with `waggle pull`"
+            )
+        for kind, table in TABLES.items():
+            for rows in _batches(old.db.each(f"SELECT id, line FROM {table} WHERE line IS NOT NULL ORDER BY seq")):
+                arrivals: Changes = {kind: {id: Change(None, line) for id, line in rows}}
+                new.graph.write(arrivals, committed=True)
+        for table, columns in _COPIED.items():
+            for rows in _batches(old.db.each(f"SELECT {columns} FROM {table}")):
+                new.db.run_many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        for name, value in old.settings.under("").items():
+            if not name.startswith(_OF_ONE_MACHINE):
+                new.settings.set(name, value)
+        arrived = fsck(target)
+        if not arrived.valid or arrived.content_hash != expected:
+            cause = arrived.errors[0] if arrived.errors else "its content hash differs"
+            raise WaggleError(f"the copy failed its check, so nothing was moved: {cause}", f"run `waggle fsck --db {path}`")
+        counts = new.graph.count(NODES), new.graph.count(TURNS), len(new.objects.commit_ids())
+    return Moved(target.tenant, expected, *counts)
+
+
+def _batches(rows: Iterable[Any]) -> Iterator[list[Any]]:
+    rest = iter(rows)
+    while batch := list(islice(rest, _ROWS_AT_ONCE)):
+        yield batch

@@ -1,0 +1,107 @@
+"""What a server process shares among its calls: open connections, and one embedding model."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from abhi.errors import WaggleError
+from abhi.store.engine import Engine, UnavailableError
+from abhi.team.fenced import as_granted
+from abhi.team.grants import ForbiddenError, Grant
+from abhi.team.registry import open_registry
+from abhi.verbs.workspace import Workspace
+
+_IDLE_STORES = 16  # of all tenants together
+
+
+class _Served(Workspace):
+    """A workspace for one call. It has no path, and no way to open another store."""
+
+    opens_files = False
+
+    def __init__(self, own: Workspace, grant: Grant) -> None:
+        self.tenant, self.recalling, self.model, self.keys = grant.tenant, own.recalling, own.model, own.keys
+        self.author, self._store = grant.author, as_granted(own.store, grant)
+
+    def for_another_thread(self) -> Workspace:
+        raise ForbiddenError("a call to a server has one connection")
+
+    def close(self) -> None:
+        """The connection is the service's."""
+
+
+class Service:
+    """Any thread may use it. A connection is tried before it is lent, so a restarted database costs no failed call."""
+
+    def __init__(self, template: Workspace) -> None:
+        self._template, self.model = template, template.model
+        self._lock = threading.Lock()
+        self._workspaces: list[Workspace] = []  # idle, the longest so first
+        self._registries: list[Engine] = []
+
+    @contextmanager
+    def registry(self) -> Iterator[Engine]:
+        db = self._idle_registry() or open_registry(self._template)
+        try:
+            yield db
+        finally:
+            with self._lock:
+                self._registries.append(db)
+
+    @contextmanager
+    def tenant(self, tenant_id: str) -> Iterator[Workspace]:
+        """All of a tenant's memory, for the server's own work."""
+        workspace = self._idle_workspace(tenant_id)
+        try:
+            if _has_private(workspace):
+                raise WaggleError(
+                    f"the tenant {tenant_id} holds private memories, so it is not served",
+                    "make a new tenant, and fill it with `waggle sync`, which leaves them out",
+                )
+            yield workspace
+        finally:
+            with self._lock:
+                self._workspaces.append(workspace)
+                if len(self._workspaces) > _IDLE_STORES:
+                    self._workspaces.pop(0).close()
+
+    @contextmanager
+    def granted(self, grant: Grant) -> Iterator[Workspace]:
+        """What a caller may reach, and nothing else."""
+        with self.tenant(grant.tenant) as own:
+            yield _Served(own, grant)
+
+    def close(self) -> None:
+        with self._lock:
+            idle: list[Workspace | Engine] = [*self._workspaces, *self._registries]
+            self._workspaces, self._registries = [], []
+        for one in idle:
+            one.close()
+
+    def _idle_registry(self) -> Engine | None:
+        with self._lock:
+            db = self._registries.pop() if self._registries else None
+        if db:
+            with suppress(UnavailableError):
+                db.value("SELECT 1")
+                return db
+            db.close()
+        return None
+
+    def _idle_workspace(self, tenant_id: str) -> Workspace:
+        with self._lock:
+            for workspace in reversed(self._workspaces):
+                if workspace.tenant == tenant_id:
+                    self._workspaces.remove(workspace)
+                    return workspace
+        workspace = self._template.for_another_thread()
+        workspace.tenant = tenant_id
+        return workspace
+
+
+def _has_private(workspace: Workspace) -> bool:
+    try:
+        return workspace.store.graph.has_private()
+    except UnavailableError:
+        workspace.close()  # the store opens again
+        return workspace.store.graph.has_private()

@@ -1,0 +1,88 @@
+"""The server's side of a sync: handing out what a key may read, and merging in what it may write."""
+
+from abhi import limits
+from abhi.errors import WaggleError
+from abhi.history import commits
+from abhi.model import line as lines
+from abhi.model import shapes
+from abhi.model.kinds import KINDS, TEXT_FIELD, Kind
+from abhi.model.record import union
+from abhi.remote import cargo, wire
+from abhi.snapshot import changes
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.store.protocol import Store
+from abhi.store.rows import refuse_private
+from abhi.team.fence import Fence
+from abhi.team.grants import Grant
+from abhi.verbs.local import shareable
+from abhi.verbs.pulls import pull_snapshot
+from abhi.views.private import Private
+from abhi.views.restrict import restrict
+
+PAGE_BYTES = 32 * limits.MIB
+
+
+def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
+    """The tree that the key may read, and as many of the chunks that the caller lacks as fit a page."""
+    held, parcels, size = set(asked.held), {}, 0
+    with store.reading():
+        snapshot = _readable(store, grant)
+        for kind in KINDS:
+            for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest not in held)):
+                if size >= PAGE_BYTES:
+                    break
+                vectors = cargo.pack_vectors(kind, data, store.vectors) if asked.vectors and kind in TEXT_FIELD else b""
+                parcels[chunk.digest] = parcel = wire.Parcel(snapshot.frames([chunk])[0], vectors)
+                size += len(parcel.frame) + len(vectors)
+    return wire.Page(snapshot.tree, parcels, grant.projects)
+
+
+def _readable(store: Store, grant: Grant) -> Snapshot:
+    snapshot = shareable(store, commits.working(store))
+    if not grant.projects:
+        return snapshot
+    snapshot = restrict(snapshot, wire.Projects(names=grant.projects), Private()).snapshot
+    fence, strays = Fence(store.graph, grant.projects), no_changes()
+    for kind in KINDS:  # a view lets in a window that a node names, and the old side of a record that has moved
+        held = {lines.key(line).id: line for line in snapshot.lines(kind)}
+        strays[kind] = {id: Change(held[id], None) for id in held.keys() - fence.lines(kind, held).keys()}
+    return changes.apply(snapshot, strays)
+
+
+def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
+    """Merge the lines in, as a pull does. Merging is a union, so it does not matter what arrived since the fetch.
+
+    No vectors are taken: they are shared by text, so a caller could bend another project's searches with them.
+    """
+    grant.require_writing()
+    arrived = {kind: _checked(kind, pushed.lines.get(kind, b"")) for kind in KINDS}
+    with store.writing():
+        found = no_changes()
+        for kind in KINDS:
+            wanted: dict[str, bytes | None] = dict.fromkeys(pushed.dropped.get(kind, ()))
+            wanted |= arrived[kind]
+            held = store.graph.lines(kind, wanted)
+            found[kind] = {id: Change(held.get(id), new) for id, new in wanted.items() if _is_news(held.get(id), new)}
+        refuse_private(found)
+        outside: Changes = {}
+        if grant.projects:
+            found, outside = Fence(store.graph, grant.projects).sift(found)
+        theirs = changes.apply(commits.working(store), found)
+        pull_snapshot(store, theirs, grant.author, "Sync")
+    return wire.Receipt([id for by_id in outside.values() for id, change in by_id.items() if change.new])
+
+
+def _checked(kind: Kind, data: bytes) -> dict[str, bytes]:
+    records, run = shapes.check(kind, data), chunks.split(data)
+    by_id = {record.id: line for record, line in zip(records, run, strict=False)}
+    if len(by_id) != len(run):
+        raise WaggleError(f"two of the pushed {kind} have the same id")
+    return by_id
+
+
+def _is_news(held: bytes | None, new: bytes | None) -> bool:
+    if held is None or new is None:
+        return held != new
+    return lines.encode(union(lines.decode(held), lines.decode(new))) != held

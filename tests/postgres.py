@@ -1,0 +1,94 @@
+"""A PostgreSQL server of our own on loopback, made with the `initdb` on PATH."""
+
+import atexit
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from functools import cache, cached_property
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+
+PASSWORD = "correct-horse-battery"
+_NOBODY = 65534
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def why_absent():
+    if find_spec("psycopg") is None:
+        return "needs psycopg: install the `postgres` extra"
+    if not shutil.which("initdb"):
+        return "needs PostgreSQL with pgvector: `initdb` is not on PATH"
+    return ""
+
+
+class Cluster:
+    def __init__(self, *, durable=True):
+        self.folder, self.port, self._numbers = Path(tempfile.mkdtemp(prefix="waggle-pg-")), free_port(), count()
+        # PostgreSQL does not run as root.
+        self._as = {"user": _NOBODY, "group": _NOBODY} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
+        (self.folder / "password").write_text(PASSWORD)
+        for path in (self.folder, self.folder / "password") if self._as else ():
+            os.chown(path, _NOBODY, _NOBODY)
+        self._run("initdb", "-U", "waggle", "-A", "password", "--pwfile=password", "-E", "UTF8", "--no-locale", "-N")
+        with (self.folder / "data" / "postgresql.conf").open("a") as settings:
+            settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n")
+            settings.write("" if durable else "fsync = off\n")
+        self.start()
+
+    def start(self):
+        self._run("pg_ctl", "-l", "log", "-w", "start")
+
+    def crash(self):
+        """Stop without a checkpoint, so that the next start has to replay the log."""
+        self._run("pg_ctl", "-m", "immediate", "-w", "stop")
+
+    def remove(self):
+        self.crash()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @cached_property
+    def has_pgvector(self):
+        return bool(self._execute("SELECT FROM pg_available_extensions WHERE name = 'vector'"))
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"test{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, database):
+        return f"postgresql://waggle:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def _execute(self, sql):
+        import psycopg
+
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            return connection.execute(sql).rowcount
+
+    def _run(self, program, *arguments):
+        command = [program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._as)
+
+
+@cache
+def _shared():
+    cluster = Cluster(durable=False)
+    atexit.register(cluster.remove)
+    return cluster
+
+
+def shared():
+    """The cluster of this test run. Without PostgreSQL, the test is skipped, unless REQUIRE_POSTGRES is set."""
+    import pytest
+
+    if reason := why_absent() or ("" if _shared().has_pgvector else "needs pgvector in the PostgreSQL on PATH"):
+        (pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip)(reason)
+    return _shared()
