@@ -40,10 +40,28 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     trusted_keys: Annotated[str, about("A file of trusted public keys, in place of those in `keys_dir`.")] = ""
     require_signature: Annotated[bool, about("Turn away files that no trusted key signed.")] = False
     recipients: Annotated[str, about("Keys or key names, with commas between, that new files are encrypted to.")] = ""
-    backend: Annotated[Literal["sqlite", "neo4j"], about("Only `sqlite` runs; `neo4j` says how to move over.")] = (
-        "sqlite"
-    )
-    transport: Annotated[Literal["stdio", "http"], about("How `serve` talks. Only `stdio` runs.")] = "stdio"
+    db_url: Annotated[str, about("A `postgresql://` URL, used in place of `db_path`. `--db` overrides it.")] = ""
+    backend: Annotated[
+        Literal["sqlite", "postgres", "neo4j"],
+        about("`db_url` alone chooses PostgreSQL. `neo4j` says how to move over."),
+    ] = "sqlite"
+    api_key_file: Annotated[
+        str, about("A file that holds a team server's key, for `clone`. `WAGGLE_API_KEY` may hold it instead.")
+    ] = ""
+
+    transport: Annotated[Literal["stdio", "http"], about("How `serve` talks.")] = "stdio"
+    http_host: Annotated[str, about("The address that `serve --http` listens on.", min_length=1)] = "127.0.0.1"
+    http_port: Annotated[int, about("Its port.", ge=0, le=65535)] = 8080
+    public_url: Annotated[str, about("The `https://` address by which clients call it.")] = ""
+    allowed_hosts: Annotated[str, about("Further names that it answers to, with commas between.")] = ""
+    allowed_origins: Annotated[str, about("Further web origins that may call it, with commas between.")] = ""
+    oidc_issuer: Annotated[str, about("The URL of an issuer whose access tokens it accepts beside API keys.")] = ""
+    oidc_audience: Annotated[str, about("The audience of those tokens. Empty: `public_url` and then `/mcp`.")] = ""
+    rate_limit_rpm: Annotated[int, about("Requests a minute for each key and process. 0: no limit.", ge=0)] = 1200
+    write_rate_limit_rpm: Annotated[int, about("Of those, the ones that write. 0: no limit.", ge=0)] = 600
+    max_payload_bytes: Annotated[int, about("The largest MCP request over HTTP.", ge=1)] = 4 * 1024 * 1024
+    max_concurrent_requests: Annotated[int, about("The calls that one process runs at once.", ge=1)] = 8
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], about("Of `serve --http`.")] = "info"
 
     project: Annotated[str, about("The project of new memories. Empty: the git repository's name. `*`: none.")] = ""
     model: Annotated[str, about("The embedding model. `deterministic` needs no download.")] = "all-MiniLM-L6-v2"
@@ -79,6 +97,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
                 "have waggle-mcp 0.0.1 write a backup (its export_graph_backup tool), "
                 "unset WAGGLE_BACKEND, then run `waggle pull BACKUP.json`",
             )
+        if self.backend == "postgres" and not self.db_url:
+            raise WaggleError("PostgreSQL has no address", "set WAGGLE_DB_URL, or unset WAGGLE_BACKEND")
         keys = Keys(
             folder=self.keys_dir,
             passphrase=passphrases.configured(self.passphrase_file),
@@ -95,8 +115,21 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             patience=patience or Patience(),
         )
         return Workspace(
-            self.db_path, author=self.author, tenant=self.default_tenant_id, keys=keys, recalling=recalling
+            self.db_path,
+            author=self.author,
+            tenant=self.default_tenant_id,
+            keys=keys,
+            recalling=recalling,
+            url=self.db_url,
         )
+
+    def api_key(self) -> str:
+        if not self.api_key_file:
+            return os.environ.get("WAGGLE_API_KEY", "").strip()
+        try:
+            return Path(self.api_key_file).expanduser().read_text(encoding="utf-8-sig").strip()
+        except (OSError, UnicodeDecodeError):  # not repeating the name: it may be the key, put there by mistake
+            raise WaggleError("cannot read the file that WAGGLE_API_KEY_FILE names as UTF-8 text") from None
 
     def new_export(self, suffix: str) -> Path:
         """A path that no earlier export has."""
@@ -120,6 +153,10 @@ def variable(name: str) -> str:
 def load(**flags: Any) -> Settings:
     variables = {name: os.environ.get(variable(name), "").strip() for name in Settings.__struct_fields__}
     given = _from_file() | {name: value for found in (variables, flags) for name, value in found.items() if value}
+    if path := flags.get("db_path"):
+        if "://" in path:
+            raise WaggleError("--db takes the path of a file", "put a URL in WAGGLE_DB_URL, where others cannot see it")
+        given |= {"db_url": ""}
     try:
         return msgspec.convert(_lowered(given), Settings, strict=False)
     except msgspec.ValidationError as error:

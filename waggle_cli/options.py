@@ -53,8 +53,8 @@ def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
     return run
 
 
-def load_settings(db: str | None) -> config.Settings:
-    return config.load(db_path=db or click.get_current_context().find_root().params.get("db"))
+def load_settings(db: str | None, **flags: str | None) -> config.Settings:
+    return config.load(db_path=db or click.get_current_context().find_root().params.get("db"), **flags)
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:

@@ -77,7 +77,9 @@ def _exchange(url: str, route: str, key: str, body: bytes) -> tuple[http.client.
             response = connection.getresponse()
             data = response.read(wire.RESPONSE_BYTES + 1)
     except (OSError, http.client.HTTPException) as error:
-        raise WaggleError(f"cannot reach {url}: {error}", "this machine's memory works without it; sync later") from None
+        raise WaggleError(
+            f"cannot reach {url}: {error}", "this machine's memory works without it; sync later"
+        ) from None
     if len(data) > wire.RESPONSE_BYTES:
         raise WaggleError(f"{url} sent more than {wire.RESPONSE_BYTES:,} bytes in one answer")
     return response, data

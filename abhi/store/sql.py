@@ -80,7 +80,10 @@ class SqlSettings:
         if value is None:
             self._db.run("DELETE FROM setting WHERE name = ?", (name,))
         else:
-            self._db.run("INSERT INTO setting VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", (name, value))
+            self._db.run(
+                "INSERT INTO setting VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+                (name, value),
+            )
 
 
 class SqlStore:

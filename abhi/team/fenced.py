@@ -22,7 +22,9 @@ _LOOK_AHEAD = 2_000  # rows read to fill a short list, when the query cannot fil
 
 def as_granted(store: Store, grant: Grant) -> Store:
     whole = _Through(store, graph=_Through(store.graph, write=_checked_write(store, grant)))
-    return cast(Store, _FencedStore(cast(Store, whole), Fence(store.graph, grant.projects)) if grant.projects else whole)
+    return cast(
+        Store, _FencedStore(cast(Store, whole), Fence(store.graph, grant.projects)) if grant.projects else whole
+    )
 
 
 def _checked_write(store: Store, grant: Grant) -> Callable[..., None]:

@@ -94,7 +94,9 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
         arrived = fsck(target)
         if not arrived.valid or arrived.content_hash != expected:
             cause = arrived.errors[0] if arrived.errors else "its content hash differs"
-            raise WaggleError(f"the copy failed its check, so nothing was moved: {cause}", f"run `waggle fsck --db {path}`")
+            raise WaggleError(
+                f"the copy failed its check, so nothing was moved: {cause}", f"run `waggle fsck --db {path}`"
+            )
         counts = new.graph.count(NODES), new.graph.count(TURNS), len(new.objects.commit_ids())
     return Moved(target.tenant, expected, *counts)
 

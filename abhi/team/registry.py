@@ -149,7 +149,11 @@ def grant_for(db: Engine, secret: str) -> Grant | None:
         if key.status == "active":
             author = key.name or f"key {key.api_key_id}"
             return Grant(
-                tenant=key.tenant_id, actor=key.api_key_id, author=author, writes=not key.read_only, projects=key.projects
+                tenant=key.tenant_id,
+                actor=key.api_key_id,
+                author=author,
+                writes=not key.read_only,
+                projects=key.projects,
             )
     return None
 

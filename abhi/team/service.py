@@ -1,8 +1,8 @@
 """What a server process shares among its calls: open connections, and one embedding model."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from abhi.errors import WaggleError
 from abhi.store.engine import Engine, UnavailableError
@@ -41,8 +41,11 @@ class Service:
 
     @contextmanager
     def registry(self) -> Iterator[Engine]:
-        db = self._idle_registry() or open_registry(self._template)
+        with self._lock:
+            idle = self._registries.pop() if self._registries else None
+        db = idle or open_registry(self._template)
         try:
+            _twice(lambda: db.value("SELECT 1"))
             yield db
         finally:
             with self._lock:
@@ -53,7 +56,7 @@ class Service:
         """All of a tenant's memory, for the server's own work."""
         workspace = self._idle_workspace(tenant_id)
         try:
-            if _has_private(workspace):
+            if _twice(workspace.store.graph.has_private):
                 raise WaggleError(
                     f"the tenant {tenant_id} holds private memories, so it is not served",
                     "make a new tenant, and fill it with `waggle sync`, which leaves them out",
@@ -78,16 +81,6 @@ class Service:
         for one in idle:
             one.close()
 
-    def _idle_registry(self) -> Engine | None:
-        with self._lock:
-            db = self._registries.pop() if self._registries else None
-        if db:
-            with suppress(UnavailableError):
-                db.value("SELECT 1")
-                return db
-            db.close()
-        return None
-
     def _idle_workspace(self, tenant_id: str) -> Workspace:
         with self._lock:
             for workspace in reversed(self._workspaces):
@@ -99,9 +92,9 @@ class Service:
         return workspace
 
 
-def _has_private(workspace: Workspace) -> bool:
+def _twice(probe: Callable[[], object]) -> object:
+    """An idle connection learns that it broke only when it is used, and connects again at the next use."""
     try:
-        return workspace.store.graph.has_private()
+        return probe()
     except UnavailableError:
-        workspace.close()  # the store opens again
-        return workspace.store.graph.has_private()
+        return probe()

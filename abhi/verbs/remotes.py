@@ -73,7 +73,13 @@ def init_remote(
 
 
 def add_remote(
-    workspace: Workspace, url: str, name: str = DEFAULT_NAME, *, view: View = EVERYTHING, endpoint: str = "", api_key: str = ""
+    workspace: Workspace,
+    url: str,
+    name: str = DEFAULT_NAME,
+    *,
+    view: View = EVERYTHING,
+    endpoint: str = "",
+    api_key: str = "",
 ) -> Remote:
     """Join a remote that exists, and keep its key. `view` narrows what this machine sends to it."""
     from abhi.remote import charter, single_file
@@ -93,7 +99,9 @@ def add_remote(
         held, chosen = getattr(bounds, field), getattr(view, field)
         if held and chosen and held != chosen:
             raise WaggleError(f"{remote.url} holds only the {field} {held}, not {chosen}", "leave that option out")
-    remote = replace(remote, bounds=bounds, view=narrowed(bounds, view), encrypted=bool(key) and remote.kind != "server")
+    remote = replace(
+        remote, bounds=bounds, view=narrowed(bounds, view), encrypted=bool(key) and remote.kind != "server"
+    )
     registry.add(workspace.store, remote, key)
     return remote
 

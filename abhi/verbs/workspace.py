@@ -86,7 +86,9 @@ class Workspace:
 
     def for_another_thread(self) -> "Workspace":
         """A workspace on the same database, which shares this one's model."""
-        other = Workspace(self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling, url=self.url)
+        other = Workspace(
+            self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling, url=self.url
+        )
         other.model = self.model
         return other
 

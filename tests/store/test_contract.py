@@ -119,7 +119,9 @@ def test_turns_are_learnt_from_and_ended_nodes_are_hidden(workspace):
     memory.observe(workspace, "We decided to use MySQL for orders.", "Noted.", project="shop", session_id="s")
     memory.remember(workspace, "The freeze lasts a week", project="shop", lifetime="7d")
     memory.add(workspace, "The freeze was in May", project="shop", valid_to="2020-01-01")
-    assert not memory.remember(workspace, "we decided to use MySQL for orders", node_type="decision", project="shop").created
+    assert not memory.remember(
+        workspace, "we decided to use MySQL for orders", node_type="decision", project="shop"
+    ).created
     assert "The freeze was in May" not in found(workspace, "freeze")
     assert memory.search(workspace, "what did we say about orders today").replay_hits
     assert "freeze lasts" in str(memory.prime_context(workspace, memory.Where(project="shop")))

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from abhi.remote.places import is_server
 from abhi.remote.registry import DEFAULT_NAME
 from abhi.verbs.remotes import clone
 from waggle_cli.options import Call, verb
@@ -17,10 +18,11 @@ from waggle_cli.render import remotes
 def command(call: Call, url: str, name: str, **options: Any) -> None:
     """Join a remote, and pull it.
 
-    It takes the passphrase or one of this machine's identities, once. What this memory holds already stays,
-    and goes to the remote with the next sync; the options narrow that.
+    It takes the passphrase or one of this machine's identities, once; for a server, the key in WAGGLE_API_KEY.
+    What this memory holds already stays, and goes to the remote with the next sync; the options narrow that.
     """
+    api_key = call.settings.api_key() if is_server(url) else ""
     with remotes.progress() as watch:
-        cloned = clone(call.workspace, url, name, progress=watch, **place_and_view(**options))
+        cloned = clone(call.workspace, url, name, api_key=api_key, progress=watch, **place_and_view(**options))
     joined = f"Joined {remotes.described(cloned.remote)}"
     call.report(lambda: remotes.payload(cloned), lambda: [joined, *remotes.synced(cloned)])

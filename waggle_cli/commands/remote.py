@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from abhi.remote.places import is_server
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.verbs import remotes
 from abhi.verbs.syncing import Sending, prune_remote
@@ -17,7 +18,8 @@ _naming = together(click.argument("first", metavar="[NAME] URL"), click.argument
 def command() -> None:
     """Set up the places that your machines sync through.
 
-    A remote is a folder, one .abhi file, or s3://, gs:// or az:// and then BUCKET/PREFIX.
+    A remote is a folder, one .abhi file, a team server's https:// address, or s3://, gs:// or az:// and then
+    BUCKET/PREFIX.
     """
 
 
@@ -55,7 +57,9 @@ def init(call: Call, first: str, second: str | None, encrypt: bool, recipients: 
 @verb
 def add(call: Call, first: str, second: str | None, **options: Any) -> None:
     """Join a remote, without pulling it yet."""
-    joined = remotes.add_remote(call.workspace, *_url_and_name(first, second), **place_and_view(**options))
+    url, name = _url_and_name(first, second)
+    api_key = call.settings.api_key() if is_server(url) else ""
+    joined = remotes.add_remote(call.workspace, url, name, api_key=api_key, **place_and_view(**options))
     _report(call, "Joined", joined, f"`waggle sync {joined.name}` exchanges records with it.")
 
 

@@ -5,12 +5,19 @@ from waggle_cli.options import load_settings
 
 
 @click.command()
+@click.option("--http", is_flag=True, help="Serve a team over HTTP. Every call needs an API key.")
+@click.option("--host", help="With --http, the address to listen on. 127.0.0.1 by default.")
+@click.option("--port", type=click.IntRange(0, 65535), help="With --http, the port. 8080 by default.")
 @click.option("--db", metavar="PATH", help="The database.")
-def command(db: str | None) -> None:
-    """Serve memory to an assistant, over MCP on stdio."""
-    settings = load_settings(db)
-    if settings.transport != "stdio":
-        raise WaggleError("this Waggle serves MCP on stdio only", "unset WAGGLE_TRANSPORT")
-    from waggle_cli.mcp.server import serve
+def command(http: bool, host: str | None, port: int | None, db: str | None) -> None:
+    """Serve memory to assistants, over MCP on stdio or HTTP."""
+    flags = {"transport": "http" if http else "", "http_host": host, "http_port": "" if port is None else str(port)}
+    settings = load_settings(db, **flags)
+    if settings.transport == "http":
+        from waggle_cli.http.serving import serve
+    elif host or port is not None:
+        raise WaggleError("--host and --port are for a server on HTTP", "give --http too")
+    else:
+        from waggle_cli.mcp.server import serve
 
     serve(settings)

@@ -1,10 +1,10 @@
-"""The server on stdio. Tools run one at a time on a worker thread, so the protocol stays responsive."""
+"""The MCP server. On stdio, tools run one at a time on a worker thread, so the protocol stays responsive."""
 
 import logging
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import anyio
 import msgspec
@@ -23,11 +23,11 @@ from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
 T = TypeVar("T")
 
 _ERROR_CODES = {NotFoundError: "not_found", DamagedError: "damaged"}
-_PATIENCE = Patience(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
+PATIENCE = Patience(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
 
 
 def serve(settings: Settings) -> None:
-    with settings.workspace(_PATIENCE) as workspace:
+    with settings.workspace(PATIENCE) as workspace:
         keeper = Keeper(workspace)
         try:
             anyio.run(_run_on_stdio, Session(settings, workspace), keeper)
@@ -38,7 +38,7 @@ def serve(settings: Settings) -> None:
 
 
 async def _run_on_stdio(session: Session, keeper: Keeper) -> None:
-    server = build(session, keeper)
+    server = assemble(_Local(session, keeper))
     async with stdio_server() as (read, write):
         # The SDK diverts descriptor 1, but what a library printed would wait in the buffer until it is restored.
         sys.stdout = sys.stderr
@@ -48,30 +48,68 @@ async def _run_on_stdio(session: Session, keeper: Keeper) -> None:
         await server.run(read, write, server.create_initialization_options())
 
 
-def build(session: Session, keeper: Keeper) -> Server[Any]:
-    one_at_a_time = anyio.CapacityLimiter(1)
+class Backend(Protocol):
+    """What stands behind the protocol. `context` is the SDK's, and on HTTP it says who is calling."""
 
-    async def in_turn(work: Callable[[], T]) -> T:
-        def run() -> T:
-            with keeper.standing_aside():
-                return work()
+    settings: Settings
 
-        return await anyio.to_thread.run_sync(run, limiter=one_at_a_time)
+    def offers_tool(self, context: Any, name: str) -> bool: ...
 
-    async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
-        listed = (tool for tool in TOOLS.values() if tool.core or session.settings.tools == "all")
-        return types.ListToolsResult(tools=[_describe(tool) for tool in listed])
+    def offers_resource(self, uri: str) -> bool: ...
 
-    async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await in_turn(lambda: _call(session, params.name, params.arguments or {}))
+    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> types.CallToolResult: ...
 
-    async def read_resource(_context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if params.uri not in resources.RESOURCES:
-            raise MCPError(types.INVALID_PARAMS, f"there is no resource called {params.uri}")
+    async def read(self, context: Any, uri: str) -> str: ...
+
+
+class _Local:
+    """The user's own assistant, which may do all that the user may."""
+
+    def __init__(self, session: Session, keeper: Keeper) -> None:
+        self._session, self._keeper, self.settings = session, keeper, session.settings
+        self._one_at_a_time = anyio.CapacityLimiter(1)
+
+    def offers_tool(self, context: Any, name: str) -> bool:
+        return True
+
+    def offers_resource(self, uri: str) -> bool:
+        return True
+
+    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        return await self._in_turn(lambda: _call(self._session, name, arguments))
+
+    async def read(self, context: Any, uri: str) -> str:
         try:
-            text = await in_turn(lambda: resources.RESOURCES[params.uri].read(session))
+            return await self._in_turn(lambda: resources.RESOURCES[uri].read(self._session))
         except WaggleError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+
+    async def _in_turn(self, work: Callable[[], T]) -> T:
+        def run() -> T:
+            with self._keeper.standing_aside():
+                return work()
+
+        return await anyio.to_thread.run_sync(run, limiter=self._one_at_a_time)
+
+
+def assemble(backend: Backend) -> Server[Any]:
+    offered = {uri: one for uri, one in resources.RESOURCES.items() if backend.offers_resource(uri)}
+
+    async def list_tools(context: Any, _params: Any) -> types.ListToolsResult:
+        listed = (tool for tool in TOOLS.values() if tool.core or backend.settings.tools == "all")
+        return types.ListToolsResult(tools=[_describe(one) for one in listed if backend.offers_tool(context, one.name)])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await backend.call(context, params.name, params.arguments or {})
+
+    async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:
+        listed = [types.Resource(uri=uri, name=one.name, mime_type="text/plain") for uri, one in offered.items()]
+        return types.ListResourcesResult(resources=listed)
+
+    async def read_resource(context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        if params.uri not in offered:
+            raise MCPError(types.INVALID_PARAMS, f"there is no resource called {params.uri}")
+        text = await backend.read(context, params.uri)
         content = types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)
         return types.ReadResourceResult(contents=[content])
 
@@ -81,18 +119,11 @@ def build(session: Session, keeper: Keeper) -> Server[Any]:
         instructions=resources.POLICY,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
-        on_list_resources=_list_resources,
+        on_list_resources=list_resources,
         on_read_resource=read_resource,
         on_list_prompts=_list_prompts,
         on_get_prompt=_get_prompt,
     )
-
-
-async def _list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:
-    listed = [
-        types.Resource(uri=uri, name=one.name, mime_type="text/plain") for uri, one in resources.RESOURCES.items()
-    ]
-    return types.ListResourcesResult(resources=listed)
 
 
 async def _list_prompts(_context: Any, _params: Any) -> types.ListPromptsResult:
@@ -121,18 +152,16 @@ def _call(session: Session, name: str, arguments: dict[str, Any]) -> types.CallT
     try:
         if name not in TOOLS:
             raise NotFoundError(f"there is no tool called {name}")
-        return _result(TOOLS[name].call(session, implied | arguments), is_error=False)
+        return result(TOOLS[name].call(session, implied | arguments), is_error=False)
     except WaggleError as error:
         code = next((code for kind, code in _ERROR_CODES.items() if isinstance(error, kind)), "invalid")
-        return _result({"error": str(error), "hint": error.hint, "error_code": code}, is_error=True)
+        return result({"error": str(error), "hint": error.hint, "error_code": code}, is_error=True)
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", name)
-        return _result(
-            {"error": f"unexpected {type(error).__name__}: {error}", "error_code": "internal"}, is_error=True
-        )
+        return result({"error": f"unexpected {type(error).__name__}: {error}", "error_code": "internal"}, is_error=True)
 
 
-def _result(payload: Any, *, is_error: bool) -> types.CallToolResult:
+def result(payload: Any, *, is_error: bool) -> types.CallToolResult:
     text = msgspec.json.encode(payload)
     content: list[types.ContentBlock] = [types.TextContent(type="text", text=text.decode())]
     return types.CallToolResult(content=content, structured_content=msgspec.json.decode(text), is_error=is_error)

@@ -53,15 +53,26 @@ class Connection(Engine):
         self._name = f"{schema} in postgresql://{given.get('host', '')}/{given.get('dbname', '')}"
         self._lock = int.from_bytes(hashlib.sha256(schema.encode()).digest()[:8], signed=True)
         self._cursors = count()
+        self._options: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS, "application_name": "waggle"} | given
+        self._in_transaction = False
         with self._translating():
-            options: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS, "application_name": "waggle"} | given
-            self._connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
-            self._connection.server_cursor_factory = psycopg.RawServerCursor
-            self._connection.adapters.register_dumper(str, _TextDumper)
-            self._connection.adapters.register_loader("text", _TextLoader)
-        settings = _SESSION | {"search_path": Identifier(schema).as_string()}
+            self._connection = self._connect()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._options)
+        connection.server_cursor_factory = psycopg.RawServerCursor
+        connection.adapters.register_dumper(str, _TextDumper)
+        connection.adapters.register_loader("text", _TextLoader)
+        settings = _SESSION | {"search_path": Identifier(self.schema).as_string()}
         calls = ", ".join(["set_config(?, ?, false)"] * len(settings))
-        self.all(f"SELECT {calls}", [part for setting in settings.items() for part in setting])
+        connection.execute(*_bound(f"SELECT {calls}", [part for setting in settings.items() for part in setting]))
+        return connection
+
+    def _execute(self, sql: str, values: Sequence[Any] | None = None) -> psycopg.Cursor[Any]:
+        """A connection that broke is made anew, but never in the middle of a transaction."""
+        if self._connection.broken and not self._in_transaction:
+            self._connection = self._connect()
+        return self._connection.execute(sql, values, prepare=False if values is None else None)
 
     @property
     def name(self) -> str:
@@ -69,7 +80,7 @@ class Connection(Engine):
 
     def all(self, sql: str, values: Values = ()) -> list[Any]:
         with self._translating():
-            cursor = self._connection.execute(*_bound(sql, values))
+            cursor = self._execute(*_bound(sql, values))
             return cursor.fetchall() if cursor.rownumber is not None else []
 
     def each(self, sql: str, values: Values = ()) -> Iterator[Any]:
@@ -103,7 +114,7 @@ class Connection(Engine):
     def run_plain(self, sql: str) -> None:
         """Run statements that are in PostgreSQL's own words and take no values."""
         with self._translating():
-            self._connection.execute(sql, prepare=False)
+            self._execute(sql)
 
     def prepare(self) -> None:
         if not self.value("SELECT 1 FROM pg_namespace WHERE nspname = ?", (self.schema,)):
@@ -125,21 +136,19 @@ class Connection(Engine):
                 if write
                 else "BEGIN ISOLATION LEVEL REPEATABLE READ"
             )
+            self._in_transaction = True
             yield
             if self._connection.info.transaction_status != TransactionStatus.INTRANS:  # COMMIT would quietly roll back
                 raise UnavailableError(f"a statement failed in {self.name}, so nothing was written", "try again")
             self.run_plain("COMMIT")
         finally:
-            if self._in_transaction:
+            self._in_transaction = False
+            if self._connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 with suppress(UnavailableError):
                     self.run_plain("ROLLBACK")
 
     def close(self) -> None:
         self._connection.close()
-
-    @property
-    def _in_transaction(self) -> bool:
-        return self._connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

@@ -1,0 +1,50 @@
+import click
+from msgspec.structs import asdict
+
+from abhi.errors import WaggleError
+from abhi.store.engine import Engine
+from abhi.team import registry
+from abhi.team.grants import READ, WRITE
+from waggle_cli.options import Call
+from waggle_cli.team_options import administering, described_key, tenant
+
+_SCOPES = (READ, WRITE, "admin:read", "admin:write")  # the last two give nothing: administering needs the database
+
+
+@click.command()
+@tenant
+@click.option("--name", default="", help="Whose it is. Edits made with it carry this name.")
+@click.option("--read-only", is_flag=True, help="It cannot change memory.")
+@click.option("--project", "projects", multiple=True, help="Limit it to this project. May be given again.")
+@click.option("--expires-in-days", type=float, default=0, help="It never expires by default.")
+@click.option("--created-by", default="", help="For the audit log. You, by default.")
+@click.option("--scopes", default=f"{READ},{WRITE}", hidden=True)
+@administering
+def command(
+    call: Call,
+    db: Engine,
+    tenant_id: str,
+    name: str,
+    read_only: bool,
+    projects: tuple[str, ...],
+    expires_in_days: float,
+    created_by: str,
+    scopes: str,
+) -> None:
+    """Make an API key, and show it this once."""
+    given = set(scopes.lower().replace(",", " ").split())
+    if READ not in given or not given.issubset(_SCOPES):
+        raise WaggleError(f"a key's scopes are {READ}, or {READ},{WRITE}", "leave --scopes out, or give --read-only")
+    key, secret = registry.create_key(
+        db,
+        tenant_id,
+        name,
+        by=created_by or call.workspace.author,
+        read_only=read_only or WRITE not in given,
+        projects=projects,
+        expires_in_days=expires_in_days,
+    )
+    call.report(
+        lambda: asdict(key) | {"raw_api_key": secret},
+        lambda: [f"Made {described_key(key)}", "Only its hash is kept, so copy it now:", secret],
+    )

@@ -1,0 +1,20 @@
+import click
+
+from abhi.store.engine import Engine
+from abhi.team import retention
+from waggle_cli.options import Call
+from waggle_cli.render import retention as words
+from waggle_cli.team_options import administering, tenant_or_default
+
+
+@click.command()
+@tenant_or_default
+@click.option("--batch-size", type=click.IntRange(1), default=retention.BATCH, help="Records in one transaction.")
+@administering
+def command(call: Call, db: Engine, _given: str, batch_size: int) -> None:
+    """Apply a tenant's retention policy now.
+
+    Pinned nodes and open conflicts stay. History keeps the deleted text until `waggle purge` erases it.
+    """
+    done = retention.prune(db, call.workspace, batch_size)
+    call.report(lambda: done, lambda: [words.run(done)])

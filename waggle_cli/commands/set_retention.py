@@ -1,0 +1,19 @@
+import click
+
+from abhi.store.engine import Engine
+from abhi.team import retention
+from waggle_cli.options import Call
+from waggle_cli.render import retention as words
+from waggle_cli.team_options import administering, tenant_or_default
+
+
+@click.command()
+@tenant_or_default
+@click.option("--enabled/--no-enabled", default=None, help="It is off until you turn it on.")
+@click.option("--days", type=int, help="How long a node or turn stays after its last change. 90 at first.")
+@click.option("--interval-hours", type=int, help="How often the server prunes. 24 at first.")
+@administering
+def command(call: Call, db: Engine, _given: str, **changed: int | None) -> None:
+    """Set a tenant's retention policy."""
+    policy = retention.set_policy(db, call.workspace.tenant, by=call.workspace.author, **changed)
+    call.report(lambda: policy, lambda: [words.policy(policy)])

@@ -1,0 +1,1 @@
+"""The team server: MCP and sync over HTTP, for callers with a key."""

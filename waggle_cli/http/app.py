@@ -1,0 +1,147 @@
+"""The routes. Health and OAuth discovery need no key; every other path does, whether or not it exists."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import anyio
+import msgspec
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
+from mcp.server.auth.routes import build_resource_metadata_url, create_protected_resource_routes
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from mcp.server.transport_security import (
+    RequestBodyLimitMiddleware,
+    TransportSecurityMiddleware,
+    TransportSecuritySettings,
+)
+from prometheus_client import CONTENT_TYPE_LATEST, Counter, generate_latest
+from pydantic import AnyHttpUrl
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from abhi.errors import WaggleError
+from abhi.remote import wire
+from abhi.store.protocol import Store
+from abhi.team import syncing
+from abhi.team.grants import READ, WRITE, Grant
+from waggle_cli.http import logs, protocol
+from waggle_cli.http.address import Address
+from waggle_cli.http.callers import Verifier, grant_of
+from waggle_cli.http.desk import Desk, explained, outcome_of
+from waggle_cli.http.limits import RateLimit, RateLimitedError
+from waggle_cli.http.oidc import Issuer
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+_SYNC: dict[str, Callable[[Store, Grant, bytes], object]] = {
+    wire.HELLO: lambda _store, grant, _body: wire.Hello(grant.tenant, grant.projects),
+    wire.FETCH: lambda store, grant, body: syncing.fetch(store, grant, wire.decode(body, wire.Fetch)),
+    wire.PUSH: lambda store, grant, body: syncing.push(store, grant, wire.decode(body, wire.Push)),
+}
+
+
+def build(desk: Desk, address: Address) -> Starlette:
+    settings = desk.settings
+    manager = StreamableHTTPSessionManager(
+        protocol.build(desk), json_response=True, stateless=True, max_request_body_size=settings.max_payload_bytes
+    )
+    routes: list[BaseRoute] = [Route("/health/live", _live), Route("/health/ready", _readiness(desk))]
+    issuer = metadata_url = None
+    if settings.oidc_issuer:
+        issuer, resource = Issuer(settings.oidc_issuer, settings.oidc_audience or address.mcp), AnyHttpUrl(address.mcp)
+        routes += create_protected_resource_routes(resource, [AnyHttpUrl(settings.oidc_issuer)], [READ, WRITE])
+        metadata_url = build_resource_metadata_url(resource)
+
+    keyed: ASGIApp = _Rationed(Router(keyed_routes(desk, StreamableHTTPASGIApp(manager))), settings.rate_limit_rpm)
+    keyed = RequireAuthMiddleware(keyed, [], metadata_url)
+    keyed = AuthenticationMiddleware(keyed, BearerAuthBackend(Verifier(desk.service, issuer)))
+    return Starlette(
+        routes=[*routes, Mount("", keyed)],
+        middleware=[Middleware(_Door, desk, address)],
+        exception_handlers={WaggleError: _refusal},
+        lifespan=lambda _: manager.run(),
+    )
+
+
+def keyed_routes(desk: Desk, mcp: ASGIApp) -> list[Route]:
+    async def metrics(_: Request) -> Response:
+        return Response(generate_latest(desk.metrics), media_type=CONTENT_TYPE_LATEST)
+
+    bounded = [Middleware(RequestBodyLimitMiddleware, wire.REQUEST_BYTES)]
+    return [
+        Route("/mcp", mcp, methods=["POST"]),  # without sessions there is nothing to stream or to end
+        Route("/metrics", metrics),
+        *(Route(path, _syncing(desk, path), methods=["POST"], middleware=bounded) for path in _SYNC),
+    ]
+
+
+def _syncing(desk: Desk, path: str) -> Endpoint:
+    async def endpoint(request: Request) -> Response:
+        grant, body = grant_of(request), await request.body()
+
+        def work() -> bytes:
+            with desk.service.tenant(grant.tenant) as workspace:
+                return msgspec.msgpack.encode(_SYNC[path](workspace.store, grant, body))
+
+        answer = await desk.run(grant, "sync", path, work, writes=path == wire.PUSH)
+        return Response(answer, media_type=wire.MEDIA_TYPE)
+
+    return endpoint
+
+
+async def _live(_: Request) -> Response:
+    return JSONResponse({"status": "live"})
+
+
+def _readiness(desk: Desk) -> Endpoint:
+    one_at_a_time = anyio.CapacityLimiter(1)
+
+    def reach_database() -> None:
+        with desk.service.registry():
+            pass
+
+    async def ready(_: Request) -> Response:
+        await anyio.to_thread.run_sync(reach_database, limiter=one_at_a_time)
+        return JSONResponse({"status": "ready", "model": desk.service.model.status})
+
+    return ready
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    headers = {"Retry-After": str(error.seconds)} if isinstance(error, RateLimitedError) else None
+    return JSONResponse(explained(error), outcome_of(error)[1], headers)
+
+
+class _Rationed:
+    def __init__(self, app: ASGIApp, per_minute: int) -> None:
+        self._app, self._limit = app, RateLimit("requests", per_minute)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        grant = grant_of(HTTPConnection(scope))
+        self._limit.take(grant.tenant, grant.actor)
+        await self._app(scope, receive, send)
+
+
+class _Door:
+    """Checks Host and Origin on every path and any address, and counts the answers."""
+
+    def __init__(self, app: ASGIApp, desk: Desk, address: Address) -> None:
+        allowed = TransportSecuritySettings(allowed_hosts=address.hosts, allowed_origins=address.origins)
+        self._app, self._security = app, TransportSecurityMiddleware(allowed)
+        self._answers = Counter("waggle_http_responses", "Answers by status.", ("status",), registry=desk.metrics)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def counting(message: Message) -> Any:
+            if message["type"] == "http.response.start":
+                self._answers.labels(status := message["status"]).inc()
+                if status >= 400:
+                    logs.event("refused", logging.INFO, status=status, client=(scope.get("client") or ("",))[0])
+            return await send(message)
+
+        refusal = await self._security.validate_request(Request(scope)) if scope["type"] == "http" else None
+        await (refusal or self._app)(scope, receive, counting)
