@@ -2,8 +2,8 @@
 
     PYTHONPATH=.:tests python benchmarks/team_load.py [--clients 64] [--calls 20000] [--seconds 900]
 
-It needs `initdb` with pgvector on PATH, and starts everything itself on loopback. All clients share one tenant, whose
-writers take turns, in 8 projects. A third of the way in, one server gets SIGKILL and starts again. At two thirds the
+It needs `initdb` with pgvector on PATH, and starts everything itself on loopback. The clients are spread over 4 tenants,
+whose writers take turns. A third of the way in, one server gets SIGKILL and starts again. At two thirds the
 database stops without a checkpoint and starts again. A call that fails is made again on the other server, and its
 time includes that. The embedding model is `deterministic`, so the figures leave out a real model's time.
 """
@@ -29,7 +29,7 @@ from abhi.model.kinds import EDGES, NODES, TURNS
 MIX = {"store_node": 30, "update_node": 5, "store_edge": 5, "observe_conversation": 5}
 MIX |= {"query_graph": 20, "get_related": 20, "get_node_history": 15}
 WORDS = [f"{start}{end}" for start in "bdfgklmnprstvz" for end in ("alo", "eru", "imo", "ona", "uki", "yra", "osi")]
-PROJECTS = 8
+TENANTS, PROJECTS = 4, 8
 
 
 class Client:
@@ -95,9 +95,9 @@ def measure(clients=64, calls=20_000, seconds=900):
         stack.callback(cluster.remove)
         url = cluster.new_database()
         servers = [stack.enter_context(closing(Server(folder / name, url, **UNLIMITED))) for name in "ab"]
-        secret, started = servers[0].key("load").secret, time.monotonic()
-        callers = [Caller(server, secret) for server in servers]
-        crowd = [Client(number, callers, started + seconds) for number in range(clients)]
+        secrets, started = [servers[0].key(f"load{number}").secret for number in range(TENANTS)], time.monotonic()
+        callers = [[Caller(server, secret) for server in servers] for secret in secrets]
+        crowd = [Client(number, callers[number % TENANTS], started + seconds) for number in range(clients)]
         tickets = threading.Semaphore(calls)
 
         def work(client):
@@ -109,7 +109,10 @@ def measure(clients=64, calls=20_000, seconds=900):
 
         with ThreadPoolExecutor(clients) as pool:
             running = [pool.submit(work, client) for client in crowd]
-            for share, stop, start in ((1 / 3, servers[0].close, servers[0].start), (2 / 3, cluster.crash, cluster.start)):
+            for share, stop, start in (
+                (1 / 3, servers[0].close, servers[0].start),
+                (2 / 3, cluster.crash, cluster.start),
+            ):
                 while progress() < share and not all(one.done() for one in running):
                     time.sleep(0.01)
                 stop()
@@ -117,17 +120,17 @@ def measure(clients=64, calls=20_000, seconds=900):
             for one in running:
                 one.result()
         elapsed, times = time.monotonic() - started, [one for client in crowd for one in client.seconds]
-        with servers[0].workspace("load") as workspace:
-            return {
-                "calls": len(times),
-                "retries": sum(client.retries for client in crowd),
-                "records_checked": sum(len(one.nodes) + len(one.edges) + len(one.turns) for one in crowd),
-                "lost": lost(workspace, crowd),
-                "fsck_valid": memory.fsck(workspace).valid,
-                "calls_a_second": round(len(times) / elapsed, 1),
-                "median_ms": round(1000 * statistics.median(times)),
-                "p99_ms": round(1000 * statistics.quantiles(times, n=100)[98]),
-            }
+        tenants = [stack.enter_context(servers[0].workspace(f"load{number}")) for number in range(TENANTS)]
+        return {
+            "calls": len(times),
+            "retries": sum(client.retries for client in crowd),
+            "records_checked": sum(len(one.nodes) + len(one.edges) + len(one.turns) for one in crowd),
+            "lost": sum(lost(one, crowd[number::TENANTS]) for number, one in enumerate(tenants)),
+            "fsck_valid": all(memory.fsck(one).valid for one in tenants),
+            "calls_a_second": round(len(times) / elapsed, 1),
+            "median_ms": round(1000 * statistics.median(times)),
+            "p99_ms": round(1000 * statistics.quantiles(times, n=100)[98]),
+        }
 
 
 if __name__ == "__main__":

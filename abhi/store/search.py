@@ -14,7 +14,7 @@ from abhi.store.search_upkeep import matching
 
 
 class SqliteSearchIndex(SqlSearchIndex):
-    WANTED = "json_each(:seqs) AS wanted"
+    IS_WANTED = "IN (SELECT value FROM json_each(:seqs))"
     SPANS = "json_each(:spans) AS span"
     JOINED = "group_concat(seq)"
     _db: Database

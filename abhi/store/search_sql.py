@@ -29,7 +29,7 @@ _EDGE_ENDS = (("source_id", "target_id"), ("target_id", "source_id"))
 class SqlSearchIndex(ABC):
     """An engine adds how terms are found, and the pieces of SQL below."""
 
-    WANTED: str  # a table called `wanted`, with a `value` for each number of the JSON list `:seqs`, in order
+    IS_WANTED: str  # after a column: that it is in the JSON list `:seqs`
     SPANS: str  # a table called `span`, with a `value` for each pair of the JSON list `:spans`
     JOINED: str  # the column `seq` as one text, with commas between
 
@@ -71,7 +71,7 @@ class SqlSearchIndex(ABC):
 
     def visible(self, kind: Kind, scope: Scope, seqs: Seqs, limit: int) -> list[int]:
         where, values = _filter(kind, scope, by_key=True)
-        query = f"SELECT seq FROM {self.WANTED} CROSS JOIN search_entry AS entry ON seq = wanted.value WHERE {where}"
+        query = f"SELECT seq FROM search_entry AS entry WHERE seq {self.IS_WANTED} AND {where}"
         found: list[int] = []
         # Most records are visible, so the first stretch is nearly always the only one.
         for start in range(0, len(seqs), 2 * limit):
@@ -84,38 +84,39 @@ class SqlSearchIndex(ABC):
 
     def candidates(self, kind: Kind, scope: Scope, seqs: Sequence[int], model: str | None) -> list[Candidate]:
         where, values = _filter(kind, scope, by_key=True)
-        # The join with the record's own table hides what was deleted since the index last caught up.
+        # Asking the record's own table for the id hides what was deleted since the index last caught up.
         rows = self._db.all(
-            f"""SELECT entry.seq, record.id, entry.project, entry.session_id, begins, updated, traits,
+            f"""SELECT entry.seq, (SELECT id FROM {kind} WHERE seq = entry.seq AND live),
+                entry.project, entry.session_id, begins, updated, traits,
                 (SELECT data FROM vector WHERE vector.key = entry.text_key AND model = :model), {_NEIGHBOURS[kind]}
-            FROM {self.WANTED}
-            CROSS JOIN search_entry AS entry ON entry.seq = wanted.value
-            CROSS JOIN {kind} AS record ON record.seq = entry.seq
-            WHERE {where} AND record.live""",
+            FROM search_entry AS entry WHERE entry.seq {self.IS_WANTED} AND {where}""",
             values | {"seqs": _json(seqs), "model": model},
         )
         found = {
             seq: Candidate(seq, id, project, session_id, begins, updated, _TRAITS.decode(traits), *rest)
             for seq, id, project, session_id, begins, updated, traits, *rest in rows
+            if id is not None
         }
         return [found[seq] for seq in seqs if seq in found]
 
     def links(self, seqs: Sequence[int], limit: int) -> list[Link]:
-        return [
-            Link(*row)
-            for near, far in _EDGE_ENDS
-            for seq in seqs
-            for row in self._db.all(
-                f"""SELECT origin.seq, other.seq, relationship, coalesce(weight, 1.0) {_edges(near, far)}
-                AND origin.seq = ? ORDER BY weight DESC, edge.seq DESC LIMIT ?""",
-                (seq, limit),
+        found, places = [], {seq: place for place, seq in enumerate(seqs)}
+        for near, far in _EDGE_ENDS:
+            rows = self._db.all(
+                f"""SELECT origin, other, relationship, coalesce(weight, 1.0) FROM (
+                    SELECT origin.seq AS origin, other.seq AS other, relationship, weight,
+                    row_number() OVER (PARTITION BY origin.seq ORDER BY weight DESC, edge.seq DESC) AS place
+                    {_edges(near, far)} AND origin.seq {self.IS_WANTED}
+                ) AS ranked WHERE place <= :limit ORDER BY place""",
+                {"seqs": _json(seqs), "limit": limit},
             )
-        ]
+            found += sorted((Link(*row) for row in rows), key=lambda link: places[link.origin])
+        return found
 
     def degrees(self, seqs: Sequence[int]) -> dict[int, int]:
-        counts = (f"(SELECT count(*) {_edges(near, far)} AND origin.seq = wanted.value)" for near, far in _EDGE_ENDS)
-        query = f"SELECT wanted.value, {' + '.join(counts)} FROM {self.WANTED}"
-        return dict(self._db.all(query, {"seqs": _json(seqs)}))
+        counts = (f"(SELECT count(*) {_edges(near, far)} AND origin.seq = wanted.seq)" for near, far in _EDGE_ENDS)
+        query = f"SELECT seq, {' + '.join(counts)} FROM node AS wanted WHERE seq {self.IS_WANTED}"
+        return dict.fromkeys(seqs, 0) | dict(self._db.all(query, {"seqs": _json(seqs)}))
 
     def _seqs(self, query: str, values: dict[str, Any]) -> Seqs:
         """Read a long column as one string, which is several times faster than row by row."""

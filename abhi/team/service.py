@@ -11,7 +11,7 @@ from abhi.team.grants import ForbiddenError, Grant
 from abhi.team.registry import open_registry
 from abhi.verbs.workspace import Workspace
 
-_IDLE_STORES = 16  # of all tenants together
+_IDLE_STORES = 32  # of all tenants together
 
 
 class _Served(Workspace):

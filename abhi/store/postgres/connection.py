@@ -30,7 +30,12 @@ _SESSION = {
     "client_encoding": "UTF8",
     "default_transaction_isolation": "read committed",  # a writer must see all that was written before its turn
     "jit": "off",
-    "random_page_cost": "1.1",
+    # Every query is written for an index. A plan is then made once, and stays good when an empty table fills up.
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "enable_mergejoin": "off",
+    "enable_hashjoin": "off",
+    "join_collapse_limit": "1",
 }
 
 

@@ -7,7 +7,7 @@ from abhi.store.search_sql import SqlSearchIndex
 
 
 class PostgresSearchIndex(SqlSearchIndex):
-    WANTED = "(SELECT CAST(value AS BIGINT) FROM json_array_elements_text(:seqs)) AS wanted"
+    IS_WANTED = "= ANY(ARRAY(SELECT CAST(value AS BIGINT) FROM json_array_elements_text(:seqs)))"
     SPANS = "json_array_elements(:spans) AS span"
     JOINED = "string_agg(CAST(seq AS TEXT), ',' ORDER BY seq)"
 

@@ -1,0 +1,78 @@
+"""Tenants, keys, retention and moving in, from the command line."""
+
+import postgres
+import pytest
+from machines import REFERENCE
+
+from abhi import memory
+from abhi.model import line as lines
+from abhi.model.kinds import NODES
+from abhi.snapshot.changes import Change
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def operator(request, desktop):
+    desktop.env["WAGGLE_DB_URL"] = postgres.shared().new_database() if request.param == "postgres" else ""
+    desktop.env["WAGGLE_DEFAULT_TENANT_ID"] = "acme"
+    desktop.workspace.url, desktop.workspace.tenant = desktop.env["WAGGLE_DB_URL"], "acme"
+    desktop.run("create-tenant", "--tenant-id", "acme")
+    return desktop
+
+
+def test_a_key_is_shown_once_and_then_only_described(operator):
+    acme = ("--tenant-id", "acme")
+    made = operator.json("create-api-key", *acme, "--scopes", "graph:read", "--project", "shop", "--expires-in-days", 3)
+    assert made["read_only"] and made["projects"] == ["shop"] and made["expires_at"]
+    operator.run("revoke-api-key", "--api-key-id", made["api_key_id"], "--tenant-id", "other", code=2)
+    operator.run("revoke-api-key", "--api-key-id", made["api_key_id"])
+    listed = operator.run("list-api-keys", *acme).out
+    assert "revoked" in listed and made["raw_api_key"] not in listed
+    assert not any(made["raw_api_key"].encode() in path.read_bytes() for path in operator.folder.glob("*.db*"))
+    for wrong in (("--tenant-id", "nobody"), (*acme, "--project", "*"), (*acme, "--expires-in-days", "nan")):
+        operator.run("create-api-key", *wrong, code=2)
+    operator.run("create-tenant", "--tenant-id", "../up", code=2)
+
+
+def test_retention_is_off_until_it_is_set_and_spares_what_is_pinned_or_new(operator):
+    old = {"old": {"content": "Old"}, "pinned": {"content": "Pinned", "metadata": {"pinned": True}}}
+    with operator.workspace.store.writing():
+        written = {id: Change(None, lines.fresh("2020-01-01T00:00:00+00:00", id, one)) for id, one in old.items()}
+        operator.workspace.store.graph.write({NODES: written})
+    operator.add("New")
+    assert "off" in operator.run("prune-retention", code=2).err
+    operator.run("set-retention", "--enabled", "--days", 0, code=2)
+    assert not operator.json("retention-status")["enabled"]
+    operator.run("set-retention", "--enabled", "--days", 30)
+    operator.run("prune-retention", "--batch-size", 1)
+    assert operator.texts() == ["New", "Pinned"]
+    assert [run["deleted_nodes"] for run in operator.json("list-retention-runs")["runs"]] == [1]
+
+
+def test_a_memory_moves_with_its_history_and_only_into_an_empty_tenant(operator, laptop):
+    laptop.run("pull", REFERENCE / "plain.abhi")
+    laptop.run("tag", "first")
+    laptop.run("remote", "init", "folder", "--no-encrypt")
+    laptop.add("Not committed yet")
+    move = ("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme")
+    assert operator.json(*move)["content_hash"] == laptop.hash == operator.hash
+    assert operator.json("log") == laptop.json("log")
+    assert operator.texts("first") == laptop.texts("first") != operator.texts()
+    assert operator.json("remote", "list") == {"remotes": []}
+    assert "already" in operator.run(*move, code=2).err
+
+
+def test_a_memory_with_private_nodes_or_damage_is_not_moved(operator, laptop):
+    node = memory.add(laptop.workspace, "Mine", private=True)
+    move = ("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme")
+    assert "private" in operator.run(*move, code=2).err
+    memory.edit(laptop.workspace, node.id, private=False)
+    memory.commit(laptop.workspace)
+    laptop.workspace.store.db.run("DELETE FROM node")
+    assert "nothing was moved" in operator.run(*move, code=2).err
+    assert operator.workspace.store.objects.commit_ids() == []
+
+
+def test_the_references_database_moves_too(operator):
+    held = (REFERENCE / "memory.db").read_bytes()
+    assert operator.json("migrate-sqlite", "--db-path", REFERENCE / "memory.db", "--tenant-id", "acme")["nodes"] > 0
+    assert (REFERENCE / "memory.db").read_bytes() == held

@@ -1,0 +1,101 @@
+"""The server as a remote."""
+
+import msgspec
+import pytest
+
+from abhi import memory
+from abhi.model import line as lines
+from abhi.remote import wire
+from abhi.team import registry
+
+
+def join(machine, caller, *options):
+    return machine.run("clone", caller.server.url, *options, WAGGLE_API_KEY=caller.secret)
+
+
+def test_laptops_work_offline_and_meet_the_teams_graph(server, tenant, laptop, desktop):
+    caller = server.key(tenant)
+    node = caller.call("store_node", content="Orders live in MySQL", project="shop")["id"]
+    outcomes = [join(laptop, caller), join(desktop, caller), laptop.run("remote", "list", "--json")]
+    assert caller.secret not in str(outcomes)
+    laptop.run("edit", node, "Orders live in PostgreSQL")
+    laptop.add("My salary is my own", "--private")
+    desktop.run("edit", node, "Orders live in SQLite")
+    caller.call("store_node", content="Refunds need an approver", project="shop")
+    for machine in (laptop, desktop, laptop):
+        machine.run("sync")
+    assert desktop.texts() == ["Orders live in PostgreSQL", "Orders live in SQLite", "Refunds need an approver"]
+    assert caller.call("show")["content_hash"] == desktop.hash
+    assert caller.call("get_stats")["open_conflicts"] == 1
+    assert caller.call("query_graph", query="SQLite")["nodes"]
+
+
+def test_a_sync_moves_only_what_changed_and_a_large_one_goes_in_parts(server, tenant, laptop, monkeypatch):
+    monkeypatch.setattr(wire, "PUSH_BYTES", 20_000)
+    with laptop.workspace.store.writing():
+        for number in range(400):
+            memory.add(laptop.workspace, f"Fact {number}")
+    caller = server.key(tenant)
+    join(laptop, caller)
+    first, again = laptop.json("sync"), laptop.json("sync")
+    assert caller.call("show")["content_hash"] == laptop.hash
+    assert again["bytes_sent"] + again["bytes_received"] < first["bytes_sent"] / 20
+
+
+@pytest.mark.parametrize("projects", [["shop"], ["shop", "blog"]])
+def test_a_limited_key_exchanges_only_its_projects(server, tenant, laptop, projects):
+    whole = server.key(tenant)
+    for project in ("shop", "payroll"):
+        whole.call("store_node", content=f"Team {project}", project=project, session_id="s")
+    for project in ("shop", "blog", "diary"):
+        laptop.add(f"Own {project}", "--project", project, "--session-id", "t")
+    join(laptop, server.key(tenant, projects=projects))
+    laptop.run("sync")
+    assert laptop.texts() == ["Own blog", "Own diary", "Own shop", "Team shop"]
+    held = {node["content"] for node in whole.call("aggregate_graph")["nodes"]}
+    assert held == {"Team shop", "Team payroll", *(f"Own {project}" for project in projects)}
+
+
+def test_a_node_that_left_the_keys_project_is_not_taken_back(server, tenant, laptop):
+    caller = server.key(tenant, projects=["shop"])
+    node = caller.call("store_node", content="Moves soon")["id"]
+    join(laptop, caller)
+    with server.workspace(tenant) as workspace:
+        memory.edit(workspace, node, project="payroll")
+    laptop.run("sync")
+    laptop.run("edit", node, "Edited late")
+    laptop.add("Still arrives", "--project", "shop")
+    assert node in laptop.run("sync", code=2).err
+    assert [one["content"] for one in caller.call("aggregate_graph")["nodes"]] == ["Still arrives"]
+
+
+def test_a_key_that_cannot_push_says_why_and_a_new_one_takes_its_place(server, tenant, laptop, tmp_path):
+    reader = server.key(tenant, read_only=True)
+    join(laptop, reader)
+    laptop.add("Waits for a key")
+    assert "read-only" in laptop.run("sync", code=2).err
+    with server.registry() as db:
+        registry.revoke_key(db, reader.id, by="test")
+    assert "revoked" in laptop.run("sync", code=2).err
+    (tmp_path / "key").write_text(f"\ufeff{server.key(tenant).secret}\r\n", encoding="utf-8")
+    laptop.run("clone", f"{server.url}/mcp", WAGGLE_API_KEY_FILE=str(tmp_path / "key"))
+    assert laptop.json("sync")["pushed"]["changed"]
+
+
+def test_a_bad_push_changes_nothing(server, tenant):
+    caller, when = server.key(tenant), "2026-01-01T00:00:00+00:00"
+    good = lines.fresh(when, "a", {"content": "fine"}) + b"\n"
+    private, mistyped = (lines.fresh(when, "b", fields) + b"\n" for fields in ({"private": True}, {"content": 7}))
+    runs = [good + private, good + mistyped, good + good, good[:-1], good + b"\n", good.replace(b",", b", ")]
+    for body in [b"", b"{}", *(msgspec.msgpack.encode(wire.Push({"nodes": run}, {})) for run in runs)]:
+        assert server.request("POST", wire.PUSH, body, caller.secret).status == 400
+    assert caller.call("get_stats")["total_nodes"] == 0
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [("http://memory.invalid", "only on loopback"), ("https://me:sesame@memory.invalid", "not the address")],
+)
+def test_an_unsafe_address_is_refused_before_any_request(laptop, url, cause):
+    error = laptop.run("clone", url, code=2, WAGGLE_API_KEY="waggle_sesame").err
+    assert cause in error and "sesame" not in error
