@@ -105,6 +105,10 @@ class Hit(msgspec.Struct, frozen=True):
     signals: dict[str, float]
     via: str = ""  # the node whose edge raised this one
 
+    @property
+    def is_relevant(self) -> bool:
+        return self.relevance >= RELEVANT
+
 
 def term_weight(matches: int, records: int) -> float:
     """Inverse document frequency, as in BM25. The added records keep it steady in a nearly empty store."""
@@ -147,7 +151,7 @@ def rank(
     earned = np.sum(list(parts.values()), axis=0)
     for name, quality in _qualities(candidates, question.now, degrees or {}).items():
         parts[name] = getattr(profile, name) * quality * earned
-    return Ranking(candidates, parts, _relevance(cosine, coverage * (not question.vague)))
+    return Ranking(candidates, parts, _relevance(cosine, coverage) * (not question.vague))
 
 
 class Ranking:
@@ -222,8 +226,12 @@ def _closeness(cosine: Column, otherwise: Column) -> Column:
 
 
 def _relevance(cosine: Column, coverage: Column) -> Column:
-    """`RELEVANT` is a cosine of 0.4 with no word in common, or 0.15 with all; with no vector, a third of the words."""
-    return np.clip(np.where(np.isnan(cosine), 1.2 * coverage, cosine + 0.25 * coverage), 0, 1)
+    """`RELEVANT` is a cosine of 0.4 with no word in common, and less with some; with no vector, a third of the words.
+
+    Four fifths of the words are enough alone: the model knows no identifiers, and reads only a long text's start.
+    """
+    with_vector = np.maximum(cosine + 0.25 * coverage, 0.5 * coverage)
+    return np.clip(np.where(np.isnan(cosine), 1.2 * coverage, with_vector), 0, 1)
 
 
 def _conversation_signals(
