@@ -2,9 +2,9 @@
 
     PYTHONPATH=.:tests python benchmarks/team_load.py [--clients 64] [--calls 20000] [--seconds 900]
 
-It needs `initdb` with pgvector on PATH, and starts everything itself on loopback. The clients are spread over 4 tenants,
-whose writers take turns. A third of the way in, one server gets SIGKILL and starts again. At two thirds the
-database stops without a checkpoint and starts again. A call that fails is made again on the other server, and its
+It needs `initdb` with pgvector on PATH, and starts everything itself on loopback. The clients are spread over 4
+tenants, whose writers take turns. A third of the way in, one server gets SIGKILL and starts again. At two thirds
+the database stops without a checkpoint and starts again. A call that fails is made again on the other server, and its
 time includes that. The embedding model is `deterministic`, so the figures leave out a real model's time.
 """
 

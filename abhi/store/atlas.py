@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from abhi.store.database import Database
+from abhi.store.engine import Engine
 from abhi.store.protocol import Store
-from abhi.store.sqlite import SqliteStore
+from abhi.store.sql import SqlStore
 
 Point = tuple[float, float]
 
@@ -43,7 +43,7 @@ class Talk(Struct, frozen=True):
 class Atlas:
     """Wherever a method takes a project, None is every project, and "" is the records that have none."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Engine) -> None:
         self._db = db
 
     def revision(self) -> str:
@@ -105,7 +105,7 @@ class Atlas:
 
 
 def atlas_of(store: Store) -> Atlas:
-    assert isinstance(store, SqliteStore)
+    assert isinstance(store, SqlStore)
     return Atlas(store.db)
 
 

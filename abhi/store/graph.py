@@ -13,6 +13,8 @@ from abhi.store.engine import NO_LIMIT, DuplicateError, Engine
 from abhi.store.rows import COLUMNS, TABLES, rows_of
 
 _RECORDS_AT_ONCE = 4096
+_EVER_PRIVATE = "ever-private"  # a setting, since history and other branches keep what the graph no longer shows
+_PRIVATE = COLUMNS[NODES].index("private")
 
 
 def _is_live(end: str) -> str:
@@ -80,6 +82,8 @@ class SqlGraph:
             marks = {column: f"?{number}" for number, column in enumerate(COLUMNS[table], start=1)}
             if table == EDGES:
                 marks["live"] += f" AND {_is_live(marks['source_id'])} AND {_is_live(marks['target_id'])}"
+            elif table in (NODES, TURNS) and any(row[_PRIVATE] for row in groups[is_face, table]):
+                self._db.run("INSERT OR IGNORE INTO setting VALUES (?, '')", (_EVER_PRIVATE,))
             verb = "INSERT OR IGNORE" if is_face else "INSERT"
             sql = f"{verb} INTO {TABLES[table]} ({', '.join(marks)}) VALUES ({', '.join(marks.values())})"
             try:
@@ -123,9 +127,8 @@ class SqlGraph:
             changes[kind].update((id, Change(line, None)) for id, line in rows if line)
         return changes
 
-    def has_private(self) -> bool:
-        either = " UNION ALL ".join(f"SELECT 1 FROM {TABLES[kind]} WHERE private" for kind in (NODES, TURNS))
-        return bool(self._db.value(f"SELECT EXISTS ({either})"))
+    def was_ever_private(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM setting WHERE name = ?", (_EVER_PRIVATE,)))
 
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         tests: list[tuple[Kind, str]] = [(kind, "conflict") for kind in MEMORY_KINDS]

@@ -41,8 +41,8 @@ class Graph(Protocol):
     def withheld(self) -> Changes:
         """The removal of what never goes into a file: private records, their edges, and dangling edges."""
 
-    def has_private(self) -> bool:
-        """Whether any record is private, deleted ones included."""
+    def was_ever_private(self) -> bool:
+        """Whether a private record was ever written here, so that history may hold it."""
 
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         """The records in an open conflict, and with `resolved` the edges that record a settled one."""

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import apsw
 
-from abhi.store.database import BUSY_SECONDS, Database
+from abhi.store.database import Database
+from abhi.store.engine import BUSY_SECONDS
 from abhi.store.sqlite import SqliteStore
 
 

@@ -70,9 +70,9 @@ def _tenant_in(db: Database, wanted: str) -> str:
 def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
     old, new = source.store, target.store
     assert isinstance(old, SqlStore) and isinstance(new, SqlStore)
-    if old.graph.has_private():
+    if old.graph.was_ever_private():
         raise WaggleError(
-            f"{path} holds private memories, which its history would carry to the server",
+            f"{path} has held private memories, which its history would carry to the server",
             "send the rest with `waggle sync`, which leaves them out",
         )
     expected = commits.working(old).content_hash

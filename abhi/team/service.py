@@ -56,9 +56,9 @@ class Service:
         """All of a tenant's memory, for the server's own work."""
         workspace = self._idle_workspace(tenant_id)
         try:
-            if _twice(workspace.store.graph.has_private):
+            if _twice(workspace.store.graph.was_ever_private):
                 raise WaggleError(
-                    f"the tenant {tenant_id} holds private memories, so it is not served",
+                    f"the tenant {tenant_id} has held private memories, so it is not served",
                     "make a new tenant, and fill it with `waggle sync`, which leaves them out",
                 )
             yield workspace

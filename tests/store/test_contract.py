@@ -12,6 +12,7 @@ from abhi.errors import DamagedError, WaggleError
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES
 from abhi.snapshot.changes import Change
+from abhi.store.atlas import atlas_of
 from abhi.verbs import logs, purging, undoing
 from abhi.verbs.workspace import Recalling
 
@@ -126,6 +127,18 @@ def test_turns_are_learnt_from_and_ended_nodes_are_hidden(workspace):
     assert memory.search(workspace, "what did we say about orders today").replay_hits
     assert "freeze lasts" in str(memory.prime_context(workspace, memory.Where(project="shop")))
     assert len(memory.recent_changes(workspace, "24h").added_nodes) == 3
+
+
+def test_the_atlas_draws_the_graph_and_keeps_places(workspace):
+    one, two = (memory.add(workspace, text, project="shop") for text in ("Orders", "Queues"))
+    memory.link(workspace, one.id, "depends_on", two.id)
+    memory.observe(workspace, "Hello", "Hi", project="shop", session_id="s")
+    atlas = atlas_of(workspace.store)
+    atlas.set_places("scene", {one.id: (1.5, -2.0)})
+    assert atlas.places("scene") == {one.id: (1.5, -2.0)}
+    assert (atlas.type_counts(), atlas.all_ends()) == ({"shop": {"fact": 2}}, [(one.id, two.id)])
+    assert [dot.label for dot in atlas.newest("shop", None, 1)] == ["Queues"]
+    assert [talk.turn_count for talk in atlas.talks(None)] == [len(atlas.turn_order("shop", "s"))] == [2]
 
 
 def test_purge_leaves_no_row_with_the_text(workspace):

@@ -61,11 +61,17 @@ def test_a_memory_moves_with_its_history_and_only_into_an_empty_tenant(operator,
     assert "already" in operator.run(*move, code=2).err
 
 
-def test_a_memory_with_private_nodes_or_damage_is_not_moved(operator, laptop):
+def test_a_memory_whose_history_has_private_nodes_is_not_moved(operator, laptop):
     node = memory.add(laptop.workspace, "Mine", private=True)
     move = ("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme")
+    memory.commit(laptop.workspace)
+    memory.edit(laptop.workspace, node.id, content="Reworded for all", private=False)
     assert "private" in operator.run(*move, code=2).err
-    memory.edit(laptop.workspace, node.id, private=False)
+
+
+def test_a_damaged_memory_is_not_moved(operator, laptop):
+    move = ("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme")
+    memory.add(laptop.workspace, "Whole")
     memory.commit(laptop.workspace)
     laptop.workspace.store.db.run("DELETE FROM node")
     assert "nothing was moved" in operator.run(*move, code=2).err

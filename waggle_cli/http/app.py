@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 import msgspec
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
-from mcp.server.auth.routes import build_resource_metadata_url, create_protected_resource_routes
+from mcp.server.auth.routes import build_resource_metadata_url
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from mcp.server.transport_security import (
     RequestBodyLimitMiddleware,
@@ -54,8 +54,10 @@ def build(desk: Desk, address: Address) -> Starlette:
     issuer = metadata_url = None
     if settings.oidc_issuer:
         issuer, resource = Issuer(settings.oidc_issuer, settings.oidc_audience or address.mcp), AnyHttpUrl(address.mcp)
-        routes += create_protected_resource_routes(resource, [AnyHttpUrl(settings.oidc_issuer)], [READ, WRITE])
         metadata_url = build_resource_metadata_url(resource)
+        # Written here, since a URL type would add a slash to the issuer, which clients compare letter by letter.
+        described = {"resource": address.mcp, "authorization_servers": [settings.oidc_issuer]}
+        routes.append(Route(metadata_url.path or "/", JSONResponse(described | {"scopes_supported": [READ, WRITE]})))
 
     keyed: ASGIApp = _Rationed(Router(keyed_routes(desk, StreamableHTTPASGIApp(manager))), settings.rate_limit_rpm)
     keyed = RequireAuthMiddleware(keyed, [], metadata_url)
