@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
+from abhi.history.purged import _CLEANED, _PURGED
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
@@ -11,7 +12,7 @@ from abhi.recall.index import Link, Scope, SearchIndex
 from abhi.snapshot.changes import Changes
 from abhi.store.engine import NO_LIMIT
 from abhi.store.listing import Tie
-from abhi.store.protocol import Store
+from abhi.store.protocol import Settings, Store
 from abhi.store.rows import refuse_private
 from abhi.team.fence import Fence
 from abhi.team.grants import ForbiddenError, Grant
@@ -53,7 +54,11 @@ class _Only:
         vars(self).update({name: getattr(inner, name) for name in names})
 
     def __getattr__(self, name: str) -> Any:
-        raise ForbiddenError("a key that is limited to projects cannot do this", "use a key for the whole tenant")
+        raise _unfiltered()
+
+
+def _unfiltered() -> ForbiddenError:
+    return ForbiddenError("a key that is limited to projects cannot do this", "use a key for the whole tenant")
 
 
 def _narrowing(inner: object, fence: Fence, *names: str) -> dict[str, Callable[..., Any]]:
@@ -77,8 +82,21 @@ class _FencedStore(_Only):
         self.listing = _FencedListing(store, fence, self.graph)
         self.indexing = _FencedIndexing(store, fence)
         self.vectors = _Only(store.vectors, "models", "get")  # found by a text that the caller has already
-        self.settings = _Only(store.settings, "get")  # an edit notes the branch that it was made on
+        self.settings = _FencedSettings(store.settings)
         self.journal = _Only(store.journal, "append", "remember")
+
+
+class _FencedSettings(_Only):
+    """An edit notes the branch that it was made on, and must not bring back what was purged."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, "get")
+        self._settings = settings
+
+    def under(self, prefix: str) -> dict[str, str]:
+        if not prefix.startswith((_PURGED, _CLEANED)):
+            raise _unfiltered()
+        return self._settings.under(prefix)
 
 
 class _FencedGraph(_Only):
