@@ -17,6 +17,18 @@ SECTIONS = {
         "export-graphml",
     ),
     "Look": ("edit-graph", "export-html"),
+    "Team server": (
+        "create-tenant",
+        "create-api-key",
+        "list-api-keys",
+        "revoke-api-key",
+        "list-audit-events",
+        "retention-status",
+        "set-retention",
+        "prune-retention",
+        "list-retention-runs",
+        "migrate-sqlite",
+    ),
     "Protect": ("key", "secrets", "purge"),
 }
 

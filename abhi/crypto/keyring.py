@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from abhi.atomic import replacing
 from abhi.crypto import trust
 from abhi.crypto.identity import PUBLIC_PREFIX, SECRET_PREFIX, Identity, PublicKey, new_identity, parse_public_key
 from abhi.crypto.trust import NamedKey
 from abhi.errors import NotFoundError, WaggleError
-from abhi.file.atomic import replacing
 
 DEFAULT_NAME = "default"
 _NAME = re.compile(r"\w[\w.@+-]{0,47}")

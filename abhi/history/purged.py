@@ -10,18 +10,18 @@ from abhi.model.record import Cell, bury, new_stamp, succeed
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store
 
-_PURGED = "purged/"
-_CLEANED = "cleaned/"  # records that stayed, each with a fingerprint of every value that it lost
+PURGED = "purged/"
+CLEANED = "cleaned/"  # records that stayed, each with a fingerprint of every value that it lost
 
 
 def remember(store: Store, kind: Kind, ids: Iterable[str]) -> None:
     for id in ids:
-        store.settings.set(f"{_PURGED}{kind}/{id if kind in MEMORY_KINDS else _unspelled(id)}", "")
+        store.settings.set(f"{PURGED}{kind}/{id if kind in MEMORY_KINDS else _unspelled(id)}", "")
 
 
 def remember_values(store: Store, kind: Kind, id: str, values: Iterable[bytes]) -> None:
     """The record stays, and may never again hold one of these values."""
-    name = f"{_CLEANED}{kind}/{id}"
+    name = f"{CLEANED}{kind}/{id}"
     fingerprints = {*(store.settings.get(name) or "").split(), *(_fingerprint(id, value) for value in values)}
     store.settings.set(name, " ".join(sorted(fingerprints)))
 
@@ -33,12 +33,12 @@ def kept_out(store: Store, found: Changes, author: str) -> Changes:
     """
     result = dict(found)
     for kind, by_id in found.items():
-        purged = store.settings.under(f"{_PURGED}{kind}/").keys() if by_id else set()
+        purged = store.settings.under(f"{PURGED}{kind}/").keys() if by_id else set()
         if purged and kind in MEMORY_KINDS:
             result[kind] = by_id | _buried(by_id, {*purged, *map(stand_in.id_for, purged)}, author)
         elif purged:
             result[kind] = {id: change for id, change in by_id.items() if change.old or _unspelled(id) not in purged}
-        cleaned = store.settings.under(f"{_CLEANED}{kind}/") if by_id else {}
+        cleaned = store.settings.under(f"{CLEANED}{kind}/") if by_id else {}
         if ids := result[kind].keys() & cleaned.keys():
             again = {id: _cleaned(kind, result[kind][id], set(cleaned[id].split()), author) for id in ids}
             result[kind] = result[kind] | again

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
-from abhi.file.atomic import replacing
 from abhi.remote.link import RemoteChangedError
 
 BUCKET_SCHEMES = ("s3", "gs", "az")

@@ -10,13 +10,13 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from abhi.atomic import replacing
 from abhi.crypto import envelope, header, primitives
 from abhi.crypto.audience import Audience, with_recipients
 from abhi.crypto.identity import PublicKey
 from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, WaggleError
 from abhi.file import formats
-from abhi.file.atomic import replacing
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import Source
 from abhi.remote.link import Fetched, RemoteChangedError, Traffic, not_there

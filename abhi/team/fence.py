@@ -11,7 +11,7 @@ from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes, no_changes
 from abhi.store.protocol import Graph
 from abhi.team.grants import ForbiddenError
-from abhi.verbs.draft import _in_id
+from abhi.verbs.draft import in_id
 
 _ENDS = ("source_id", "target_id")
 
@@ -21,7 +21,7 @@ class Fence:
 
     def __init__(self, graph: Graph, projects: tuple[str, ...]) -> None:
         self._graph, self.projects = graph, projects
-        self._repos = {f"{DEFAULT_TENANT}:{_in_id(project)}" for project in projects}
+        self._repos = {f"{DEFAULT_TENANT}:{in_id(project)}" for project in projects}
 
     def refusal(self) -> ForbiddenError:
         return ForbiddenError(

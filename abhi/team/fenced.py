@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
-from abhi.history.purged import _CLEANED, _PURGED
+from abhi.history.purged import CLEANED, PURGED
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
@@ -94,7 +94,7 @@ class _FencedSettings(_Only):
         self._settings = settings
 
     def under(self, prefix: str) -> dict[str, str]:
-        if not prefix.startswith((_PURGED, _CLEANED)):
+        if not prefix.startswith((PURGED, CLEANED)):
             raise _unfiltered()
         return self._settings.under(prefix)
 

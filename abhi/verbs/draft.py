@@ -87,8 +87,8 @@ class Draft:
         """The id of a conversation's context window, which is made if need be. Machines agree on the id."""
         if not session_id:
             return None
-        repo = f"{DEFAULT_TENANT}:{_in_id(project or NO_PROJECT_REPO)}"
-        window = f"{repo}:{_in_id(session_id)}"
+        repo = f"{DEFAULT_TENANT}:{in_id(project or NO_PROJECT_REPO)}"
+        window = f"{repo}:{in_id(session_id)}"
         self._ensure(REPOS, repo, {"name": project or NO_PROJECT_REPO})
         self._ensure(WINDOWS, window, {"repo_id": repo, "session_id": session_id})
         return window
@@ -106,7 +106,7 @@ class Draft:
         return self.graph.lines(face.kind, [face.id])[face.id]
 
 
-def _in_id(name: str) -> str:
+def in_id(name: str) -> str:
     return "".join(quote(character) if character in ":%" else character for character in name)
 
 

@@ -14,10 +14,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import times
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.exchange.readers.records import Skipped, Turn
 from abhi.exchange.readers.transcript import Position
-from abhi.file.atomic import replacing
 from abhi.verbs.opening import tenant_path
 from abhi.verbs.workspace import Workspace
 

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from abhi.atomic import replacing
 from abhi.crypto import trust
 from abhi.crypto.identity import fingerprint
 from abhi.crypto.keyring import DEFAULT_NAME, Entry
 from abhi.errors import WaggleError
-from abhi.file.atomic import replacing
 from abhi.verbs.workspace import Workspace
 
 

@@ -10,6 +10,7 @@ from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, revisions
 from abhi.snapshot import changes
 from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import View
 from abhi.store.database import Database
 from abhi.store.protocol import Store
 from abhi.store.sqlite import SqliteStore
@@ -54,5 +55,13 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
     if "migration" not in tables:
         raise not_a_memory_file(str(path))
     db.unapplied()  # refuses a newer database
-    store = SqliteStore(db)
-    return Source(name=str(path), format="database", snapshot=cache(lambda: shareable(store, commits.working(store))))
+    return Source(name=str(path), format="database", snapshot=cache(partial(_without_private, SqliteStore(db))))
+
+
+def _without_private(store: Store) -> Snapshot:
+    """Also without the context windows that exist only for private records, since their ids name a project."""
+    from abhi.views.private import private_in
+    from abhi.views.restrict import restrict
+
+    shared, private = shareable(store, commits.working(store)), private_in(store.graph.withheld())
+    return restrict(shared, View(), private).snapshot if private.in_conversations else shared

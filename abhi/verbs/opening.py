@@ -77,7 +77,7 @@ def backups(path: Path) -> list[Path]:
 
 
 def _back_up(path: Path) -> None:
-    from abhi.file.atomic import replacing
+    from abhi.atomic import replacing
 
     taken = {other.name for other in backups(path)}
     names = (f"{path.name}.before-migration{f'-{number}' if number else ''}.bak" for number in range(len(taken) + 1))

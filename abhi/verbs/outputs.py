@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from abhi.atomic import replacing
 from abhi.crypto.audience import Audience
 from abhi.crypto.envelope import sealing
 from abhi.errors import WaggleError
 from abhi.file import formats
-from abhi.file.atomic import replacing
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.history import commits

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
-from abhi.file.atomic import replacing
 from abhi.file.source import Source
 from abhi.history import commits
 from abhi.model.face import Face

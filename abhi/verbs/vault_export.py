@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import canonical
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.exchange.vault import folder, note
 from abhi.exchange.vault.folder import BASE, CONVERSATION, MANIFEST, Entry, Manifest, digest, mark
-from abhi.file.atomic import replacing
 from abhi.history import commits
 from abhi.model import stand_in
 from abhi.model.face import Face

@@ -9,12 +9,12 @@ import time
 import zipfile
 from pathlib import Path
 
-import plain_schema2
 import pytest
 import zstandard
 from machines import REFERENCE
 
 from abhi import memory
+from benchmarks import abhi_v2
 
 
 def repacked(data, **changed):
@@ -153,8 +153,8 @@ def test_no_flipped_bit_is_misread(desktop, good, format):
 
 
 def test_fsck_names_an_edge_whose_node_is_missing(laptop):
-    tables = {"nodes": [plain_schema2.node("a", "A")], "edges": [plain_schema2.edge("loose", "a", "nowhere")]}
-    plain_schema2.write(Path("in.abhi"), tables)
+    tables = {"nodes": [abhi_v2.node("a", "A")], "edges": [abhi_v2.edge("loose", "a", "nowhere")]}
+    abhi_v2.write(Path("in.abhi"), tables)
     assert laptop.json("fsck", "in.abhi", code=1)["dangling_edges"] == ["loose"]
 
 

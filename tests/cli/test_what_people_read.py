@@ -8,7 +8,8 @@ from textwrap import dedent
 
 import pytest
 from machines import REFERENCE
-from plain_schema2 import edge, node, write
+
+from benchmarks.abhi_v2 import edge, node, write
 
 
 def assert_prints(outcome, expected):

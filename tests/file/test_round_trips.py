@@ -3,12 +3,12 @@ import json
 import tempfile
 from pathlib import Path
 
-import plain_schema2
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from abhi import memory
+from benchmarks import abhi_v2
 
 TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from('\n\r\0"\\\x85\u2028\u2029\ufeff,[{'), max_size=12)
 JSON = st.recursive(
@@ -45,7 +45,7 @@ def test_any_text_and_metadata_survive_the_store_and_every_format(text, metadata
             written = memory.convert(workspace, path, output=memory.Export(again))
             assert written.content_hash == memory.show(workspace).content_hash
 
-        (row,) = plain_schema2.read(Path(folder, "v2"))[1]["nodes"]
+        (row,) = abhi_v2.read(Path(folder, "v2"))[1]["nodes"]
         assert (row["content"], exactly(row["metadata"])) == (text, exactly(metadata))
 
 
@@ -70,12 +70,12 @@ def test_conflicts_tombstones_and_hidden_edges_survive(laptop, desktop, machine,
 
 @pytest.mark.parametrize("format", ["abhi", "v2", "backup"])
 def test_unknown_fields_types_and_relationships_pass_through(laptop, format):
-    nodes = [plain_schema2.node("a", "A", mood={"deep": [1.5]}), plain_schema2.node("b", "B", node_type="omen")]
-    plain_schema2.write(Path("in.abhi"), {"nodes": nodes, "edges": [plain_schema2.edge("e", "a", "b", "foretells")]})
+    nodes = [abhi_v2.node("a", "A", mood={"deep": [1.5]}), abhi_v2.node("b", "B", node_type="omen")]
+    abhi_v2.write(Path("in.abhi"), {"nodes": nodes, "edges": [abhi_v2.edge("e", "a", "b", "foretells")]})
     laptop.run("pull", "in.abhi")
     laptop.run("edit", "a", "changed")
     laptop.run("commit", "-o", "between", "--format", format)
     laptop.run("convert", "between", "-o", "out.abhi", "--format", "v2")
-    tables = plain_schema2.read(Path("out.abhi"))[1]
+    tables = abhi_v2.read(Path("out.abhi"))[1]
     assert (tables["nodes"][1]["node_type"], tables["nodes"][0]["mood"]) == ("omen", {"deep": [1.5]})
     assert tables["edges"][0]["relationship"] == "foretells"

@@ -4,12 +4,12 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import plain_schema2
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from machines import REFERENCE
 
 from abhi import memory
+from benchmarks import abhi_v2
 
 FIELDS = ("content", "label")
 START = {id: {"content": "x", "label": "X", "project": project} for id, project in zip("abc", "ppq", strict=True)}
@@ -42,8 +42,8 @@ class Desk:
         return self.folder / f"{self.count}.abhi"
 
     def file(self, rows, **manifest):
-        nodes = [plain_schema2.node(id, **fields) for id, fields in rows.items()]
-        plain_schema2.write(path := self.path(), {"nodes": nodes}, **manifest)
+        nodes = [abhi_v2.node(id, **fields) for id, fields in rows.items()]
+        abhi_v2.write(path := self.path(), {"nodes": nodes}, **manifest)
         return path
 
     def merge(self, left, right, base=None):
@@ -198,7 +198,7 @@ def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ou
         memory.pull(desk.workspace, desk.file(START))
         sent = edit_here(desk, START, earlier)
         memory.commit(desk.workspace, output=memory.Export(base := desk.path(), format="v2"))
-        rows = {row["id"]: row for row in plain_schema2.read(base)[1]["nodes"]}
+        rows = {row["id"]: row for row in abhi_v2.read(base)[1]["nodes"]}
         rows = {id: {name: row[name] for name in (*FIELDS, "project", "updated_at")} for id, row in rows.items()}
         left, returned = edit_here(desk, sent, ours), desk.file(edited(rows, theirs))
         for _ in range(2):

@@ -252,3 +252,12 @@ def test_making_an_extracted_node_private_keeps_its_turn_back_too(laptop):
     laptop.run("commit", "-o", "out.abhi")
     assert laptop.json("grep", "Zorblax|Noted", "out.abhi")["hit_count"] == 1
     assert laptop.json("grep", "Zorblax")["transcript_count"] == 1
+
+
+def test_pulling_a_database_brings_no_trace_of_a_private_nodes_conversation(laptop, desktop):
+    laptop.add("Open.")
+    laptop.run("edit", laptop.add("Hidden.", "--project", "zorblax", "--session-id", "one"), "--private")
+    desktop.run("pull", laptop.db)
+    desktop.run("commit", "-o", "all.json")
+    assert "Open." in Path("all.json").read_text()
+    assert desktop.json("stats").items() >= {"total_context_windows": 0, "total_repos": 0}.items()

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
-from abhi.file.atomic import replacing
 
 MAX_CONFIG_BYTES = 128 * 2**20  # Claude Code keeps its history in its config
 

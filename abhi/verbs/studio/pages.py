@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
-from abhi.file.atomic import replacing
 from abhi.file.source import Source
 from abhi.history import commits
 from abhi.model.face import Face

@@ -6,9 +6,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import plain_schema2
 import pytest
 from machines import REFERENCE
+
+from benchmarks import abhi_v2
 
 EXPECTED = json.loads((REFERENCE / "expected.json").read_text(encoding="utf-8"))
 PLAIN = [name for name, facts in EXPECTED["files"].items() if "passphrase" not in facts]
@@ -65,7 +66,7 @@ def test_schema_2_output_holds_the_rows_and_vectors_that_came_in(laptop):
 
     laptop.run("pull", REFERENCE / "plain.abhi")
     laptop.run("commit", "-o", "out.abhi", "--format", "v2")
-    (_, before), (_, after) = map(plain_schema2.read, (REFERENCE / "plain.abhi", Path("out.abhi")))
+    (_, before), (_, after) = map(abhi_v2.read, (REFERENCE / "plain.abhi", Path("out.abhi")))
     for kind in ("nodes", "edges", "transcripts"):
         assert stated(after[kind]) == stated(before[kind])
     for pair in zip(before["nodes"], after["nodes"], strict=True):
@@ -119,8 +120,8 @@ def test_a_row_edited_in_a_backup_replaces_what_it_was(laptop):
 
 
 def test_two_rows_with_one_id_both_stay(laptop):
-    rows = [plain_schema2.node("a", "one"), plain_schema2.node("b", "other"), plain_schema2.node("a", "two")]
-    plain_schema2.write(Path("twice.abhi"), {"nodes": rows})
+    rows = [abhi_v2.node("a", "one"), abhi_v2.node("b", "other"), abhi_v2.node("a", "two")]
+    abhi_v2.write(Path("twice.abhi"), {"nodes": rows})
     assert len(laptop.json("pull", "twice.abhi")["conflicts"]) == 1
     assert laptop.texts() == ["one", "other", "two"]
 
