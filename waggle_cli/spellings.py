@@ -21,6 +21,8 @@ COMMANDS = {
     "ui": ["edit-graph"],
 }
 
+RETIRED = {"backfill-windows": "a node gets its context window when it is stored, and recall needs none"}
+
 
 class Flag(NamedTuple):
     takes_value: bool
@@ -65,6 +67,8 @@ VALUES = {"skip-existing": "prefer_left", "overwrite": "prefer_right", "branch":
 
 
 def translate(arguments: list[str]) -> list[str]:
+    if arguments[0] in RETIRED:
+        raise WaggleError(f"{arguments[0]} is no longer needed", RETIRED[arguments[0]])
     name, *kept = COMMANDS.get(arguments[0], arguments[:1])
     placed: dict[int, str] = {}
     rest = iter(arguments[1:])
