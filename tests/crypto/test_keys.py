@@ -23,7 +23,11 @@ def test_a_key_survives_wrapping_and_a_change_of_case():
     assert parse_identity(ANA.secret_text().lower()) == ANA
 
 
-@pytest.mark.parametrize(("parse", "text"), [(parse_public_key, str(ANA.public)), (parse_identity, ANA.secret_text())])
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [(parse_public_key, str(ANA.public)), (parse_identity, ANA.secret_text())],
+    ids=["public", "secret"],
+)
 def test_every_typo_and_cut_in_a_key_is_noticed(parse, text):
     for at in range(len(text)):
         for wrong in (text[:at], text[:at] + ("b" if text[at] in "aA" else "a") + text[at + 1 :], text[:at] + "é"):
