@@ -26,7 +26,8 @@ class Remote(Struct, frozen=True, kw_only=True):
     view: View = View()  # what this machine sends: that, or less
     branch: str = FIRST_BRANCH  # the only one that is pushed unasked
     encrypted: bool = True
-    id: str = ""  # tells apart two remotes that were made in one folder or bucket
+    id: str = ""  # tells apart two remotes that were made in one folder or bucket, or a server's tenants
+    projects: tuple[str, ...] = ()  # that a server's key is limited to
     endpoint: str = ""  # of a bucket that is not at its cloud's usual address
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from abhi import times
 from abhi.errors import WaggleError
 from abhi.history import refs
-from abhi.remote import places, registry
+from abhi.remote import places, registry, wire
 from abhi.remote.link import Progress, already_there
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.snapshot.summary import View
@@ -86,7 +86,8 @@ def add_remote(
 
     remote, view = _described(workspace, url, name, endpoint), _checked(view)
     if remote.kind == "server":
-        bounds, key = _greeted(remote.url, api_key, view), api_key.encode()
+        hello, key = _greeted(remote.url, api_key), api_key.encode()
+        remote, bounds = replace(remote, id=hello.tenant, projects=hello.projects), _bounds(hello.projects, view)
     elif remote.kind == "file":
         link = single_file.FileLink(Path(remote.url), None, workspace.keys)
         link.fetch()
@@ -118,14 +119,14 @@ def clone(
 ) -> Synced:
     """Join a remote and pull it. What is here already stays.
 
-    Running it again takes up a clone that broke off, or gives a server's remote a new `api_key`.
+    Running it again takes up a clone that broke off, or gives a server's remote a new `api_key` of the same reach.
     """
     known = registry.all_remotes(workspace.store).get(name)
     same = known and (known.url, known.endpoint) == (places.normalised(url), endpoint)
     if not (known and same and narrowed(known.view, _checked(view)) == known.view):
         add_remote(workspace, url, name, view=view, endpoint=endpoint, api_key=api_key)
     elif known.kind == "server" and api_key:
-        _greeted(known.url, api_key, known.view)
+        _check_successor(known, _greeted(known.url, api_key))
         registry.replace_key(workspace.store, known, api_key.encode())
     return pull_remote(workspace, name, progress=progress)
 
@@ -152,11 +153,29 @@ def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | 
     return remote
 
 
-def _greeted(url: str, api_key: str, view: View) -> View:
-    """Try the key, and return the view that it limits this machine to."""
+def _greeted(url: str, api_key: str) -> wire.Hello:
     from abhi.remote.server import greet
 
-    projects = greet(url, api_key).projects
+    return greet(url, api_key)
+
+
+def _check_successor(remote: Remote, hello: wire.Hello) -> None:
+    """A key that reaches elsewhere would have the next sync send records to people who were never meant to get them."""
+    if (hello.tenant, set(hello.projects)) != (remote.id, set(remote.projects)):
+        raise WaggleError(
+            f"this key reaches {_reach(hello.tenant, hello.projects)}, "
+            f"and {remote.name} was joined for {_reach(remote.id, remote.projects)}",
+            f"to send this memory there, run `waggle remote remove {remote.name}` and clone again; "
+            "to keep the two apart, clone with another --db",
+        )
+
+
+def _reach(tenant: str, projects: Sequence[str]) -> str:
+    return f"{', '.join(projects) or 'every project'} of the tenant {tenant}"
+
+
+def _bounds(projects: Sequence[str], view: View) -> View:
+    """The view that a key for these projects limits this machine to."""
     if projects and view.project and view.project not in projects:
         raise WaggleError(f"this key reaches only {', '.join(projects)}, not {view.project}", "leave that option out")
     return View(project=projects[0]) if len(projects) == 1 else EVERYTHING

@@ -82,6 +82,20 @@ def test_a_key_that_cannot_push_says_why_and_a_new_one_takes_its_place(server, t
     assert laptop.json("sync")["pushed"]["changed"]
 
 
+@pytest.mark.parametrize("projects", [["shop"], ["shop", "blog"]])
+def test_a_key_that_reaches_elsewhere_does_not_take_anothers_place(server, tenant, laptop, projects):
+    join(laptop, server.key(tenant, projects=projects))
+    for project in ("shop", "diary"):
+        laptop.add(f"Of the {project}", "--project", project)
+    stranger, wider = server.key(f"{tenant}-other", projects=projects), server.key(tenant)
+    for caller in (stranger, wider):
+        assert "remote remove origin" in laptop.run("clone", server.url, code=2, WAGGLE_API_KEY=caller.secret).err
+    join(laptop, server.key(tenant, projects=projects))
+    laptop.run("sync")
+    assert stranger.call("get_stats")["total_nodes"] == 0
+    assert [node["content"] for node in wider.call("aggregate_graph")["nodes"]] == ["Of the shop"]
+
+
 def test_a_bad_push_changes_nothing(server, tenant):
     caller, when = server.key(tenant), "2026-01-01T00:00:00+00:00"
     good = lines.fresh(when, "a", {"content": "fine"}) + b"\n"
