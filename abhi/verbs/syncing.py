@@ -33,7 +33,7 @@ from abhi.verbs import secrets
 from abhi.verbs.commits import commit
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.local import shareable
-from abhi.verbs.pulls import pull_snapshot
+from abhi.verbs.pulls import pull_into_empty, pull_snapshot
 from abhi.verbs.sharing import share
 from abhi.verbs.trusting import UntrustedError, signer_of
 from abhi.verbs.workspace import Workspace
@@ -211,9 +211,12 @@ def _check_trust(workspace: Workspace, remote: Remote, fetched: Fetched) -> None
 
 def _receive(workspace: Workspace, remote: Remote, fetched: Fetched, strategy: Strategy, *, dry_run: bool) -> Received:
     _check_trust(workspace, remote, fetched)
-    found, made, conflicts = pull_snapshot(
-        workspace.store, fetched.snapshot, workspace.author, f"Pull {remote.name}", strategy=strategy, dry_run=dry_run
-    )
+    store, theirs, author, message = workspace.store, fetched.snapshot, workspace.author, f"Pull {remote.name}"
+    has_purged = any(map(store.settings.under, (purged.PURGED, purged.CLEANED)))  # only a merge keeps that out
+    if not (dry_run or has_purged) and (taken := pull_into_empty(store, theirs, author, message)):
+        counts, made, conflicts = taken
+        return Received(changes=counts, conflicts=conflicts, commit=made, changed=True)
+    found, made, conflicts = pull_snapshot(store, theirs, author, message, strategy=strategy, dry_run=dry_run)
     return Received(changes=count_changes(found), conflicts=conflicts, commit=made, changed=any(found.values()))
 
 
