@@ -72,7 +72,10 @@ def catch_up(db: Engine, seconds: float | None = None, of: Sequence[Kind] = KIND
     With `seconds`, stop after the batch in which they run out.
     """
     started = time.monotonic()
-    while any([_refresh_stale(db), *(_index_new(db, kind) for kind in of)]):
+    while not is_current(db, of):
+        _refresh_stale(db)
+        for kind in of:
+            _index_new(db, kind)
         if seconds is not None and time.monotonic() - started >= seconds:
             return is_current(db)
     return True
@@ -84,9 +87,11 @@ def keep_up_with_nodes(db: Engine) -> None:
         _index_new(db, "node")
 
 
-def is_current(db: Engine) -> bool:
-    behind = (f"SELECT 1 FROM {kind} WHERE seq > {_indexed_up_to(db, kind)}" for kind in KINDS)
-    return not db.value(f"SELECT EXISTS (SELECT 1 FROM search_stale UNION ALL {' UNION ALL '.join(behind)})")
+def is_current(db: Engine, of: Sequence[Kind] = KINDS) -> bool:
+    """One statement, since every search asks."""
+    indexed = "SELECT seq FROM search_progress WHERE kind = '{}'"
+    behind = (f"(SELECT max(seq) FROM {kind}) > ({indexed.format(kind)})" for kind in of)
+    return not db.value(f"SELECT {' OR '.join(['EXISTS (SELECT 1 FROM search_stale)', *behind])}")
 
 
 def forget_deleted(db: Engine) -> None:
@@ -113,7 +118,7 @@ def _live(db: Engine, kind: Kind, seqs: Sequence[int]) -> set[int]:
     return {seq for (seq,) in db.among(f"SELECT seq FROM {kind} WHERE live AND seq IN ()", seqs)}
 
 
-def _index_new(db: Engine, kind: Kind) -> bool:
+def _index_new(db: Engine, kind: Kind) -> None:
     """Index one batch, if there is one. Its text is cut into terms before the write lock is taken."""
     with db.transaction(write=False):
         start = _indexed_up_to(db, kind)
@@ -121,11 +126,11 @@ def _index_new(db: Engine, kind: Kind) -> bool:
         shown = SqlGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
         fields = {face.id: face.fields for face in shown}
     if not rows:
-        return False
+        return
     prepared = [_prepare(kind, fields[id], row) for id, _, _, *row in rows if id in fields]
     with db.transaction(write=True):
         if _indexed_up_to(db, kind) != start:
-            return True  # another process got there first
+            return  # another process got there first
         live = _live(db, kind, [entry.seq for entry, _ in prepared])
         prepared = [(entry, terms) for entry, terms in prepared if entry.seq in live]
         db.run_many("INSERT INTO search_entry VALUES (?,?,?,?,?,?,?,?,?,?,?)", (entry for entry, _ in prepared))
@@ -135,7 +140,6 @@ def _index_new(db: Engine, kind: Kind) -> bool:
             ((entry.seq, terms) for entry, terms in prepared),
         )
         db.run("UPDATE search_progress SET seq = ? WHERE kind = ?", (rows[-1][3], kind))
-    return True
 
 
 def _rows_after(db: Engine, kind: Kind, seq: int) -> list[Any]:
