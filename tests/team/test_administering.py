@@ -1,5 +1,7 @@
 """Tenants, keys, retention and moving in, from the command line."""
 
+import subprocess
+
 import postgres
 import pytest
 from machines import REFERENCE
@@ -46,6 +48,25 @@ def test_retention_is_off_until_it_is_set_and_spares_what_is_pinned_or_new(opera
     operator.run("prune-retention", "--batch-size", 1)
     assert operator.texts() == ["New", "Pinned"]
     assert [run["deleted_nodes"] for run in operator.json("list-retention-runs")["runs"]] == [1]
+
+
+@pytest.mark.parametrize(("name", "value"), [("ENABLED", "True"), ("DAYS", "365"), ("PRUNE_INTERVAL_HOURS", "1")])
+def test_the_references_retention_variables_say_what_replaces_them(laptop, name, value):
+    variable = f"WAGGLE_RETENTION_{name}"
+    laptop.run("create-tenant", "--tenant-id", "acme")
+    for command in (["set-retention", "--enabled"], ["retention-status"], ["prune-retention"]):
+        error = laptop.run(*command, "--tenant-id", "acme", code=2, **{variable: value}).err
+        assert variable in error and "waggle set-retention" in error
+    assert variable in laptop.run("serve", "--http", "--port", 0, code=2, **{variable: value}).err
+    defaults = {"WAGGLE_RETENTION_ENABLED": "False", "WAGGLE_RETENTION_DAYS": "90"}
+    assert not laptop.json("retention-status", "--tenant-id", "acme", **defaults)["enabled"]
+
+
+def test_a_local_server_warns_of_a_retention_variable_and_serves(laptop):
+    laptop.env |= {"WAGGLE_RETENTION_ENABLED": "true", "WAGGLE_MODEL": "deterministic"}
+    process = laptop.spawn("serve", stdin=subprocess.DEVNULL)
+    assert b"WAGGLE_RETENTION_ENABLED" in process.communicate()[1]
+    assert process.returncode == 0
 
 
 def test_a_memory_moves_with_its_history_and_only_into_an_empty_tenant(operator, laptop):

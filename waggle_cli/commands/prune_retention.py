@@ -2,6 +2,7 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import retention
+from waggle_cli.config import refuse_retention_variables
 from waggle_cli.options import Call
 from waggle_cli.render import retention as words
 from waggle_cli.team_options import administering, tenant_or_default
@@ -16,5 +17,6 @@ def command(call: Call, db: Engine, _given: str, batch_size: int) -> None:
 
     Pinned nodes and open conflicts stay. History keeps the deleted text until `waggle purge` erases it.
     """
+    refuse_retention_variables()
     done = retention.prune(db, call.workspace, batch_size)
     call.report(lambda: done, lambda: [words.run(done)])

@@ -3,6 +3,7 @@ from msgspec.structs import asdict
 
 from abhi.store.engine import Engine
 from abhi.team import retention
+from waggle_cli.config import refuse_retention_variables
 from waggle_cli.options import Call
 from waggle_cli.render import retention as words
 from waggle_cli.team_options import administering, tenant_or_default
@@ -13,6 +14,7 @@ from waggle_cli.team_options import administering, tenant_or_default
 @administering
 def command(call: Call, db: Engine, _given: str) -> None:
     """Show a tenant's retention policy and its last run."""
+    refuse_retention_variables()
     policy, last = retention.policy_of(db, call.workspace.tenant), retention.runs(db, call.workspace.tenant, 1)
     call.report(
         lambda: asdict(policy) | {"last_run": next(iter(last), None)},

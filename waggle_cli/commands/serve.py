@@ -1,6 +1,7 @@
 import click
 
 from abhi.errors import WaggleError
+from waggle_cli.config import refuse_retention_variables
 from waggle_cli.options import load_settings
 
 
@@ -13,6 +14,14 @@ def command(http: bool, host: str | None, port: int | None, db: str | None) -> N
     """Serve memory to assistants, over MCP on stdio or HTTP."""
     flags = {"transport": "http" if http else "", "http_host": host, "http_port": "" if port is None else str(port)}
     settings = load_settings(db, **flags)
+    try:
+        refuse_retention_variables()
+    except WaggleError as error:
+        if settings.transport == "http":
+            raise
+        click.echo(
+            f"warning: {error}, so nothing is deleted", err=True
+        )  # an assistant must not lose its memory over it
     if settings.transport == "http":
         from waggle_cli.http.serving import serve
     elif host or port is not None:

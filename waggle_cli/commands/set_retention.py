@@ -2,6 +2,7 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import retention
+from waggle_cli.config import refuse_retention_variables
 from waggle_cli.options import Call
 from waggle_cli.render import retention as words
 from waggle_cli.team_options import administering, tenant_or_default
@@ -15,5 +16,6 @@ from waggle_cli.team_options import administering, tenant_or_default
 @administering
 def command(call: Call, db: Engine, _given: str, **changed: int | None) -> None:
     """Set a tenant's retention policy."""
+    refuse_retention_variables()
     policy = retention.set_policy(db, call.workspace.tenant, by=call.workspace.author, **changed)
     call.report(lambda: policy, lambda: [words.policy(policy)])
