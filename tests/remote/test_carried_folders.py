@@ -127,7 +127,7 @@ def test_prune_removes_purged_text_which_no_sync_brings_back_here(copies, laptop
     here, _ = copies
     id = laptop.add("A regrettable remark.")
     laptop.run("sync")
-    laptop.run("purge", id, "--yes")
+    assert "waggle remote prune" in laptop.run("purge", id, "--yes").out
     laptop.run("sync")
     frames = laptop.workspace.store.db.column("SELECT frame FROM object")
     assert not any(holds(frame, b"regrettable") for frame in frames)

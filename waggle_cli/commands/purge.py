@@ -52,7 +52,7 @@ def _lines(found: Purged) -> Iterator[str]:
     lists = {
         "These records quote the text and stay; --matching would take them too:": found.quoted_in,
         "These files may still hold a copy; delete them or write them again:": found.files,
-        "These remotes may still hold a copy:": found.remotes,
+        "These remotes may still hold a copy; run `waggle remote prune NAME`, or purge on the server:": found.remotes,
     }
     for title, names in lists.items():
         if names:
