@@ -1,4 +1,4 @@
-"""Telling git about the merge driver and textconv."""
+"""Telling git about the merge driver and textconv, and asking it what the driver needs to know."""
 
 import shlex
 import subprocess
@@ -32,6 +32,20 @@ def uninstall(*, everywhere: bool) -> None:
     _git("rev-parse", "--show-toplevel", check=not everywhere)
     for section in ("merge.waggle", "diff.waggle"):
         _git("config", "--global" if everywhere else "--local", "--remove-section", section, check=False)
+
+
+def is_revert(base: str, theirs: str, path: str) -> bool:
+    """Whether going from `base` to `theirs` takes a commit back.
+
+    git does not tell a driver which command runs it. In a merge, a rebase or a cherry-pick, commits lead from the base
+    to theirs. In a revert, one leads from theirs to the base.
+    """
+    blobs = _git("hash-object", "--no-filters", "--", base, theirs, check=False).split()
+    options = ("--format=", "--raw", "--no-abbrev", "--full-history", "-m", "--no-show-signature")
+    tips = ("--ignore-missing", "--all", "FETCH_HEAD")
+    listed = _git("log", *options, *tips, "--", f":(literal){path}", "*.abhi", check=False)
+    steps = [line.split()[2:4] for line in listed.splitlines() if line.startswith(":")]
+    return blobs[::-1] in steps and blobs not in steps
 
 
 def _add_attributes(path: Path) -> bool:

@@ -143,3 +143,75 @@ def test_a_markdown_diff_keeps_memory_text_inside_its_fence(laptop):
     lines = laptop.run("diff", "--format", "markdown").out.splitlines()
     assert lines[2:5] == ["| nodes | 1 | 0 | 0 |", "", "`````diff"]
     assert lines[-2:] == ["+     @everyone <img src=x>", "`````"]
+
+
+def narrower_view(machine, id):
+    return "--project", "shop", "--no-transcripts"
+
+
+def ignore_rule(machine, id):
+    (machine.folder / ".abhiignore").write_text("*/*/*salary*\n")
+    return ()
+
+
+def private_mark(machine, id):
+    machine.run("edit", id, "--private")
+    return ()
+
+
+@pytest.mark.parametrize(
+    ("leave_out", "narrowed", "verb"),
+    [
+        (narrower_view, "side", "merge"),
+        (ignore_rule, "side", "merge"),
+        (private_mark, "side", "merge"),
+        (private_mark, "side", "cherry-pick"),
+        (private_mark, "main", "rebase"),
+        (narrower_view, "main", "merge"),
+    ],
+)
+def test_what_one_side_left_out_of_its_file_is_not_deleted(repo, laptop, desktop, leave_out, narrowed, verb):
+    port = laptop.add("The port is 80.", "--project", "shop")
+    salary = laptop.add("The salary is due.", "--project", "staff")
+    save(laptop, "--scope", "all")
+    desktop.run("pull", FILE)
+    git("branch", "side")
+    git("switch", "-q", narrowed)
+    laptop.add("From the laptop.", "--project", "shop")
+    save(laptop, *leave_out(laptop, salary))
+    git("switch", "-q", "main" if narrowed == "side" else "side")
+    desktop.run("link", port, "depends_on", salary)
+    save(desktop)
+    git("switch", "-q", "main")
+    git(verb, "side")
+    laptop.run("fsck", FILE, "--no-conflicts")
+    for machine in (laptop, desktop):
+        machine.run("pull", FILE)
+        assert machine.texts() == ["From the laptop.", "The port is 80.", "The salary is due."]
+        assert machine.json("show")["edge_count"] == 1
+
+
+def test_merging_a_branch_that_holds_an_older_file_takes_nothing_back(repo, laptop):
+    port = laptop.add("The port is 80.", "--label", "Port")
+    save(laptop)
+    laptop.run("commit", "-o", "../old.abhi", "--no-include-embeddings")
+    laptop.run("edit", port, "The port is 81.")
+    laptop.add("Newer.")
+    save(laptop)
+    git("switch", "-qc", "side")
+    Path("../old.abhi").replace(FILE)
+    git("commit", "-qam", "a stale copy")
+    git("switch", "-q", "main")
+    laptop.add("On main.")
+    save(laptop)
+    git("merge", "side")
+    assert laptop.texts(FILE) == ["Newer.", "On main.", "The port is 81."]
+
+
+def test_reverting_a_commit_that_only_added_deletes_what_it_added(repo, laptop):
+    for text in ("First.", "A mistake.", "Later work."):
+        laptop.add(text)
+        save(laptop)
+    git("revert", "--no-edit", "HEAD~1")
+    laptop.run("pull", FILE)
+    assert laptop.texts() == ["First.", "Later work."]
