@@ -1,20 +1,24 @@
 """Moving this machine to another commit. Neither move writes versions, so neither travels."""
 
+from urllib.parse import quote, unquote
+
 from abhi.history import commits, refs
 from abhi.model import line as lines
 from abhi.model.face import faces
-from abhi.model.kinds import TEXT_FIELD
+from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.model.record import Cell, Record, Version, new_stamp, union
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store
+
+_LEFT_PRIVATE = "left-private/"
 
 
 def reset(store: Store, branch: str, id: str | None, author: str) -> Changes:
     """Put `branch` at a commit, and make the working graph that commit's. Nothing may be pending."""
     found = _from_working_graph(store, branch, id)
     store.graph.write(found, committed=True)
-    store.graph.write(still_private(found, author))
+    store.graph.write(still_private(store, found, author))
     return found
 
 
@@ -35,15 +39,45 @@ def _from_working_graph(store: Store, branch: str, id: str | None) -> Changes:
     return found
 
 
-def still_private(found: Changes, author: str) -> Changes:
-    """Going back to before a record was made private must not let it out."""
+def still_private(store: Store, found: Changes, author: str) -> Changes:
+    """Going back to before a record was made private must not let it out, even if it has been away in between."""
     edits = no_changes()
+    if not store.graph.was_ever_private():
+        return edits
     for kind in TEXT_FIELD:
-        for id, (old, new) in found[kind].items():
-            was_private = any(face.fields.get("private") for face in faces(kind, old))
-            if new and was_private and (shown := faces(kind, new)) and not shown[0].fields.get("private"):
+        for id in _last_seen_private(store, kind, found[kind]):
+            new = found[kind][id].new
+            if new and (shown := faces(kind, new)) and not shown[0].fields.get("private"):
                 edits[kind][id] = Change(new, lines.encode(_marked_private(lines.decode(new), author)))
     return edits
+
+
+def _last_seen_private(store: Store, kind: Kind, found: dict[str, Change]) -> set[str]:
+    """A tombstone keeps no mark. So what leaves while private is noted, and the journal knows what was deleted."""
+    prefix = f"{_LEFT_PRIVATE}{kind}/"
+    noted = {unquote(name) for name in store.settings.under(prefix)}
+    away = {id for id, change in found.items() if not faces(kind, change.old)}
+    private = {id for id, change in found.items() if _is_private(kind, change.old)} | (noted & away)
+    private |= _deleted_while_private(store, kind, {id for id in away - private if found[id].old})
+    for id in (private | noted) & found.keys():
+        stays_away = id in private and not faces(kind, found[id].new)
+        store.settings.set(prefix + quote(id), "1" if stays_away else None)
+    return private
+
+
+def _deleted_while_private(store: Store, kind: Kind, ids: set[str]) -> set[str]:
+    last: dict[str, bool] = {}
+    for operation in store.journal.newest_first():
+        if len(last) == len(ids):
+            break
+        for of, id, line in store.journal.old_lines(operation.seq):
+            if of == kind and id in ids and faces(kind, line):
+                last.setdefault(id, _is_private(kind, line))
+    return {id for id, is_private in last.items() if is_private}
+
+
+def _is_private(kind: Kind, line: bytes | None) -> bool:
+    return any(face.fields.get("private") for face in faces(kind, line))
 
 
 def _marked_private(record: Record, author: str) -> Record:

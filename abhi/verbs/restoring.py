@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from abhi.history import commits, incoming, purged
+from abhi.history import checkout, commits, incoming, purged
 from abhi.merge.absence import scope_of
 from abhi.merge.overlay import overlay
 from abhi.merge.stand_ins import superfluous
@@ -36,6 +36,7 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
             if any(edits.values()):
                 commits.save(store, ours, workspace.author, "Save work before a restore")
                 draft.write(edits)
+                draft.write(checkout.still_private(store, edits, workspace.author))
                 incoming.copy_vectors(store, snapshot.vectors, edits)
     return Restored(wanted.name, count_changes(edits))
 

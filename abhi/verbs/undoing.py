@@ -137,6 +137,6 @@ def revert(workspace: Workspace, revision: str) -> Reverted:
         if any(found.values()):
             commits.save(store, commits.working(store), workspace.author, "Save work before a revert")
             draft.write(found)
-            draft.write(checkout.still_private(found, workspace.author))
+            draft.write(checkout.still_private(store, found, workspace.author))
             made = commits.save(store, commits.working(store), workspace.author, f"Revert {commit.id[:8]}")
         return Reverted(commit, made, count_changes(found), len(store.graph.contested()))

@@ -189,3 +189,33 @@ def test_undoing_a_resolution_opens_the_conflict_again(laptop, desktop, port):
 
 def test_there_is_nothing_to_undo_in_a_new_memory(laptop):
     assert laptop.run("undo", code=2).err == "error: there is nothing to undo\n"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["switch empty", "switch public"],
+        ["rm ID", "switch public"],
+        ["rm ID", "switch empty", "switch public"],
+        ["rm ID", "commit", "revert HEAD"],
+        ["rm ID", "restore public"],
+    ],
+    ids=", ".join,
+)
+def test_a_private_node_that_was_away_returns_private(laptop, steps):
+    laptop.add("Open.")
+    laptop.run("commit")
+    laptop.run("branch", "empty")
+    id = laptop.add("Dear diary.")
+    laptop.run("commit")
+    laptop.run("branch", "public")
+    laptop.run("edit", id, "--private")
+    for step in steps:
+        laptop.run(*step.replace("ID", id).split())
+    laptop.run("commit", "-o", "out.abhi")
+    assert (laptop.texts(), laptop.texts("out.abhi")) == (["Dear diary.", "Open."], ["Open."])
+    laptop.run("edit", id, "--no-private")
+    laptop.run("switch", "-c", "opened")
+    for step in (("switch", "empty"), ("switch", "opened"), ("commit", "-o", "out.abhi")):
+        laptop.run(*step)
+    assert laptop.texts("out.abhi") == ["Dear diary.", "Open."]
