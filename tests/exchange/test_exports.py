@@ -1,8 +1,10 @@
 import json
+import shutil
 from pathlib import Path
 
 import networkx
 import pytest
+from leaks import without_a_key
 
 from abhi.recall.excerpts import tokens
 
@@ -15,6 +17,7 @@ EXPORTS = [
     ["commit", "--format", "bundle", "-o", "out/bundle.md"],
     ["export-graph-backup", "-o", "out/backup.json"],
     ["export-graphml", "-o", "out/graph.graphml"],
+    ["export-html", "--transcripts", "-o", "out/page.html"],
 ]
 every_export = pytest.mark.parametrize("command", EXPORTS, ids=" ".join)
 HANDOFF = {
@@ -30,19 +33,41 @@ HANDOFF = {
 
 
 def written():
-    return b"".join(bytes(path) + path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
+    return b"".join(bytes(path) + without_a_key(path) for path in Path("out").rglob("*") if path.is_file())
 
 
 @every_export
 def test_an_export_holds_its_view_and_nothing_private_or_ignored(laptop, command):
     shown = laptop.add("zebra shown", "--project", "shop")
-    laptop.run("link", shown, "depends_on", laptop.add("zebra hidden", "--project", "shop", "--private"))
-    laptop.run("link", shown, "contradicts", laptop.add("zebra hidden", "--project", "hidden"))
-    laptop.add("zebra hidden too", "--project", "shop", "--type", "question")
+    laptop.run("link", shown, "depends_on", laptop.add("zebra planted", "--project", "shop", "--private"))
+    laptop.run("link", shown, "contradicts", laptop.add("zebra planted", "--project", "planted"))
+    laptop.add("zebra planted too", "--project", "shop", "--type", "question")
     (laptop.folder / ".abhiignore").write_text("shop/question/\n")
     assert "shop" in laptop.run(*command, "--project", "shop").out
     assert b"zebra shown" in written()
-    assert b"hidden" not in written()
+    assert b"planted" not in written()
+
+
+def converse(machine, project, *texts):
+    messages = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(texts)]
+    handoff = {"project": project, "session_id": "monday", "messages": messages}
+    machine.run("ingest-transcript-handoff", "--output-path", f"out/{len(texts)}", input=json.dumps(handoff))
+
+
+@pytest.mark.parametrize("command", [*EXPORTS, ["checkpoint-context", "-o", "out/checkpoint.abhi"], None], ids=str)
+def test_an_export_holds_no_turn_of_another_project_or_of_a_private_node(laptop, command):
+    said = ["We decided to use zebra for billing.", "OK", "I prefer the planted clinic for zebra care.", "Noted."]
+    converse(laptop, "planted", "We decided to use planted zebra servers.", "Agreed, planted.")
+    converse(laptop, "shop", *said)
+    (hit,) = laptop.json("grep", "FIND nodes WHERE content CONTAINS 'clinic'")["hits"]
+    laptop.run("edit", hit["id"], "--private")
+    shutil.rmtree("out")
+    if command:
+        laptop.run(*command, "--project", "shop")
+    else:
+        converse(laptop, "shop", *said, f"The token is {TOKEN}")
+    assert b"billing" in written()
+    assert b"planted" not in written() and TOKEN.encode() not in written()
 
 
 @every_export
