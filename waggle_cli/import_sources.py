@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from abhi.exchange.readers.formats import FORMATS
+from waggle_cli.project import of_folder
 
 
 class Place(Struct, frozen=True):
@@ -16,6 +17,13 @@ class Place(Struct, frozen=True):
 class Known(Struct, frozen=True):
     formats: list[str]
     found: list[Place]
+
+
+def project_of(folder: str) -> str:
+    """The repository that a transcript's working folder is in, if that folder is on this machine."""
+    path = Path(folder)
+    is_local = path.is_absolute() and not path.drive.startswith("\\")  # a file must not make us call a network share
+    return of_folder(path.resolve()) if is_local and os.path.isdir(path) else ""  # noqa: PTH112 - never raises
 
 
 def known() -> Known:

@@ -13,7 +13,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import times
 from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.exchange.readers.records import Skipped, Turn
@@ -65,25 +64,20 @@ def behind(workspace: Workspace) -> list[Bookmark]:
 def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
     """Store the turns after a bookmark, and move it. The cost depends on those turns alone."""
     from abhi.exchange.readers.reading import claude_code_transcript
-    from abhi.verbs.turns import LONGEST_TURN, NewTurn, store_turns
+    from abhi.verbs.turn_parts import TurnParts
+    from abhi.verbs.turns import NewTurn, store_turns
 
     path, done = Path(bookmark.transcript), Followed(bookmark=bookmark)
     if not path.is_file():
         raise WaggleError(f"there is no transcript at {path}", "check that Claude Code saves its sessions")
 
     def new_turns() -> Iterator[NewTurn]:
+        parts = TurnParts()
         for record in transcript:
             if isinstance(record, Turn):
                 done.last_text = record.transcript_text
-                yield NewTurn(
-                    id=record.id,
-                    role=record.role,
-                    text=record.transcript_text,
-                    observed_at=record.observed_at or times.now(),
-                    project=bookmark.project,
-                    agent_id=record.agent_id,
-                    session_id=record.session_id or path.stem,
-                    turn_index=record.turn_index,
+                yield from parts.of(
+                    replace(record, project=bookmark.project, session_id=record.session_id or path.stem)
                 )
             elif isinstance(record, Skipped) and record.reason == "broken line":
                 done.problems.append(f"{record.where} is not a line of a transcript")
@@ -94,8 +88,6 @@ def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
     if position != bookmark.position:
         done.bookmark = keep(workspace, replace(bookmark_of(workspace, path) or bookmark, position=position))
     done.problems += [f"no statements were read from {error}" for error in stored.extraction_errors]
-    if stored.too_long:
-        done.problems.append(f"{path.name} has a message of over {LONGEST_TURN:,} characters, which was not stored")
     return done
 
 

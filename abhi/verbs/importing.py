@@ -3,26 +3,31 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from abhi import canonical, times
+from abhi import canonical
 from abhi.errors import WaggleError
 from abhi.exchange.readers import reading
-from abhi.exchange.readers.records import Record, Skipped, Turn, derived_id, into_project
+from abhi.exchange.readers.records import Record, Skipped, Turn, into_project
 from abhi.exchange.readers.transcript import Position
 from abhi.exchange.vault.folder import MANIFEST
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import TURNS
 from abhi.store.protocol import Store
 from abhi.verbs.arriving import settled
+from abhi.verbs.draft import editing
 from abhi.verbs.imported_notes import Notes
 from abhi.verbs.pulls import Pulled, pull
-from abhi.verbs.turns import LONGEST_TURN, NewTurn, Stored, masked, store_turns
+from abhi.verbs.sources import Ref
+from abhi.verbs.turn_parts import TurnParts
+from abhi.verbs.turns import LONGEST_TURN, NewTurn, Stored, store_turns
+from abhi.verbs.vault_links import drop_repeated_links
 from abhi.verbs.workspace import Workspace
 
 Progress = Callable[[int, int], None]  # bytes read, and bytes in all
@@ -54,6 +59,7 @@ def import_paths(
     paths: Sequence[str | os.PathLike[str]],
     *,
     project: str = "",
+    project_of: Callable[[str], str] = lambda folder: "",
     dry_run: bool = False,
     strategy: Strategy = "contradict",
     progress: Progress = lambda done, total: None,
@@ -61,6 +67,7 @@ def import_paths(
     """Store what some files, folders and ZIPs hold, with secrets masked. One undo takes it back.
 
     An .abhi file, a backup or a database is pulled, with `strategy`. Importing anything again adds only what is new.
+    Without `project`, a transcript goes in `project_of` its working folder, or else takes that folder's name.
     """
     given = [_usable(path) for path in paths]
     if not given:
@@ -76,9 +83,9 @@ def import_paths(
     if len(snapshots) > 1 and not dry_run:
         for path in snapshots:
             pull(workspace, path, dry_run=True)
-    pulled = [pull(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
+    pulled = [import_snapshot(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
 
-    run = _Run(workspace, project, dry_run=dry_run)
+    run = _Run(workspace, project, project_of, dry_run=dry_run)
     reached = dict(positions)
     turns = run.turns(others, reached, lambda done: progress(done, total))
     store_turns(workspace, turns, totals=run.totals, dry_run=dry_run)
@@ -86,6 +93,18 @@ def import_paths(
         _save_positions(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
         workspace.store.indexing.catch_up(workspace.recalling.patience.index)
     return run.result(pulled)
+
+
+def import_snapshot(
+    workspace: Workspace, source: Ref, *, base: Ref = None, strategy: Strategy = "contradict", dry_run: bool = False
+) -> Pulled:
+    """A pull, in which the reference's edges take the place of those that its vault gave."""
+    pulled = pull(workspace, source, base=base, strategy=strategy, dry_run=dry_run)
+    if pulled.commit and pulled.changes.edges_created and pulled.format != "abhi":
+        last = next(iter(workspace.store.journal.newest_first()))  # so that one undo takes back both
+        with editing(workspace, "import", continues=last.seq if last.name == "pull" else None) as draft:
+            drop_repeated_links(draft)
+    return pulled
 
 
 def _usable(given: str | os.PathLike[str]) -> Path:
@@ -100,14 +119,13 @@ def _usable(given: str | os.PathLike[str]) -> Path:
 class _Run:
     """Sorts the records of one import: turns go on to `store_turns`, and the rest are dealt with here."""
 
-    def __init__(self, workspace: Workspace, project: str, *, dry_run: bool) -> None:
+    def __init__(self, workspace: Workspace, project: str, project_of: Callable[[str], str], *, dry_run: bool) -> None:
         self.totals, self._project, self._dry_run = Stored(), project, dry_run
         self._notes = Notes(workspace, self.totals, project, dry_run=dry_run)
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
         self._read = 0
-        self._last_time: tuple[str, str] = ("", "")  # a conversation, and the time of its last turn
-        self._masked = lru_cache(maxsize=64)(masked)  # every turn of a conversation has the same title
+        self._parts, self._project_of = TurnParts(), cache(project_of)
 
     def turns(
         self, paths: Iterable[Path], positions: dict[str, Position], progress: Callable[[int], None]
@@ -124,42 +142,23 @@ class _Run:
 
     def _sort(self, record: Record, folder: Path) -> Iterator[NewTurn]:
         if isinstance(record, Turn):
-            yield from self._parts(record)
+            yield from self._parts.of(self._filed(record))
         elif isinstance(record, Skipped):
             self._skip(record)
         elif not self._notes.add(record, folder):
             self._skip(Skipped(f"note of more than {LONGEST_TURN:,} characters", folder.name))
+
+    def _filed(self, turn: Turn) -> Turn:
+        """A transcript goes in the project that a hook would give it, or the two would conflict."""
+        if self._project or not turn.folder:
+            return turn
+        return replace(turn, project=self._project_of(turn.folder) or turn.project)
 
     def _skip(self, skipped: Skipped) -> None:
         self._skipped[skipped.reason] += skipped.count
         examples = self._examples.setdefault(skipped.reason, [])
         if skipped.where and len(examples) < _EXAMPLES:
             examples.append(": ".join(filter(None, [skipped.where, skipped.detail])))
-
-    def _parts(self, turn: Turn) -> Iterator[NewTurn]:
-        """The turn, in several parts if it is too long for one record."""
-        session, time = self._last_time
-        time = turn.observed_at or (time if session == turn.session_id else "") or times.now()
-        self._last_time = turn.session_id, time
-        metadata = {name: self._masked(value) for name, value in turn.metadata.items()}
-        # A conversation can be renamed between exports. Tags merge, where two values of one field would conflict.
-        tags = (f"title:{metadata.pop('title')}",) if "title" in metadata else ()
-        text = turn.transcript_text
-        if len(text) > LONGEST_TURN:
-            text = masked(text)  # before a cut can divide a secret
-        for start in range(0, len(text) or 1, LONGEST_TURN):
-            yield NewTurn(
-                id=derived_id(turn.id, str(start)) if start else turn.id,
-                role=turn.role,
-                text=text[start : start + LONGEST_TURN],
-                observed_at=time,
-                project=turn.project,
-                agent_id=turn.agent_id,
-                session_id=turn.session_id,
-                turn_index=turn.turn_index,
-                metadata=metadata,
-                tags=tags,
-            )
 
     def result(self, pulled: list[Pulled]) -> Imported:
         totals = self.totals

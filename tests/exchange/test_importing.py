@@ -7,7 +7,7 @@ from machines import REFERENCE
 from mcp_client import connected
 
 from abhi import memory
-from abhi.verbs import importing, turns
+from abhi.verbs import turn_parts, turns
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 DECISION = "We decided to use PostgreSQL for the orders."
@@ -146,7 +146,7 @@ def test_secrets_are_masked_in_turns_titles_notes_and_cut_labels(laptop):
 
 
 def test_a_turn_too_long_for_one_record_is_stored_in_parts(laptop, monkeypatch):
-    monkeypatch.setattr(importing, "LONGEST_TURN", 10)
+    monkeypatch.setattr(turn_parts, "LONGEST_TURN", 10)
     laptop.run("import", export(chat("a", "a" * 10 + "b" * 10 + "c")))
     assert said(laptop) == ["a" * 10, "b" * 10, "c"]
 

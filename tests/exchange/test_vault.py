@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import tempfile
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machines import Machine
+from machines import REFERENCE, Machine
 
 from abhi import memory
 from abhi.exchange.vault import folder, note
@@ -233,3 +234,19 @@ def test_a_narrow_vault_edits_the_original_nodes_and_keeps_new_notes(laptop):
     assert laptop.json("export-markdown-vault", "vault")["node_count"] == 2
     assert Path("vault/Diary.md").exists()
     assert "Said at length" not in path_of("queue").read_text()
+
+
+def test_the_database_of_the_reference_repeats_no_edge_of_its_vault(laptop, desktop):
+    desktop.run("import", REFERENCE / "memory.db")
+    edge = json.loads((REFERENCE / "backup.json").read_bytes())["edges"][0]
+    Path("vault").mkdir()
+    link = f"- [[{edge['relationship']}::B]] <!-- node_id:{edge['target_id']} -->"
+    Path("vault/a.md").write_text(f'---\nnode_id: "{edge["source_id"]}"\n---\n# A\n\n## Relations\n{link}\n')
+    Path("vault/b.md").write_text(f'---\nnode_id: "{edge["target_id"]}"\n---\n# B\n')
+    assert merge(laptop)["edges_created"] == 1
+    before = laptop.hash
+    laptop.run("import", REFERENCE / "memory.db")
+    # These two notes differ from their nodes, and each conflict is an edge.
+    assert laptop.json("show")["edge_count"] == desktop.json("show")["edge_count"] + 2
+    laptop.run("undo")
+    assert laptop.hash == before

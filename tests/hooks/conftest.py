@@ -44,7 +44,8 @@ class Home:
         with self.transcript(session).open("a", encoding="utf-8") as stream:
             for place, text in enumerate(texts, start=first != "user"):
                 line = {"type": ("user", "assistant")[place % 2], "uuid": str(uuid.uuid4()), "sessionId": session}
-                print(json.dumps(line | {"timestamp": times.now(), "message": {"content": text}}), file=stream)
+                line |= {"timestamp": times.now(), "cwd": str(self.project)}
+                print(json.dumps(line | {"message": {"content": text}}), file=stream)
 
     def event(self, session, **more):
         return {

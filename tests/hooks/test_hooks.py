@@ -8,6 +8,7 @@ from machines import WAGGLE
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.exchange.readers.dialogue import without_elements
+from abhi.verbs import turn_parts
 from waggle_cli.hooks import failures, protocol
 from waggle_cli.main import run
 
@@ -181,3 +182,23 @@ def test_a_copied_database_does_not_overwrite_the_originals_later_work(home, new
     copy.say("two", "Elsewhere.")
     with pytest.raises(WaggleError, match="work that would be lost"):
         copy.hook("pre-compact", "two")
+
+
+def test_the_stop_hook_and_an_import_on_another_machine_make_the_same_records(home, desktop, monkeypatch):
+    monkeypatch.setattr(turn_parts, "LONGEST_TURN", 100)
+    (home.project / ".git").mkdir()
+    home.project /= "backend"
+    home.project.mkdir()
+    for texts in (
+        (DECISION, "I suggest that we use Redis for the queue."),
+        ("Yes, do that.", "Done. " * 30),
+        ("Actually, let's use SQLite for the orders database instead of PostgreSQL.", "Switched."),
+        (f"I prefer tabs. The token is {TOKEN}", "Noted."),
+        ("I prefer tabs.", "Noted."),
+    ):
+        home.say("one", *texts)
+        home.hook("stop", "one")
+    desktop.run("import", home.transcript("one"))
+    assert len(home.turns()) == 11
+    desktop.run("diff", home.db, desktop.db, "--exit-code")
+    assert desktop.json("show", home.db)["content_hash"] == desktop.hash

@@ -5,8 +5,7 @@ import click
 
 from abhi.exchange.readers.reading import is_snapshot
 from abhi.merge.strategy import Strategy
-from abhi.verbs.importing import import_paths
-from abhi.verbs.pulls import pull
+from abhi.verbs.importing import import_paths, import_snapshot
 from abhi.verbs.sources import Ref
 from waggle_cli import exchange_payloads, import_sources, payloads
 from waggle_cli.options import Call, merging, trusting, unlocking, verb
@@ -15,7 +14,7 @@ from waggle_cli.render import exchange, snapshots
 
 @click.command()
 @click.argument("paths", metavar="PATH...", type=click.Path(allow_dash=True), nargs=-1)
-@click.option("--project", default="", help="File it under this project. A transcript's default is its folder's name.")
+@click.option("--project", default="", help="File it under this project. A transcript's default is its repository.")
 @click.option("--dry-run", is_flag=True, help="Say what would be added, and change nothing.")
 @click.option("--list", "listing", is_flag=True, help="List the known formats, and the sources on this machine.")
 @merging
@@ -37,13 +36,19 @@ def command(
         raise click.UsageError("say what to import; --list shows what is known")
     elif len(paths) == 1 and not project and (paths[0] == "-" or is_snapshot(Path(paths[0]))):
         source = sys.stdin.buffer if paths[0] == "-" else Path(paths[0])
-        pulled = pull(call.workspace, source, base=base, strategy=strategy, dry_run=dry_run)
+        pulled = import_snapshot(call.workspace, source, base=base, strategy=strategy, dry_run=dry_run)
         call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
     elif base is not None:
         raise click.UsageError("--base is for one .abhi file or backup")
     else:
         with exchange.progress_bar() as progress:
             done = import_paths(
-                call.workspace, paths, project=project, dry_run=dry_run, strategy=strategy, progress=progress
+                call.workspace,
+                paths,
+                project=project,
+                project_of=import_sources.project_of,
+                dry_run=dry_run,
+                strategy=strategy,
+                progress=progress,
             )
         call.report(lambda: exchange_payloads.imported(done), lambda: exchange.imported(done))

@@ -56,7 +56,8 @@ class _Line(msgspec.Struct, rename="camel"):
 def read_line(raw: bytes, dialogue: Dialogue, where: str) -> Record | None:
     line = decode(raw, _Line)
     dialogue.agent_id = "claude-code"
-    dialogue.project = dialogue.project or project_of(line.cwd)  # later lines follow each `cd`
+    if not dialogue.project:  # later lines follow each `cd`
+        dialogue.project, dialogue.folder = project_of(line.cwd), line.cwd or ""
     dialogue.session_id = line.session_id or dialogue.session_id
     if line.is_meta or line.is_compact_summary or line.is_api_error_message:
         return None

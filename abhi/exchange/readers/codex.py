@@ -67,7 +67,8 @@ def read_line(raw: bytes, dialogue: Dialogue, where: str) -> Record | None:
 def _open_session(meta: _Item, dialogue: Dialogue) -> None:
     if not dialogue.session_id:
         dialogue.session_id = str(meta.id or "")
-        dialogue.project = project_of(str(meta.cwd or ""))
+        dialogue.folder = str(meta.cwd or "")
+        dialogue.project = project_of(dialogue.folder)
         if isinstance(meta.source, dict) and "subagent" in meta.source:
             dialogue.metadata["subagent"] = "true"
     if dialogue.turn_count == 0:  # a fork lists its ancestors first; the chain starts at the oldest

@@ -19,6 +19,7 @@ class Dialogue(msgspec.Struct):
     agent_id: str = ""
     session_id: str = ""
     project: str = ""
+    folder: str = ""
     turn_count: int = 0
     turn_pair_id: str = ""
     last_turn_id: str = ""
@@ -41,6 +42,7 @@ class Dialogue(msgspec.Struct):
             transcript_text=text,
             observed_at=observed_at,
             metadata=dict(self.metadata),
+            folder=self.folder,
         )
 
 

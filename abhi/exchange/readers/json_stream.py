@@ -74,7 +74,7 @@ def objects(stream: IO[bytes]) -> Iterator[bytes]:
 def lines(stream: IO[bytes]) -> Iterator[bytes]:
     while line := stream.readline(MAX_VALUE_BYTES + 1):
         _check_size(len(line))
-        yield line
+        yield from line.splitlines(keepends=True) if b"\r" in line else (line,)
 
 
 def whole(stream: IO[bytes]) -> bytes:
@@ -104,7 +104,7 @@ def outer_fields(head: bytes) -> set[str]:
     """The keys of the outermost objects in the start of a file, and `type=x` for each of their types."""
     fields = set()
     # Starting afresh at each line that opens an object lets a damaged line of JSON Lines go by.
-    for piece in re.split(rb"\n(?=\{)", head)[:50]:
+    for piece in re.split(rb"[\r\n](?=\{)", head)[:50]:
         position = depth = 0
         while True:
             end = _skip_to_brace(piece, position)

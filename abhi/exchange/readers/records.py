@@ -28,6 +28,7 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
     transcript_text: str
     observed_at: str | None
     metadata: dict[str, str] = {}
+    folder: str = ""  # where an agent worked; it names the project, and is not stored
 
 
 class Evidence(msgspec.Struct, frozen=True, kw_only=True):

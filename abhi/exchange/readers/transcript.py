@@ -45,7 +45,7 @@ class Transcript:
         self._stream.seek(self._offset)
         for line in lines(self._stream):
             where = f"{self._name}:{self._line + 1}"
-            ended = line.endswith(b"\n")
+            ended = line.endswith((b"\n", b"\r"))
             try:
                 record = self._read_line(line, self._dialogue, where) if line.strip() else None
             except BrokenValueError as error:

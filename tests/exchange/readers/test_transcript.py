@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -64,3 +65,10 @@ def test_a_broken_line_is_counted_and_the_rest_is_read(imports, read):
     records = read(b'{"type": "user", "mess\n' + (imports / "codex.jsonl").read_bytes())
     assert isinstance(records[0], Skipped) and records[0].where == "export:1"
     assert records[1:] == read(imports / "codex.jsonl")
+
+
+@pytest.mark.parametrize("name", ["claude-code.jsonl", "codex.jsonl", "memory.jsonl"])
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+def test_any_line_ending_reads_the_same(imports, read, name, ending):
+    Path(name).write_bytes(ending.join((imports / name).read_bytes().splitlines()))
+    assert read(Path(name)) == read(imports / name)

@@ -12,8 +12,10 @@ from waggle_cli.payloads import Payload
 def import_memory(session: Session, path: str, project: str = "", dry_run: bool = False) -> Payload:
     """Import a file, folder or ZIP: ChatGPT, Claude and Gemini exports, agent transcripts, MCP memory, Markdown."""
     from abhi.verbs.importing import import_paths
+    from waggle_cli.import_sources import project_of
 
-    return exchange_payloads.imported(import_paths(session.workspace, [path], project=project, dry_run=dry_run))
+    done = import_paths(session.workspace, [path], project=project, project_of=project_of, dry_run=dry_run)
+    return exchange_payloads.imported(done)
 
 
 @tool("changes", core=False)
