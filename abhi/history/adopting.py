@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from abhi.history import commits, incoming, operations, refs
+from abhi.history import commits, incoming, operations, purged, refs
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS
 from abhi.snapshot import chunk as chunks
@@ -16,7 +16,8 @@ _RECORDS_AT_ONCE = 16_384
 
 def is_untouched(store: Store) -> bool:
     """Whether nothing was ever committed or purged here, and nothing is pending."""
-    return not (refs.head(store) or store.graph.has_pending() or store.objects.commit_ids())
+    has_purged = any(map(store.settings.under, (purged.PURGED, purged.CLEANED)))  # only a merge keeps that out
+    return not (refs.head(store) or store.graph.has_pending() or store.objects.commit_ids() or has_purged)
 
 
 def adopt(store: Store, snapshot: Snapshot, author: str, message: str) -> Commit:

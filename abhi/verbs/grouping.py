@@ -9,6 +9,7 @@ from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES, Fields
+from abhi.recall.communities import Graph, communities
 from abhi.recall.embedding import HashEmbedder, Vectors
 from abhi.recall.sameness import wording_key
 from abhi.recall.terms import is_function_word, words
@@ -72,23 +73,25 @@ class Canonicalized(Struct, frozen=True):
 
 def topics(workspace: Workspace, where: Where = EVERYWHERE, *, limit: int = 20) -> Topics:
     """Communities of nodes that are linked, tagged alike or close in meaning, the largest first."""
-    import networkx
-
     nodes, vectors, note = _with_vectors(workspace, where, _TOPIC_NODES)
     places = {node.id: place for place, node in enumerate(nodes)}
-    graph: networkx.Graph[int] = networkx.Graph()
-    graph.add_nodes_from(range(len(nodes)))
-    graph.add_weighted_edges_from(_close_pairs(vectors, _SAME_TOPIC))
+    graph: Graph = [{} for _ in nodes]
+
+    def join(one: int, other: int, weight: float) -> None:
+        graph[one][other] = graph[other][one] = weight
+
+    for pair in _close_pairs(vectors, _SAME_TOPIC):
+        join(*pair)
     last_tagged: dict[str, int] = {}
     for place, node in enumerate(nodes):
         for tag in node.fields.get("tags", ()):
             if tag in last_tagged:
-                graph.add_edge(last_tagged[tag], place, weight=0.5)
+                join(last_tagged[tag], place, 0.5)
             last_tagged[tag] = place
     for tie in workspace.store.listing.ties(places):
         if tie.source_id in places and tie.target_id in places and tie.weight > 0:
-            graph.add_edge(places[tie.source_id], places[tie.target_id], weight=1 + tie.weight)
-    groups = sorted(networkx.community.louvain_communities(graph, seed=0), key=lambda group: (-len(group), min(group)))
+            join(places[tie.source_id], places[tie.target_id], 1 + tie.weight)
+    groups = sorted(communities(graph), key=lambda group: (-len(group), min(group)))
     everywhere = _word_counts(nodes)
     clusters = [
         _topic(number, [nodes[place] for place in sorted(group, key=lambda one: (-len(graph[one]), one))], everywhere)

@@ -18,7 +18,7 @@ from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.history import commits
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit
+from abhi.snapshot.summary import Commit, Summary
 from abhi.snapshot.survey import Survey, sound_survey
 from abhi.verbs import copies, encrypting, overwriting, scoping, secrets
 from abhi.verbs.export import Destination, Export, Written
@@ -68,7 +68,11 @@ class Output:
         if self.existing and not export.overwrite:
             self._check_replaceable(self.existing, source, shared.snapshot, holder)
         newly_readable = not audience and (self.existing is None or self.existing.encrypted)
-        if self.path and newly_readable and not export.everything:
+        if (
+            self.path
+            and (newly_readable or (not audience and self._outgrows(surveyed.summary)))
+            and not export.everything
+        ):
             scoping.check_git_work_tree(self.path, surveyed.summary, () if source.is_database else self.sources.paths)
         commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
         allowed = self._check_secrets(source, shared.snapshot, commit) if source.is_database else 0
@@ -123,6 +127,16 @@ class Output:
         )
         surveyed = sound_survey(shared.snapshot, text_keys=bool(shared.snapshot.vectors.models()))
         return self._share(source, sift=True) if surveyed.holds_private and not sift else (shared, surveyed)
+
+    def _outgrows(self, summary: Summary) -> bool:
+        """Whether projects would join a file that only has no view because two different views were merged in it."""
+        existing = self.existing
+        if existing is None or existing.complete or existing.view.narrows:
+            return False
+        return (
+            not summary.projects.keys()
+            <= (existing.summary or sound_survey(existing.snapshot()).summary).projects.keys()
+        )
 
     def _format(self) -> FileFormat:
         kept = self.existing.format if self.existing else None

@@ -212,8 +212,7 @@ def _check_trust(workspace: Workspace, remote: Remote, fetched: Fetched) -> None
 def _receive(workspace: Workspace, remote: Remote, fetched: Fetched, strategy: Strategy, *, dry_run: bool) -> Received:
     _check_trust(workspace, remote, fetched)
     store, theirs, author, message = workspace.store, fetched.snapshot, workspace.author, f"Pull {remote.name}"
-    has_purged = any(map(store.settings.under, (purged.PURGED, purged.CLEANED)))  # only a merge keeps that out
-    if not (dry_run or has_purged) and (taken := pull_into_empty(store, theirs, author, message)):
+    if not dry_run and (taken := pull_into_empty(store, theirs, author, message)):
         counts, made, conflicts = taken
         return Received(changes=counts, conflicts=conflicts, commit=made, changed=True)
     found, made, conflicts = pull_snapshot(store, theirs, author, message, strategy=strategy, dry_run=dry_run)

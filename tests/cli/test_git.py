@@ -215,3 +215,13 @@ def test_reverting_a_commit_that_only_added_deletes_what_it_added(repo, laptop):
     git("revert", "--no-edit", "HEAD~1")
     laptop.run("pull", FILE)
     assert laptop.texts() == ["First.", "Later work."]
+
+
+def test_a_merge_of_two_projects_files_lets_no_third_project_into_the_repository(repo, laptop):
+    for project in ("shop", "blog", "diary"):
+        laptop.add(f"About the {project}.", "--project", project)
+    for project in ("shop", "blog"):
+        laptop.run("commit", "-o", f"{project}.abhi", "--project", project)
+    laptop.run("merge", "shop.abhi", "blog.abhi", "-o", FILE)
+    assert "--scope all" in laptop.run("commit", "-o", FILE, code=2).err
+    assert laptop.json("show", FILE)["projects"] == ["blog", "shop"]

@@ -180,3 +180,17 @@ def test_gc_keeps_uncommitted_work(laptop):
     laptop.run("gc", "--keep-days", "-1", code=2)
     laptop.run("commit")
     assert laptop.texts("HEAD") == ["Fact."]
+
+
+def test_a_purge_outlasts_all_of_history(laptop, desktop):
+    id = desktop.add("Zorblax pays late.")
+    desktop.run("commit", "-o", "old.abhi")
+    for step in (
+        ("pull", "old.abhi"),
+        ("undo",),
+        ("purge", id, "--yes"),
+        ("gc", "--keep-days", "0"),
+        ("pull", "old.abhi"),
+    ):
+        laptop.run(*step)
+    assert laptop.texts() == []
