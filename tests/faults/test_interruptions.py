@@ -14,7 +14,7 @@ from pathlib import Path
 
 import apsw
 import pytest
-from machines import REFERENCE, Machine
+from machines import FIXTURES, REFERENCE, Machine
 
 from abhi.store.database import Database
 
@@ -141,6 +141,7 @@ def with_the_reference_database(laptop):
 VERBS = {
     "commit": (with_history, ["commit", "-o", "world/out.abhi"]),
     "pull": (with_history, ["pull", REFERENCE / "right.abhi", "--base", REFERENCE / "base.abhi"]),
+    "import": (with_history, ["import", FIXTURES / "imports/chatgpt.json"]),
     "sync": (with_a_remote, ["sync"]),
     "purge": (with_history, ["purge", "--matching", "Redis", "--yes"]),
     "gc": (with_garbage, ["gc", "--keep-days", "0"]),
@@ -169,7 +170,12 @@ def test_an_interrupted_verb_leaves_the_old_state_or_the_new(verb):
         for kills in (True, False) if writes[at] in ("page", "fsync") else (True,):
             code, error, _, after = attempt(Fault(at, kills))
             where = f"{'killed' if kills else 'full'} at {writes[at]} {at} of {len(writes)}: {error}"
-            assert all(after[place] in (old[place], new[place]) for place in old), where
+            if verb == "import":  # it commits in batches, so that other writers get their turn, and it resumes
+                assert {*old["database"]} <= {*after["database"]} <= {*new["database"]}, where
+                Machine("laptop", Path("world/laptop").absolute()).run(*arguments)
+                assert state() == new, where
+            else:
+                assert all(after[place] in (old[place], new[place]) for place in old), where
             assert code in ((DIED, 0) if kills else (0, 2)), where
             assert code != 0 or after == new, where
             assert code != 2 or (error.startswith("error: ") and "unexpected" not in error), where
