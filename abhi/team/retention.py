@@ -1,5 +1,6 @@
-"""Retention: deleting what has not changed for a long time. It is off until a tenant's policy turns it on."""
+"""Retention: erasing what has not changed for a long time. It is off until a tenant's policy turns it on."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -8,16 +9,21 @@ from msgspec.structs import replace
 
 from abhi import times
 from abhi.errors import WaggleError
-from abhi.model.face import Face
-from abhi.model.kinds import NODES, TURNS, Kind, time_field
+from abhi.history import commits, reachable, rewriting
+from abhi.model import line as lines
+from abhi.model.face import Face, faces
+from abhi.model.kinds import NODES, TURNS, Kind
 from abhi.recall.index import Scope
+from abhi.snapshot import chunk as chunks
 from abhi.store.engine import Engine
+from abhi.store.protocol import Store
 from abhi.team import audit
 from abhi.team.registry import LONGEST_DAYS, find_tenant
 from abhi.verbs.draft import editing
 from abhi.verbs.workspace import Workspace
 
 BATCH = 1000
+_KINDS: tuple[Kind, ...] = (NODES, TURNS)
 _RUN = "retention.pruned"
 
 
@@ -59,9 +65,9 @@ def claim_run(db: Engine, tenant_id: str) -> bool:
 
 
 def prune(db: Engine, workspace: Workspace, batch_size: int = BATCH) -> Run:
-    """Delete the workspace's old nodes and turns, but no pinned node and no side of a conflict.
+    """Erase the workspace's old nodes and turns, but no pinned node and no side of a conflict.
 
-    The deletions travel to whoever syncs. History keeps the text, as after any deletion.
+    The deletions travel to whoever syncs. Unlike a purge, they yield to an edit that a laptop has made meanwhile.
     """
     tenant_id, policy = workspace.tenant, policy_of(db, workspace.tenant)
     if not policy.enabled:
@@ -77,6 +83,8 @@ def prune(db: Engine, workspace: Workspace, batch_size: int = BATCH) -> Run:
                         draft.delete(face)
                         deleted[kind] += 1
                 operation = draft.operation
+    if _erase_from_history(workspace, cutoff):
+        workspace.store.upkeep.compact()
     run = Run(started, cutoff, deleted[NODES], deleted[TURNS])
     detail = msgspec.json.encode(run).decode()
     audit.record(db, audit.Event(tenant_id, _RUN, workspace.author, "tenant", tenant_id, detail=detail))
@@ -88,12 +96,44 @@ def runs(db: Engine, tenant_id: str, limit: int) -> list[Run]:
     return [msgspec.json.decode(event.detail, type=Run) for event in audit.events(db, tenant_id, limit, type=_RUN)]
 
 
+def _erase_from_history(workspace: Workspace, cutoff: str) -> bool:
+    """Put its tombstone in place of each old form of a deleted record, whoever deleted it. False if there was none."""
+    store = workspace.store
+    with store.writing():
+        commits.save(store, commits.working(store), workspace.author, "Retention")
+        tombstones = {
+            (kind, lines.key(line).id): line
+            for kind in _KINDS
+            for line in store.graph.all_lines(kind)
+            if lines.TOMBSTONE in line and not faces(kind, line)
+        }
+        old = {
+            line: key
+            for kind, line in (_past_lines(store) if tombstones else ())
+            if (key := (kind, lines.key(line).id)) in tombstones and _is_old(faces(kind, line), cutoff)
+        }
+        if old:
+            for kind in _KINDS:
+                store.journal.forget_records(kind, {id for of, id in old.values() if of == kind})
+            rewriting.rewrite(store, {line: tombstones[key] for line, key in old.items()}, reword=str)
+            reachable.drop_unreachable(store)
+    return bool(old)
+
+
+def _past_lines(store: Store) -> Iterator[tuple[Kind, bytes]]:
+    for kind, _, data in rewriting.every_chunk(store, rewriting.all_commits(store)):
+        yield from ((kind, line) for line in chunks.split(data))
+    yield from ((kind, old) for kind, _, old in store.journal.old_lines() if old)
+
+
 def _has_expired(face: Face, cutoff: str) -> bool:
-    row = face.row()
-    if face.conflict or row["metadata"].get("pinned"):
-        return False
+    return not (face.conflict or face.row()["metadata"].get("pinned")) and _is_old([face], cutoff)
+
+
+def _is_old(shown: list[Face], cutoff: str) -> bool:
     try:
-        return times.parse(row.get("updated_at") or row[time_field(face.kind)]) < cutoff
+        changed = [times.parse(face.fields.get("updated_at") or face.created) for face in shown]
+        return bool(changed) and max(changed) < cutoff
     except WaggleError:  # a pulled record's time may be any text, and an unknown age is no reason to delete
         return False
 

@@ -1,6 +1,8 @@
 """Tenants, keys, retention and moving in, from the command line."""
 
+import json
 import subprocess
+from pathlib import Path
 
 import postgres
 import pytest
@@ -48,6 +50,29 @@ def test_retention_is_off_until_it_is_set_and_spares_what_is_pinned_or_new(opera
     operator.run("prune-retention", "--batch-size", 1)
     assert operator.texts() == ["New", "Pinned"]
     assert [run["deleted_nodes"] for run in operator.json("list-retention-runs")["runs"]] == [1]
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_retention_erases_old_text_from_history_and_a_laptops_later_edit_survives(operator, laptop, committed):
+    texts = {"old": "Zanzibar ferry", "removed": "Zanzibar hotel", "edited": "Tea at four"}
+    rows = [{"id": id, "content": text, "created_at": "2020-01-01T00:00:00+00:00"} for id, text in texts.items()]
+    Path("old.json").write_text(json.dumps({"schema_version": 7, "nodes": rows, "edges": []}))
+    laptop.run("pull", "old.json")
+    operator.run("pull" if committed else "restore", "old.json")
+    operator.run("search", "Zanzibar")
+    recent = operator.add("Deleted, but not old")
+    operator.run("commit")
+    operator.run("rm", "removed")
+    operator.run("rm", recent)
+    laptop.run("edit", "edited", "Tea at five")
+    operator.run("set-retention", "--enabled")
+    operator.run("prune-retention")
+    history = [commit["id"] for commit in operator.json("log")["commits"]]
+    assert {text for id in history for text in operator.texts(id)} == {"Deleted, but not old"}
+    assert not any(b"zanzibar" in path.read_bytes().lower() for path in operator.folder.glob("*.db*"))
+    operator.run("fsck")
+    operator.run("pull", laptop.db)
+    assert operator.texts() == ["Tea at five"]
 
 
 @pytest.mark.parametrize(("name", "value"), [("ENABLED", "True"), ("DAYS", "365"), ("PRUNE_INTERVAL_HOURS", "1")])
