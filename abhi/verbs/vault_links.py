@@ -3,9 +3,15 @@
 from collections import defaultdict
 
 from abhi import canonical
+from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES
+from abhi.model.record import bury, new_stamp
+from abhi.snapshot.changes import Change, Changes
+from abhi.store.protocol import Graph
 from abhi.verbs.draft import Draft
+
+_BARE = {"source_id", "target_id", "relationship"}
 
 
 def drop_repeated_links(draft: Draft) -> None:
@@ -19,3 +25,15 @@ def drop_repeated_links(draft: Draft) -> None:
             is_bare = not edge.conflict and edge.fields.keys() <= {"source_id", "target_id", "relationship"}
             if is_bare and edge.id == canonical.derived_id("link", *link):
                 draft.delete(edge)
+
+
+def without_repeated_links(graph: Graph, found: Changes, author: str) -> Changes:
+    """The changes of a pull, and a tombstone for each bare edge of a note's link that an arriving edge repeats."""
+    arriving = (edge for old, new in found[EDGES].values() if not old for edge in faces(EDGES, new))
+    links = {canonical.derived_id("link", edge.row()["relationship"], *edge.ends) for edge in arriving}
+    buried = {
+        id: Change(line, lines.encode(bury(lines.decode(line), new_stamp(author))))
+        for id, line in graph.lines(EDGES, links - found[EDGES].keys()).items()
+        if [edge.fields.keys() <= _BARE for edge in faces(EDGES, line)] == [True]
+    }
+    return found | {EDGES: found[EDGES] | buried}
