@@ -5,22 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote, unquote
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import canonical
 from abhi.errors import WaggleError
 from abhi.exchange.readers import reading
 from abhi.exchange.readers.records import Record, Skipped, Turn, into_project
 from abhi.exchange.readers.transcript import Position
 from abhi.exchange.vault.folder import MANIFEST
 from abhi.merge.strategy import Strategy
-from abhi.model.kinds import TURNS
-from abhi.store.protocol import Store
-from abhi.verbs.arriving import settled
+from abhi.verbs import import_state
 from abhi.verbs.draft import editing
 from abhi.verbs.imported_notes import Notes
 from abhi.verbs.pulls import Pulled, pull
@@ -32,7 +27,6 @@ from abhi.verbs.workspace import Workspace
 
 Progress = Callable[[int, int], None]  # bytes read, and bytes in all
 
-_POSITION = "import-position/"
 _EXAMPLES = 3
 
 
@@ -77,7 +71,7 @@ def import_paths(
     if snapshots and project:
         raise WaggleError(f"the records in {snapshots[0]} keep their own projects", "import it without --project")
     total = reading.total_size(others)
-    positions = _positions(workspace.store) if workspace.has_store else {}
+    positions = import_state.positions(workspace.store) if workspace.has_store else {}
     for path in others:  # so that a path in which nothing can be read fails before anything is written
         any(not isinstance(record, Skipped) for record in reading.read_paths([path], dict(positions)))
     if len(snapshots) > 1 and not dry_run:
@@ -85,12 +79,13 @@ def import_paths(
             pull(workspace, path, dry_run=True)
     pulled = [import_snapshot(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
 
-    run = _Run(workspace, project, project_of, dry_run=dry_run)
+    operation = None if dry_run else import_state.begin(workspace.store, others, project)
+    run = _Run(workspace, Stored(operation=operation), project, project_of, dry_run=dry_run)
     reached = dict(positions)
     turns = run.turns(others, reached, lambda done: progress(done, total))
     store_turns(workspace, turns, totals=run.totals, dry_run=dry_run)
     if not dry_run:
-        _save_positions(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
+        import_state.finish(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
         workspace.store.indexing.catch_up(workspace.recalling.patience.index)
     return run.result(pulled)
 
@@ -119,8 +114,10 @@ def _usable(given: str | os.PathLike[str]) -> Path:
 class _Run:
     """Sorts the records of one import: turns go on to `store_turns`, and the rest are dealt with here."""
 
-    def __init__(self, workspace: Workspace, project: str, project_of: Callable[[str], str], *, dry_run: bool) -> None:
-        self.totals, self._project, self._dry_run = Stored(), project, dry_run
+    def __init__(
+        self, workspace: Workspace, totals: Stored, project: str, project_of: Callable[[str], str], *, dry_run: bool
+    ) -> None:
+        self.totals, self._project, self._dry_run = totals, project, dry_run
         self._notes = Notes(workspace, self.totals, project, dry_run=dry_run)
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
@@ -177,19 +174,3 @@ class _Run:
             pulled=pulled,
             dry_run=self._dry_run,
         )
-
-
-def _positions(store: Store) -> dict[str, Position]:
-    """Where each transcript was left. One whose last turn an undo or a switch took away is read from its start."""
-    saved = {
-        unquote(name, errors="surrogatepass"): msgspec.json.decode(value, type=Position)
-        for name, value in store.settings.under(_POSITION).items()
-    }
-    still_here = settled(store, TURNS, [position.dialogue.last_turn_id for position in saved.values()])
-    return {path: position for path, position in saved.items() if position.dialogue.last_turn_id in still_here}
-
-
-def _save_positions(store: Store, positions: dict[str, Position]) -> None:
-    with store.writing():
-        for path, position in positions.items():
-            store.settings.set(_POSITION + quote(path, errors="surrogatepass"), canonical.encode(position).decode())
