@@ -28,7 +28,7 @@ def positions(store: Store) -> dict[str, Position]:
 
 
 def begin(store: Store, paths: Iterable[Path], project: str) -> int | None:
-    """If this import was interrupted and nothing has happened since, its operation, so that one undo covers both runs."""
+    """The operation of this import's interrupted run, if nothing has happened since. One undo then covers both."""
     job = canonical.fingerprint(project, sorted(ascii(str(path.resolve())) for path in paths))
     with store.writing():
         unfinished, _, start = (store.settings.get(_UNFINISHED) or "").partition(" ")
