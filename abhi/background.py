@@ -1,5 +1,7 @@
 """Running one call on another core. A thread serves zstd, hashing and I/O, which release the GIL."""
 
+import gc
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -51,32 +53,35 @@ def process(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
     """Start `work` in a forked process, and yield a function that waits for its result.
 
     Only Linux forks cheaply and safely. Elsewhere, or if the child fails, that function does the work itself.
+    multiprocessing does the same, but importing it costs a fifth of a short command.
     """
-    import multiprocessing
-
-    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+    if sys.platform != "linux":
         yield work
         return
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-
-    def run() -> None:
-        with suppress(BaseException):  # the parent repeats the work, and reports the error
-            sender.send(work())
+    import pickle
+    import signal
 
     def wait() -> T:
         try:
-            result: T = receiver.recv()
-        except (EOFError, OSError):
-            return work()
+            result: T = pickle.load(answer)
+        except (EOFError, pickle.UnpicklingError):
+            return work()  # which reports the child's error, if it was one of the work's
         return result
 
-    child = context.Process(target=run, daemon=True)
-    with receiver:
-        with sender:
-            child.start()
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as answer:
+        with os.fdopen(writing, "wb") as pipe:
+            if not (child := os.fork()):
+                try:
+                    gc.disable()  # a finaliser would act on the parent's files
+                    answer.close()  # so that a child whose parent was killed ends at its write
+                    pipe.write(pickle.dumps(work()))
+                    pipe.flush()
+                finally:
+                    os._exit(0)
         try:
             yield wait
         finally:
-            child.kill()
-            child.join()
+            with suppress(ProcessLookupError, ChildProcessError):  # a host program may reap children itself
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)

@@ -1,6 +1,8 @@
 """What differs between two snapshots, as their readers see them."""
 
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -11,6 +13,7 @@ from abhi.model.kinds import EDGES, KINDS, NODES, Kind
 from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Changes
+from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot
 
 Faces = dict[tuple[Kind, str], Face]
@@ -56,15 +59,46 @@ class Diff(Struct, frozen=True):
         return [found.face.id for found in self.differences[kind] if found.classification == classification]
 
 
-def diff(old: Snapshot, new: Snapshot) -> Diff:
+class Index(Protocol):
+    """Finds the records around a change, in either of the two snapshots."""
+
+    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]: ...
+
+    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
+        """The edges with an end among these nodes, hidden ones too."""
+
+
+class _Scan(Struct, frozen=True):
+    """An Index for a snapshot that has none."""
+
+    snapshot: Snapshot
+
+    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
+        return self.snapshot.find(kind, ids)
+
+    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
+        ids = set(node_ids)
+        parts = self.snapshot.in_halves(self.snapshot.tree[EDGES] if ids else [], partial(_edges_at, ids))
+        return dict(item for part in parts for item in part.items())
+
+
+def diff(old: Snapshot, new: Snapshot, index: Index | None = None) -> Diff:
+    index = index or _Scan(new)
     found = changes.between(old, new)
     before, after = faces_of(found)
-    for edge in _edges_of_deleted_nodes(new, found, before, after):
-        before[EDGES, edge.id] = after[EDGES, edge.id] = edge
+    # Unchanged edges differ too if one side hides them, because it holds a tombstone for an end.
+    flipped = (
+        id for id, both in found[NODES].items() if all(both) and ((NODES, id) in before) != ((NODES, id) in after)
+    )
+    for id, line in index.edge_lines_at(flipped).items():
+        for edge in faces(EDGES, line) if id not in found[EDGES] else ():
+            before[EDGES, edge.id] = after[EDGES, edge.id] = edge
 
     # An edge is hidden while either end is deleted, so look at the ends that did not change too.
     ends = {end for side in (before, after) for face in side.values() if face.kind == EDGES for end in face.ends}
-    unchanged = {id: faces(NODES, line) for id, line in new.find(NODES, _unknown(ends, found, before, after)).items()}
+    unchanged = {
+        id: faces(NODES, line) for id, line in index.lines(NODES, _unknown(ends, found, before, after)).items()
+    }
     for side in (before, after):
         dead = {id for id, shown in unchanged.items() if not shown} | {
             id for id in found[NODES] if (NODES, id) not in side
@@ -101,22 +135,11 @@ def _unknown(ends: set[str], found: Changes, before: Faces, after: Faces) -> set
     return {id for id in ends if id not in found[NODES] and (NODES, id) not in before and (NODES, id) not in after}
 
 
-def _edges_of_deleted_nodes(new: Snapshot, found: Changes, before: Faces, after: Faces) -> list[Face]:
-    """Unchanged edges that one side hides, because it holds a tombstone for an end."""
-    flipped = {
-        id
-        for id, change in found[NODES].items()
-        if change.old and change.new and ((NODES, id) in before) != ((NODES, id) in after)
-    }
-    edges: list[Face] = []
-    for _, data in new.read(EDGES) if flipped else ():
-        records = shapes.decode(EDGES, data, new.name)
-        hits = [
-            at
-            for at, edge in enumerate(records)
-            if edge.fields.source_id in flipped or edge.fields.target_id in flipped
-        ]
-        for at in hits:
-            if records[at].id not in found[EDGES]:
-                edges += faces(EDGES, chunks.split(data)[at])
-    return edges
+def _edges_at(ids: set[str], snapshot: Snapshot, wanted: Sequence[Chunk]) -> dict[str, bytes]:
+    found = {}
+    for _, data in snapshot.read(EDGES, wanted):
+        edges = enumerate(shapes.decode(EDGES, data, snapshot.name))
+        if hits := {edge.id: at for at, edge in edges if edge.fields.source_id in ids or edge.fields.target_id in ids}:
+            run = chunks.ended_lines(data)
+            found.update({id: run[at][:-1] for id, at in hits.items()})
+    return found

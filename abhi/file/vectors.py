@@ -1,8 +1,8 @@
 """Looking vectors up in a schema-3 file, without reading those that nobody asks for."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
-from itertools import count
+from functools import cache, lru_cache, partial
+from itertools import compress, count
 
 from abhi.errors import DamagedError
 from abhi.file.archive import Archive, Span
@@ -27,7 +27,8 @@ class FileVectors:
             if (keys.size, rows.size) != (listed.count * KEY_BYTES, listed.count * listed.dim):
                 raise DamagedError(f"{archive.name} is damaged: its vectors do not fit the manifest")
             self._spans[Model(listed.model, listed.dim)] = keys, rows
-        self._keys = cache(self._read_keys)
+        self._keys, self._index = cache(self._read_keys), cache(self._index_keys)
+        self._asked: set[Model] = set()
         self._page = lru_cache(16)(Span.read)
 
     def models(self) -> list[Model]:
@@ -36,7 +37,10 @@ class FileVectors:
     def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]:
         if model not in self._spans or not keys:
             return [None] * len(keys)
-        (listed, guess), rows, dim = self._keys(model), self._spans[model][1], model.dim
+        listed, rows, dim = self._keys(model), self._spans[model][1], model.dim
+        # A small pull asks once, and one pass over the keys costs a fifth of indexing them.
+        guess = self._index(model) if model in self._asked else partial(_by_scan, listed)
+        self._asked.add(model)
         found: list[bytes | None] = []
         for key, number in zip(keys, guess(b"".join(keys)), strict=True):
             if number is None or not listed.startswith(key, number * KEY_BYTES):
@@ -46,15 +50,24 @@ class FileVectors:
             found.append(self._page(rows, page * _PAGE_ROWS * dim, _PAGE_ROWS * dim)[row * dim : (row + 1) * dim])
         return found
 
-    def _read_keys(self, model: Model) -> tuple[bytes, Guess]:
+    def _read_keys(self, model: Model) -> bytes:
         span = self._spans[model][0]
-        listed = span.read(0, span.size)
-        return listed, (_by_dict if len(listed) <= _MOST_IN_A_DICT * KEY_BYTES else _by_sorting)(listed)
+        return span.read(0, span.size)
+
+    def _index_keys(self, model: Model) -> Guess:
+        listed = self._keys(model)
+        return (_by_dict if len(listed) <= _MOST_IN_A_DICT * KEY_BYTES else _by_sorting)(listed)
 
 
-def _halves(keys: bytes) -> list[int]:
+def _halves(keys: bytes) -> Sequence[int]:
     """The first half of each key as a number, which is far cheaper to make and to look up than its bytes."""
-    return memoryview(keys).cast("Q")[::2].tolist() if keys else []
+    return memoryview(keys).cast("Q")[::2] if keys else []
+
+
+def _by_scan(listed: bytes, keys: bytes) -> Iterable[int | None]:
+    halves, wanted = _halves(listed), set(_halves(keys))
+    numbers = {halves[number]: number for number in compress(count(), map(wanted.__contains__, halves))}
+    return map(numbers.get, _halves(keys))
 
 
 def _by_dict(listed: bytes) -> Guess:

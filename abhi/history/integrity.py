@@ -2,7 +2,7 @@
 
 from abhi.errors import DamagedError
 from abhi.history import commits, refs
-from abhi.model.kinds import EDGES, KINDS, NODES, TURNS, Kind
+from abhi.model.kinds import KINDS
 from abhi.snapshot import tree
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary
@@ -15,10 +15,7 @@ def graph_damage(store: Store, working: Snapshot, summary: Summary) -> list[str]
     for kind in KINDS:
         if differing := set(map(hash, store.graph.all_lines(kind))) ^ set(map(hash, working.lines(kind))):
             found.append(f"the {kind} table differs from history in {len(differing):,} lines")
-    counts: dict[Kind, int] = {NODES: summary.node_count, EDGES: summary.edge_count, TURNS: summary.transcript_count}
-    return found or [
-        f"the index of {kind} is wrong" for kind, count in counts.items() if store.graph.count(kind) != count
-    ]
+    return found or (["the indexes of the graph are wrong"] if store.graph.summary() != summary else [])
 
 
 def history_damage(store: Store, checked: Snapshot) -> list[str]:

@@ -14,6 +14,16 @@ REPOS: Final = "repos"
 KINDS: tuple[Kind, ...] = (NODES, EDGES, TURNS, WINDOWS, WINDOW_EDGES, REPOS)  # nodes come before their edges
 MEMORY_KINDS: tuple[Kind, ...] = (NODES, EDGES, TURNS)  # these can conflict; the others only group them
 
+NOUNS: dict[Kind, str] = {
+    NODES: "node",
+    EDGES: "edge",
+    TURNS: "turn",
+    WINDOWS: "context window",
+    WINDOW_EDGES: "window edge",
+    REPOS: "repo",
+}
+ENDS = ("source_id", "target_id")  # of an edge
+
 NODE_TYPES = ("fact", "entity", "concept", "preference", "decision", "question", "note")
 RELATIONSHIPS = ("relates_to", "contradicts", "depends_on", "part_of", "updates", "derived_from", "similar_to")
 DEFAULT_TENANT = "local-default"
@@ -63,7 +73,7 @@ TEXT_FIELD: dict[Kind, str] = {NODES: "content", TURNS: "transcript_text"}
 SET_FIELDS = ("tags", "aliases", "evidence_records")
 
 # What a tombstone keeps: enough to tell which views it belongs to.
-SCOPE_FIELDS = frozenset({*_SCOPE, "source_id", "target_id", "repo_id", "source_window_id", "target_window_id"})
+SCOPE_FIELDS = frozenset({*_SCOPE, *ENDS, "repo_id", "source_window_id", "target_window_id"})
 
 
 def time_field(kind: Kind) -> str:

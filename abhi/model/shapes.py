@@ -5,7 +5,6 @@ Fields are in canonical order, so encoding a shape gives back a canonical line t
 
 import io
 from functools import cache
-from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
@@ -105,12 +104,6 @@ _SHAPES: dict[Kind, type[Shape]] = {
     REPOS: GroupShape,
 }
 
-# Where JSON of any depth can be.
-_FREE_FORM = {
-    NODES: (attrgetter("fields.metadata"), attrgetter("fields.evidence_records"), attrgetter("others")),
-    EDGES: (attrgetter("fields.metadata"), attrgetter("others")),
-}
-
 
 @cache
 def decoder(kind: Kind) -> msgspec.json.Decoder[Shaped[Any]]:
@@ -132,7 +125,7 @@ def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
         if canonical.encode_lines(records) != data or len(data) > limits.RECORD_BYTES:
             for line in data.split(b"\n")[:-1]:  # it may only have fields that no shape knows
                 _check_line(line)
-        elif any(any(map(field, records)) for field in _FREE_FORM.get(kind, _FREE_FORM[EDGES])):
+        elif _has_free_form(kind, records):
             for line in io.BytesIO(data):
                 _check_nesting(line)
     except RecursionError:
@@ -142,6 +135,13 @@ def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
     if data and not data.endswith(b"\n"):
         raise WaggleError("the last line does not end")
     return records
+
+
+def _has_free_form(kind: Kind, records: list[Shaped[Any]]) -> bool:
+    """Whether any record has a part in which JSON of any depth can be."""
+    if kind == NODES:
+        return any(node.fields.metadata or node.fields.evidence_records or node.others for node in records)
+    return any(record.fields.metadata or record.others for record in records)
 
 
 def _check_line(line: bytes) -> None:

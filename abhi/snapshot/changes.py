@@ -4,17 +4,20 @@ import heapq
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from functools import partial
+from itertools import compress, count, filterfalse, groupby, islice
+from operator import itemgetter, ne
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from abhi import background
 from abhi.errors import DamagedError, WaggleError
 from abhi.model import shapes
-from abhi.model.kinds import KINDS, Kind
+from abhi.model.kinds import EDGES, KINDS, Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.chunk import Chunk
-from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.snapshot import Snapshot, worth_a_process
 
 _LINES_AT_ONCE = 4096
 
@@ -27,6 +30,7 @@ class Change(NamedTuple):
 
 
 Changes = dict[Kind, dict[str, Change]]  # every kind, then the record's id
+ById = dict[str, bytes]
 
 
 def no_changes() -> Changes:
@@ -35,18 +39,15 @@ def no_changes() -> Changes:
 
 def between(old: Snapshot, new: Snapshot) -> Changes:
     """The records whose lines differ. Chunks that both hold are never read."""
-    changes = no_changes()
-    for kind in KINDS:
-        alone: tuple[set[bytes], set[bytes]] = set(), set()
-        # Walking both sides in order lets equal lines cancel at once, so memory follows the change.
-        for _, side, data in heapq.merge(_unshared(kind, old, new, 0), _unshared(kind, new, old, 1)):
-            run = set(chunks.ended_lines(data))
-            common = run & alone[1 - side]
-            alone[1 - side].difference_update(common)
-            alone[side].update(run - common)
-        before, after = _by_id(kind, old, alone[0]), _by_id(kind, new, alone[1])
-        changes[kind] = {id: Change(before.get(id), after.get(id)) for id in before | after}
-    return changes
+    apart = {
+        kind: (_unshared(old.tree[kind], new.tree[kind]), _unshared(new.tree[kind], old.tree[kind])) for kind in KINDS
+    }
+    gone, come = apart[EDGES]
+    if not worth_a_process(gone + come):
+        return {kind: _paired(*_differing(kind, old, new, *apart[kind])) for kind in KINDS}
+    with background.process(partial(_differing, EDGES, old.detached(gone), new.detached(come), gone, come)) as edges:
+        found = {kind: _differing(kind, old, new, *apart[kind]) for kind in KINDS if kind != EDGES}
+        return {kind: _paired(*(edges() if kind == EDGES else found[kind])) for kind in KINDS}
 
 
 def apply(snapshot: Snapshot, changes: Changes) -> Snapshot:
@@ -80,13 +81,50 @@ def build_sorted(kind: Kind, ordered: Iterator[bytes], fresh: dict[str, bytes], 
     return _pack(pieces(), fresh)
 
 
-def _unshared(kind: Kind, snapshot: Snapshot, other: Snapshot, side: int) -> Iterator[tuple[str, int, bytes]]:
-    shared = {chunk.digest for chunk in other.tree[kind]}
-    for chunk, data in snapshot.read(kind, (chunk for chunk in snapshot.tree[kind] if chunk.digest not in shared)):
-        yield chunk.first, side, data
+def _unshared(listed: list[Chunk], others: list[Chunk]) -> list[Chunk]:
+    shared = {chunk.digest for chunk in others}
+    return [chunk for chunk in listed if chunk.digest not in shared]
 
 
-def _by_id(kind: Kind, snapshot: Snapshot, found: set[bytes]) -> dict[str, bytes]:
+def _differing(
+    kind: Kind, old: Snapshot, new: Snapshot, old_chunks: list[Chunk], new_chunks: list[Chunk]
+) -> tuple[ById, ById]:
+    """The lines that only the old chunks hold, and those that only the new ones do."""
+    gone: set[bytes] = set()
+    come: set[bytes] = set()
+    # Walking both sides in order lets equal lines cancel at once, so memory follows the change.
+    walk = heapq.merge(
+        ((chunk.first, 0, data) for chunk, data in old.read(kind, old_chunks)),
+        ((chunk.first, 1, data) for chunk, data in new.read(kind, new_chunks)),
+    )
+    for _, starting_alike in groupby(walk, key=itemgetter(0)):
+        runs: tuple[list[bytes], list[bytes]] = [], []
+        for _, side, data in starting_alike:
+            runs[side].extend(chunks.ended_lines(data))
+        for run, own, other in zip(_without_equal_ends(*runs), (gone, come), (come, gone), strict=True):
+            common = other.intersection(run)
+            other -= common
+            own.update(filterfalse(common.__contains__, run))
+    return _by_id(kind, old, gone), _by_id(kind, new, come)
+
+
+def _paired(before: ById, after: ById) -> dict[str, Change]:
+    return {id: Change(before.get(id), after.get(id)) for id in before | after}
+
+
+def _without_equal_ends(old: list[bytes], new: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """Most changed chunks differ in one line, and comparing lines costs a tenth of hashing them."""
+
+    def equal(ours: Iterable[bytes], theirs: Iterable[bytes]) -> int:
+        return next(compress(count(), map(ne, ours, theirs)), min(len(old), len(new)))
+
+    head = equal(old, new)
+    old, new = old[head:], new[head:]
+    tail = equal(reversed(old), reversed(new))
+    return old[: len(old) - tail], new[: len(new) - tail]
+
+
+def _by_id(kind: Kind, snapshot: Snapshot, found: set[bytes]) -> ById:
     """Check the lines, since callers go on to trust them, and key them by id in their order."""
     ordered = sorted(line.removesuffix(b"\n") for line in found)
     by_id = dict(zip(_checked_ids(kind, snapshot.name, ordered), ordered, strict=True))

@@ -1,11 +1,8 @@
 """Chunks: runs of sorted lines, cut where an id says so, compressed, and named by their digest."""
 
 import io
-import operator
-import sys
 import zlib
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import repeat
 from typing import Annotated, Any
 
 import zstandard
@@ -19,6 +16,7 @@ FULL_BYTES = limits.MIB  # a chunk also ends once it is this large
 MAX_BYTES = FULL_BYTES + limits.RECORD_BYTES + 1
 LEVEL = 3
 _BATCH_BYTES = 2 * limits.MIB
+_UNSTATED = -1
 
 
 class Chunk(Struct, frozen=True, gc=False, array_like=True):
@@ -29,7 +27,7 @@ class Chunk(Struct, frozen=True, gc=False, array_like=True):
 
 def remainders(ids: Iterable[str]) -> list[int]:
     """A number for each id. A line whose number is zero ends a chunk."""
-    return list(map(operator.mod, map(zlib.crc32, map(str.encode, ids)), repeat(RECORDS)))
+    return [number % RECORDS for number in map(zlib.crc32, map(str.encode, ids))]
 
 
 def cut(run: list[bytes], may_end: Container[bytes] | None = None) -> tuple[list[bytes], list[bytes]]:
@@ -38,7 +36,7 @@ def cut(run: list[bytes], may_end: Container[bytes] | None = None) -> tuple[list
     A line outside `may_end` is known to have been in the middle of a chunk, so its id need not be read.
     """
     asked = run if may_end is None else [line for line in run if line in may_end]
-    numbers = remainders(map(operator.attrgetter("id"), map(lines.key, asked)))
+    numbers = remainders(lines.key(line).id for line in asked)
     ending = {line for line, number in zip(asked, numbers, strict=True) if not number}
     whole = []
     start = size = 0
@@ -68,7 +66,7 @@ def describe(data: bytes) -> Chunk:
 
 
 def batches(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
-    """Groups that are large enough to hand to another thread, and small enough to stay in cache."""
+    """Groups that are worth one query or write, and small enough to stay in cache."""
     batch: list[Chunk] = []
     size = 0
     for chunk in chunks:
@@ -87,13 +85,12 @@ def compress(datas: Sequence[bytes]) -> list[bytes]:
     return [frames[index].tobytes() for index in range(len(datas))]
 
 
-def decompress(chunks: Sequence[Chunk], frames: Sequence[bytes]) -> list[bytes]:
-    """Unpack many frames in one call, which releases the GIL. A broken frame gives no bytes."""
-    sizes = b"".join(chunk.size.to_bytes(8, sys.byteorder) for chunk in chunks)
+def unpack(chunk: Chunk, frame: bytes, decompressor: zstandard.ZstdDecompressor) -> bytes | None:
+    """The chunk's lines, or None if the frame does not hold exactly them."""
     try:
-        datas: Any = zstandard.ZstdDecompressor().multi_decompress_to_buffer(list(frames), decompressed_sizes=sizes)
-    except (zstandard.ZstdError, ValueError):
-        if len(chunks) == 1:
-            return [b""]
-        return [decompress([chunk], [frame])[0] for chunk, frame in zip(chunks, frames, strict=True)]
-    return [datas[index].tobytes() for index in range(len(chunks))]
+        if zstandard.frame_content_size(frame) not in (chunk.size, _UNSTATED):  # it is allocated as stated
+            return None
+        data = decompressor.decompress(frame, max_output_size=chunk.size)
+    except zstandard.ZstdError:
+        return None
+    return data if len(data) == chunk.size and canonical.digest(data) == chunk.digest else None

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import TypeVar
 
+import zstandard
 from msgspec import Struct, field
 
-from abhi import background, canonical
+from abhi import background, canonical, limits
 from abhi.errors import DamagedError
 from abhi.model import line as lines
 from abhi.model import shapes
@@ -16,6 +18,9 @@ from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.vectors import Held, Vectors
 
 ReadFrames = Callable[[Sequence[str]], list[bytes]]  # by digest; a missing frame is empty
+T = TypeVar("T")
+_WORTH_A_PROCESS = 3 * limits.MIB
+_NEWEST = 32  # chunks
 
 
 class Snapshot(Struct, frozen=True):
@@ -37,17 +42,27 @@ class Snapshot(Struct, frozen=True):
         """Compressed chunks as they are kept, unchecked."""
         elsewhere = [chunk.digest for chunk in wanted if chunk.digest not in self.fresh]
         stored = iter(self.stored(elsewhere) if self.stored and elsewhere else ())
-        return [self.fresh.get(chunk.digest) or next(stored) for chunk in wanted]
+        return [self.fresh[chunk.digest] if chunk.digest in self.fresh else next(stored, b"") for chunk in wanted]
 
     def salvage(self, wanted: Iterable[Chunk]) -> Iterator[tuple[Chunk, bytes | None]]:
-        """Each chunk with its lines, or with None if it is damaged. Another thread unpacks one batch ahead."""
-        ahead: list[tuple[list[Chunk], Callable[[], list[bytes]]]] = []
+        """Each chunk with its lines, or with None if it is damaged."""
+        decompressor = zstandard.ZstdDecompressor()
         for batch in chunks.batches(wanted):
-            ahead.append((batch, background.start(partial(chunks.decompress, batch, self.frames(batch)))))
-            if len(ahead) > 1:
-                yield from _checked(*ahead.pop(0))
-        for last in ahead:
-            yield from _checked(*last)
+            for chunk, frame in zip(batch, self.frames(batch), strict=True):
+                yield chunk, chunks.unpack(chunk, frame, decompressor)
+
+    def in_halves(self, wanted: Sequence[Chunk], work: "Callable[[Snapshot, Sequence[Chunk]], T]") -> list[T]:
+        """The results of `work` on these chunks, in order. Parsing holds the GIL, so many go to two processes."""
+        if not worth_a_process(wanted):
+            return [work(self, wanted)]
+        first, second = wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]
+        with background.process(partial(work, self.detached(second), second)) as other_half:
+            return [work(self, first), other_half()]
+
+    def detached(self, wanted: Sequence[Chunk]) -> "Snapshot":
+        """A copy that holds these chunks in memory, for a child process, which must not touch our files or database."""
+        frames = zip((chunk.digest for chunk in wanted), self.frames(wanted), strict=True)
+        return Snapshot(self.tree, fresh=dict(frames), name=self.name)
 
     def read(self, kind: Kind, wanted: Iterable[Chunk] | None = None) -> Iterator[tuple[Chunk, bytes]]:
         """Each chunk of a kind, or each of `wanted`, with its lines."""
@@ -73,22 +88,27 @@ class Snapshot(Struct, frozen=True):
                 yield from run
 
     def find(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
-        """The lines of the records with these ids. The search starts at the newest, and stops when it has all."""
+        """The lines of the records with these ids. The older chunks are read only if the newest lack some."""
         missing, found = set(ids), {}
-        for _, data in self.read(kind, reversed(self.tree[kind])) if missing else ():
-            try:
-                held = [key.id for key in lines.keys(data)]
-            except canonical.MALFORMED as error:
-                raise DamagedError(f"{self.name} is damaged: one of its {kind} is malformed: {error}") from None
-            if wanted := missing.intersection(held):
-                run = chunks.split(data)
-                found.update({id: run[held.index(id)] for id in wanted})
-                missing -= wanted
-                if not missing:
-                    break
+        for part in (self.tree[kind][-_NEWEST:], self.tree[kind][:-_NEWEST]):
+            for some in self.in_halves(part, partial(_find, kind, missing)) if missing else ():
+                found.update(some)
+            missing -= found.keys()
         return found
 
 
-def _checked(batch: list[Chunk], unpacked: Callable[[], list[bytes]]) -> Iterator[tuple[Chunk, bytes | None]]:
-    for chunk, data in zip(batch, unpacked(), strict=True):
-        yield chunk, data if data and canonical.digest(data) == chunk.digest else None
+def worth_a_process(wanted: Iterable[Chunk]) -> bool:
+    return sum(chunk.size for chunk in wanted) >= _WORTH_A_PROCESS
+
+
+def _find(kind: Kind, ids: set[str], snapshot: Snapshot, wanted: Sequence[Chunk]) -> dict[str, bytes]:
+    found = {}
+    for _, data in snapshot.read(kind, wanted):
+        try:
+            held = [key.id for key in lines.keys(data)]
+        except canonical.MALFORMED as error:
+            raise DamagedError(f"{snapshot.name} is damaged: one of its {kind} is malformed: {error}") from None
+        if here := ids.intersection(held):
+            run = chunks.ended_lines(data)
+            found.update({id: run[held.index(id)][:-1] for id in here})
+    return found

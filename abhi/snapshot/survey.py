@@ -3,16 +3,13 @@
 fsck reports its findings, and no file is written without it.
 """
 
-from array import array
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import partial
-from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, field
 
-from abhi import background, canonical, limits
+from abhi import canonical
 from abhi.errors import DamagedError, WaggleError
 from abhi.model import shapes
 from abhi.model.kinds import KINDS, NODES, Kind
@@ -22,8 +19,6 @@ from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary
 from abhi.snapshot.tally import Ends, Tally
-
-_WORTH_A_PROCESS = 16 * limits.MIB
 
 
 class Survey(Struct, frozen=True):
@@ -39,18 +34,18 @@ class _Part(Struct, frozen=True):
 
     tally: Tally = field(default_factory=Tally)
     problems: list[str] = []
-    id_hashes: "array[int]" = field(default_factory=partial(array, "q"))  # keeping the ids would double the time
+    id_hashes: list[int] = []  # keeping the ids would double the time
 
 
 def survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:
     tally, ends, nodes_whole = Tally(), Ends(), True
     problems: list[str] = []
     for kind in KINDS:
-        parts = list(_parts(snapshot, kind, ends, text_keys))
+        parts = snapshot.in_halves(snapshot.tree[kind], partial(_survey_part, kind, ends, text_keys))
         for part in parts:
             tally.absorb(part.tally)
             problems += part.problems
-        if len(set(chain(*(part.id_hashes for part in parts)))) < sum(len(part.id_hashes) for part in parts):
+        if len(set().union(*(part.id_hashes for part in parts))) < sum(len(part.id_hashes) for part in parts):
             problems.append(f"two of its {kind} have the same id")
         if kind == NODES:
             ends, nodes_whole = Ends(frozenset(tally.live), frozenset(tally.deleted)), not problems
@@ -78,31 +73,18 @@ def count_vectors(snapshot: Snapshot, surveyed: Survey) -> int:
     )
 
 
-def _parts(snapshot: Snapshot, kind: Kind, ends: Ends, keys: bool) -> Iterator[_Part]:
-    """Decoding holds the GIL, so a second process takes the second half of a large kind."""
-    listed = snapshot.tree[kind]
-    if sum(chunk.size for chunk in listed) < _WORTH_A_PROCESS:
-        yield _survey_part(snapshot, kind, range(len(listed)), ends, keys)
-        return
-    middle = len(listed) // 2
-    frames = zip((chunk.digest for chunk in listed[middle:]), snapshot.frames(listed[middle:]), strict=True)
-    detached = Snapshot(snapshot.tree, fresh=dict(frames))  # a child must not touch our files or database
-    with background.process(partial(_survey_part, detached, kind, range(middle, len(listed)), ends, keys)) as second:
-        yield _survey_part(snapshot, kind, range(middle), ends, keys)
-        yield second()
-
-
-def _survey_part(snapshot: Snapshot, kind: Kind, numbers: range, ends: Ends, keys: bool) -> _Part:
+def _survey_part(kind: Kind, ends: Ends, keys: bool, snapshot: Snapshot, wanted: Sequence[Chunk]) -> _Part:
     listed, part = snapshot.tree[kind], _Part()
-    for number, (chunk, data) in zip(numbers, snapshot.salvage(listed[at] for at in numbers), strict=True):
+    start = listed.index(wanted[0]) if wanted else 0
+    for number, (chunk, data) in enumerate(snapshot.salvage(wanted), start + 1):
         try:
             if data is None:
                 raise WaggleError("it does not match its hash")
             records, run = shapes.check(kind, data), chunks.ended_lines(data)
-            ids = list(map(attrgetter("id"), records))
-            _check_layout(chunk, records[0], run, ids, listed[number + 1] if number + 1 < len(listed) else None)
+            ids = [record.id for record in records]
+            _check_layout(chunk, records[0], run, ids, listed[number] if number < len(listed) else None)
         except WaggleError as error:
-            part.problems.append(f"{kind} chunk {number + 1} of {len(listed)} ({chunk.digest[:12]}): {error}")
+            part.problems.append(f"{kind} chunk {number} of {len(listed)} ({chunk.digest[:12]}): {error}")
         else:
             part.id_hashes.extend(map(hash, ids))
             part.tally.add(kind, records, run, ends, keys=keys)

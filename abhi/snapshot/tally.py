@@ -8,11 +8,9 @@ from msgspec import Struct
 
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, WINDOWS, Kind
-from abhi.model.shapes import EdgeShape, Shaped
+from abhi.model.shapes import Shaped
 from abhi.snapshot.summary import Summary
 from abhi.snapshot.vectors import text_key
-
-_id, _fields = attrgetter("id"), attrgetter("fields")
 
 
 class Ends(Struct, frozen=True):
@@ -41,22 +39,25 @@ class Tally:
 
     def add(self, kind: Kind, records: list[Shaped[Any]], run: list[bytes], ends: Ends, *, keys: bool) -> None:
         plain = [record for record in records if not (record.others or (record.head and record.head.deleted))]
-        fields = list(map(_fields, plain))
-        if kind == EDGES and not _all_ordinary(fields, ends.live):
-            plain = [edge for edge in plain if _is_ordinary(edge.fields, ends.live)]
-            fields = list(map(_fields, plain))
-        self.counts[kind] += len(plain)
-        if kind == NODES:
-            self.live += map(_id, plain)
-            self.node_types.update(map(attrgetter("node_type"), fields))
-        elif kind == EDGES:
-            self.edge_types.update(map(attrgetter("relationship"), fields))
+        if kind == EDGES:
+            live = ends.live
+            plain = [
+                edge
+                for edge in plain
+                if (of := edge.fields).source_id in live and of.target_id in live and of.relationship != "contradicts"
+            ]
+            self.edge_types.update([edge.fields.relationship for edge in plain])
+        elif kind == NODES:
+            self.live += [node.id for node in plain]
+            self.node_types.update([node.fields.node_type for node in plain])
         if kind in TEXT_FIELD:
-            self.private += sum(map(attrgetter("fields.private"), records))
-            self.projects.update(map(attrgetter("project"), fields))
-            self.keys += map(text_key, map(attrgetter(TEXT_FIELD[kind]), fields if keys else ()))
+            self.private += sum([record.fields.private for record in records])
+            self.projects.update([record.fields.project for record in plain])
+            if keys:
+                self.keys += map(text_key, map(attrgetter(f"fields.{TEXT_FIELD[kind]}"), plain))
+        self.counts[kind] += len(plain)
         if len(plain) < len(records):
-            counted = set(map(_id, plain))
+            counted = {record.id for record in plain}
             for record, line in zip(records, run, strict=True):
                 if record.id not in counted:
                     self._add_faces(kind, record.id, faces(kind, line), ends, keys=keys)
@@ -93,16 +94,3 @@ class Tally:
             edge_types=dict(sorted(self.edge_types.items())),
             projects=dict(sorted(self.projects.items())),
         )
-
-
-def _is_ordinary(edge: EdgeShape, live: frozenset[str]) -> bool:
-    """Whether an edge joins two live nodes and is no contradiction."""
-    return edge.source_id in live and edge.target_id in live and edge.relationship != "contradicts"
-
-
-def _all_ordinary(edges: list[EdgeShape], live: frozenset[str]) -> bool:
-    return (
-        live.issuperset(map(attrgetter("source_id"), edges))
-        and live.issuperset(map(attrgetter("target_id"), edges))
-        and "contradicts" not in map(attrgetter("relationship"), edges)
-    )

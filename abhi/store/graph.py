@@ -1,14 +1,16 @@
 """The working graph in SQL."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from abhi.errors import DamagedError
 from abhi.model.face import Face, faces
-from abhi.model.kinds import EDGES, KINDS, MEMORY_KINDS, NODES, TURNS, Kind
+from abhi.model.kinds import EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, TURNS, WINDOWS, Kind
+from abhi.model.line import SEVERAL_VERSIONS, TOMBSTONE
 from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.snapshot.summary import Summary
 from abhi.store.engine import NO_LIMIT, DuplicateError, Engine
 from abhi.store.rows import COLUMNS, TABLES, rows_of
 
@@ -19,6 +21,11 @@ _PRIVATE = COLUMNS[NODES].index("private")
 
 def _is_live(end: str) -> str:
     return f"EXISTS (SELECT 1 FROM node WHERE node.id = {end} AND node.live)"
+
+
+def _may_flip(change: Change) -> bool:
+    """False for a plain edit, which leaves the node as live as it was."""
+    return any(line is None or TOMBSTONE in line or SEVERAL_VERSIONS in line for line in change)
 
 
 class SqlGraph:
@@ -60,7 +67,7 @@ class SqlGraph:
             while batch := list(islice(new_lines, _RECORDS_AT_ONCE)):
                 self._insert(kind, batch)
             if kind == NODES:
-                self._show_or_hide_edges({*by_id, *touched})
+                self._show_or_hide_edges({*touched, *(id for id, change in by_id.items() if _may_flip(change))})
 
     def _remove_faces(self, changes: Changes) -> list[str]:
         """Drop the further faces of these records, and any whose id becomes a record's own."""
@@ -93,7 +100,7 @@ class SqlGraph:
 
     def _show_or_hide_edges(self, node_ids: set[str]) -> None:
         live = f"(NOT deleted AND {_is_live('source_id')} AND {_is_live('target_id')})"
-        for end in ("source_id", "target_id"):
+        for end in ENDS:
             self._db.among(f"UPDATE edge SET live = NOT live WHERE {end} IN () AND live != {live}", node_ids)
 
     def pending(self) -> Changes:
@@ -142,8 +149,12 @@ class SqlGraph:
 
     def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
         ids, sql = list(node_ids), "SELECT seq, id, record, line FROM edge WHERE live AND {} IN ()"
-        rows = {row[0]: row[1:] for end in ("source_id", "target_id") for row in self._db.among(sql.format(end), ids)}
+        rows = {row[0]: row[1:] for end in ENDS for row in self._db.among(sql.format(end), ids)}
         return list(self.faces_of_rows(EDGES, (rows[seq] for seq in sorted(rows))))
+
+    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
+        ids, sql = list(node_ids), "SELECT id, line FROM edge WHERE line IS NOT NULL AND {} IN ()"
+        return dict(row for end in ENDS for row in self._db.among(sql.format(end), ids))
 
     def count(self, kind: Kind) -> int:
         table = TABLES[kind]  # SQLite counts a whole table far faster than a part of one
@@ -155,11 +166,26 @@ class SqlGraph:
         sql = f"SELECT {column}, count(*) FROM {TABLES[kind]} WHERE {where} GROUP BY 1 ORDER BY 1"
         return dict(self._db.all(sql, projects))
 
+    def summary(self) -> Summary:
+        node_types, edge_types = self.tally(NODES, "node_type"), self.tally(EDGES, "relationship")
+        turns = self.tally(TURNS, "project")
+        contested = (face for kind, line in self.contested() for face in faces(kind, line))
+        return Summary(
+            node_count=sum(node_types.values()),
+            edge_count=sum(edge_types.values()),
+            transcript_count=sum(turns.values()),
+            context_window_count=self.count(WINDOWS),
+            conflict_count=len({face.conflict or face.id for face in contested}),
+            node_types=node_types,
+            edge_types=edge_types,
+            projects=dict(sorted((Counter(self.tally(NODES, "project")) + Counter(turns)).items())),
+        )
+
     def most_connected(self, limit: int) -> dict[str, int]:
         # Counting from the indexes and taking off the few hidden edges never reads the table.
         parts = [
             f"SELECT {end} AS id, {sign}count(*) AS edges FROM edge {where} GROUP BY {plain}{end}"
-            for end in ("source_id", "target_id")
+            for end in ENDS
             for sign, where, plain in (("", "", ""), ("-", "WHERE NOT live", "+"))
         ]
         sql = f"SELECT id, sum(edges) FROM ({' UNION ALL '.join(parts)}) AS ends GROUP BY id"

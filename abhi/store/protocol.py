@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from abhi.model.face import Face
 from abhi.model.kinds import Kind
 from abhi.snapshot.changes import Changes
+from abhi.snapshot.summary import Summary
 from abhi.snapshot.vectors import Model, Vectors
 from abhi.store.journal import Journal
 from abhi.store.upkeep import Upkeep
@@ -50,8 +51,14 @@ class Graph(Protocol):
     def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
         """The live edges with an end among these nodes."""
 
+    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
+        """The lines of the edges with an end among these nodes, hidden and deleted ones included."""
+
     def count(self, kind: Kind) -> int:
         """How many readers see."""
+
+    def summary(self) -> Summary:
+        """What a survey of the working graph would count."""
 
     def tally(self, kind: Kind, column: str, projects: Sequence[str] = ()) -> dict[str, int]:
         """How many that readers see have each value of an indexed field, in these projects or in all."""

@@ -46,45 +46,41 @@ def pull(
         theirs = sources.open(source)
         ancestor = None if base is None else sources.open(base)
         with verifying(workspace.keys, theirs, ancestor) as verified:
-            snapshot = theirs.snapshot()
+            store, author, snapshot = workspace.store, workspace.author, theirs.snapshot()
             message = f"{'Merge' if theirs.is_local else 'Pull'} {PurePath(theirs.name).name}"
-            taken = (
-                None
-                if ancestor or dry_run
-                else pull_into_empty(workspace.store, snapshot, workspace.author, message, verified)
-            )
-            if taken is None:
-                found, commit, opened_conflicts = pull_snapshot(
-                    workspace.store,
-                    snapshot,
-                    workspace.author,
-                    message,
-                    relate=partial(bases.relate, workspace.store, ancestor, ancestor.snapshot(), theirs)
-                    if ancestor
-                    else None,
-                    strategy=strategy,
-                    verified=verified,
-                    dry_run=dry_run,
-                    parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
-                )
-                taken = count_changes(found), commit, opened_conflicts
-        counts, commit, opened_conflicts = taken
-        if commit and not ancestor:
-            bases.note_pulled(workspace.store, theirs)
-        if commit and sources.paths:
-            copies.note(workspace.store, sources.paths[0])
-        signature = theirs.signer()
-    return Pulled(
-        input_path=theirs.name,
-        format=theirs.format,
-        changes=counts,
-        conflicts=opened_conflicts,
-        commit=commit,
-        hash_verified=bool(theirs.content_hash),
-        dry_run=dry_run,
-        encrypted=theirs.encrypted,
-        signature=signature,
-    )
+            relate = partial(bases.relate, store, ancestor, ancestor.snapshot(), theirs) if ancestor else None
+            parent = theirs.commit.id if theirs.is_local and theirs.commit else None
+            with store.reading() if dry_run else store.writing():
+                taken = None if ancestor or dry_run else pull_into_empty(store, snapshot, author, message, verified)
+                if taken is None:
+                    found, commit, new_conflicts = pull_snapshot(
+                        store,
+                        snapshot,
+                        author,
+                        message,
+                        relate=relate,
+                        strategy=strategy,
+                        dry_run=dry_run,
+                        parent=parent,
+                    )
+                    taken = count_changes(found), commit, new_conflicts
+                counts, commit, new_conflicts = taken
+                if commit and not ancestor:
+                    bases.note_pulled(store, theirs)
+                if commit and sources.paths:
+                    copies.note(store, sources.paths[0])
+                verified()  # damage rolls everything back
+        return Pulled(
+            input_path=theirs.name,
+            format=theirs.format,
+            changes=counts,
+            conflicts=new_conflicts,
+            commit=commit,
+            hash_verified=bool(theirs.content_hash),
+            dry_run=dry_run,
+            encrypted=theirs.encrypted,
+            signature=theirs.signer(),
+        )
 
 
 def names_a_remote(workspace: Workspace, source: str) -> bool:

@@ -45,7 +45,10 @@ def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
             source = sources.open(old)
             name, before = source.name, source.snapshot()
         after = sources.open(new)
-        return Compared(name, after.name, diff_snapshots(before, after.snapshot()))
+        if after.format != "working":
+            return Compared(name, after.name, diff_snapshots(before, after.snapshot()))
+        with workspace.store.reading():
+            return Compared(name, after.name, diff_snapshots(before, after.snapshot(), workspace.store.graph))
 
 
 def grep(

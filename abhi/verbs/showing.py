@@ -25,7 +25,9 @@ def show(workspace: Workspace, source: Ref = None) -> Shown:
     with opened(workspace, vectors=True) as sources:
         found = sources.open(source)
         summary, embeddings = found.summary, found.vector_count or 0
-        if summary is None:
+        if found.format == "working":
+            summary, embeddings = workspace.store.graph.summary(), workspace.store.vectors.count()
+        elif summary is None:
             from abhi.snapshot.survey import count_vectors, sound_survey
 
             surveyed = sound_survey(found.snapshot(), text_keys=True)
