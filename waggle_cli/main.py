@@ -37,13 +37,13 @@ class Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         args = spellings.translate(args)
-        if self.get_command(ctx, args[0]) is None and not ctx.resilient_parsing:
-            from difflib import get_close_matches
+        if (command := self.get_command(ctx, args[0])) or ctx.resilient_parsing:
+            return args[0] if command else None, command, args[1:]
+        from difflib import get_close_matches
 
-            close = get_close_matches(args[0].lower(), self.list_commands(ctx), 1)
-            hint = f"did you mean `waggle {close[0]}`?" if close else "`waggle --help` lists the commands"
-            raise WaggleError(f"there is no command called {args[0]!r}", hint)
-        return super().resolve_command(ctx, args)
+        close = get_close_matches(args[0].lower(), self.list_commands(ctx), 1)
+        hint = f"did you mean `waggle {close[0]}`?" if close else "`waggle --help` lists the commands"
+        raise WaggleError(f"there is no command called {args[0]!r}", hint)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section, names in catalog.SECTIONS.items():

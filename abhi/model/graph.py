@@ -1,4 +1,4 @@
-"""Nodes, edges and turns as the verbs return them."""
+"""Nodes and edges as the verbs return them."""
 
 from copy import copy
 from typing import Any, TypeVar
@@ -43,20 +43,7 @@ class Edge(Struct, frozen=True, kw_only=True):
     tenant_id: str
 
 
-class Turn(Struct, frozen=True, kw_only=True):
-    id: str
-    role: str
-    transcript_text: str
-    project: str
-    agent_id: str
-    session_id: str
-    turn_index: int
-    turn_pair_id: str
-    metadata: dict[str, Any]
-    observed_at: str
-
-
-G = TypeVar("G", Node, Edge, Turn)
+G = TypeVar("G", Node, Edge)
 
 
 def present(shape: type[G], face: Face) -> G:

@@ -44,6 +44,11 @@ class Parts(Struct, frozen=True, gc=False, array_like=True):
     head: Head | None  # None: the version's id derives from its fields
     others: list[tuple[dict[str, Any], Head | None]]
 
+    @property
+    def all_fields(self) -> list[Fields]:
+        """Those of each version."""
+        return [self.fields, *(fields for fields, _ in self.others)]
+
 
 class Key(Struct, frozen=True, gc=False, array_like=True):
     created: str

@@ -13,6 +13,7 @@ _QUIET: set[Name] = {
     ("metadata", key)
     for key in ("superseded_at", "superseded_by", "superseded_relationship", "resolved_at", "resolution_note")
 }
+_PRIVATE = ("private",)
 _RESOLVED, _WINNER = ("metadata", "resolved"), ("metadata", "winner")
 _LABEL, _CONTENT, _SUPERSEDED_AT = ("label",), ("content",), ("metadata", "superseded_at")
 
@@ -47,6 +48,9 @@ def read(kind: Kind, record: Record) -> Reading:
             agreed[name] = settled
         else:
             disputed[name] = cells
+    for version in record.versions:  # an edit that revives a private record must not let it out
+        if version.deleted and (mark := dict(version.cells).get(_PRIVATE)) and mark.value == b"true":
+            agreed[_PRIVATE] = mark
     if kind == EDGES and _WINNER in disputed:  # opposite resolutions: the contradiction is open again
         del disputed[_WINNER]
         agreed.pop(_RESOLVED, None)
@@ -84,7 +88,7 @@ def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cel
         superseders = {cell.writer for cell in seen.get(_SUPERSEDED_AT, ())}
         if all(cell.value == b"null" or cell.writer in superseders for cell in cells):
             return min(cells, key=moment)
-    if name == ("private",):
+    if name == _PRIVATE:
         return max(cells, key=lambda cell: cell.value == b"true")
     return cells[-1] if name in _QUIET or kind not in MEMORY_KINDS else None
 

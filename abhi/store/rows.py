@@ -60,9 +60,11 @@ def refuse_private(changes: Changes) -> None:
     """For a store that others read: a private record would have left its machine."""
     for kind in (NODES, TURNS):
         for _, new in changes.get(kind, {}).values():
-            if new and b'"private":true' in new:
-                found = lines.parts(new)
-                if any(fields.get("private") for fields in (found.fields, *(other for other, _ in found.others))):
-                    raise WaggleError(
-                        "a shared database keeps no private memories", "store it in a memory on your own machine"
-                    )
+            if (
+                new
+                and b'"private":true' in new
+                and any(fields.get("private") for fields in lines.parts(new).all_fields)
+            ):
+                raise WaggleError(
+                    "a shared database keeps no private memories", "store it in a memory on your own machine"
+                )

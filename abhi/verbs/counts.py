@@ -6,11 +6,10 @@ from msgspec import Struct
 
 from abhi.diff import Difference
 from abhi.model.face import faces
-from abhi.model.kinds import MEMORY_KINDS, NODES
+from abhi.model.kinds import MEMORY_KINDS, NODES, NOUNS
 from abhi.model.line import TOMBSTONE
 from abhi.snapshot.changes import Changes
 
-_NOUNS = {"nodes": "node", "edges": "edge", "transcripts": "turn"}
 _VERBS = {"added": "created", "modified": "updated", "removed": "deleted"}
 
 
@@ -27,8 +26,8 @@ class Counts(Struct, frozen=True):
 
     def describe(self) -> str:
         """As in "2 nodes created, 1 edge deleted"."""
-        found = [(getattr(self, name), *name.split("_")) for name in self.__struct_fields__]
-        parts = [f"{count:,} {_NOUNS[kind]}{'s' * (count != 1)} {verb}" for count, kind, verb in found if count]
+        found = [(getattr(self, f"{kind}_{verb}"), kind, verb) for kind in MEMORY_KINDS for verb in _VERBS.values()]
+        parts = [f"{count:,} {NOUNS[kind]}{'s' * (count != 1)} {verb}" for count, kind, verb in found if count]
         return ", ".join(parts) or "no visible change"
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from abhi import conflicts
 from abhi.conflicts import Conflict
-from abhi.file.source import Source
+from abhi.file.source import Format, Source
 from abhi.merge import snapshots
 from abhi.merge.absence import scope_of
 from abhi.merge.strategy import Strategy
@@ -67,11 +67,7 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
     view = left.view.widened(right.view)
     return Source(
         name="the merge",
-        format="working"
-        if left.is_local or right.is_local
-        else "database"
-        if left.is_database or right.is_database
-        else "abhi",
+        format=_origin(left, right),
         snapshot=lambda: merged,
         commit=_merge_commit(left, right, merged),
         view=view,
@@ -79,6 +75,13 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
         complete=any(side.complete and side.view == view for side in (left, right)),
         weak_edges_below=min(left.weak_edges_below, right.weak_edges_below),
     )
+
+
+def _origin(*sides: Source) -> Format:
+    """A merge needs every check on the way out that either side would."""
+    if any(side.is_local for side in sides):
+        return "working"
+    return "database" if any(side.is_database for side in sides) else "abhi"
 
 
 def _order(source: Source) -> tuple[str, str]:

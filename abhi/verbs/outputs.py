@@ -17,6 +17,7 @@ from abhi.file import formats
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.history import commits
+from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary
 from abhi.snapshot.survey import Survey, sound_survey
@@ -187,11 +188,8 @@ def writing(workspace: Workspace, destination: Destination) -> Iterator[Output]:
         with opened(workspace, vectors=True) as sources:
             yield Output(workspace, export, export.to, None, sources)
         return
-    try:
-        path = Path(export.to).expanduser().absolute()
-        before = _identity(path)
-    except (ValueError, RuntimeError) as error:
-        raise WaggleError(f"{export.to!r} is not a usable path") from error
+    path = usable_path(export.to).absolute()
+    before = _identity(path)
     with replacing(path) as stream:
         with opened(workspace, vectors=True) as sources:  # closed first: Windows cannot replace an open file
             yield Output(workspace, export, stream, path, sources)

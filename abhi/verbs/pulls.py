@@ -51,7 +51,7 @@ def pull(
             relate = partial(bases.relate, store, ancestor, ancestor.snapshot(), theirs) if ancestor else None
             parent = theirs.commit.id if theirs.is_local and theirs.commit else None
             with store.reading() if dry_run else store.writing():
-                taken = None if ancestor or dry_run else pull_into_empty(store, snapshot, author, message, verified)
+                taken = None if ancestor or dry_run else pull_into_empty(store, snapshot, author, message)
                 if taken is None:
                     found, commit, new_conflicts = pull_snapshot(
                         store,
@@ -62,6 +62,7 @@ def pull(
                         strategy=strategy,
                         dry_run=dry_run,
                         parent=parent,
+                        from_reference=theirs.format != "abhi" and not theirs.is_local,
                     )
                     taken = count_changes(found), commit, new_conflicts
                 counts, commit, new_conflicts = taken
@@ -89,14 +90,12 @@ def names_a_remote(workspace: Workspace, source: str) -> bool:
 
 
 def pull_into_empty(
-    store: Store, theirs: Snapshot, author: str, message: str, verified: Callable[[], object] | None = None
+    store: Store, theirs: Snapshot, author: str, message: str
 ) -> tuple[Counts, Commit | None, list[Conflict]] | None:
     """Take a snapshot whole, in memory that does not grow with it. None if the store is not empty, so needs a merge."""
     if not (any(theirs.tree.values()) and adopting.is_untouched(store)):
         return None
     held = sound_survey(theirs).summary
-    if verified:
-        verified()
     with store.writing():
         if not adopting.is_untouched(store):
             return None
@@ -118,10 +117,15 @@ def pull_snapshot(
     verified: Callable[[], object] | None = None,
     dry_run: bool = False,
     parent: str | None = None,
+    from_reference: bool = False,
 ) -> tuple[Changes, Commit | None, list[Conflict]]:
     with store.reading() if dry_run else store.writing():
         ours = commits.working(store)
         found = merge(ours, theirs, relate(ours) if relate else None, strategy).changes_to_left()
+        if from_reference:
+            from abhi.verbs.vault_links import without_repeated_links
+
+            found = without_repeated_links(store.graph, found, author)
         found = purged.kept_out(store, found, author)
         new_conflicts = conflicts.opened_by(found, partial(store.graph.lines, NODES))
         if verified:

@@ -1,7 +1,6 @@
 """salvage: writing what is intact of a damaged file."""
 
 import os
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -9,6 +8,7 @@ from abhi.errors import WaggleError
 from abhi.file import salvage as recovery
 from abhi.file.formats import SEALED
 from abhi.file.source import Source
+from abhi.paths import usable_path
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.survey import sound_survey
@@ -26,7 +26,7 @@ class Salvaged(Struct, frozen=True):
 
 def salvage(workspace: Workspace, file: str | os.PathLike[str], *, output: Destination) -> Salvaged:
     """Recover every intact chunk of a schema-3 file. Vectors are left out, to be made again."""
-    name, path = os.fspath(file), Path(file).expanduser()
+    name, path = os.fspath(file), usable_path(file)
     try:
         data = path.read_bytes()
     except OSError as error:

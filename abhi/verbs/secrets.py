@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from abhi.errors import NotFoundError, WaggleError
 from abhi.model import line as lines
-from abhi.model.kinds import KINDS
+from abhi.model.kinds import KINDS, NOUNS
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 from abhi.verbs.workspace import Workspace
 
 _ALLOWED = "allowed-secret/"
 _ANYWHERE, _ENCRYPTED = "anywhere", "encrypted"
-_NOUNS = {"nodes": "node", "edges": "edge", "transcripts": "turn"}
 _LISTED = 5
 
 
@@ -48,7 +47,7 @@ def find(snapshot: Snapshot, store: Store | None = None, *, encrypted: bool = Fa
                 clean.append(chunk.digest)
             for finding in findings:
                 id = mask(lines.key(data[finding.start : finding.end]).id)
-                found.append(Secret(finding.kind, _NOUNS.get(kind, "record"), id, finding.fingerprint))
+                found.append(Secret(finding.kind, NOUNS[kind], id, finding.fingerprint))
     if store and clean:
         with store.writing():
             store.upkeep.mark_scanned(RULES_VERSION, clean)

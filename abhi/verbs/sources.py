@@ -10,6 +10,7 @@ from typing import BinaryIO
 from abhi.errors import NotFoundError, WaggleError
 from abhi.file.formats import SQLITE, Reader
 from abhi.file.source import Source
+from abhi.paths import usable_path
 from abhi.verbs.workspace import Workspace
 
 Ref = str | os.PathLike[str] | BinaryIO | None
@@ -44,8 +45,8 @@ class Sources:
         """None if there is no such file."""
         if not self._workspace.opens_files:
             return None
+        path = usable_path(name)
         try:
-            path = Path(name).expanduser()
             if not os.fspath(name) or not path.exists():
                 return None
             self.paths.append(path)
@@ -59,8 +60,6 @@ class Sources:
             return self._reader.open(os.fspath(name), stream)
         except OSError as error:
             raise WaggleError(f"cannot read {name}: {error.strerror}") from error
-        except (ValueError, RuntimeError) as error:  # a NUL in the name, or ~nobody
-            raise WaggleError(f"{name!r} is not a usable path") from error
 
     def _open_database(self, path: Path) -> Source:
         from abhi.verbs import local

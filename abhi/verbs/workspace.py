@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from abhi.crypto.keys import Keys
 from abhi.model.kinds import DEFAULT_TENANT
+from abhi.paths import usable_path
 
 if TYPE_CHECKING:
     from abhi.recall.loader import Loader
@@ -56,7 +57,7 @@ class Workspace:
         url: str = "",
     ) -> None:
         """With a PostgreSQL `url`, memory is there, and `db` only says in which folder to look for ignore rules."""
-        self.db = Path(db).expanduser()
+        self.db = usable_path(db)
         self.url = url  # may hold a password
         self.tenant = tenant
         self.keys = keys or Keys()

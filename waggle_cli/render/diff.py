@@ -8,12 +8,10 @@ from typing import Any
 
 from abhi.diff import Delta, Diff
 from abhi.model.face import Face
-from abhi.model.kinds import EDGES, KINDS, NODES, SET_FIELDS, TEXT_FIELD, TURNS
+from abhi.model.kinds import EDGES, KINDS, NODES, NOUNS, SET_FIELDS, TEXT_FIELD, TURNS
 from waggle_cli.render.records import arrow, value
-from waggle_cli.render.text import colours_on, lines, one_line, paint, short
+from waggle_cli.render.text import SIGNS, colours_on, lines, one_line, paint, short
 
-_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "cyan")}
-_NOUNS = {"transcripts": "turns", "context_windows": "context windows", "context_window_edges": "window edges"}
 _WORDS = re.compile(r"\w+|\s+|.", re.DOTALL)
 _MOST_WORDS = 4000  # matching is quadratic, so longer texts are marked from their first difference to their last
 
@@ -21,7 +19,7 @@ _MOST_WORDS = 4000  # matching is quadratic, so longer texts are marked from the
 def patch(diff: Diff) -> Iterator[str]:
     for kind in KINDS:
         for difference in diff.differences[kind]:
-            sign, colour = _SIGNS[difference.classification]
+            sign, colour = SIGNS[difference.classification]
             yield paint(f"{sign} {_title(difference.face, diff.labels)}", "bold", colour)
             if difference.old and difference.new:
                 for delta in difference.deltas:
@@ -34,8 +32,8 @@ def stat(diff: Diff) -> Iterator[str]:
     for kind in KINDS:
         counts: Counter[str] = Counter(difference.classification for difference in diff.differences[kind])
         if counts:
-            parts = (paint(f"{counts[name]:,} {name}", _SIGNS[name][1]) for name in _SIGNS if counts[name])
-            yield f"{_NOUNS.get(kind, kind):16}{', '.join(parts)}"
+            parts = (paint(f"{counts[name]:,} {name}", SIGNS[name][1]) for name in SIGNS if counts[name])
+            yield f"{NOUNS[kind] + 's':16}{', '.join(parts)}"
 
 
 def _title(face: Face, labels: dict[str, str]) -> str:
@@ -47,7 +45,7 @@ def _title(face: Face, labels: dict[str, str]) -> str:
         return f"edge {short(face.id)}  {arrow(face.ends[0], get('relationship', ''), face.ends[1], labels)}"
     if face.kind == TURNS:
         return one_line(f"turn {short(face.id)}  {get('role', '')} in {get('session_id') or 'no session'}{project}")
-    return f"{_NOUNS.get(face.kind, face.kind)[:-1]} {short(face.id)}"
+    return f"{NOUNS[face.kind]} {short(face.id)}"
 
 
 def _delta(delta: Delta, *, named: bool) -> Iterator[str]:

@@ -11,6 +11,7 @@ import click
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _CODES = {"bold": 1, "dim": 2, "reverse": 7, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 SHORT_ID = 8
+SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "cyan")}
 
 
 def one_line(text: str) -> str:

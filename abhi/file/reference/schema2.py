@@ -94,6 +94,7 @@ def open_schema2(archive: Archive, stated: dict[str, Any], pool: Pool, keys: Key
         view=file.notes.view,
         complete=file.notes.complete,
         weak_edges_below=0.0 if edge_filter.include_low_confidence_edges else edge_filter.low_confidence_threshold,
+        by_reference=NOTES not in manifest.members,
         snapshot=load,
         signer=cache(partial(file.signer, load)),
         signed=file.is_signed,
