@@ -1,0 +1,77 @@
+"""Time every command, MCP tool, hook and Studio request on a memory of one size.
+
+FOLDER keeps the memory for later runs, and its results as JSON. `python -m benchmarks.matrix.table FOLDER` sets the
+results of all its memories side by side. Each run works on a fresh copy, under a home of its own.
+"""
+
+import argparse
+import json
+import os
+import shutil
+from pathlib import Path
+
+from benchmarks.matrix import commands, servers
+from benchmarks.matrix.bench import Bench, apart
+
+GROUPS = {
+    group.__name__: group
+    for group in (
+        commands.reading,
+        commands.changing,
+        commands.conflicting,
+        commands.writing,
+        servers.hooks,
+        servers.studio,
+        commands.syncing,
+        servers.tools,
+        commands.erasing,
+    )
+}
+
+
+def prepare(bench: Bench, options: argparse.Namespace) -> None:
+    """Make what is missing of the memory's file and database, and work on a copy of the database."""
+    base, ready, db = Path("../base.abhi"), Path("../ready.db"), Path(".waggle/memory.db")
+    if not base.exists():
+        apart("write_base", base, options.nodes, options.seed)
+    bench.samples = json.loads(base.with_suffix(".json").read_text()) | {"seed": str(options.seed)}
+    if not ready.exists():
+        bench.measure("pull ../base.abhi (first)", lambda: bench.run("pull ../base.abhi"))
+        bench.measure("search {word} (first)", lambda: bench.run("search {word}"))
+        bench.measure("secrets (first)", lambda: bench.run("secrets"))
+        apart("write_history", db, options.commits)
+        db.replace(ready)
+    db.parent.mkdir(exist_ok=True)
+    shutil.copy(ready, db)
+    os.sync()  # or the first write would wait for the copy
+    bench.samples["key"] = bench.answer("key new benchmark")["public_key"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--nodes", type=int, default=1_000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--commits", type=int, default=0, help="a history of this many commits, each of one node")
+    parser.add_argument("--groups", nargs="*", choices=GROUPS, default=GROUPS)
+    parser.add_argument("--only", default="", metavar="REGEX", help="the cases to run")
+    parser.add_argument("--skip", default="^$", metavar="REGEX", help="the cases to leave out")
+    options = parser.parse_args()
+
+    memory = options.folder.absolute() / f"{options.nodes}-{options.commits}-{options.seed}"
+    home = memory / "home"
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir(parents=True)
+    for name in [name for name in os.environ if name.startswith(("WAGGLE_", "XDG_", "CLAUDE_", "CODEX_", "GIT_"))]:
+        del os.environ[name]
+    os.environ.update(HOME=str(home), WAGGLE_MODEL="deterministic", PYTHONPATH=str(Path(__file__).parents[2]))
+    os.chdir(home)
+    bench = Bench(memory / "results.json", options.only, options.skip)
+    prepare(bench, options)
+    for name in options.groups:
+        GROUPS[name](bench)
+    shutil.rmtree(home)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""Running one case, and keeping what it cost. It needs Linux."""
+
+import ctypes
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.stdio_client import WAGGLE
+
+_QUICK = 0.7  # seconds; a quicker case that only reads runs three times, and the median counts
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    peak_mb: int
+
+
+class Bench:
+    """The cases of one memory. Each result is saved at once, beside those of earlier runs."""
+
+    def __init__(self, results: Path, only: str, skip: str) -> None:
+        self._results, self._only, self._skip = results, re.compile(only), re.compile(skip)
+        self.samples: dict[str, str] = {}  # what stands for each {name} in a case
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)  # so that a hook's worker can be waited for
+
+    def wants(self, name: str) -> bool:
+        return bool(self._only.search(name)) and not self._skip.search(name)
+
+    def measure(self, name: str, run: Callable[[], Cost], *, reads: bool = False) -> None:
+        try:
+            costs = [run()]
+            if reads and costs[0].wall < _QUICK:
+                costs += [run(), run()]
+            result = sorted(costs)[len(costs) // 2]._asdict()
+            print(f"{result['wall']:8.3f} s {result['cpu']:8.2f} CPU {result['peak_mb']:6} MB  {name}", flush=True)
+        except RuntimeError as error:
+            result = {"failed": str(error)}
+            print(f"FAILED {name}: {error}", flush=True)
+        saved = json.loads(self._results.read_text()) if self._results.exists() else {}
+        self._results.write_text(json.dumps(saved | {name: result}, indent=1))
+
+    def command(self, words: str, note: str = "", *, reads: bool = False, stdin: str = "") -> None:
+        name = f"{words} ({note})" if note else words
+        if self.wants(name):
+            self.measure(name, lambda: self.run(words, stdin), reads=reads)
+
+    def run(self, words: str, stdin: str = "") -> Cost:
+        """The wall time ends with the command. The CPU time and the peak take in any process that it leaves behind."""
+        with tempfile.TemporaryFile("w+") as errors:
+            start = time.perf_counter()
+            process = subprocess.Popen(
+                self.argv(words), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors, text=True
+            )
+            with process.stdin:
+                process.stdin.write(stdin)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            wall, usages = time.perf_counter() - start, [usage]
+            with suppress(ChildProcessError):
+                while words.startswith("hook"):
+                    usages.append(os.wait3(0)[2])
+            if process.returncode not in (0, 1 << 8):  # exit 1 is a finding
+                errors.seek(0)
+                raise RuntimeError(errors.read().strip()[-300:])
+        cpu = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+        return Cost(wall, cpu, max(usage.ru_maxrss for usage in usages) // 1024)
+
+    def answer(self, words: str):
+        """Run a command untimed, for its result."""
+        return json.loads(subprocess.run(self.argv(f"{words} --json"), stdout=subprocess.PIPE, check=True).stdout)
+
+    def argv(self, words: str) -> list[str]:
+        return [*WAGGLE, *(self.filled(word) for word in shlex.split(words))]
+
+    def filled(self, value):
+        if isinstance(value, dict):
+            return {name: self.filled(one) for name, one in value.items()}
+        if isinstance(value, list):
+            return list(map(self.filled, value))
+        return value.format_map(self.samples) if isinstance(value, str) else value
+
+
+def cost_to_server(pid: int, request: Callable[[], object]) -> Cost:
+    """What a running process spends on a request, and the most memory that it holds meanwhile."""
+
+    def cpu() -> float:
+        user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    Path(f"/proc/{pid}/clear_refs").write_text("5")  # forgets the peak so far
+    before, start = cpu(), time.perf_counter()
+    request()
+    wall = time.perf_counter() - start
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return Cost(wall, cpu() - before, int(peak) // 1024)
+
+
+def apart(function: str, *arguments: object) -> None:
+    """Call a function of `memories` in another process, since a child's peak memory starts from its parent's."""
+    code = f"from pathlib import PosixPath; from benchmarks.matrix import memories; memories.{function}(*{arguments!r})"
+    subprocess.run([sys.executable, "-c", code], check=True)
