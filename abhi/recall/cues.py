@@ -1,23 +1,26 @@
 """What the wording of a question or a record gives away, beyond its topic."""
 
+import hashlib
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from abhi.recall.periods import MONTH, WEEKDAY
 from abhi.recall.sameness import wording_key
-from abhi.recall.terms import terms, words
+from abhi.recall.terms import terms, terms_of, words
 
 PINNED_TERM = "§pinned"  # every pinned node has it
 
 _SPEAKER_LABEL = re.compile(r"([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2}): ")
 _QUESTION_MARK = re.compile(r"[?؟](?!\w)|？")
-_TIME = re.compile(
-    rf"\b(?:yesterday|today|tonight|tomorrow|ago|last|next|recently|since|(?:weekend|week|month|year)s?"
-    rf"|(?:{WEEKDAY})s?|(?!may\b)(?:{MONTH})|(?:19|20)\d\d|\d\d?:\d\d)\b"
+_TIME_WORD = re.compile(
+    r"yesterday|today|tonight|tomorrow|ago|last|next|recently|since|(?:weekend|week|month|year)s?"
+    rf"|(?:{WEEKDAY})s?|(?!may\b)(?:{MONTH})|(?:19|20)\d\d"
 )
+_CLOCK_TIME = re.compile(r":(?:(?<=\b\d:)|(?<=\b\d\d:))\d\d\b")  # a search finds the colon fastest
 _ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b", re.IGNORECASE)
 _WHO_SAID = re.compile(
     r"\b(i|you) (?:sa(?:y|id)|t(?:ell|old)|(?:ask|mention|suggest|recommend|explain)(?:ed)?)\b", re.IGNORECASE
@@ -47,11 +50,15 @@ def wording_term(statement: str) -> str:
     return f"§{wording_key(statement)}"
 
 
+def citing_term(session_id: str) -> str:
+    """The term of the nodes whose evidence is from this conversation, though they belong to another."""
+    return f"§§{hashlib.blake2b(session_id.encode(), digest_size=10).hexdigest()}"
+
+
 def describe_turn(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
     """A turn's search terms and traits."""
     text = str(fields.get("transcript_text") or "")
-    found = terms(text)
-    traits = _traits(text, found, role=str(fields.get("role") or "").lower())
+    found, traits = _described(text, role=str(fields.get("role") or "").lower())
     if label := _SPEAKER_LABEL.match(text):
         found += map(speaker_term, terms(label[1]))
     return found, traits
@@ -61,7 +68,6 @@ def describe_node(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
     """A node's search terms and traits. A number from 0 to 1 in `metadata.importance` overrides that of its type."""
     parts = (fields.get(name) or "" for name in ("label", "content", "tags", "aliases"))
     text = " ".join(" ".join(map(str, part)) if isinstance(part, list | tuple) else str(part) for part in parts)
-    found = terms(text)
     metadata = fields.get("metadata")
     importance = metadata.get("importance") if isinstance(metadata, Mapping) else None
     if not (isinstance(importance, int | float) and 0 <= importance <= 1):
@@ -69,13 +75,25 @@ def describe_node(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
     marks = [wording_term(str(fields.get("content") or ""))]
     if isinstance(metadata, Mapping) and metadata.get("pinned"):
         marks.append(PINNED_TERM)
-    return found + marks, _traits(text, found, importance=float(importance))
+    cited = {
+        one.get("session_id") for one in fields.get("evidence_records", ()) if isinstance(one.get("session_id"), str)
+    }
+    marks += map(citing_term, sorted(cited - {fields.get("session_id", "")}))
+    found, traits = _described(text, importance=float(importance))
+    return found + marks, traits
 
 
-def _traits(text: str, found: list[str], role: str = "", importance: float = 0.0) -> Traits:
-    asks = "?" in text or not text.isascii()  # a cheap test that spares most texts the search
-    asks = asks and bool(_QUESTION_MARK.search(text))
-    return Traits(len(found), asks, bool(_TIME.search(text.lower())), role, importance)
+def _described(text: str, role: str = "", importance: float = 0.0) -> tuple[list[str], Traits]:
+    distinct = list(dict.fromkeys(words(text)))
+    found = terms_of(distinct)
+    asks = any(mark in text for mark in "?؟？") and bool(_QUESTION_MARK.search(text))
+    tells_time = any(map(_is_time_word, distinct)) or bool(_CLOCK_TIME.search(text))
+    return found, Traits(len(found), asks, tells_time, role, importance)
+
+
+@lru_cache(maxsize=50_000)
+def _is_time_word(word: str) -> bool:
+    return bool(_TIME_WORD.fullmatch(word.lower()))
 
 
 def asks_when(question: str) -> bool:

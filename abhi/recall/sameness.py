@@ -18,24 +18,22 @@ _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9ff
 _CASE_MATTERS = re.compile(r"[/\\_`=]|^-|\w\.\w|\d[A-Za-z]|^[a-z]+[A-Z]|^(?:US|IT|WHO)\b")
 _OPENER = re.compile(r"^(?:(?:ok|okay|so,|well,|btw|fyi|please|remember that|note that),? )+", re.IGNORECASE)
 _FRONTED = re.compile(r"^((?:for|in|on|at|pour|para) [^,.]+), ([^,.]+)\.?$", re.IGNORECASE)
-_REWORDINGS = [
-    (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)", re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        ("can'?t|cannot", "can not"),
-        ("won't", "will not"),
-        ("(do|does|did|is|are|was|were|has|have|should|would|could)n'?t", r"\1 not"),
-        ("i'?m", "i am"),
-        ("(we|you|they)'re", r"\1 are"),
-        ("(i|we|you|they)'ve", r"\1 have"),
-        ("(i|we|you|they)'ll", r"\1 will"),
-        ("let's|let us", "lets"),
-        ("(?:am|are) using", "use"),
-        ("is using", "uses"),
-        ("(?:have )?(?:decided to use|decided on|chosen|opted for|settled on)", "chose"),
-        ("(is|are) (?:located|based) in", r"\1 in"),
-        ("(?-i:^The|the)", ""),
-    )
-]
+_REWORDINGS = {
+    "can'?t|cannot": "can not",
+    "won't": "will not",
+    "(do|does|did|is|are|was|were|has|have|should|would|could)n'?t": r"\1 not",
+    "i'?m": "i am",
+    "(we|you|they)'re": r"\1 are",
+    "(i|we|you|they)'ve": r"\1 have",
+    "(i|we|you|they)'ll": r"\1 will",
+    "let's|let us": "lets",
+    "(?:am|are) using": "use",
+    "is using": "uses",
+    "(?:have )?(?:decided to use|decided on|chosen|opted for|settled on)": "chose",
+    "(is|are) (?:located|based) in": r"\1 in",
+}
+_WHOLE_WORDS = r"(?i)(?<!\S)(?:{})(?!\S)"
+_REWORDED = re.compile(_WHOLE_WORDS.format("|".join(_REWORDINGS)))  # one search spares most texts all the others
 
 
 def says_the_same(first: str, second: str, similarity: float, threshold: float = DEFAULT_THRESHOLD) -> bool:
@@ -54,10 +52,13 @@ def _wording(statement: str) -> list[str]:
     text = " ".join(unicodedata.normalize("NFC", statement).replace("’", "'").split())
     text = _FRONTED.sub(r"\2 \1", _OPENER.sub("", text))
     text = text.rstrip(".!。！।")
-    for pattern, replacement in _REWORDINGS:
-        text = pattern.sub(replacement, text)
+    if _REWORDED.search(text):
+        for pattern, replacement in _REWORDINGS.items():
+            text = re.sub(_WHOLE_WORDS.format(pattern), replacement, text)
     tokens: list[str] = []
-    for word in text.split():
+    for place, word in enumerate(text.split()):
+        if word == "the" or (word == "The" and not place):
+            continue
         follows_number = bool(tokens) and tokens[-1].isdigit()
         if word.isascii() and word.isalpha() and word.islower():  # most words; this spares them two searches
             tokens.append(word)

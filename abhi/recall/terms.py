@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -70,13 +71,13 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """The distinct terms under which a text is found. None holds a space or a quote."""
-    return _distinct_terms(words(text))
+    return terms_of(words(text))
 
 
 def question_terms(text: str) -> list[str]:
     """The terms to look for. Function words count only when the question has nothing else."""
     found = words(text)
-    return _distinct_terms([word for word in found if not is_function_word(word)] or found)
+    return terms_of([word for word in found if not is_function_word(word)] or found)
 
 
 def is_function_word(word: str) -> bool:
@@ -84,8 +85,8 @@ def is_function_word(word: str) -> bool:
     return word.lower() in _FUNCTION_WORDS and (len(word) == 1 or not word.isupper())
 
 
-def _distinct_terms(found: list[str]) -> list[str]:
-    return list(dict.fromkeys(term for word in dict.fromkeys(found) for term in _word_terms(word)))
+def terms_of(found: list[str]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(map(_word_terms, found))))
 
 
 @lru_cache(maxsize=50_000)
@@ -104,6 +105,8 @@ def _word_terms(word: str) -> tuple[str, ...]:
 
 def _fold(word: str) -> str:
     """Drop case and accents. Cyrillic й keeps its mark: it is a letter of its own, which the stemmer needs."""
+    if word.isascii():
+        return word.lower()
     pieces = (_OPTIONAL_MARK.sub("", unicodedata.normalize("NFD", piece)) for piece in word.casefold().split("й"))
     return unicodedata.normalize("NFC", "й".join(pieces)).translate(_STROKED)
 

@@ -10,8 +10,7 @@ from abhi.snapshot.vectors import Model
 from abhi.store import search_upkeep
 from abhi.store.database import Database
 from abhi.store.engine import Engine
-from abhi.store.graph import SqlGraph
-from abhi.store.search_upkeep import KINDS, RECORD_KINDS
+from abhi.store.search_upkeep import KINDS
 from abhi.store.sql import SqlVectors
 
 _NO_VECTOR = """live AND NOT EXISTS
@@ -37,6 +36,9 @@ class Indexing(Protocol):
         """Index the latest nodes if they are few. It is quick enough for a write's own transaction."""
 
     def is_current(self) -> bool: ...
+
+    def size(self, kind: Kind, scope: Scope) -> int:
+        """How many records are indexed, whatever the scope's times. It reads none of them."""
 
     def nodes_with(self, any_of: Sequence[str], scope: Scope, limit: int) -> list[str]:
         """The last written of the indexed nodes that have one of the terms, whatever the scope's times."""
@@ -67,6 +69,9 @@ class SqlIndexing:
     def is_current(self) -> bool:
         return search_upkeep.is_current(self._db)
 
+    def size(self, kind: Kind, scope: Scope) -> int:
+        return search_upkeep.size(self._db, kind, scope)
+
     def backlog(self, model: Model, limit: int) -> Backlog | None:
         db = self._db
         with db.transaction(write=False):
@@ -78,8 +83,7 @@ class SqlIndexing:
                         f"SELECT id, record, line, seq FROM {kind} WHERE seq > ? AND {_NO_VECTOR} ORDER BY seq LIMIT ?",
                         (seen, model.name, model.dim, limit),
                     )
-                    shown = SqlGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
-                    texts = list(dict.fromkeys(face.text for face in shown))
+                    texts = list(dict.fromkeys(face.text for face in search_upkeep.faces_of(db, kind, rows)))
                     seqs = [row[3] for row in rows]
                     return Backlog(kind, seqs, texts, seqs[-1] if len(seqs) == limit else last)
         return None

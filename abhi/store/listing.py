@@ -1,6 +1,6 @@
 """Listing records by scope and time, and following edges without reading them: the protocol, and its SQL."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import datetime
 from typing import Protocol
 
@@ -14,6 +14,8 @@ from abhi.store.graph import SqlGraph
 from abhi.store.rows import TABLES
 
 _TIE = "edge.id, source_id, target_id, relationship, weight, edge.conflict"
+_CREATED_BYTES = 28
+_CREATED = f"substr(line, 1, {_CREATED_BYTES})"  # as the index edge_created has it
 
 
 class Tie(Struct, frozen=True, omit_defaults=True):
@@ -58,8 +60,8 @@ class Listing(Protocol):
     def edges_since(self, time: str, limit: int) -> list[Face]:
         """The newest first."""
 
-    def conversations(self, kind: Kind) -> dict[tuple[str, str], int]:
-        """How many nodes or turns each project and session has."""
+    def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
+        """How many nodes or turns each project has in each of these sessions."""
 
 
 class SqlListing:
@@ -69,12 +71,29 @@ class SqlListing:
     def node_ids(
         self, scope: Scope, *, types: Sequence[str] = (), since: str = "", limit: int | None = None
     ) -> list[str]:
-        where, values = _within("node", scope, node_type=types)
-        sql = f"SELECT id FROM node WHERE live AND {where} AND updated_at >= ? ORDER BY updated_at DESC, seq DESC"
-        return self._db.column(f"{sql} LIMIT ?", (*values, since, limit or NO_LIMIT))
+        if scope.session_id:
+            index = "node_session"
+        elif scope.projects:  # it is in order within each type, and given those, SQLite reads only the latest of each
+            index, types = "node_scope", types or sorted({name for one in scope.projects for name in self._types(one)})
+        else:
+            index = "node_recent"
+        where, values = within("node", scope, node_type=types)
+        return self._db.column(
+            f"""SELECT id FROM node INDEXED BY {index} WHERE live AND {where} AND updated_at >= ?
+            ORDER BY updated_at DESC, seq DESC LIMIT ?""",
+            (*values, since, limit or NO_LIMIT),
+        )
+
+    def _types(self, project: str) -> Iterator[str]:
+        """The types of a project's nodes, with one step through the index for each."""
+        least = "SELECT min(node_type) FROM node WHERE live AND project = ?"
+        name = self._db.value(least, (project,))
+        while name is not None:
+            yield name
+            name = self._db.value(f"{least} AND node_type > ?", (project, name))
 
     def ending_after(self, scope: Scope, time: str, limit: int) -> list[str]:
-        where, values = _within("node", scope)
+        where, values = within("node", scope)
         return self._db.column(
             f"""SELECT id FROM search_entry INDEXED BY search_entry_ends CROSS JOIN node USING (seq)
             WHERE kind = 'node' AND ends > ? AND {where} ORDER BY ends LIMIT ?""",
@@ -82,7 +101,7 @@ class SqlListing:
         )
 
     def turn_ids(self, scope: Scope) -> list[str]:
-        where, values = _within("turn", scope)
+        where, values = within("turn", scope)
         return self._db.column(f"SELECT id FROM turn WHERE live AND {where}", values)
 
     def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:
@@ -94,7 +113,7 @@ class SqlListing:
         return next(self._graph.faces_of_rows(TURNS, rows), None)
 
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
-        where, values = _within("entry", scope)
+        where, values = within("entry", scope)
         return self._db.column(
             f"""SELECT id FROM search_entry AS entry INDEXED BY search_entry_time CROSS JOIN turn USING (seq)
             WHERE kind = 'turn' AND {where} ORDER BY begins DESC, position DESC LIMIT ?""",
@@ -102,7 +121,7 @@ class SqlListing:
         )
 
     def ties(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[Tie]:
-        ids, (where, values) = list(node_ids), _within("edge", Scope(), relationship=relationships)
+        ids, (where, values) = list(node_ids), within("edge", Scope(), relationship=relationships)
         rows = {
             seq: row
             for end in ("source_id", "target_id")
@@ -113,26 +132,39 @@ class SqlListing:
         return [_tie(*rows[seq]) for seq in sorted(rows)]
 
     def ties_within(self, scope: Scope) -> list[Tie]:
-        where, values = _within("node", scope)
+        where, values = within("node", scope)
         inside = f"IN (SELECT id FROM node WHERE live AND {where})"
         sql = f"SELECT {_TIE} FROM edge WHERE live AND +source_id {inside} AND +target_id {inside}"
         return [_tie(*row) for row in self._db.all(sql, values * 2)]
 
     def edges_since(self, time: str, limit: int) -> list[Face]:
-        # A line starts with its record's creation time.
-        sql = "SELECT id, record, line FROM edge WHERE live AND line >= ? ORDER BY line DESC LIMIT ?"
-        return list(self._graph.faces_of_rows(EDGES, self._db.all(sql, (f'["{time}'.encode(), limit))))
+        sql = f"SELECT id, record, line FROM edge WHERE live AND {_CREATED} >= ? ORDER BY {_CREATED} DESC LIMIT ?"
+        rows = self._db.all(sql, (f'["{time}'.encode()[:_CREATED_BYTES], limit))
+        return list(self._graph.faces_of_rows(EDGES, rows))
 
-    def conversations(self, kind: Kind) -> dict[tuple[str, str], int]:
-        rows = self._db.all(f"SELECT project, session_id, count(*) FROM {TABLES[kind]} WHERE live GROUP BY 1, 2")
-        return {(project, session_id): count for project, session_id, count in rows}
+    def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
+        sql = f"SELECT session_id, project, count(*) FROM {TABLES[kind]} WHERE live AND {{}} GROUP BY 1, 2"
+        rows = (
+            self._db.among(sql.format("session_id IN ()"), session_ids)
+            if session_ids
+            else self._db.all(sql.format("TRUE"))
+        )
+        return {(project, session_id): count for session_id, project, count in rows}
+
+
+def neighbours(listing: Listing, ids: Set[str]) -> dict[str, Tie]:
+    """The nodes one edge away from these, each with the first edge that leads to it."""
+    ways: dict[str, Tie] = {}
+    for tie in listing.ties(ids):
+        ways.setdefault(tie.target_id if tie.source_id in ids else tie.source_id, tie)
+    return ways
 
 
 def _tie(id: str, source_id: str, target_id: str, relationship: str, weight: float, conflict: int) -> Tie:
     return Tie(id, source_id, target_id, relationship, weight, bool(conflict))
 
 
-def _within(table: str, scope: Scope, **more: Sequence[str]) -> tuple[str, list[str]]:
+def within(table: str, scope: Scope, **more: Sequence[str]) -> tuple[str, list[str]]:
     """A condition for the scope and for any other columns' allowed values, and its parameters."""
     limits = {column: allowed for column, allowed in {**scope.owners(), **more}.items() if allowed}
     tests = [f"{table}.{column} IN ({', '.join('?' * len(allowed))})" for column, allowed in limits.items()]

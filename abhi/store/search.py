@@ -19,11 +19,6 @@ class SqliteSearchIndex(SqlSearchIndex):
     JOINED = "group_concat(seq)"
     _db: Database
 
-    def size(self, kind: Kind, scope: Scope) -> int:
-        if not scope.owners():  # FTS5 keeps a row for each record here, and SQLite counts a whole table fastest
-            return int(self._db.value(f"SELECT count(*) FROM search_{kind}_terms_docsize"))
-        return super().size(kind, scope)
-
     def postings(self, kind: Kind, scope: Scope, term: str, limit: int | None = None) -> Seqs:
         table = f"search_{kind}_terms"
         return self._seqs(

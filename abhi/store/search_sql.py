@@ -11,8 +11,8 @@ import numpy as np
 from abhi.recall.cues import Traits
 from abhi.recall.embedding import Vectors
 from abhi.recall.index import Candidate, Kind, Link, Scope, Seqs, Span
+from abhi.store import search_upkeep
 from abhi.store.engine import Engine
-from abhi.store.search_upkeep import sign_bits
 
 _FAVOUR = 0.06  # of the bits, which is worth about 0.2 in cosine
 _TRAITS = msgspec.msgpack.Decoder(Traits)
@@ -41,15 +41,13 @@ class SqlSearchIndex(ABC):
         """From an entry's sketch to `:bits`."""
 
     def size(self, kind: Kind, scope: Scope) -> int:
-        where, values = _filter(kind, scope, times=False)
-        query = f"SELECT count(*) FROM search_entry AS entry INDEXED BY search_entry_order WHERE {where}"
-        return int(self._db.value(query, values))
+        return search_upkeep.size(self._db, kind, scope)
 
     def nearest(
         self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, favoured: Sequence[Span] = ()
     ) -> list[int]:
         where, values = _filter(kind, scope)
-        bits = sign_bits((vector > 0).tobytes())
+        bits = search_upkeep.sign_bits((vector > 0).tobytes())
         distance = self._hamming_distance()
         if favoured:
             distance += f" - {int(len(vector) * _FAVOUR)} * {_began_within(favoured)}"

@@ -2,20 +2,23 @@
 
 import hashlib
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
 from abhi.model import kinds
+from abhi.model.face import Face
 from abhi.recall.cues import describe_node, describe_turn
 from abhi.recall.index import Kind, Scope
 from abhi.store.engine import Engine
 from abhi.store.graph import SqlGraph
+from abhi.store.listing import within
 
 KINDS: tuple[Kind, ...] = ("node", "turn")
-RECORD_KINDS: dict[Kind, kinds.Kind] = {"node": kinds.NODES, "turn": kinds.TURNS}
+_RECORD_KINDS: dict[Kind, kinds.Kind] = {"node": kinds.NODES, "turn": kinds.TURNS}
 _BATCH_ROWS = 1_000
 _BATCH_BYTES = 2_000_000
 _COLUMNS = {
@@ -94,6 +97,16 @@ def is_current(db: Engine, of: Sequence[Kind] = KINDS) -> bool:
     return not db.value(f"SELECT {' OR '.join(['EXISTS (SELECT 1 FROM search_stale)', *behind])}")
 
 
+def size(db: Engine, kind: Kind, scope: Scope) -> int:
+    """How many records are indexed, whatever the scope's times."""
+    where, values = within("entry", scope, kind=[kind])
+    if scope.session_id:
+        return int(
+            db.value(f"SELECT count(*) FROM search_entry AS entry INDEXED BY search_entry_order WHERE {where}", values)
+        )
+    return int(db.value(f"SELECT sum(records) FROM search_size AS entry WHERE {where}", values) or 0)
+
+
 def forget_deleted(db: Engine) -> None:
     while _refresh_stale(db):
         pass
@@ -123,8 +136,7 @@ def _index_new(db: Engine, kind: Kind) -> None:
     with db.transaction(write=False):
         start = _indexed_up_to(db, kind)
         rows = _rows_after(db, kind, start)
-        shown = SqlGraph(db).faces_of_rows(RECORD_KINDS[kind], (row[:3] for row in rows))
-        fields = {face.id: face.fields for face in shown}
+        fields = {face.id: face.fields for face in faces_of(db, kind, rows)}
     if not rows:
         return
     prepared = [_prepare(kind, fields[id], row) for id, _, _, *row in rows if id in fields]
@@ -134,12 +146,18 @@ def _index_new(db: Engine, kind: Kind) -> None:
         live = _live(db, kind, [entry.seq for entry, _ in prepared])
         prepared = [(entry, terms) for entry, terms in prepared if entry.seq in live]
         db.run_many("INSERT INTO search_entry VALUES (?,?,?,?,?,?,?,?,?,?,?)", (entry for entry, _ in prepared))
+        _resize(db, kind, [(entry.project, entry.agent_id) for entry, _ in prepared], +1)
         _sketch(db, kind, sorted(live))
         db.run_many(
             f"INSERT INTO search_{kind}_terms (rowid, terms) VALUES (?, ?)",
             ((entry.seq, terms) for entry, terms in prepared),
         )
         db.run("UPDATE search_progress SET seq = ? WHERE kind = ?", (rows[-1][3], kind))
+
+
+def faces_of(db: Engine, kind: Kind, rows: Iterable[Sequence[Any]]) -> Iterable[Face]:
+    """What readers see of rows that start with `id, record, line`."""
+    return SqlGraph(db).faces_of_rows(_RECORD_KINDS[kind], ((row[0], row[1], row[2]) for row in rows))
 
 
 def _rows_after(db: Engine, kind: Kind, seq: int) -> list[Any]:
@@ -186,6 +204,16 @@ def _seconds(text: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def _resize(db: Engine, kind: Kind, owners: Iterable[tuple[str, str]], sign: int) -> None:
+    """Count entries in or out. A project whose last entry goes leaves no name behind."""
+    db.run_many(
+        """INSERT INTO search_size VALUES (?, ?, ?, ?)
+        ON CONFLICT (kind, project, agent_id) DO UPDATE SET records = search_size.records + excluded.records""",
+        ((kind, *owner, sign * count) for owner, count in Counter(owners).items()),
+    )
+    db.run("DELETE FROM search_size WHERE records = 0")
+
+
 def _sketch(db: Engine, kind: Kind, seqs: Sequence[int]) -> None:
     rows = db.among(
         """SELECT data, model, kind, project, seq, ends, begins, agent_id, session_id
@@ -211,9 +239,12 @@ def _refresh_stale(db: Engine) -> bool:
         )
         for kind in KINDS:
             stale = sorted({seq for of, seq in taken if of == kind})
-            gone = [(seq,) for seq in sorted(set(stale) - _live(db, kind, stale))]
+            gone = sorted(set(stale) - _live(db, kind, stale))
             db.run_many("DELETE FROM search_sketch WHERE kind = ? AND seq = ?", ((kind, seq) for seq in stale))
-            db.run_many(f"DELETE FROM search_entry WHERE kind = '{kind}' AND seq = ?", gone)
-            db.run_many(f"DELETE FROM search_{kind}_terms WHERE rowid = ?", gone)
+            owners = db.among(
+                "DELETE FROM search_entry WHERE kind = ? AND seq IN () RETURNING project, agent_id", gone, kind
+            )
+            _resize(db, kind, owners, -1)
+            db.run_many(f"DELETE FROM search_{kind}_terms WHERE rowid = ?", ((seq,) for seq in gone))
             _sketch(db, kind, stale)
     return True

@@ -1,7 +1,7 @@
 """search and aggregate."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -10,7 +10,11 @@ from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
 from abhi.recall.excerpts import excerpt
+from abhi.recall.index import Scope
+from abhi.recall.terms import terms
+from abhi.store.engine import NO_LIMIT
 from abhi.store.listing import Tie
+from abhi.store.protocol import Store
 from abhi.verbs.catching_up import Readiness, catch_up
 from abhi.verbs.nodes import one_word
 from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where
@@ -30,6 +34,7 @@ _OWN_SESSION = 1.05  # settles close calls in favour of the reader's own convers
 _NEAR, _NEAR_AN_ANSWER = 0.45, 0.75
 _USUAL_LIMIT = 10
 _AGGREGATE_POOL = 1_000
+_GROWTH = 4
 
 
 class Replay(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -182,19 +187,33 @@ def aggregate(
     """
     types, wanted = [one_word("type", name) for name in node_types], {tag.strip().casefold() for tag in tags}
     matched = search(workspace, query, where, limit=_AGGREGATE_POOL, depth=0, mode="graph") if query.strip() else None
-    ranks = {node.id: rank for rank, node in enumerate(matched.nodes if matched else ())}
+    matches = [node.id for node in matched.nodes] if matched else []
     store, scope = workspace.store, where.scope(workspace)
     with store.reading():
         standing = Standing(store, scope)
-        ids = sorted(store.listing.node_ids(scope, types=types), key=lambda id: ranks.get(id, len(ranks)))
+        answers = (node for node in standing.shown(matches) if not types or node.fields.get("node_type") in types)
+        known = set(matches)
+        others = (node for ids in _newest(store, scope, types, wanted, limit) for node in standing.shown(ids))
         tagged = (
             node
-            for node in standing.shown(ids)
+            for node in chain(answers, (node for node in others if node.id not in known))
             if not wanted or wanted.intersection(map(str.casefold, node.fields.get("tags", ())))
         )
         nodes = list(islice(tagged, limit))
         nodes = [step.node for step in islice(standing.spread(nodes, depth), limit)]
         return listed(workspace, standing, query, nodes, matched.note if matched else "")
+
+
+def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit: int) -> Iterator[list[str]]:
+    """The ids of the nodes that may have one of the tags, in ever longer runs, since the first is mostly enough."""
+    # A node with a tag has the tag's words among its terms.
+    telling = [max(terms(tag), key=len, default="") for tag in tags]
+    is_narrowed = bool(tags) and all(telling) and store.indexing.is_current()
+    possible = set(store.indexing.nodes_with(telling, scope, NO_LIMIT)) if is_narrowed else None
+    done = 0
+    while ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]:
+        yield [id for id in ids if possible is None or id in possible]
+        done += len(ids)
 
 
 def listed(workspace: Workspace, standing: Standing, query: str, nodes: Sequence[Face], note: str = "") -> Recall:

@@ -12,12 +12,12 @@ from abhi.model.face import Face
 from abhi.model.kinds import NODES, Fields
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
-from abhi.store.listing import Tie
+from abhi.store.listing import Tie, neighbours
 from abhi.store.protocol import Store
 from abhi.verbs.workspace import Workspace
 
 _TELLING = ("updates", "contradicts", "similar_to", "depends_on")
-_READ_AT_ONCE = 500
+_READ_AT_ONCE = 100
 _COMPUTED = ("updated_at", "superseded_by", "conflicts_with", "conflict", "final_score", "signals")
 
 
@@ -90,10 +90,11 @@ class Standing:
     """Reads nodes and their edges as one scope sees them, each once. Use it within one transaction."""
 
     def __init__(self, store: Store, scope: Scope) -> None:
-        self._store, self._scope = store, scope
+        self._store, self._scope, self._owners = store, scope, scope.owners()
         self._moment = scope.as_of.isoformat() if scope.as_of else times.now()
         self._faces: dict[str, Face | None] = {}
         self._ties: dict[str, list[Tie]] = {}
+        self._without_ties: list[str] = []  # nodes that were read, whose edges are likely to be asked for next
 
     def faces(self, ids: Iterable[str]) -> list[Face]:
         """Those of the nodes that are in scope, ended or not, in the order given."""
@@ -101,6 +102,7 @@ class Standing:
         if missing := [id for id in wanted if id not in self._faces]:
             found = self._store.graph.faces(NODES, missing)
             self._faces |= {id: found[id] if id in found and self._admits(found[id]) else None for id in missing}
+            self._without_ties += missing
         return [face for id in wanted if (face := self._faces[id])]
 
     def shown(self, ids: Sequence[str]) -> Iterator[Face]:
@@ -114,10 +116,7 @@ class Standing:
         frontier = {node.id for node in starts}
         seen = set(frontier)
         for distance in range(1, depth + 1):
-            ways: dict[str, Tie] = {}
-            for tie in self._store.listing.ties(frontier):
-                ways.setdefault(tie.target_id if tie.source_id in frontier else tie.source_id, tie)
-            frontier = set()
+            ways, frontier = neighbours(self._store.listing, frontier), set()
             for node in self.shown([id for id in ways if id not in seen]):
                 frontier.add(node.id)
                 yield Step(node, distance, ways[node.id])
@@ -195,14 +194,22 @@ class Standing:
         return [tie for tie in self._store.listing.ties(ids) if tie.source_id in ids and tie.target_id in ids]
 
     def _admits(self, node: Face) -> bool:
-        owned = all(node.fields.get(name, "") in allowed for name, allowed in self._scope.owners().items())
-        began = times.sortable(node.fields.get("valid_from") or node.created)
-        return owned and (self._scope.as_of is None or began <= self._moment)
+        if self._scope.as_of and times.sortable(node.fields.get("valid_from") or node.created) > self._moment:
+            return False
+        return all(node.fields.get(name, "") in allowed for name, allowed in self._owners.items())
 
     def _at(self, node: Face, relationship: str) -> list[Tie]:
         if node.id not in self._ties:
-            self._ties[node.id] = self._store.listing.ties([node.id], _TELLING)
+            self._read_ties({node.id, *self._without_ties[-_READ_AT_ONCE:]})
+            del self._without_ties[-_READ_AT_ONCE:]
         return [tie for tie in self._ties[node.id] if tie.relationship == relationship]
+
+    def _read_ties(self, ids: set[str]) -> None:
+        found: dict[str, list[Tie]] = {id: [] for id in ids}
+        for tie in self._store.listing.ties(ids, _TELLING):
+            for end in ids.intersection((tie.source_id, tie.target_id)):
+                found[end].append(tie)
+        self._ties |= found
 
     def _replacing(self, node: Face) -> list[Face]:
         """What updates this node, or its twin from another machine, and has begun to hold."""

@@ -1,7 +1,7 @@
 """store_turns: the one way in which conversation turns enter memory."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -69,13 +69,14 @@ def store_turns(
     totals: Stored | None = None,
     extracting: bool = True,
     dry_run: bool = False,
+    along: Callable[[Draft], None] = lambda draft: None,
 ) -> Stored:
     """Store turns verbatim but for secrets, and the statements in them as nodes. One undo takes all of it back.
 
     Give each conversation's turns in order. They are read as a stream and written in batches, so other writers get
     their turn, and a run that was stopped can be repeated. Two machines that hold the same memory and store the
     same turns get the same records. A dry run counts turns alone. Given earlier `totals`, it adds to them, and is
-    part of their undo.
+    part of their undo. `along` writes in each batch's transaction.
     """
     totals = totals or Stored()
     rehearsed: set[int] = set()  # hashes, which take a third of the room of ids
@@ -88,6 +89,7 @@ def store_turns(
             totals.known += len(batch.turns) - len(new)
         elif batch.turns:
             with editing(workspace, name, continues=totals.operation) as draft:
+                along(draft)
                 batch.write(draft)
             totals.operation = draft.operation
     return totals

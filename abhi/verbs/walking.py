@@ -1,7 +1,7 @@
 """related, tree, path and node_history: following edges from a node. They see ended nodes too."""
 
 from collections import defaultdict
-from itertools import islice
+from itertools import accumulate, islice
 
 from msgspec import Struct
 
@@ -9,15 +9,16 @@ from abhi.errors import NotFoundError
 from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES
 from abhi.recall.index import Scope
-from abhi.store.listing import Tie
+from abhi.store.listing import Listing, Tie, neighbours
 from abhi.verbs.draft import lookup
 from abhi.verbs.searching import Recall, listed
 from abhi.verbs.standing import Recalled, Standing, Step
 from abhi.verbs.workspace import Workspace
 
 MAX_NODES = 100
-_LONGEST_PATH = 1_000
 _DEEPEST_TREE = 30  # keeps its JSON within what clients parse
+
+_Ways = dict[str, Tie | None]  # the edge by which each node was reached
 
 
 class Branch(Struct, frozen=True, omit_defaults=True):
@@ -65,21 +66,37 @@ def tree(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = MAX
 
 def path(workspace: Workspace, source_id: str, target_id: str) -> Route:
     """A shortest chain of edges between two nodes."""
-    with workspace.store.reading():
-        source, target = (lookup(workspace.store.graph, id, NODES) for id in (source_id, target_id))
-        standing = Standing(workspace.store, Scope(include_invalidated=True))
-        reached: dict[str, Step] = {}
-        for step in standing.spread([target], _LONGEST_PATH):
-            reached[step.node.id] = step
-            if step.node.id == source.id:
-                break
-        else:
+    store = workspace.store
+    with store.reading():
+        source, target = (lookup(store.graph, id, NODES).id for id in (source_id, target_id))
+        edges = _chain(store.listing, source, target)
+        if edges is None:
             raise NotFoundError(f"no chain of edges joins {source_id} and {target_id}", "`waggle link` adds an edge")
-        nodes, edges = [source], []
-        while edge := reached[nodes[-1].id].by:
-            edges.append(edge)
-            nodes.append(reached[edge.other_end(nodes[-1].id)].node)
-        return Route([standing.describe(node) for node in nodes], edges)
+        ids = accumulate(edges, lambda id, edge: edge.other_end(id), initial=source)
+        standing = Standing(store, Scope(include_invalidated=True))
+        return Route([standing.describe(node) for node in standing.faces(ids)], edges)
+
+
+def _chain(listing: Listing, source: str, target: str) -> list[Tie] | None:
+    """The search spreads from both ends, the narrower first, and so meets about the root of what one end would."""
+    reached: tuple[_Ways, _Ways] = {source: None}, {target: None}
+    frontiers = [{source}, {target}]
+    while not (met := frontiers[0] & frontiers[1]):
+        side = len(frontiers[1]) < len(frontiers[0])
+        ways = {id: tie for id, tie in neighbours(listing, frontiers[side]).items() if id not in reached[side]}
+        if not ways:
+            return None
+        reached[side].update(ways)
+        frontiers[side] = set(ways)
+    return _way_back(reached[0], min(met))[::-1] + _way_back(reached[1], min(met))
+
+
+def _way_back(reached: _Ways, id: str) -> list[Tie]:
+    edges = []
+    while edge := reached[id]:
+        edges.append(edge)
+        id = edge.other_end(id)
+    return edges
 
 
 def node_history(workspace: Workspace, node_id: str, *, depth: int = 2) -> NodeHistory:

@@ -34,7 +34,9 @@ export function sidebar({ hidden, filtered, showMatches }, more) {
 
   async function count() {
     waiting = false;
+    const started = performance.now();
     showCounts(await app.ask("census", { project: app.project }));
+    await new Promise((resolve) => setTimeout(resolve, REST * (performance.now() - started)));
   }
 
   function showCounts(census) {
