@@ -1,9 +1,9 @@
 """Walking back through commits, and following one record through them."""
 
 import heapq
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from functools import cache
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 
 import msgspec
 
@@ -21,53 +21,82 @@ _NEGATED = str.maketrans("0123456789", "9876543210")
 
 def newest_first(store: Store, tips: Iterable[Commit]) -> Iterator[Commit]:
     """Reads only as many commits as are asked for."""
-    waiting = [
-        (commit.time.translate(_NEGATED), commit.id, commit) for commit in {tip.id: tip for tip in tips}.values()
-    ]
-    heapq.heapify(waiting)
-    seen = {id for _, id, _ in waiting}
-    while waiting:
+    return _by_time(tips, lambda commit: (commits.read(store, id) for id in commit.parents))
+
+
+def _by_time(tips: Iterable[Commit], before: Callable[[Commit], Iterable[Commit]]) -> Iterator[Commit]:
+    waiting: list[tuple[str, str, Commit]] = []
+    seen: set[str] = set()
+    while True:
+        for commit in tips:
+            if commit.id not in seen:
+                seen.add(commit.id)
+                heapq.heappush(waiting, (commit.time.translate(_NEGATED), commit.id, commit))
+        if not waiting:
+            return
         *_, commit = heapq.heappop(waiting)
         yield commit
-        for parent in (commits.read(store, id) for id in commit.parents if id not in seen):
-            seen.add(parent.id)
-            heapq.heappush(waiting, (parent.time.translate(_NEGATED), parent.id, parent))
+        tips = before(commit)
 
 
 class Trail:
-    """One record's line in any commit. Commits share most pages and chunks, so each is read once."""
+    """The line that a record of the working graph has in any commit. Each page and chunk is read once."""
 
     def __init__(self, store: Store, kind: Kind, line: bytes) -> None:
         self._store, self._kind, self._id = store, kind, lines.key(line).id
-        self._key = lines.sort_key(line).encode()
+        self._keys = [lines.sort_key(line).encode()]
+        self._searched: set[str] = set()  # chunks and pages that hold the record under none but those keys
+        self._commit = cache(partial(commits.read, store))
         self._page, self._in_chunk, self.line_at = cache(self._read_page), cache(self._read_chunk), cache(self._line_at)
 
     def changes(self, tips: Iterable[Commit]) -> Iterator[Commit]:
         """The commits in which the record differs from every parent's, newest first."""
-        wanted = {tip.id for tip in tips}
-        for commit in newest_first(self._store, tips):
-            if commit.id in wanted and (line := self.line_at(commit.id)):
-                before = {parent: self.line_at(parent) for parent in commit.parents}
-                wanted.update(parent for parent, held in before.items() if held)  # a record never leaves history
-                if line not in before.values():
-                    yield commit
-            wanted.discard(commit.id)
-            if not wanted:
-                return
+        found = _by_time(self._arrivals(tip.id for tip in tips), lambda commit: self._arrivals(commit.parents))
+        return (commit for commit in found if self.line_at(commit.id) not in map(self.line_at, commit.parents))
+
+    def _arrivals(self, ids: Iterable[str]) -> Iterator[Commit]:
+        """For each commit that holds the record, the oldest along its first parents in which it has that line."""
+        return (self._arrival(id) for id in ids if self.line_at(id))
+
+    def _arrival(self, id: str) -> Commit:
+        # Versions only pile up, so a line that is the same at both ends of a run of commits is the same throughout.
+        line, run = self.line_at(id), [self._commit(id)]
+        while run[-1].parents and self.line_at(run[-1].id) == line:
+            for _ in range(len(run)):
+                run += map(self._commit, run[-1].parents[:1])
+        return run[bisect_left(run, True, key=lambda commit: self.line_at(commit.id) != line) - 1]
 
     def _line_at(self, commit_id: str) -> bytes | None:
-        commit = commits.read(self._store, commit_id)
-        pages = msgspec.json.decode(commits.tree_objects(self._store, [commit.tree])[0])[self._kind]
-        if at := bisect_right(pages, self._key, key=lambda digest: self._page(digest)[0].first.encode()):
-            page = self._page(pages[at - 1])
-            if line := self._in_chunk(page[bisect_right(page, self._key, key=lambda chunk: chunk.first.encode()) - 1]):
-                return line
-        # A merge can give a record an earlier creation time, and with it another place.
-        return commits.snapshot_of(self._store, commit).find(self._kind, [self._id]).get(self._id)
+        root = commits.tree_objects(self._store, [self._commit(commit_id).tree])[0]
+        pages = msgspec.json.decode(root)[self._kind]
+        for key in self._keys:
+            if at := bisect_right(pages, key, key=lambda digest: self._page(digest)[0].first.encode()):
+                page = self._page(pages[at - 1])
+                if line := self._in_chunk(
+                    page[bisect_right(page, key, key=lambda chunk: chunk.first.encode()) - 1], key
+                ):
+                    return line
+        return self._elsewhere(pages)
+
+    def _elsewhere(self, pages: list[str]) -> bytes | None:
+        """A merge can give a record an earlier creation time, and with it another place."""
+        searched = self._searched
+        if not searched:
+            searched.update(chunk.digest for chunk in commits.working(self._store).tree[self._kind])
+        listed = (chunk for page in pages if page not in searched for chunk in self._page(page))
+        unseen = [chunk for chunk in listed if chunk.digest not in searched]
+        searched.update(pages, (chunk.digest for chunk in unseen))
+        line = self._of(unseen).find(self._kind, [self._id]).get(self._id)
+        if line:
+            self._keys.append(lines.sort_key(line).encode())
+        return line
 
     def _read_page(self, digest: str) -> list[Chunk]:
         return msgspec.json.decode(commits.tree_objects(self._store, [digest])[0], type=list[Chunk])
 
-    def _read_chunk(self, chunk: Chunk) -> bytes | None:
-        ((_, data),) = Snapshot(stored=self._store.objects.frames, name=self._store.name).read(self._kind, [chunk])
-        return next((line for line in chunks.split(data) if line.startswith(self._key)), None)
+    def _read_chunk(self, chunk: Chunk, key: bytes) -> bytes | None:
+        ((_, data),) = self._of([chunk]).read(self._kind)
+        return next((line for line in chunks.split(data) if line.startswith(key)), None)
+
+    def _of(self, listed: list[Chunk]) -> Snapshot:
+        return Snapshot({self._kind: listed}, self._store.objects.frames, name=self._store.name)

@@ -211,7 +211,9 @@ def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit:
     is_narrowed = bool(tags) and all(telling) and store.indexing.is_current()
     possible = set(store.indexing.nodes_with(telling, scope, NO_LIMIT)) if is_narrowed else None
     done = 0
-    while ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]:
+    while possible != set() and (
+        ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]
+    ):
         yield [id for id in ids if possible is None or id in possible]
         done += len(ids)
 

@@ -11,6 +11,7 @@ const COUNTS = [
   ["isolates", "Isolates", "Nodes with no edge"],
   ["clusters", "Clusters", "Sets of nodes that edges hold together"],
 ];
+const REST = 4; // after a count, in multiples of the time that it took
 
 export function sidebar({ hidden, filtered, showMatches }, more) {
   const found = finder({ showMatches });
