@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -21,71 +21,93 @@ _RETENTION = {
     "WAGGLE_RETENTION_DAYS": ("", "90"),
     "WAGGLE_RETENTION_PRUNE_INTERVAL_HOURS": ("", "24"),
 }
+_PATH_ENDINGS = ("_path", "_dir", "_file", "trusted_keys")
+_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_Count = Annotated[int, Meta(ge=0)]
+_Positive = Annotated[int, Meta(ge=1)]
 
 
-def about(description: str, **limits: Any) -> Meta:
-    return Meta(description=description, **limits)
+class Settings(Struct, frozen=True):
+    """`docs/settings.md` is made from the docstrings below."""
 
+    db_path: str = DEFAULT_DB
+    """The database. `--db` overrides it."""
+    author: str = ""
+    """The name on your edits and commits. Empty: user@host."""
+    default_tenant_id: str = DEFAULT_TENANT
+    """Any other tenant has a database of its own, beside `db_path`."""
+    export_dir: str = ""
+    """Where a file goes when no path is given. Empty: `exports` beside the database."""
+    checkpoint_dir: str = ""
+    """Where hooks keep checkpoints. Empty: `checkpoints` beside the database."""
+    keys_dir: str = DEFAULT_FOLDER
+    """Your identities, and the keys that you trust."""
+    passphrase_file: str = ""
+    """A file that holds the passphrase. `WAGGLE_PASSPHRASE` may hold it instead."""
+    trusted_keys: str = ""
+    """A file of trusted public keys, in place of those in `keys_dir`."""
+    require_signature: bool = False
+    """Turn away files that no trusted key signed."""
+    recipients: str = ""
+    """Keys or key names, with commas between, that new files are encrypted to."""
+    db_url: str = ""
+    """A `postgresql://` URL, used in place of `db_path`. `--db` overrides it."""
+    backend: Literal["sqlite", "postgres", "neo4j"] = "sqlite"
+    """`db_url` alone chooses PostgreSQL. `neo4j` says how to move over."""
+    api_key_file: str = ""
+    """A file that holds a team server's key, for `clone`. `WAGGLE_API_KEY` may hold it instead."""
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    db_path: Annotated[str, about("The database. `--db` overrides it.")] = DEFAULT_DB
-    author: Annotated[str, about("The name on your edits and commits. Empty: user@host.")] = ""
-    default_tenant_id: Annotated[str, about("Any other tenant has a database of its own, beside `db_path`.")] = (
-        DEFAULT_TENANT
-    )
-    export_dir: Annotated[
-        str, about("Where a file goes when no path is given. Empty: `exports` beside the database.")
-    ] = ""
-    checkpoint_dir: Annotated[str, about("Where hooks keep checkpoints. Empty: `checkpoints` beside the database.")] = (
-        ""
-    )
-    keys_dir: Annotated[str, about("Your identities, and the keys that you trust.")] = DEFAULT_FOLDER
-    passphrase_file: Annotated[
-        str, about("A file that holds the passphrase. `WAGGLE_PASSPHRASE` may hold it instead.")
-    ] = ""
-    trusted_keys: Annotated[str, about("A file of trusted public keys, in place of those in `keys_dir`.")] = ""
-    require_signature: Annotated[bool, about("Turn away files that no trusted key signed.")] = False
-    recipients: Annotated[str, about("Keys or key names, with commas between, that new files are encrypted to.")] = ""
-    db_url: Annotated[str, about("A `postgresql://` URL, used in place of `db_path`. `--db` overrides it.")] = ""
-    backend: Annotated[
-        Literal["sqlite", "postgres", "neo4j"],
-        about("`db_url` alone chooses PostgreSQL. `neo4j` says how to move over."),
-    ] = "sqlite"
-    api_key_file: Annotated[
-        str, about("A file that holds a team server's key, for `clone`. `WAGGLE_API_KEY` may hold it instead.")
-    ] = ""
+    transport: Literal["stdio", "http"] = "stdio"
+    """How `serve` talks."""
+    http_host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
+    """The address that `serve --http` listens on."""
+    http_port: Annotated[int, Meta(ge=0, le=65535)] = 8080
+    """The port that it listens on."""
+    public_url: str = ""
+    """The `https://` address by which clients call it."""
+    allowed_hosts: str = ""
+    """Further names that it answers to, with commas between."""
+    allowed_origins: str = ""
+    """Further web origins that may call it, with commas between."""
+    oidc_issuer: str = ""
+    """The URL of an issuer whose access tokens it accepts beside API keys."""
+    oidc_audience: str = ""
+    """The audience of those tokens. Empty: `public_url` and then `/mcp`."""
+    rate_limit_rpm: _Count = 1200
+    """Requests a minute for each key and process. 0: no limit."""
+    write_rate_limit_rpm: _Count = 600
+    """Of those, the ones that write. 0: no limit."""
+    max_payload_bytes: _Positive = 4 * 1024 * 1024
+    """The largest MCP request over HTTP."""
+    max_concurrent_requests: _Positive = 8
+    """The calls that one process runs at once."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """How much `serve --http` logs."""
 
-    transport: Annotated[Literal["stdio", "http"], about("How `serve` talks.")] = "stdio"
-    http_host: Annotated[str, about("The address that `serve --http` listens on.", min_length=1)] = "127.0.0.1"
-    http_port: Annotated[int, about("Its port.", ge=0, le=65535)] = 8080
-    public_url: Annotated[str, about("The `https://` address by which clients call it.")] = ""
-    allowed_hosts: Annotated[str, about("Further names that it answers to, with commas between.")] = ""
-    allowed_origins: Annotated[str, about("Further web origins that may call it, with commas between.")] = ""
-    oidc_issuer: Annotated[str, about("The URL of an issuer whose access tokens it accepts beside API keys.")] = ""
-    oidc_audience: Annotated[str, about("The audience of those tokens. Empty: `public_url` and then `/mcp`.")] = ""
-    rate_limit_rpm: Annotated[int, about("Requests a minute for each key and process. 0: no limit.", ge=0)] = 1200
-    write_rate_limit_rpm: Annotated[int, about("Of those, the ones that write. 0: no limit.", ge=0)] = 600
-    max_payload_bytes: Annotated[int, about("The largest MCP request over HTTP.", ge=1)] = 4 * 1024 * 1024
-    max_concurrent_requests: Annotated[int, about("The calls that one process runs at once.", ge=1)] = 8
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], about("Of `serve --http`.")] = "info"
-
-    project: Annotated[str, about("The project of new memories. Empty: the git repository's name. `*`: none.")] = ""
-    model: Annotated[str, about("The embedding model. `deterministic` needs no download.")] = "all-MiniLM-L6-v2"
-    model_dir: Annotated[str, about("A folder that holds the model's files, in place of the hub.")] = ""
-    startup_mode: Annotated[
-        Literal["normal", "fast", "strict"],
-        about("`normal` loads the model in the background, `fast` uses none, `strict` loads it before the first call."),
-    ] = "normal"
-    tools: Annotated[Literal["core", "all"], about("The tools that the server lists. Any can be called.")] = "core"
-    dedup_threshold: Annotated[
-        float, about("The least similarity at which a reworded statement counts as known.", ge=0, le=1)
-    ] = 0.88
-    enforce_valid_to: Annotated[bool, about("Hide nodes that have ended from searches.")] = True
-    recursive_context_enabled: Annotated[bool, about("Let assistants call `build_context`.")] = True
-    recursive_context_default_budget: Annotated[int, about("The tokens in a context.", ge=1)] = 1200
-    recursive_context_default_depth: Annotated[int, about("The edges that `build_context` follows.", ge=0)] = 2
-    recursive_context_max_subqueries: Annotated[int, about("The searches that `build_context` runs.", ge=1)] = 6
-    recursive_context_include_evidence: Annotated[bool, about("Let `build_context` quote conversations.")] = True
+    project: str = ""
+    """The project of new memories. Empty: the git repository's name. `*`: none."""
+    model: str = "all-MiniLM-L6-v2"
+    """The embedding model. `deterministic` needs no download."""
+    model_dir: str = ""
+    """A folder that holds the model's files, in place of the hub."""
+    startup_mode: Literal["normal", "fast", "strict"] = "normal"
+    """`normal` loads the model in the background, `strict` before the first call, and `fast` uses none."""
+    tools: Literal["core", "all"] = "core"
+    """The tools that the server lists. Any can be called."""
+    dedup_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.88
+    """The least similarity at which a reworded statement counts as known."""
+    enforce_valid_to: bool = True
+    """Hide nodes that have ended from searches."""
+    recursive_context_enabled: bool = True
+    """Let assistants call `build_context`."""
+    recursive_context_default_budget: _Positive = 1200
+    """The tokens in a context."""
+    recursive_context_default_depth: _Count = 2
+    """The edges that `build_context` follows."""
+    recursive_context_max_subqueries: _Positive = 6
+    """The searches that `build_context` runs."""
+    recursive_context_include_evidence: bool = True
+    """Let `build_context` quote conversations."""
 
     def project_for(self, given: str | None, folder: Path | None = None) -> str:
         """The project that a caller means. None is the one that it works in: that of `folder`, or of this process."""
@@ -173,13 +195,15 @@ def load(**flags: Any) -> Settings:
         if "://" in path:
             raise WaggleError("--db takes the path of a file", "put a URL in WAGGLE_DB_URL, where others cannot see it")
         given |= {"db_url": ""}
-    try:
-        return msgspec.convert(_lowered(given), Settings, strict=False)
-    except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$.")
-        name = place.rstrip("`")
-        where = variable(name) if variables.get(name) else f"{name or 'a setting'} in {config_path()}"
-        raise WaggleError(f"{where} is not valid: {cause}", "docs/settings.md lists the settings") from None
+    checked = {}
+    for name, value in given.items():
+        kind = Settings.__annotations__[name]
+        try:
+            checked[name] = msgspec.convert(_as_meant(kind, value), kind, strict=False)
+        except msgspec.ValidationError as error:
+            where = variable(name) if variables[name] else f"{name} in {config_path()}"
+            raise WaggleError(f"{where} is not valid: {error}", _advice(kind)) from None
+    return Settings(**checked)
 
 
 def config_path() -> Path:
@@ -187,18 +211,41 @@ def config_path() -> Path:
 
 
 def _from_file() -> dict[str, Any]:
+    """A relative path starts at the file's folder, or each working folder would have a memory of its own."""
     path = config_path()
     if not path.exists():
         return {}
     import tomllib
 
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise WaggleError(f"cannot read {path}: {error}") from None
+        raise WaggleError(f"cannot read {path}: {error}", r"write lines such as db_path = 'C:\memory.db'") from None
+    for name, value in written.items():
+        if name not in Settings.__struct_fields__:
+            raise WaggleError(f"{name!r} in {path} is not a setting", _nearest(name))
+        if name.endswith(_PATH_ENDINGS) and value and isinstance(value, str) and not value.startswith("~"):
+            written[name] = str(path.absolute().parent / value)
+    return written
 
 
-def _lowered(given: dict[str, Any]) -> dict[str, Any]:
-    """A choice among words ignores letter case."""
-    choices = {name for name, hint in Settings.__annotations__.items() if "Literal" in repr(hint.__origin__)}
-    return {name: str(value).lower() if name in choices else value for name, value in given.items()}
+def _as_meant(kind: Any, value: Any) -> Any:
+    """A choice among words ignores letter case, and a list stands for its items with commas between."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ",".join(value)
+    if kind is bool and isinstance(value, str):
+        return _SWITCH_WORDS.get(value.lower(), value)
+    return str(value).lower() if get_origin(kind) is Literal else value
+
+
+def _advice(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return f"give one of {', '.join(get_args(kind))}"
+    return {bool: "give true or false", str: "put it in quotes"}.get(kind, "docs/settings.md describes each setting")
+
+
+def _nearest(name: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name.lower().removeprefix("waggle_"), Settings.__struct_fields__, 1)
+    return f"did you mean `{close[0]}`?" if close else "docs/settings.md lists the settings"
