@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from abhi.exchange.readers.formats import FORMATS
+from waggle_cli.clients.machine import Machine
 from waggle_cli.project import of_folder
 
 
@@ -27,14 +28,12 @@ def project_of(folder: str) -> str:
 
 
 def known() -> Known:
-    home = Path.home()
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
-    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
-    rules = [claude / "CLAUDE.md", codex / "AGENTS.md", home / ".gemini" / "GEMINI.md"]
+    at = Machine.current().paths
+    rules = at("CLAUDE/CLAUDE.md") + at("CODEX/AGENTS.md") + at("~/.gemini/GEMINI.md")
     rules += [Path(name).absolute() for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursorrules")]
     places = {
-        "Claude Code transcripts": [claude / "projects"],
-        "Codex transcripts": [codex / "sessions", codex / "archived_sessions"],
+        "Claude Code transcripts": at("CLAUDE/projects"),
+        "Codex transcripts": at("CODEX/sessions") + at("CODEX/archived_sessions"),
         "MCP memory": [Path(os.environ.get("MEMORY_FILE_PATH") or "memory.jsonl").absolute()],
         "Rules and notes": rules,
     }

@@ -38,10 +38,13 @@ class Call:
             click.echo("\n".join(lines[start : start + _LINES_AT_ONCE]), err=self.to_stderr)
 
 
+database = click.option("--db", type=click.Path(), help="The database.")
+
+
 def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
     """Give a command --db and --json, and a Call as its first argument. It returns its exit code."""
 
-    @click.option("--db", metavar="PATH", help="The database.")
+    @database
     @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
     @functools.wraps(function)
     def run(db: str | None, as_json: bool, **arguments: Any) -> int | None:
@@ -54,7 +57,15 @@ def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
 
 
 def load_settings(db: str | None, **flags: str | None) -> config.Settings:
-    return config.load(db_path=db or click.get_current_context().find_root().params.get("db"), **flags)
+    return config.load(db_path=given_database(db), **flags)
+
+
+def given_database(db: str | None) -> str | None:
+    """--db, from after the command or else from before it. An unset shell variable must not mean the usual one."""
+    db = click.get_current_context().find_root().params.get("db") if db is None else db
+    if db == "":
+        raise click.UsageError("--db is empty; give it a value, or leave it out")
+    return db
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -101,6 +112,12 @@ colour = click.option(
     callback=lambda _context, _parameter, when: choose_colours(when),
     help="When to use colour.",
 )
+
+
+def limiting(default: int, of: str) -> Callable[[F], F]:
+    return click.option(
+        "-n", "--limit", type=click.IntRange(1, 1_000_000), default=default, show_default=True, help=f"How many {of}."
+    )
 
 
 def read_text(text: str) -> str:

@@ -28,6 +28,7 @@ class Flag(NamedTuple):
     takes_value: bool
     position: int | None = None  # the value becomes the argument at this place
     becomes: tuple[str, ...] = ()
+    renamed: str = ""  # the value goes to this option
     note: str = ""  # the flag has no effect any more, for this reason
     refusal: str = ""  # the flag cannot be honoured; do this instead
 
@@ -61,7 +62,8 @@ FLAGS = {
 }
 FLAGS["import"] = FLAGS["pull"]
 FLAGS["import-markdown-vault"] = FLAGS["export-markdown-vault"] = {"--root-path": _FIRST}
-FLAGS["ingest-transcript-handoff"] = {"--input": _FIRST}
+FLAGS["export-context-bundle"] = {"--output-path": Flag(True, renamed="--output")}
+FLAGS["ingest-transcript-handoff"] = FLAGS["export-context-bundle"] | {"--input": _FIRST}
 
 VALUES = {"skip-existing": "prefer_left", "overwrite": "prefer_right", "branch": "contradict"}  # of --merge-strategy
 
@@ -87,7 +89,7 @@ def translate(arguments: list[str]) -> list[str]:
             click.echo(f"note: {spelling} has no effect: {flag.note}", err=True)
         if flag.position is not None:
             placed[flag.position] = value
-        kept += flag.becomes
+        kept += (flag.renamed, value) if flag.renamed else flag.becomes
     if name == "grep" and placed.keys() == {1}:
         if arguments[0] == "load-chunks":
             placed[0] = "FIND nodes"

@@ -8,21 +8,24 @@ from typing import Any
 import click
 
 from abhi.team import registry
+from waggle_cli.key_options import refuse_empty
 from waggle_cli.options import Call, verb
 from waggle_cli.render.text import moment, one_line
 
-tenant = click.option("--tenant-id", required=True, help="The tenant.")
-tenant_or_default = click.option("--tenant-id", default="", help="The tenant. WAGGLE_DEFAULT_TENANT_ID by default.")
+tenant = click.option("--tenant-id", required=True, callback=refuse_empty, help="The tenant.")
+tenant_or_default = click.option(
+    "--tenant-id", callback=refuse_empty, help="The tenant. By default, WAGGLE_DEFAULT_TENANT_ID."
+)
 
 
 def administering(function: Callable[..., None]) -> Callable[..., int | None]:
     """Like `verb`, with the server's registry as the second argument. The workspace is that of --tenant-id."""
 
     @wraps(function)
-    def run(call: Call, tenant_id: str, **arguments: Any) -> None:
+    def run(call: Call, tenant_id: str | None = None, **arguments: Any) -> None:
         call.workspace.tenant = tenant_id or call.workspace.tenant
         with closing(registry.open_registry(call.workspace)) as db:
-            function(call, db, tenant_id, **arguments)
+            function(call, db, **arguments)
 
     return verb(run)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from abhi.errors import WaggleError
 from abhi.verbs.health import Advice, Check, Visit
 from waggle_cli.clients import catalog, handshake
-from waggle_cli.clients.inspection import Finding, inspect
+from waggle_cli.clients.inspection import Connection, inspect
 from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.hooks import failures
 from waggle_cli.render.text import count
@@ -19,7 +19,7 @@ def checks(machine: Machine) -> list[tuple[str, Check]]:
     except WaggleError as error:
         return [("program", partial(_failing, error)), ("hook log", _hook_log)]
     found = inspect(machine, program, catalog.installed(machine))
-    entries: list[tuple[str, Check]] = [(finding.title, partial(_entry, finding)) for finding in found]
+    entries: list[tuple[str, Check]] = [(connection.title, partial(_entry, connection)) for connection in found]
     absent = Advice("no assistant was found", "`waggle setup --clients other` prints an entry to paste")
     return [
         *(entries or [("clients", partial(_failing, absent))]),
@@ -33,16 +33,16 @@ def _failing(error: WaggleError, _visit: Visit) -> str:
     raise error
 
 
-def _entry(finding: Finding, visit: Visit) -> str:
+def _entry(connection: Connection, visit: Visit) -> str:
     """To leave a client unconnected, or on another memory, may be the user's choice."""
-    if finding.state in ("missing", "disabled"):
-        raise Advice(finding.detail, finding.fix)
-    if finding.state != "connected":
-        raise WaggleError(f"{finding.path}: {finding.detail}", finding.fix)
-    database = finding.settings.get("WAGGLE_DB_PATH")
+    if connection.state in ("missing", "disabled"):
+        raise Advice(connection.detail, connection.fix)
+    if connection.state != "connected":
+        raise WaggleError(f"{connection.path}: {connection.detail}", connection.fix)
+    database = connection.settings.get("WAGGLE_DB_PATH")
     if database and Path(database).expanduser().resolve() != visit.workspace.db.resolve():
         raise Advice(f"connected to another memory, {database}", f"check that with `waggle doctor --db {database}`")
-    return f"connected in {finding.path}"
+    return f"connected in {connection.path}"
 
 
 def _hook_log(visit: Visit) -> str:
@@ -69,12 +69,12 @@ def _path(machine: Machine, program: Path, _visit: Visit) -> str:
     return "no other installation comes first"
 
 
-def _server(program: Path, found: list[Finding], visit: Visit) -> str:
+def _server(program: Path, found: list[Connection], visit: Visit) -> str:
     """Start the server in each way that a connected client does."""
     ways = {
-        (finding.command, tuple(sorted(finding.settings.items())))
-        for finding in found
-        if finding.command and finding.state == "connected"
+        (connection.command, tuple(sorted(connection.settings.items())))
+        for connection in found
+        if connection.command and connection.state == "connected"
     } or {((str(program), "serve"), (("WAGGLE_DB_PATH", str(visit.workspace.db)),))}
     tools = min(handshake.count_tools(command, dict(settings)) for command, settings in ways)
     return f"it starts and lists {count(tools, 'tool')}"

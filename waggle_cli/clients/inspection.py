@@ -20,7 +20,7 @@ State = Literal["connected", "missing", "outdated", "disabled", "unreadable"]
 _REFERENCE = "it runs waggle-mcp 0.0.1"
 
 
-class Finding(msgspec.Struct, frozen=True):
+class Connection(msgspec.Struct, frozen=True):
     """The state of one entry. `command` and `settings` are how the client would start the server."""
 
     client: str
@@ -41,50 +41,50 @@ class Finding(msgspec.Struct, frozen=True):
         return f"correct {self.path}, then {setup}" if self.state == "unreadable" else setup
 
 
-def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: bool = True) -> list[Finding]:
-    findings: list[Finding] = []
+def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: bool = True) -> list[Connection]:
+    connections: list[Connection] = []
     for client in clients:
         for path in config_paths(client, machine):
-            findings += _inspect_entries(client, path, program)
+            connections += _inspect_entries(client, path, program)
         if hooks and client is CLAUDE_CODE:
-            findings.append(_inspect_hooks(hooks_path(machine), program))
-    return findings
+            connections.append(_inspect_hooks(hooks_path(machine), program))
+    return connections
 
 
-def _inspect_entries(client: Client, path: Path, program: Path) -> Iterator[Finding]:
+def _inspect_entries(client: Client, path: Path, program: Path) -> Iterator[Connection]:
     try:
         entries = servers.entries(client, path, read_text(path))
     except WaggleError as error:
-        yield Finding(client.key, client.title, path, "unreadable", str(error))
+        yield Connection(client.key, client.title, path, "unreadable", str(error))
         return
     if not entries:
-        yield Finding(client.key, client.title, path, "missing", "it has no entry that starts Waggle")
+        yield Connection(client.key, client.title, path, "missing", "it has no entry that starts Waggle")
     for entry in entries.values():
         detail = _fault(entry["command"], program) if servers.serves(entry) else "it does not run `waggle serve`"
         state: State = "outdated" if detail else "connected"
         if entry.get("disabled") is True or entry.get("enabled") is False:
             state, detail = "disabled", "the entry is turned off"
         command = (entry["command"], *servers.arguments(entry))
-        yield Finding(client.key, client.title, path, state, detail, command, servers.settings_of(entry))
+        yield Connection(client.key, client.title, path, state, detail, command, servers.settings_of(entry))
 
 
-def _inspect_hooks(path: Path, program: Path) -> Finding:
-    def finding(state: State, detail: str = "") -> Finding:
-        return Finding(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
+def _inspect_hooks(path: Path, program: Path) -> Connection:
+    def connection(state: State, detail: str = "") -> Connection:
+        return Connection(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
 
     try:
         text = read_text(path)
         hooks = hook_entries.hooks_in(text)
     except WaggleError as error:
-        return finding("unreadable", str(error))
+        return connection("unreadable", str(error))
     for hook in hooks:
         if fault := _fault(hook.program, program) if hook.program else _REFERENCE:
-            return finding("outdated", f"{hook.event}: {fault}")
+            return connection("outdated", f"{hook.event}: {fault}")
     if absent := [event for event in hook_entries.EVENTS if all(hook.event != event for hook in hooks)]:
-        return finding("outdated" if hooks else "missing", "there is no hook for " + ", ".join(absent))
+        return connection("outdated" if hooks else "missing", "there is no hook for " + ", ".join(absent))
     if jsonc.get(text, ("disableAllHooks",)) is True:
-        return finding("disabled", "disableAllHooks is set")
-    return replace(finding("connected"), settings=hook_entries.settings_in(text))
+        return connection("disabled", "disableAllHooks is set")
+    return replace(connection("connected"), settings=hook_entries.settings_in(text))
 
 
 def _fault(command: str, program: Path) -> str:

@@ -8,6 +8,7 @@ from abhi.errors import WaggleError
 from waggle_cli.clients.edits import Edit, apply, diff
 from waggle_cli.clients.machine import Machine
 from waggle_cli.clients.plan import Refusal, Step
+from waggle_cli.render.text import lines, one_line
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -19,7 +20,7 @@ def pending(steps: Sequence[Step]) -> list[Edit]:
 def show_diffs(steps: Sequence[Step]) -> None:
     for edit in pending(steps):
         for line in diff(edit).split("\n"):
-            click.secho(_printable(line), fg=_DIFF_COLOURS.get(line[:1]))
+            click.secho(one_line(line), fg=_DIFF_COLOURS.get(line[:1]))  # an AGENTS.md can come from anyone
 
 
 def carry_out(steps: Sequence[Step], machine: Machine, dry_run: bool = False) -> None:
@@ -35,13 +36,13 @@ def carry_out(steps: Sequence[Step], machine: Machine, dry_run: bool = False) ->
                 refusals.append(Refusal(edit.title, edit.path, str(error)))
     if refusals:
         causes = "; ".join(f"{refusal.path} was left alone: {refusal.cause}" for refusal in refusals)
-        raise WaggleError(_printable(causes), "put that right, then run the command again")
+        raise WaggleError(causes, "put that right, then run the command again")
     if not pending(steps):
         say("Nothing to change.")
 
 
-def say(line: str) -> None:
-    click.echo(_printable(line))
+def say(text: str) -> None:
+    click.echo("\n".join(lines(text)))
 
 
 def _make(edit: Edit, machine: Machine) -> str:
@@ -50,8 +51,3 @@ def _make(edit: Edit, machine: Machine) -> str:
     backup = apply(edit, machine.backup_folder)
     verb = "created" if edit.before is None else "removed" if edit.after is None else "updated"
     return f"{verb} {edit.path}" + (f"\n  backup: {backup}" if backup else "")
-
-
-def _printable(text: str) -> str:
-    """A project's AGENTS.md can come from anyone, and must not drive the terminal."""
-    return "".join(char if char.isprintable() or char in "\t\n" else ascii(char)[1:-1] for char in text)

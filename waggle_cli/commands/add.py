@@ -4,6 +4,7 @@ import click
 
 from abhi.model.kinds import NODE_TYPES
 from abhi.verbs.remembering import remember
+from waggle_cli import recall_options
 from waggle_cli.options import Call, read_text, verb
 from waggle_cli.recall_payloads import remembered
 from waggle_cli.render import records
@@ -11,16 +12,16 @@ from waggle_cli.render import records
 
 @click.command()
 @click.argument("text")
-@click.option("--type", "node_type", default="fact", help=f"{', '.join(NODE_TYPES)}, or your own.")
+@click.option("--type", "node_type", default="fact", show_default=True, help=f"{', '.join(NODE_TYPES)}, or your own.")
 @click.option("--label", default="", help="A short title. By default, the start of the text.")
-@click.option("--project", help="By default, this git repository's name. * is every project.")
+@recall_options.own_project
 @click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more.")
 @click.option("--session-id", default="", help="The conversation that it came from.")
 @click.option("--agent-id", default="", help="The assistant that it came from.")
 @click.option("--valid-from", metavar="DATE", help="When it became true.")
 @click.option("--valid-to", metavar="DATE", help="When it stops being true.")
-@click.option("--lifetime", default="", metavar="TIME", help="Stop recalling it after this long, such as 7d.")
-@click.option("--pin", "--pinned", "pinned", is_flag=True, help="Put it first in every context.")
+@recall_options.lifetime
+@click.option("--pin", "pinned", is_flag=True, help="Put it first in every context.")
 @click.option("--private", is_flag=True, help="Never let it leave this machine.")
 @verb
 def command(call: Call, text: str, project: str | None, **fields: Any) -> None:

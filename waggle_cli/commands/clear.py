@@ -1,30 +1,37 @@
 import sys
-from typing import Any
+from functools import partial
 
 import click
 
 from abhi.errors import WaggleError
 from abhi.verbs.clearing import clear
+from waggle_cli.config import EVERY_PROJECT
+from waggle_cli.key_options import refuse_empty
 from waggle_cli.options import Call, verb
 from waggle_cli.render import recall
 
 
 @click.command()
-@click.option("--project", default="", help="Delete this project's nodes and turns.")
-@click.option("--session-id", default="", help="Delete this conversation's.")
+@click.option("--project", callback=refuse_empty, help="Delete this project's nodes and turns.")
+@click.option("--session-id", callback=refuse_empty, help="Delete this conversation's.")
 @click.option("--all", "everything", is_flag=True, help="Delete everything.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
-@click.option("--dry-run", is_flag=True, help="Only count.")
+@click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
 @verb
-def command(call: Call, yes: bool, dry_run: bool, **scope: Any) -> None:
+def command(
+    call: Call, project: str | None, session_id: str | None, everything: bool, yes: bool, dry_run: bool
+) -> None:
     """Delete a conversation, a project or everything.
 
     The deletions travel to other machines. `waggle undo` takes them back, and `waggle purge` erases text for good.
     """
+    if everything == bool(project or session_id) or project == EVERY_PROJECT:
+        raise click.UsageError("say what to clear: one --project, one --session-id, or else --all")
+    clearing = partial(clear, call.workspace, project=project or "", session_id=session_id or "", everything=everything)
     if not (yes or dry_run):
-        doomed = recall.cleared(clear(call.workspace, dry_run=True, **scope))
+        doomed = recall.cleared(clearing(dry_run=True))
         if not sys.stdin.isatty():
-            raise WaggleError(f"this would delete {doomed}", "add --yes")
+            raise WaggleError(f"this would delete {doomed}", "give --yes")
         click.confirm(f"Delete {doomed}?", abort=True, err=True)
-    done = clear(call.workspace, dry_run=dry_run, **scope)
+    done = clearing(dry_run=dry_run)
     call.report(lambda: done, lambda: [f"{'Would delete' if dry_run else 'Deleted'} {recall.cleared(done)}"])

@@ -1,8 +1,10 @@
+from functools import partial
+
 import click
 
 from abhi.verbs.contexts import build_context, prime_context
 from abhi.verbs.standing import Where
-from waggle_cli import recall_payloads
+from waggle_cli import recall_options, recall_payloads
 from waggle_cli.options import Call, read_text, verb
 from waggle_cli.render import recall
 from waggle_cli.render.text import lines
@@ -10,16 +12,17 @@ from waggle_cli.render.text import lines
 
 @click.command()
 @click.argument("words", metavar="[TASK]", nargs=-1)
-@click.option("--project", help="By default, this git repository's name. * is every project.")
-@click.option("--budget", type=click.IntRange(1), help="The most tokens to print.")
+@recall_options.own_project
+@recall_options.budget(None, "The most tokens to print. By default, the setting recursive_context_default_budget.")
 @verb
-def command(call: Call, words: tuple[str, ...], project: str | None, budget: int | None) -> None:
+def command(call: Call, words: tuple[str, ...], project: str | None, token_budget: int | None) -> None:
     """Print a brief to paste into any assistant.
 
     With TASK it holds what bears on that, and without it what a new conversation should know.
     """
     settings = call.settings
-    where, budget = Where(project=settings.project_for(project)), budget or settings.recursive_context_default_budget
+    where = Where(project=settings.project_for(project))
+    budget = token_budget or settings.recursive_context_default_budget
     if words:
         context = build_context(
             call.workspace,
@@ -30,8 +33,8 @@ def command(call: Call, words: tuple[str, ...], project: str | None, budget: int
             max_subqueries=settings.recursive_context_max_subqueries,
             include_evidence=settings.recursive_context_include_evidence,
         )
-        payload = recall_payloads.built(context, budget)
+        payload = partial(recall_payloads.built, context, budget)
     else:
         context = prime_context(call.workspace, where, token_budget=budget)
-        payload = recall_payloads.primed(context, where.project, budget)
-    call.report(lambda: payload, lambda: [*lines(context.text or "Nothing found."), *recall.note(context.note)])
+        payload = partial(recall_payloads.primed, context, where.project, budget)
+    call.report(payload, lambda: [*lines(context.text or "Nothing found."), *recall.note(context.note)])

@@ -15,15 +15,14 @@ _SCOPES = (READ, WRITE, "admin:read", "admin:write")  # the last two give nothin
 @tenant
 @click.option("--name", default="", help="Whose it is. Edits made with it carry this name.")
 @click.option("--read-only", is_flag=True, help="It cannot change memory.")
-@click.option("--project", "projects", multiple=True, help="Limit it to this project. May be given again.")
-@click.option("--expires-in-days", type=float, default=0, help="It never expires by default.")
-@click.option("--created-by", default="", help="For the audit log. You, by default.")
+@click.option("--project", "projects", multiple=True, help="Limit it to this project. Repeat for more.")
+@click.option("--expires-in-days", type=float, default=0, help="By default, it never expires.")
+@click.option("--created-by", default="", help="For the audit log. By default, you.")
 @click.option("--scopes", default=f"{READ},{WRITE}", hidden=True)
 @administering
 def command(
     call: Call,
     db: Engine,
-    tenant_id: str,
     name: str,
     read_only: bool,
     projects: tuple[str, ...],
@@ -37,7 +36,7 @@ def command(
         raise WaggleError(f"a key's scopes are {READ}, or {READ},{WRITE}", "leave --scopes out, or give --read-only")
     key, secret = registry.create_key(
         db,
-        tenant_id,
+        call.workspace.tenant,
         name,
         by=created_by or call.workspace.author,
         read_only=read_only or WRITE not in given,

@@ -10,8 +10,8 @@ from waggle_cli.team_options import administering, tenant
 @tenant
 @click.option("--name", default="", help="What people call it.")
 @administering
-def command(call: Call, db: Engine, tenant_id: str, name: str) -> None:
+def command(call: Call, db: Engine, name: str) -> None:
     """Make a tenant: a memory of its own on the server."""
-    made = registry.create_tenant(db, tenant_id, name, by=call.workspace.author)
-    advice = f"`waggle create-api-key --tenant-id {tenant_id}` lets a client in."
-    call.report(lambda: made, lambda: [f"The tenant {tenant_id} is ready. {advice}"])
+    made = registry.create_tenant(db, call.workspace.tenant, name, by=call.workspace.author)
+    advice = f"`waggle create-api-key --tenant-id {made.tenant_id}` lets a client in."
+    call.report(lambda: made, lambda: [f"The tenant {made.tenant_id} is ready. {advice}"])

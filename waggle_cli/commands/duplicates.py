@@ -2,15 +2,16 @@ import click
 
 from abhi.verbs.grouping import canonicalize, duplicates
 from abhi.verbs.standing import Where
-from waggle_cli.options import Call, verb
+from waggle_cli import recall_options
+from waggle_cli.options import Call, limiting, verb
 from waggle_cli.render import recall, records
 from waggle_cli.render.text import count
 
 
 @click.command()
-@click.option("--project", default="", help="Only this project, and what has none.")
-@click.option("--threshold", type=float, default=0.85, help="The least similarity, from 0 to 1.")
-@click.option("-n", "--limit", type=click.IntRange(1), default=100, help="How many pairs.")
+@recall_options.one_project
+@click.option("--threshold", type=float, default=0.85, show_default=True, help="The least similarity, from 0 to 1.")
+@limiting(100, "pairs")
 @click.option("--fold", multiple=True, metavar="ID", help="Fold this node into the one named by --into.")
 @click.option("--into", metavar="ID", help="The node that stays, and gains the others' edges and texts.")
 @verb

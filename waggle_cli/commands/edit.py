@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from abhi.verbs.nodes import edit
+from waggle_cli import recall_options
 from waggle_cli.options import Call, read_text, verb
 from waggle_cli.render import records
 
@@ -10,7 +11,7 @@ from waggle_cli.render import records
 @click.command()
 @click.argument("id")
 @click.argument("text", required=False)
-@click.option("--content", "--text", "content", help="The new text, as TEXT.")
+@click.option("--content", help="The new text, in place of TEXT.")
 @click.option("--label", help="A new title.")
 @click.option("--type", "node_type", help="A new type.")
 @click.option("--project", help="Move it to this project. * is every project.")
@@ -18,7 +19,7 @@ from waggle_cli.render import records
 @click.option("--untag", "remove_tags", multiple=True, help="Remove a tag.")
 @click.option("--valid-from", metavar="DATE", help="When it became true. Empty clears it.")
 @click.option("--valid-to", metavar="DATE", help="When it stopped being true. Empty clears it.")
-@click.option("--lifetime", default="", metavar="TIME", help="Stop recalling it after this long, such as 7d.")
+@recall_options.lifetime
 @click.option("--pin/--unpin", "pinned", default=None, help="Whether it comes first in every context.")
 @click.option("--private/--no-private", default=None, help="Whether it stays on this machine from now on.")
 @verb

@@ -4,6 +4,7 @@ import click
 
 from abhi.exchange.bundle import Style
 from abhi.verbs.bundles import Format, Selection, export_bundle
+from waggle_cli import recall_options
 from waggle_cli.export_options import choosing, redacting, to_export
 from waggle_cli.options import Call, verb
 from waggle_cli.render import exchange
@@ -12,7 +13,7 @@ _USUAL = Selection()
 
 
 @click.command()
-@click.option("-o", "--output", "--output-path", type=click.Path(allow_dash=True), help="The file, or - to print it.")
+@click.option("-o", "--output", type=click.Path(allow_dash=True), help="The file, or - to print it.")
 @click.option(
     "--format",
     type=click.Choice(["markdown", "json", "both"], case_sensitive=False),
@@ -24,8 +25,10 @@ _USUAL = Selection()
     type=click.Choice(["prime", "query", "graph"], case_sensitive=False),
     help="What a new conversation should know (the default), what --query finds, or all that fits.",
 )
-@click.option("--token-budget", type=click.IntRange(1), default=_USUAL.token_budget, show_default=True)
-@click.option("--max-nodes", type=click.IntRange(1), default=_USUAL.max_nodes, show_default=True)
+@recall_options.budget(_USUAL.token_budget, "The most tokens in each file.")
+@click.option(
+    "--max-nodes", type=click.IntRange(1), default=_USUAL.max_nodes, show_default=True, help="The most nodes."
+)
 @click.option("--max-depth", type=click.IntRange(0), default=_USUAL.max_depth, help="The edges that a search follows.")
 @click.option(
     "--retrieval-mode",
@@ -33,10 +36,20 @@ _USUAL = Selection()
     default=_USUAL.retrieval_mode,
     help="Search nodes (the default), turns, or both.",
 )
-@click.option("--include-edges/--no-include-edges", "edges", default=True)
-@click.option("--include-timestamps/--no-include-timestamps", "timestamps", default=True)
-@click.option("--include-source-prompt/--no-include-source-prompt", "source_prompt", default=False)
-@click.option("--audience", type=click.Choice(["llm", "human"], case_sensitive=False), default="llm")
+@click.option("--include-edges/--no-include-edges", "edges", default=True, help="Whether edges go in.")
+@click.option("--include-timestamps/--no-include-timestamps", "timestamps", default=True, help="Whether times do.")
+@click.option(
+    "--include-source-prompt/--no-include-source-prompt",
+    "source_prompt",
+    default=False,
+    help="Whether the prompts that nodes came from do. By default not.",
+)
+@click.option(
+    "--audience",
+    type=click.Choice(["llm", "human"], case_sensitive=False),
+    default="llm",
+    help="`llm`, the default, adds a notice that memory is data.",
+)
 @choosing
 @redacting
 @click.option("--overwrite", is_flag=True, help="Replace a redacted file without its patterns.")

@@ -29,6 +29,7 @@ def command(
     A PATH is a file, a folder or a ZIP. Importing again adds only what is new, and `waggle undo` takes an import
     back. An .abhi file, a backup or a database is pulled, and the options from --base on are for those.
     """
+    project = call.settings.project_for(project)
     if listing:
         known = import_sources.known()
         call.report(lambda: known, lambda: exchange.sources(known))

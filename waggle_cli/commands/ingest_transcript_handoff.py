@@ -16,13 +16,21 @@ from waggle_cli.render import exchange
 
 @click.command()
 @click.argument("file", type=click.File("rb"), default="-")
-@click.option("--project", default="", help="In place of the input's.")
-@click.option("--agent-id", default="", help="In place of the input's.")
-@click.option("--session-id", default="", help="In place of the input's.")
-@click.option("-o", "--output", "--output-path", type=click.Path(), help="The name for the .abhi, .md and .json files.")
-@click.option("--export-format", type=click.Choice(["markdown", "json", "both"], case_sensitive=False), default="both")
+@click.option("--project", default="", help="The project, in place of the input's.")
+@click.option("--agent-id", default="", help="The assistant, in place of the input's.")
+@click.option("--session-id", default="", help="The conversation, in place of the input's.")
+@click.option("-o", "--output", type=click.Path(), help="The name for the .abhi, .md and .json files.")
+@click.option(
+    "--export-format",
+    type=click.Choice(["markdown", "json", "both"], case_sensitive=False),
+    default="both",
+    show_default=True,
+    help="The bundle's format.",
+)
 @click.option("--max-nodes", type=click.IntRange(1), default=25, show_default=True, help="The nodes in the bundle.")
-@click.option("--max-input-bytes", "limit", type=click.IntRange(1), default=16 * MIB, show_default=True)
+@click.option(
+    "--max-input-bytes", "limit", type=click.IntRange(1), default=16 * MIB, show_default=True, help="The largest input."
+)
 @verb
 def command(
     call: Call, file: BinaryIO, output: str | None, export_format: Format, max_nodes: int, limit: int, **scope: str

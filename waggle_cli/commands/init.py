@@ -1,5 +1,3 @@
-"""`waggle init`: `setup`, asked as questions."""
-
 from pathlib import Path
 
 import click
@@ -10,7 +8,7 @@ from waggle_cli.clients.rules import rules_path
 from waggle_cli.commands import setup
 
 
-@click.command("init")
+@click.command()
 @click.pass_context
 def command(context: click.Context) -> None:
     """Connect your assistants to Waggle, one question at a time."""
@@ -28,5 +26,5 @@ def command(context: click.Context) -> None:
     database = click.prompt("Database (Enter keeps the one in use)", default="", show_default=False).strip()
 
     keys = ",".join(client.key for client in clients)
-    answers = {"clients": keys, "db": database, "no_hooks": not hooks, "project_instructions": rules}
+    answers = {"clients": keys, "db": database or None, "no_hooks": not hooks, "project_instructions": rules}
     context.invoke(setup.command, yes=True, **answers)

@@ -10,9 +10,9 @@ from waggle_cli.team_options import administering, described_key, tenant
 @click.command()
 @tenant
 @administering
-def command(call: Call, db: Engine, tenant_id: str) -> None:
+def command(call: Call, db: Engine) -> None:
     """List a tenant's API keys."""
-    keys = registry.list_keys(db, tenant_id)
+    keys = registry.list_keys(db, call.workspace.tenant)
     call.report(
         lambda: {"api_keys": [asdict(key) | {"status": key.status} for key in keys]},
         lambda: [*map(described_key, keys)] or ["No keys yet; `waggle create-api-key` makes one."],

@@ -2,21 +2,21 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import audit, registry
-from waggle_cli.options import Call
+from waggle_cli.options import Call, limiting
 from waggle_cli.render.text import moment, one_line
 from waggle_cli.team_options import administering, tenant_or_default
 
 
 @click.command()
 @tenant_or_default
-@click.option("--limit", type=click.IntRange(1, 1_000_000), default=100, help="How many.")
+@limiting(100, "events")
 @click.option("--type", default="", help="Such as tool.called, sync.called or api_key.revoked.")
 @click.option("--actor-id", default="", help="A key's id, or oidc:SUBJECT.")
 @click.option("--resource-type", default="", help="tool, resource, sync, api_key or tenant.")
 @click.option("--resource-id", default="", help="Such as a tool's name.")
 @click.option("--status", default="", help="Such as ok or forbidden.")
 @administering
-def command(call: Call, db: Engine, _given: str, limit: int, **wanted: str) -> None:
+def command(call: Call, db: Engine, limit: int, **wanted: str) -> None:
     """List who did what on the server, the newest first."""
     events = audit.events(db, registry.find_tenant(db, call.workspace.tenant).tenant_id, limit, **wanted)
     lines = [

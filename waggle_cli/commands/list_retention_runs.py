@@ -2,16 +2,16 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import retention
-from waggle_cli.options import Call
+from waggle_cli.options import Call, limiting
 from waggle_cli.render import retention as words
 from waggle_cli.team_options import administering, tenant_or_default
 
 
 @click.command()
 @tenant_or_default
-@click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, help="How many.")
+@limiting(20, "runs")
 @administering
-def command(call: Call, db: Engine, _given: str, limit: int) -> None:
+def command(call: Call, db: Engine, limit: int) -> None:
     """List what retention has deleted, the newest first."""
     runs = retention.runs(db, call.workspace.tenant, limit)
     call.report(lambda: {"runs": runs}, lambda: [*map(words.run, runs)] or ["Retention has not run."])

@@ -14,12 +14,12 @@ from waggle_cli.team_options import administering, tenant
 @click.option("--db-path", "path", required=True, type=click.Path(path_type=Path), help="The memory to move.")
 @tenant
 @administering
-def command(call: Call, db: Engine, tenant_id: str, path: Path) -> None:
+def command(call: Call, db: Engine, path: Path) -> None:
     """Copy a SQLite memory into an empty tenant, with its history.
 
     The tenant is in WAGGLE_DB_URL's database, and is made if need be. The copy is checked by hash before it is kept.
     """
-    author = call.workspace.author
+    author, tenant_id = call.workspace.author, call.workspace.tenant
     registry.create_tenant(db, tenant_id, by=author)
     moved = move_in(call.workspace, path.expanduser())
     audit.record(db, audit.Event(tenant_id, "tenant.migrated", author, "tenant", tenant_id, detail=moved.content_hash))

@@ -12,7 +12,7 @@ from waggle_cli.team_options import administering, tenant_or_default
 @tenant_or_default
 @click.option("--batch-size", type=click.IntRange(1), default=retention.BATCH, help="Records in one transaction.")
 @administering
-def command(call: Call, db: Engine, _given: str, batch_size: int) -> None:
+def command(call: Call, db: Engine, batch_size: int) -> None:
     """Apply a tenant's retention policy now.
 
     Pinned nodes and open conflicts stay. History keeps the deleted text until `waggle purge` erases it.

@@ -1,15 +1,16 @@
 import click
 
 from abhi.verbs.walking import MAX_NODES, path, related, tree
-from waggle_cli.options import Call, verb
+from waggle_cli import recall_options
+from waggle_cli.options import Call, limiting, verb
 from waggle_cli.render import recall
 
 
 @click.command()
 @click.argument("id")
 @click.option("--to", metavar="ID", help="Show a shortest chain of edges to this node instead.")
-@click.option("--depth", type=click.IntRange(0), default=2, help="How many edges to follow.")
-@click.option("-n", "--limit", type=click.IntRange(1), default=MAX_NODES, help="How many nodes.")
+@recall_options.depth
+@limiting(MAX_NODES, "nodes")
 @verb
 def command(call: Call, id: str, to: str | None, depth: int, limit: int) -> None:
     """Show the nodes around one as a tree, or the path to another."""

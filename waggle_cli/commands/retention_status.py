@@ -12,7 +12,7 @@ from waggle_cli.team_options import administering, tenant_or_default
 @click.command()
 @tenant_or_default
 @administering
-def command(call: Call, db: Engine, _given: str) -> None:
+def command(call: Call, db: Engine) -> None:
     """Show a tenant's retention policy and its last run."""
     refuse_retention_variables()
     policy, last = retention.policy_of(db, call.workspace.tenant), retention.runs(db, call.workspace.tenant, 1)

@@ -4,29 +4,32 @@ import click
 
 from abhi.verbs.searching import search
 from abhi.verbs.standing import Where
-from waggle_cli.options import Call, read_text, verb
+from waggle_cli import recall_options
+from waggle_cli.options import Call, limiting, read_text, verb
 from waggle_cli.render import recall
 
 
 @click.command()
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@click.option("--project", default="", help="Only this project, and what has none.")
+@recall_options.one_project
 @click.option("--agent-id", default="", help="Only what this assistant stored, and what names none.")
 @click.option("--session-id", default="", help="Only this conversation.")
 @click.option("--as-of", default="", metavar="DATE", help="Answer as memory would have then.")
 @click.option("--include-invalidated", is_flag=True, help="Also show nodes that have ended.")
-@click.option("-n", "--limit", "--max-nodes", type=click.IntRange(1), default=10, help="Of nodes, and of turns.")
-@click.option("--depth", type=click.IntRange(0), default=2, help="How many edges to follow.")
+@limiting(10, "nodes, and how many turns")
+@recall_options.depth
 @click.option(
     "--mode",
     type=click.Choice(["hybrid", "graph", "verbatim"], case_sensitive=False),
     default="hybrid",
+    show_default=True,
     help="Nodes and turns, nodes alone, or turns alone.",
 )
 @click.option(
     "--profile",
     type=click.Choice(["balanced", "recent", "important", "connected"], case_sensitive=False),
     default="balanced",
+    show_default=True,
     help="What settles close calls.",
 )
 @verb
@@ -40,7 +43,10 @@ def command(
     include_invalidated: bool,
     **options: Any,
 ) -> None:
-    """Find memories by meaning, words and dates."""
+    """Find memories by meaning, words and dates.
+
+    QUERY may be - for standard input. It searches every project unless you name one.
+    """
     where = Where(
         project=call.settings.project_for(project),
         agent_id=agent_id,

@@ -14,6 +14,8 @@ def command(call: Call, allow: str | None, forbid: str | None) -> None:
 
     It names the record and the kind of secret, and never prints the secret.
     """
+    if allow and forbid:
+        raise click.UsageError("--allow does not go with --forbid")
     id = allow or forbid
     found = allow_secrets(call.workspace, id, allowed=bool(allow)) if id else list_secrets(call.workspace)
     keys = ("kind", "record_type", "record_id", "allowed")

@@ -2,14 +2,14 @@ import click
 
 from abhi.errors import WaggleError
 from waggle_cli.config import refuse_retention_variables
-from waggle_cli.options import load_settings
+from waggle_cli.options import database, load_settings
 
 
 @click.command()
 @click.option("--http", is_flag=True, help="Serve a team over HTTP. Every call needs an API key.")
-@click.option("--host", help="With --http, the address to listen on. 127.0.0.1 by default.")
-@click.option("--port", type=click.IntRange(0, 65535), help="With --http, the port. 8080 by default.")
-@click.option("--db", metavar="PATH", help="The database.")
+@click.option("--host", help="With --http, the address to listen on. By default, 127.0.0.1.")
+@click.option("--port", type=click.IntRange(0, 65535), help="With --http, the port. By default, 8080.")
+@database
 def command(http: bool, host: str | None, port: int | None, db: str | None) -> None:
     """Serve memory to assistants, over MCP on stdio or HTTP."""
     flags = {"transport": "http" if http else "", "http_host": host, "http_port": "" if port is None else str(port)}
@@ -19,9 +19,8 @@ def command(http: bool, host: str | None, port: int | None, db: str | None) -> N
     except WaggleError as error:
         if settings.transport == "http":
             raise
-        click.echo(
-            f"warning: {error}, so nothing is deleted", err=True
-        )  # an assistant must not lose its memory over it
+        # An assistant must not lose its memory over it.
+        click.echo(f"warning: {error}, so nothing is deleted", err=True)
     if settings.transport == "http":
         from waggle_cli.http.serving import serve
     elif host or port is not None:

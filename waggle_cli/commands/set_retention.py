@@ -14,7 +14,7 @@ from waggle_cli.team_options import administering, tenant_or_default
 @click.option("--days", type=int, help="How long a node or turn stays after its last change. 90 at first.")
 @click.option("--interval-hours", type=int, help="How often the server prunes. 24 at first.")
 @administering
-def command(call: Call, db: Engine, _given: str, **changed: int | None) -> None:
+def command(call: Call, db: Engine, **changed: int | None) -> None:
     """Set a tenant's retention policy."""
     refuse_retention_variables()
     policy = retention.set_policy(db, call.workspace.tenant, by=call.workspace.author, **changed)

@@ -1,5 +1,3 @@
-"""`waggle setup`: connect the assistants on this machine."""
-
 import sys
 from pathlib import Path
 
@@ -14,20 +12,21 @@ from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.clients.plan import Step, absolute, plan_removal, plan_setup, shared_settings
 from waggle_cli.clients.report import carry_out, pending, say, show_diffs
 from waggle_cli.clients.rules import rules_path
+from waggle_cli.options import given_database
 
 _KEYS = ", ".join(client.key for client in catalog.CLIENTS)
 
 
-@click.command("setup")
-@click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
+@click.command()
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @click.option(
     "--clients",
     default="auto",
     metavar="LIST",
-    help=f"Names with commas between: {_KEYS}; 'other' prints an entry to paste. Default: those installed.",
+    help=f"Names with commas between: {_KEYS}; 'other' prints an entry to paste. By default, those installed.",
 )
-@click.option("--db", metavar="PATH", help="The database for these clients. Default: the one in use.")
-@click.option("--model", metavar="NAME", help="The embedding model for these clients. Default: the one in use.")
+@click.option("--db", type=click.Path(), help="The database for these clients. By default, the one in use.")
+@click.option("--model", metavar="NAME", help="The embedding model for these clients. By default, the one in use.")
 @click.option(
     "--project-instructions/--no-project-instructions",
     default=True,
@@ -73,7 +72,7 @@ def command(
         raise WaggleError("no assistant was found on this machine", f"name one with --clients: {_KEYS} or other")
 
     program = waggle_program()
-    db = db or click.get_current_context().find_root().params.get("db")
+    db = given_database(db)
     chosen = {
         key: value for key, value in {"WAGGLE_DB_PATH": db and absolute(db), "WAGGLE_MODEL": model}.items() if value
     }
@@ -85,9 +84,9 @@ def command(
     _run(steps, machine, yes, dry_run)
     if dry_run:
         return
-    for finding in inspect(machine, program, selected, hooks):
-        if finding.state == "disabled":
-            say(f"{finding.title}: {finding.detail}; {finding.fix}")
+    for connection in inspect(machine, program, selected, hooks):
+        if connection.state == "disabled":
+            say(f"{connection.title}: {connection.detail}; {connection.fix}")
     if run_doctor and pending(steps):
         _check(machine, chosen)
     if restart := [client.title for client in selected if any(edit.title == client.title for edit in pending(steps))]:
@@ -118,7 +117,7 @@ def _select(names: list[str], machine: Machine) -> list[catalog.Client]:
 def _run(steps: list[Step], machine: Machine, yes: bool, dry_run: bool) -> None:
     if pending(steps) and not (yes or dry_run):
         if not sys.stdin.isatty():
-            raise WaggleError("setup needs your consent to edit files", "add --yes, or --dry-run to see the changes")
+            raise WaggleError("setup needs your consent to edit files", "give --yes, or --dry-run to see the changes")
         show_diffs(steps)
         click.confirm("Make these changes?", default=True, abort=True)
     carry_out(steps, machine, dry_run)

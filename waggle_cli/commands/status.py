@@ -1,6 +1,7 @@
 import click
 
 from abhi.verbs.logs import status
+from waggle_cli import history_payloads
 from waggle_cli.options import Call, verb
 from waggle_cli.render import history
 
@@ -10,4 +11,4 @@ from waggle_cli.render import history
 def command(call: Call) -> None:
     """Show what has changed since the last commit."""
     found = status(call.workspace)
-    call.report(lambda: history.status_payload(found), lambda: history.status(found))
+    call.report(lambda: history_payloads.status(found), lambda: history.status(found))

@@ -16,7 +16,8 @@ def command(call: Call, name: str | None, revision: str, delete: bool) -> None:
         raise click.UsageError("say which tag to remove")
     if name is None:
         found = branches.list_tags(call.workspace)
-        call.report(lambda: {"tags": found}, lambda: [f"{one.name}  {short(one.commit_id or '')}" for one in found])
+        lines = [f"{one.name}  {short(one.commit_id or '')}" for one in found]
+        call.report(lambda: {"tags": found}, lambda: lines or ["No tags yet; `waggle tag NAME` makes one."])
         return
     done = branches.delete_tag(call.workspace, name) if delete else branches.tag(call.workspace, name, revision)
     call.report(

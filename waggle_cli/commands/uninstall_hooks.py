@@ -1,5 +1,3 @@
-"""`waggle uninstall-hooks`."""
-
 import click
 
 from waggle_cli.clients.machine import Machine
@@ -7,7 +5,7 @@ from waggle_cli.clients.plan import plan_removal
 from waggle_cli.clients.report import carry_out
 
 
-@click.command("uninstall-hooks")
+@click.command()
 @click.option("--dry-run", is_flag=True, help="Show the change as a diff and write nothing.")
 def command(dry_run: bool) -> None:
     """Remove Waggle's hooks from Claude Code. The server, other hooks and the memory stay."""

@@ -10,9 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from abhi.errors import WaggleError
+from abhi.verbs.export import Export
 from abhi.verbs.standing import Where
 from abhi.verbs.workspace import Workspace
 from waggle_cli.config import Settings
+from waggle_cli.export_options import usual_recipients
 
 Effect = Literal["reads", "adds", "changes"]
 Limit = Annotated[int, msgspec.Meta(ge=1)]
@@ -31,6 +33,18 @@ class Session(Struct, frozen=True):
         """The scope of a listing, where a session id names the one conversation to list."""
         project = self.settings.project_for(project)
         return Where(project=project, agent_id=agent_id, session_id=session_id, only_session=True)
+
+    def export(self, path: str, project: str = "", agent_id: str = "", session_id: str = "", **more: Any) -> Export:
+        """An argument that is left empty keeps what a file at that path has."""
+        return Export(
+            path,
+            project=self.settings.project_for(project) or None,
+            agent_id=agent_id or None,
+            session_id=session_id or None,
+            usual_recipients=usual_recipients(self.settings),
+            remember_forced=False,  # only a person may allow a secret for good
+            **more,
+        )
 
 
 class Tool:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from abhi import memory
+from abhi.verbs import searching, windows
+from abhi.verbs.statistics import stats
 from waggle_cli.mcp.registry import Session
 from waggle_cli.render import recall, statistics
 
@@ -32,16 +33,16 @@ def policy(arguments: dict[str, str]) -> str:
 
 
 def _stats(session: Session) -> str:
-    return "\n".join(statistics.describe(memory.stats(session.workspace)))
+    return "\n".join(statistics.describe(stats(session.workspace)))
 
 
 def _recent(session: Session) -> str:
-    nodes = memory.aggregate(session.workspace, limit=_RECENT).nodes
+    nodes = searching.aggregate(session.workspace, limit=_RECENT).nodes
     return "\n".join(line for node in nodes for line in recall.node(node)) or "No nodes yet."
 
 
 def _windows(session: Session) -> str:
-    return "\n".join(map(recall.window, memory.list_windows(session.workspace))) or "No context windows yet."
+    return "\n".join(map(recall.window, windows.list_windows(session.workspace))) or "No context windows yet."
 
 
 RESOURCES = {

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from abhi.verbs.graphml import GraphWritten
     from abhi.verbs.handoffs import HandedOff
     from abhi.verbs.importing import Imported, Progress
+    from abhi.verbs.studio.pages import PageWritten
     from abhi.verbs.vault_export import VaultWritten
     from abhi.verbs.vault_import import VaultMerged
     from waggle_cli.import_sources import Known
@@ -63,16 +64,23 @@ def imported(done: "Imported") -> Iterator[str]:
 
 
 def vault_written(done: "VaultWritten") -> Iterator[str]:
-    yield _wrote(done.root_path, done.node_count, done.edge_count, done.transcript_count, done.projects)
+    yield _wrote(done.root_path, _held(done.node_count, done.edge_count, done.transcript_count), done.projects)
 
 
 def graph_written(done: "GraphWritten") -> Iterator[str]:
-    yield _wrote(done.output_path, done.node_count, done.edge_count, 0, done.projects)
+    yield _wrote(done.output_path, _held(done.node_count, done.edge_count, 0), done.projects)
+
+
+def page_written(done: "PageWritten", noun: str) -> Iterator[str]:
+    held = f"{count(done.drawn, noun)}, {count(done.turn_count, 'conversation turn')}"
+    yield _wrote(done.output_path, held, done.projects)
+    if done.drawn < done.total:
+        yield f"Those are the newest of {done.total:,}."
 
 
 def bundle(done: "Bundled") -> Iterator[str]:
     paths = " and ".join(filter(None, (done.markdown_path, done.json_path)))
-    yield _wrote(paths, done.node_count, done.edge_count, done.transcript_count, done.projects)
+    yield _wrote(paths, _held(done.node_count, done.edge_count, done.transcript_count), done.projects)
     left_out = f" No room for {count(done.left_out, 'more record')}." if done.left_out else ""
     yield f"About {count(done.render_hints.token_estimate, 'token')}.{left_out}"
 
@@ -106,7 +114,10 @@ def _amounts(*pairs: tuple[int, str]) -> str:
     return ", ".join(count(number, noun) for number, noun in pairs if number)
 
 
-def _wrote(path: str, nodes: int, edges: int, turns: int, projects: Iterable[str]) -> str:
-    names = ", ".join(name or "(no project)" for name in projects) or "none"
-    held = f"{count(nodes, 'node')}, {count(edges, 'edge')}, {count(turns, 'conversation turn')}"
+def _held(nodes: int, edges: int, turns: int) -> str:
+    return f"{count(nodes, 'node')}, {count(edges, 'edge')}, {count(turns, 'conversation turn')}"
+
+
+def _wrote(path: str, held: str, projects: Iterable[str]) -> str:
+    names = ", ".join(name or "(none)" for name in projects) or "(none)"
     return one_line(f"Wrote {path}: {held}. Projects: {names}.")

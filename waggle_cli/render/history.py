@@ -1,23 +1,11 @@
-"""status, log and blame, for people and as JSON."""
+"""status, log and blame, for people."""
 
 from collections.abc import Iterator
 
-from msgspec.structs import asdict
-
 from abhi.verbs.logs import Blame, Entry, Status
-from waggle_cli import payloads
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "cyan")}
-
-
-def status_payload(found: Status) -> payloads.Payload:
-    head = {"commit_id": found.head.id if found.head else None}
-    return (
-        {name: value for name, value in asdict(found).items() if name not in ("head", "changes")}
-        | head
-        | asdict(found.changes)
-    )
 
 
 def status(found: Status) -> Iterator[str]:
@@ -31,16 +19,9 @@ def status(found: Status) -> Iterator[str]:
         yield paint(f"{count(found.open_conflicts, 'open conflict')}; `waggle conflicts` shows both sides.", "yellow")
 
 
-def log_payload(entries: list[Entry]) -> payloads.Payload:
-    return {
-        "commits": [
-            asdict(entry.commit) | {"refs": entry.refs} | (payloads.differences(entry.patch) if entry.patch else {})
-            for entry in entries
-        ]
-    }
-
-
 def log(entries: list[Entry], *, oneline: bool, graph: bool) -> Iterator[str]:
+    if not entries:
+        yield "No commits found."
     lanes: list[str] = []
     for entry in entries:
         first, *rest = _entry(entry, oneline=oneline)

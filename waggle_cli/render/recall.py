@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from waggle_cli.render.records import arrow
+from waggle_cli.render import records
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
@@ -19,15 +19,13 @@ _TURN_CHARACTERS = 300
 
 
 def heading(found: "Recalled") -> str:
-    marks = [
-        found.project,
+    return records.heading(
+        found,
         "pinned" if found.metadata.get("pinned") else "",
         f"until {found.valid_to[:10]}" if found.valid_to else "",
         f"superseded by {', '.join(map(short, found.superseded_by))}" if found.superseded_by else "",
         f"conflict {short(found.conflict)}" if found.conflict else "",
-    ]
-    start = f"{paint(short(found.id), 'yellow')}  {one_line(found.node_type)}  {paint(one_line(found.label), 'bold')}"
-    return start + "".join(f"  [{one_line(mark)}]" for mark in marks if mark)
+    )
 
 
 def node(found: "Recalled") -> Iterator[str]:
@@ -70,17 +68,15 @@ def tree(branch: "Branch", indent: str = "") -> Iterator[str]:
 
 def route(found: "Route") -> Iterator[str]:
     labels = {one.id: one.label for one in found.nodes}
-    yield from (arrow(edge.source_id, edge.relationship, edge.target_id, labels) for edge in found.edges)
+    yield from (records.arrow(edge.source_id, edge.relationship, edge.target_id, labels) for edge in found.edges)
     if not found.edges:
         yield heading(found.nodes[0])
 
 
 def timeline(found: "Timeline") -> Iterator[str]:
     for event in found.items:
-        id, what = (
-            short(event.node_id or event.edge_id),
-            "linked" if event.edge_id else event.kind.removeprefix("node_"),
-        )
+        id = short(event.node_id or event.edge_id)
+        what = "linked" if event.edge_id else event.kind.removeprefix("node_")
         yield f"{moment(event.timestamp)}  {paint(id, 'yellow')}  {what:8}  {one_line(event.summary)}"
     if not found.items:
         yield "Nothing yet."

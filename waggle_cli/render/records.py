@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from abhi.grep import Hit
     from abhi.verbs.reading import NodeShown
     from abhi.verbs.resolving import Resolution
+    from abhi.verbs.standing import Recalled
 
 _CONTEXT = 100  # characters kept on each side of a match in a long line
 
@@ -21,11 +22,9 @@ def value(found: Any) -> str:
     return found if isinstance(found, str) else msgspec.json.encode(found).decode()
 
 
-def heading(node: Node) -> str:
-    project = f"  [{one_line(node.project)}]" if node.project else ""
-    return (
-        f"{paint(short(node.id), 'yellow')}  {one_line(node.node_type)}  {paint(one_line(node.label), 'bold')}{project}"
-    )
+def heading(node: "Node | Recalled", *marks: str) -> str:
+    start = f"{paint(short(node.id), 'yellow')}  {one_line(node.node_type)}  {paint(one_line(node.label), 'bold')}"
+    return start + "".join(f"  [{one_line(mark)}]" for mark in (node.project, *marks) if mark)
 
 
 def arrow(source: str, relationship: str, target: str, labels: Mapping[str, str]) -> str:

@@ -2,7 +2,6 @@
 
 from msgspec import to_builtins
 
-from abhi.verbs.export import Export
 from waggle_cli import exchange_payloads
 from waggle_cli.mcp.registry import Session, tool
 from waggle_cli.payloads import Payload
@@ -14,6 +13,7 @@ def import_memory(session: Session, path: str, project: str = "", dry_run: bool 
     from abhi.verbs.importing import import_paths
     from waggle_cli.import_sources import project_of
 
+    project = session.settings.project_for(project)
     done = import_paths(session.workspace, [path], project=project, project_of=project_of, dry_run=dry_run)
     return exchange_payloads.imported(done)
 
@@ -25,7 +25,7 @@ def export_markdown_vault(
     """Write memory as an Obsidian vault: a Markdown note for each node, with wikilinks."""
     from abhi.verbs.vault_export import export_vault
 
-    return dict(to_builtins(export_vault(session.workspace, _export(root_path, project, agent_id, session_id))))
+    return dict(to_builtins(export_vault(session.workspace, session.export(root_path, project, agent_id, session_id))))
 
 
 @tool("changes", core=False)
@@ -43,9 +43,5 @@ def export_graphml(
     """Write nodes and edges as GraphML, for Neo4j and Gephi."""
     from abhi.verbs import graphml
 
-    export = _export(output_path or str(session.settings.new_export(".graphml")), project, agent_id, session_id)
+    export = session.export(output_path or str(session.settings.new_export(".graphml")), project, agent_id, session_id)
     return dict(to_builtins(graphml.export_graphml(session.workspace, export)))
-
-
-def _export(path: str, project: str, agent_id: str, session_id: str) -> Export:
-    return Export(path, project=project or None, agent_id=agent_id or None, session_id=session_id or None)

@@ -4,34 +4,39 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from abhi import memory
 from abhi.errors import WaggleError
+from abhi.verbs import chronology, edge_quality, grouping, reading, walking
+from abhi.verbs.chronology import RecentChanges, Timeline
+from abhi.verbs.edge_quality import EdgeReport
+from abhi.verbs.grouping import Canonicalized, Duplicates, Topics
+from abhi.verbs.searching import Recall
+from abhi.verbs.walking import NodeHistory, Route, Tree
 from waggle_cli.mcp.registry import Depth, Limit, Session, tool
 from waggle_cli.payloads import Payload
 
 
 @tool("reads")
-def get_related(session: Session, node_id: str, max_depth: Depth = 2) -> memory.Recall:
+def get_related(session: Session, node_id: str, max_depth: Depth = 2) -> Recall:
     """A node and those linked to it, in either direction."""
-    return memory.related(session.workspace, node_id, depth=max_depth)
+    return walking.related(session.workspace, node_id, depth=max_depth)
 
 
 @tool("reads", core=False)
-def get_tree(session: Session, node_id: str, max_depth: Depth = 2) -> memory.Tree:
+def get_tree(session: Session, node_id: str, max_depth: Depth = 2) -> Tree:
     """The nodes around one, each under the node that leads to it."""
-    return memory.tree(session.workspace, node_id, depth=max_depth)
+    return walking.tree(session.workspace, node_id, depth=max_depth)
 
 
 @tool("reads", core=False)
-def get_path(session: Session, source_id: str, target_id: str) -> memory.Route:
+def get_path(session: Session, source_id: str, target_id: str) -> Route:
     """A shortest chain of edges between two nodes."""
-    return memory.path(session.workspace, source_id, target_id)
+    return walking.path(session.workspace, source_id, target_id)
 
 
 @tool("reads", core=False)
-def get_node_history(session: Session, node_id: str, max_depth: Depth = 2) -> memory.NodeHistory:
+def get_node_history(session: Session, node_id: str, max_depth: Depth = 2) -> NodeHistory:
     """A whole node with its evidence, and what it replaced, rests on and gave way to."""
-    return memory.node_history(session.workspace, node_id, depth=max_depth)
+    return walking.node_history(session.workspace, node_id, depth=max_depth)
 
 
 @tool("reads", core=False)
@@ -43,9 +48,9 @@ def timeline(
     limit: Limit = 25,
     max_depth: Depth = 2,
     include_evidence: bool = True,
-) -> memory.Timeline:
+) -> Timeline:
     """What happened around a node, a query or all of memory, the latest first."""
-    return memory.timeline(
+    return chronology.timeline(
         session.workspace,
         node_id=node_id,
         query=query,
@@ -57,15 +62,15 @@ def timeline(
 
 
 @tool("reads", core=False)
-def graph_diff(session: Session, since: str = "24h") -> memory.RecentChanges:
+def graph_diff(session: Session, since: str = "24h") -> RecentChanges:
     """The nodes and edges written since a date, or within a time such as 24h or 7d."""
-    return memory.recent_changes(session.workspace, since)
+    return chronology.recent_changes(session.workspace, since)
 
 
 @tool("reads", core=False)
-def get_topics(session: Session, project: str = "", agent_id: str = "", session_id: str = "") -> memory.Topics:
+def get_topics(session: Session, project: str = "", agent_id: str = "", session_id: str = "") -> Topics:
     """The main topics of memory: groups of nodes that are linked or alike."""
-    return memory.topics(session.workspace, session.within(project, agent_id, session_id))
+    return grouping.topics(session.workspace, session.within(project, agent_id, session_id))
 
 
 @tool("reads", core=False)
@@ -75,9 +80,9 @@ def dedup_candidates(
     agent_id: str = "",
     session_id: str = "",
     threshold: Annotated[float, Meta(gt=0, le=1)] = 0.85,
-) -> memory.Duplicates:
+) -> Duplicates:
     """Pairs of nodes that may say the same. Read both before you fold them with canonicalize_node."""
-    return memory.duplicates(session.workspace, session.within(project, agent_id, session_id), threshold=threshold)
+    return grouping.duplicates(session.workspace, session.within(project, agent_id, session_id), threshold=threshold)
 
 
 @tool("changes", core=False)
@@ -88,17 +93,15 @@ def canonicalize_node(
     project: str = "",  # the ids say which nodes are meant
     agent_id: str = "",
     session_id: str = "",
-) -> memory.Canonicalized:
+) -> Canonicalized:
     """Fold nodes into canonical_id, which gains their edges, tags and evidence, and their texts as aliases."""
-    return memory.canonicalize(session.workspace, canonical_id, node_ids)
+    return grouping.canonicalize(session.workspace, canonical_id, node_ids)
 
 
 @tool("reads", core=False)
-def edge_quality_report(
-    session: Session, project: str = "", agent_id: str = "", session_id: str = ""
-) -> memory.EdgeReport:
+def edge_quality_report(session: Session, project: str = "", agent_id: str = "", session_id: str = "") -> EdgeReport:
     """How many edges each relationship has, their mean weight and the weakest."""
-    return memory.edge_report(session.workspace, session.within(project, agent_id, session_id))
+    return edge_quality.edge_report(session.workspace, session.within(project, agent_id, session_id))
 
 
 @tool("reads", core=False)
@@ -113,6 +116,6 @@ def load_abhi_chunks(
     """The ids of a file's nodes, or of those that match query_text."""
     if query_id and not query_text:
         raise WaggleError("no file holds saved queries", "give query_text")
-    found = memory.query(session.workspace, query_text or "FIND nodes", input_path)
+    found = reading.query(session.workspace, query_text or "FIND nodes", input_path)
     ids = list(dict.fromkeys(hit.id for hit in found.hits if hit.kind == "nodes"))
     return {"input_path": found.input_path, "query": found.query, "node_count": len(ids), "node_ids": ids[:limit]}

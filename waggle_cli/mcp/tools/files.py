@@ -4,12 +4,11 @@ from typing import Literal
 
 from msgspec import to_builtins
 
-from abhi import memory
 from abhi.errors import WaggleError
 from abhi.merge.strategy import Strategy
-from abhi.verbs.export import Export
+from abhi.verbs import checking, commits, merges, pulls, reading, showing
 from waggle_cli import payloads
-from waggle_cli.export_options import default_output, usual_recipients
+from waggle_cli.export_options import default_output
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 
@@ -34,23 +33,21 @@ def commit(
     include_low_confidence_edges: bool = False,  # always so
 ) -> Payload:
     """Record memory in history and write it to a file. project, agent_id and session_id limit what the file holds."""
-    export = Export(
+    export = session.export(
         output_path or default_output(session.settings, commit_format),
+        project,
+        agent_id,
+        session_id,
         format=None if commit_format == "bundle" else commit_format,
-        project=project or None,
-        agent_id=agent_id or None,
-        session_id=session_id or None,
         everything=scope == "all",
         encrypt=encrypt,
-        usual_recipients=usual_recipients(session.settings),
         force=force,
-        remember_forced=False,  # only a person may allow a secret for good
     )
     if commit_format == "bundle":
         from abhi.verbs.bundles import commit_bundle
 
         return dict(to_builtins(commit_bundle(session.workspace, message, export)))
-    return payloads.commit(memory.commit(session.workspace, message, output=export))
+    return payloads.commit(commits.commit(session.workspace, message, output=export))
 
 
 @tool("changes", import_abhi={}, import_graph_backup={})
@@ -63,7 +60,7 @@ def pull(
     pull_format: str = "",  # the content says
 ) -> Payload:
     """Merge an .abhi file or backup into memory. Disagreements keep both sides."""
-    pulled = memory.pull(
+    pulled = pulls.pull(
         session.workspace, input_path, base=base_input_path or None, strategy=merge_strategy, dry_run=dry_run
     )
     return payloads.pull(pulled)
@@ -72,7 +69,7 @@ def pull(
 @tool("reads", diff_abhi={})
 def diff(session: Session, input_path_a: str = "", input_path_b: str = "") -> Payload:
     """What changed from file or commit a (default: last commit) to b (default: memory now)."""
-    return payloads.diff(memory.diff(session.workspace, input_path_a or None, input_path_b or None))
+    return payloads.diff(reading.diff(session.workspace, input_path_a or None, input_path_b or None))
 
 
 @tool("adds", merge_abhi={})
@@ -85,11 +82,11 @@ def merge(
     merge_strategy: Strategy = "contradict",
 ) -> Payload:
     """Merge two .abhi files into a third. Only schema-2 files need a base."""
-    merged = memory.merge(
+    merged = merges.merge(
         session.workspace,
         left_input_path,
         right_input_path,
-        output=Export(output_path, usual_recipients=usual_recipients(session.settings)),
+        output=session.export(output_path),
         base=base_input_path or None,
         strategy=merge_strategy,
     )
@@ -99,15 +96,15 @@ def merge(
 @tool("reads", validate_abhi={})
 def fsck(session: Session, input_path: str = "") -> Payload:
     """Check a file's hashes, structure and references; without a path, the database's."""
-    return payloads.fsck(memory.fsck(session.workspace, input_path or None))
+    return payloads.fsck(checking.fsck(session.workspace, input_path or None))
 
 
 @tool("reads", inspect_abhi={})
 def show(session: Session, input_path: str = "", node_id: str = "") -> Payload:
     """Summarise a file or memory, or show one node with its edges."""
     if node_id:
-        return payloads.node(memory.show_node(session.workspace, node_id, input_path or None))
-    return payloads.show(memory.show(session.workspace, input_path or None))
+        return payloads.node(reading.show_node(session.workspace, node_id, input_path or None))
+    return payloads.show(showing.show(session.workspace, input_path or None))
 
 
 @tool("reads", query_abhi={})
@@ -119,4 +116,4 @@ def grep(
         raise WaggleError(
             "no file holds saved queries" if query_id else "there is nothing to search for", "give query_text"
         )
-    return payloads.grep([memory.query(session.workspace, query_text, input_path or None)], limit)
+    return payloads.grep([reading.query(session.workspace, query_text, input_path or None)], limit)

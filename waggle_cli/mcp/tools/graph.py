@@ -2,7 +2,11 @@
 
 from msgspec.structs import asdict
 
-from abhi import memory
+from abhi.model.graph import Edge, Node
+from abhi.verbs import remembering, resolving
+from abhi.verbs.nodes import edit, link, remove
+from abhi.verbs.resolving import Resolution
+from abhi.verbs.statistics import stats
 from waggle_cli import payloads, recall_payloads
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
@@ -27,7 +31,7 @@ def store_node(
 
     pinned: always recalled. lifetime: as in 7d. project: the git repository's by default, * for all.
     """
-    done = memory.remember(
+    done = remembering.remember(
         session.workspace,
         content,
         label=label,
@@ -45,9 +49,9 @@ def store_node(
 
 
 @tool("adds")
-def store_edge(session: Session, source_id: str, target_id: str, relationship: str, weight: float = 1.0) -> memory.Edge:
+def store_edge(session: Session, source_id: str, target_id: str, relationship: str, weight: float = 1.0) -> Edge:
     """Link two nodes: relates_to, contradicts, depends_on, part_of, updates, derived_from or similar_to."""
-    return memory.link(session.workspace, source_id, relationship, target_id, weight=weight)
+    return link(session.workspace, source_id, relationship, target_id, weight=weight)
 
 
 @tool("changes")
@@ -58,29 +62,29 @@ def update_node(
     label: str | None = None,
     tags: list[str] | None = None,
     pinned: bool | None = None,
-) -> memory.Node:
+) -> Node:
     """Change a node. tags replaces its tags."""
-    return memory.edit(session.workspace, node_id, content=content, label=label, tags=tags, pinned=pinned)
+    return edit(session.workspace, node_id, content=content, label=label, tags=tags, pinned=pinned)
 
 
 @tool("changes")
 def delete_node(session: Session, node_id: str) -> Payload:
     """Delete a node, and with it its edges."""
-    return payloads.removed(memory.remove(session.workspace, node_id))
+    return payloads.removed(remove(session.workspace, node_id))
 
 
 @tool("reads")
 def list_conflicts(session: Session, include_resolved: bool = False, limit: Limit = 25) -> Payload:
     """Open disagreements in memory, with both sides and who wrote each."""
-    return payloads.conflicts(memory.list_conflicts(session.workspace, include_resolved=include_resolved), limit)
+    return payloads.conflicts(resolving.list_conflicts(session.workspace, include_resolved=include_resolved), limit)
 
 
 @tool("changes")
 def resolve_conflict(
     session: Session, edge_id: str, winner: str = "", text: str = "", resolution_note: str = ""
-) -> memory.Resolution:
+) -> Resolution:
     """Settle the conflict with id edge_id: name the winner node, or give a new text; with neither, both stay."""
-    return memory.resolve(
+    return resolving.resolve(
         session.workspace,
         edge_id,
         keep=winner or None,
@@ -94,4 +98,4 @@ def resolve_conflict(
 def get_stats(session: Session) -> Payload:
     """Counts of what memory holds."""
     server = {"embedding_status": session.workspace.model.status, "startup_mode": session.settings.startup_mode}
-    return asdict(memory.stats(session.workspace)) | server
+    return asdict(stats(session.workspace)) | server

@@ -1,22 +1,22 @@
 """log, status and undo."""
 
 from abhi.verbs import logs, undoing
+from waggle_cli import history_payloads
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
-from waggle_cli.render import history
 
 
 @tool("reads")
 def log(session: Session, node_id: str = "", limit: Limit = 20, since: str = "") -> Payload:
     """Commits, newest first; with node_id, how that node changed."""
     entries = logs.log(session.workspace, node_id=node_id or None, limit=limit, since=since, patches=bool(node_id))
-    return history.log_payload(entries)
+    return history_payloads.log(entries)
 
 
 @tool("reads")
 def status(session: Session) -> Payload:
     """What changed since the last commit."""
-    return history.status_payload(logs.status(session.workspace))
+    return history_payloads.status(logs.status(session.workspace))
 
 
 @tool("changes")

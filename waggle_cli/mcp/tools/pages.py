@@ -31,10 +31,11 @@ def window_graph_viz(
 def _write(
     session: Session, of: Literal["nodes", "windows"], path: str, project: str, *, physics: bool
 ) -> "PageWritten":
+    from abhi.verbs.plain_exports import require_plain
     from abhi.verbs.studio.pages import PageExport, export_page
     from waggle_cli.studio.page import render
 
-    export = PageExport(
-        to=path or session.settings.new_export(".html"), of=of, project=project or None, physics=physics
-    )
-    return export_page(session.workspace, export, render)
+    export = session.export(path or str(session.settings.new_export(".html")), project)
+    require_plain(export, "a page")
+    page = PageExport(to=export.to, of=of, project=export.project, physics=physics)
+    return export_page(session.workspace, page, render)

@@ -1,17 +1,17 @@
 """Tools that bring memory into a conversation, and a conversation into memory."""
 
-from typing import Literal
-
 import msgspec
 from msgspec.structs import asdict
 
-from abhi import memory
 from abhi.errors import WaggleError
+from abhi.verbs import contexts, observing, searching
+from abhi.verbs.contexts import Effort
+from abhi.verbs.observing import Observed, ReadyNode
+from abhi.verbs.searching import Mode, Profile, Recall
+from abhi.verbs.standing import Where
 from waggle_cli import recall_payloads
 from waggle_cli.mcp.registry import Depth, Limit, Session, tool
 from waggle_cli.payloads import Payload
-
-Mode = Literal["hybrid", "graph", "verbatim"]
 
 
 @tool("reads")
@@ -20,9 +20,9 @@ def prime_context(
 ) -> Payload:
     """Call when a conversation starts: pinned rules, tasks, recent decisions and where work stopped."""
     settings = session.settings
-    where = memory.Where(project=settings.project_for(project or None), agent_id=agent_id, session_id=session_id)
+    where = Where(project=settings.project_for(project or None), agent_id=agent_id, session_id=session_id)
     budget = token_budget or settings.recursive_context_default_budget
-    context = memory.prime_context(session.workspace, where, token_budget=budget)
+    context = contexts.prime_context(session.workspace, where, token_budget=budget)
     return recall_payloads.primed(context, where.project, budget)
 
 
@@ -38,12 +38,12 @@ def query_graph(
     max_depth: Depth = 2,
     expand_depth: Depth = 0,
     retrieval_mode: Mode = "hybrid",
-    profile: Literal["balanced", "recent", "important", "connected"] = "balanced",
+    profile: Profile = "balanced",
     as_of: str = "",
     include_invalidated: bool = False,
-) -> memory.Recall:
+) -> Recall:
     """Search memory and past turns by meaning, words and dates. Hits come with their reasons and successors."""
-    where = memory.Where(
+    where = Where(
         project=session.settings.project_for(project),
         agent_id=agent_id,
         session_id=session_id,
@@ -52,7 +52,7 @@ def query_graph(
         include_invalidated=include_invalidated,
     )
     depth = max(max_depth, expand_depth)
-    return memory.search(
+    return searching.search(
         session.workspace, query, where, limit=max_nodes, depth=depth, mode=retrieval_mode, profile=profile
     )
 
@@ -68,17 +68,17 @@ def build_context(
     depth: Depth | None = None,
     max_subqueries: Limit | None = None,
     include_evidence: bool | None = None,
-    mode: Literal["fast", "balanced", "deep"] = "balanced",
+    mode: Effort = "balanced",
 ) -> Payload:
     """A short brief of what memory holds on a task, within token_budget."""
     settings = session.settings
     if not settings.recursive_context_enabled:
         raise WaggleError("build_context is turned off", "use query_graph, or unset WAGGLE_RECURSIVE_CONTEXT_ENABLED")
     budget = token_budget or settings.recursive_context_default_budget
-    context = memory.build_context(
+    context = contexts.build_context(
         session.workspace,
         query,
-        memory.Where(project=settings.project_for(project), agent_id=agent_id, session_id=session_id),
+        Where(project=settings.project_for(project), agent_id=agent_id, session_id=session_id),
         token_budget=budget,
         depth=settings.recursive_context_default_depth if depth is None else depth,
         max_subqueries=max_subqueries or settings.recursive_context_max_subqueries,
@@ -96,10 +96,10 @@ def observe_conversation(
     project: str = "",
     agent_id: str = "",
     session_id: str = "",
-    nodes: tuple[memory.ReadyNode, ...] = (),
-) -> memory.Observed:
+    nodes: tuple[ReadyNode, ...] = (),
+) -> Observed:
     """Store a turn and extract its decisions, preferences and facts. nodes adds your own (updates: a node id)."""
-    return memory.observe(
+    return observing.observe(
         session.workspace,
         user_message,
         assistant_response,
@@ -111,10 +111,10 @@ def observe_conversation(
 
 
 @tool("adds", core=False)
-def decompose_and_store(session: Session, content: str, context: str = "", project: str = "") -> memory.Recall:
+def decompose_and_store(session: Session, content: str, context: str = "", project: str = "") -> Recall:
     """Store a longer text, and each statement in it as a node. context is its title."""
     project = session.settings.project_for(project or None)
-    return memory.decompose(session.workspace, content, context=context, project=project)
+    return observing.decompose(session.workspace, content, context=context, project=project)
 
 
 @tool("reads", core=False)
@@ -130,12 +130,12 @@ def aggregate_graph(
     project: str = "",
     agent_id: str = "",
     session_id: str = "",
-) -> memory.Recall:
+) -> Recall:
     """List the nodes of some types or tags: those that match query first, then the newest."""
     where = msgspec.structs.replace(
         session.within(project, agent_id, session_id), as_of=as_of, include_invalidated=include_invalidated
     )
-    return memory.aggregate(
+    return searching.aggregate(
         session.workspace, where, query=query, node_types=node_types, tags=tags, limit=max_nodes, depth=max_depth
     )
 
@@ -152,8 +152,8 @@ def debug_retrieval(
     session_id: str = "",
 ) -> Payload:
     """Run query_graph and show the parts of each hit's score."""
-    where = memory.Where(project=session.settings.project_for(project), agent_id=agent_id, session_id=session_id)
-    found = memory.search(
+    where = Where(project=session.settings.project_for(project), agent_id=agent_id, session_id=session_id)
+    found = searching.search(
         session.workspace, query, where, limit=max_nodes, depth=max_depth, mode=retrieval_mode, explain=True
     )
     scored = [("node", node.id, node.label, node.final_score or 0.0) for node in found.nodes]

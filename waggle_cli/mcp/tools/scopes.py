@@ -2,17 +2,19 @@
 
 from typing import Any, Literal
 
-from abhi import memory
 from abhi.errors import WaggleError
+from abhi.verbs import clearing, windows
+from abhi.verbs.clearing import Cleared
+from abhi.verbs.windows import Scopes, WindowShown
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import Payload
 from waggle_cli.render import recall
 
 
 @tool("reads", core=False)
-def list_context_scopes(session: Session) -> memory.Scopes:
+def list_context_scopes(session: Session) -> Scopes:
     """Every project, agent and session in memory."""
-    return memory.scopes(session.workspace)
+    return windows.scopes(session.workspace)
 
 
 @tool("reads", core=False)
@@ -24,41 +26,41 @@ def list_context_windows(
 ) -> Payload:
     """Conversations, the newest first."""
     project = session.settings.project_for(project)
-    return {"windows": memory.list_windows(session.workspace, project=project, status=status or "", limit=limit)}
+    return {"windows": windows.list_windows(session.workspace, project=project, status=status or "", limit=limit)}
 
 
 @tool("reads", core=False)
-def get_context_window(session: Session, window_id: str, include_nodes: bool = True) -> memory.WindowShown:
+def get_context_window(session: Session, window_id: str, include_nodes: bool = True) -> WindowShown:
     """One conversation and its nodes."""
-    return memory.show_window(session.workspace, window_id, include_nodes=include_nodes)
+    return windows.show_window(session.workspace, window_id, include_nodes=include_nodes)
 
 
 @tool("adds", core=False)
-def close_context_window(session: Session, window_id: str) -> memory.WindowShown:
+def close_context_window(session: Session, window_id: str) -> WindowShown:
     """Mark a conversation as over."""
-    return memory.close_window(session.workspace, window_id)
+    return windows.close_window(session.workspace, window_id)
 
 
 @tool("changes", core=False)
-def clear_session(session: Session, session_id: str, confirm: bool = False) -> memory.Cleared:
+def clear_session(session: Session, session_id: str, confirm: bool = False) -> Cleared:
     """Delete one conversation's nodes and turns. It needs confirm."""
     return _clear(session, confirm, session_id=session_id)
 
 
 @tool("changes", core=False)
-def clear_project(session: Session, project: str, confirm: bool = False) -> memory.Cleared:
+def clear_project(session: Session, project: str, confirm: bool = False) -> Cleared:
     """Delete one project's nodes and turns. It needs confirm."""
     return _clear(session, confirm, project=project)
 
 
 @tool("changes", core=False)
-def clear_all(session: Session, confirm: bool = False) -> memory.Cleared:
+def clear_all(session: Session, confirm: bool = False) -> Cleared:
     """Delete all of memory. It needs confirm."""
     return _clear(session, confirm, everything=True)
 
 
-def _clear(session: Session, confirm: bool, **scope: Any) -> memory.Cleared:
-    cleared = memory.clear(session.workspace, dry_run=not confirm, **scope)
+def _clear(session: Session, confirm: bool, **scope: Any) -> Cleared:
+    cleared = clearing.clear(session.workspace, dry_run=not confirm, **scope)
     if not confirm:
         raise WaggleError(f"this would delete {recall.cleared(cleared)}", "ask the user, then set confirm to true")
     return cleared
