@@ -1,0 +1,128 @@
+"""The reference of `abhi.memory`, from its signatures, its docstrings and the comments on its fields."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from abhi import memory
+from abhi.verbs.export import Destination
+from abhi.verbs.sources import Ref
+
+SECTIONS = {
+    "Remember": "add remember edit remove link clear observe store_turns import_paths",
+    "Recall": "search aggregate build_context prime_context related recent_changes stats",
+    "Read": "show show_node diff grep list_records fsck",
+    "Exchange": "commit pull merge convert list_conflicts resolve",
+    "Sync": "init_remote clone list_remotes remove_remote pull_remote push sync",
+    "History": "status log blame undo redo restore revert gc purge",
+    "Branches and tags": "branch switch list_branches delete_branch tag list_tags delete_tag",
+}
+ARGUMENTS = "Keys Recalling Where Export View Demands Sending ReadyNode NewTurn"
+ERRORS = "WaggleError NotFoundError DamagedError LockedError UntrustedError SecretsError"
+# Parameters and fields that serve Waggle's own adapters, and are no promise.
+UNLISTED = {
+    *("ready", "caught_up", "in_view_since", "progress", "project_of", "totals", "operation"),
+    *("patience", "expect_signature", "remember_forced", "usual_recipients", "bounds", "record", "pruned"),
+}
+_ALIASES = {Ref: "Snapshot", Destination: "Destination"}
+_WIDTH = 100
+
+
+def python_reference() -> Iterator[str]:
+    reached: list[type] = []
+    yield "# Python reference\n"
+    yield "All that `abhi.memory` promises. [The guide](python.md) says how the parts fit together.\n"
+    yield f"A `Snapshot` is `{_spelled_union(Ref, reached)}`, and a `Destination` is `str | PathLike | Export`.\n"
+    yield "## Workspace\n"
+    yield from _function("Workspace", memory.Workspace.__init__, reached)
+    yield f"{inspect.getdoc(memory.Workspace)}\n"
+    for title, names in SECTIONS.items():
+        yield f"## {title}\n"
+        for name in names.split():
+            yield f"### {name}\n"
+            yield from _function(name, getattr(memory, name), reached)
+    arguments = [getattr(memory, name) for name in ARGUMENTS.split()]
+    yield "## Arguments\n"
+    for struct in arguments:
+        yield from _struct(struct, reached, with_defaults=True)
+    yield "## Results\n"
+    yield "Their fields are promised, and a release may add to them. Do not import or make these types.\n"
+    for struct in reached:  # it grows, as each names others
+        if struct not in arguments:
+            yield from _struct(struct, reached, with_defaults=False)
+    yield "## Errors\n\n| error | meaning |\n|---|---|"
+    yield from (f"| `{name}` | {inspect.getdoc(getattr(memory, name))} |" for name in ERRORS.split())
+
+
+def _function(name: str, function: Callable[..., Any], reached: list[type]) -> Iterator[str]:
+    hints, parts = get_type_hints(function), []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.name in ("self", *UNLISTED):
+            continue
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
+            parts.append("*")
+        star = "*" if parameter.kind is parameter.VAR_POSITIONAL else ""
+        kind = "" if parameter.name == "workspace" else f": {_spelled(hints[parameter.name], reached)}"
+        parts.append(f"{star}{parameter.name}{kind}{_default(parameter.default)}")
+    result = "" if hints["return"] is NoneType else f" -> {_spelled(hints['return'], reached)}"
+    signature = f"{name}({', '.join(parts)}){result}"
+    if len(signature) > _WIDTH:
+        signature = "".join([f"{name}(\n", *(f"    {part},\n" for part in parts), f"){result}"])
+    yield f"```text\n{signature}\n```\n"
+    yield f"{_public_sentences(inspect.getdoc(function) or '')}\n"
+
+
+def _struct(struct: type, reached: list[type], *, with_defaults: bool) -> Iterator[str]:
+    yield f"### {struct.__name__}\n"
+    if struct.__doc__:
+        yield f"{_public_sentences(inspect.getdoc(struct))}\n"
+    comments = dict(re.findall(r"^    (\w+): .*?(  # .*)$", inspect.getsource(struct), re.MULTILINE))
+    yield "```text"
+    for field in msgspec.structs.fields(struct):
+        if field.name not in UNLISTED:
+            default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+            given = _default(default) if with_defaults else ""
+            yield f"{field.name}: {_spelled(field.type, reached)}{given}{comments.get(field.name, '')}"
+    for name, member in vars(struct).items():
+        if isinstance(member, property) and not with_defaults:
+            yield f"{name}: {_spelled(get_type_hints(member.fget)['return'], reached)}"
+    yield "```\n"
+
+
+def _public_sentences(docstring: str) -> str:
+    """Without those that name an unlisted parameter."""
+    sentences = re.split(r"(?<=\.)(?=\s)", docstring)
+    return "".join(one for one in sentences if UNLISTED.isdisjoint(re.findall(r"`(\w+)`", one))).strip()
+
+
+def _default(value: Any) -> str:
+    if value is inspect.Parameter.empty or value is msgspec.NODEFAULT:
+        return ""
+    return f" = {type(value).__name__}()" if isinstance(value, msgspec.Struct) else f" = {value!r}"
+
+
+def _spelled(hint: Any, reached: list[type]) -> str:
+    """A type without its modules. Each struct that it names joins `reached`."""
+    if isinstance(hint, list):  # the parameters of a Callable
+        return f"[{', '.join(_spelled(one, reached) for one in hint)}]"
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint in _ALIASES:
+        return _ALIASES[hint]
+    if origin is Literal:
+        return " | ".join(map(repr, arguments))
+    if origin in (Union, UnionType):
+        return _spelled_union(hint, reached)
+    if origin:
+        inner = ", ".join(_spelled(one, reached) for one in arguments)
+        return origin.__name__ if origin.__name__ == "PathLike" else f"{origin.__name__}[{inner}]"
+    if isinstance(hint, type) and issubclass(hint, msgspec.Struct) and hint not in reached:
+        reached.append(hint)
+    return {NoneType: "None", ...: "..."}.get(hint) or hint.__name__
+
+
+def _spelled_union(hint: Any, reached: list[type]) -> str:
+    return " | ".join(_spelled(one, reached) for one in get_args(hint))
