@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from abhi.verbs.logs import Blame, Entry, Status
-from waggle_cli.render.text import count, lines, moment, one_line, paint, short
-
-_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "cyan")}
+from waggle_cli.render.text import SIGNS, count, lines, moment, one_line, paint, short
 
 
 def status(found: Status) -> Iterator[str]:
@@ -13,7 +11,7 @@ def status(found: Status) -> Iterator[str]:
     yield f"On branch {one_line(found.branch)}{at}"
     yield "Nothing to commit." if found.clean else f"Uncommitted: {found.changes.describe()}"
     for node in found.nodes:
-        sign, colour = _SIGNS[node.classification]
+        sign, colour = SIGNS[node.classification]
         yield paint(f"  {sign} {short(node.id)}  {one_line(node.label)}", colour)
     if found.open_conflicts:
         yield paint(f"{count(found.open_conflicts, 'open conflict')}; `waggle conflicts` shows both sides.", "yellow")

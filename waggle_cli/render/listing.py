@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from abhi.model.face import Face
-from abhi.model.kinds import EDGES, NODES, TEXT_FIELD
+from abhi.model.kinds import EDGES, NODES, NOUNS, TEXT_FIELD
 from waggle_cli.render.records import value
 from waggle_cli.render.text import lines, one_line
 
-_NOUNS = {"nodes": "node", "edges": "edge", "transcripts": "turn"}
 _UNSAID = ("updated_at", "source_id", "target_id", "relationship", *TEXT_FIELD.values())
 
 
 def listing(faces: Iterable[Face]) -> Iterator[str]:
     for face in faces:
-        title = f"{_NOUNS.get(face.kind, face.kind.removesuffix('s'))} {face.id}"
+        title = f"{NOUNS[face.kind]} {face.id}"
         if face.kind == EDGES:
             title += f"  {face.ends[0]} --{face.fields.get('relationship', '')}--> {face.ends[1]}"
         yield one_line(title) + "  (in conflict)" * bool(face.conflict and face.kind == NODES)
