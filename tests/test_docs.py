@@ -146,3 +146,4 @@ def test_every_variable_that_a_page_names_is_read():
 def test_the_python_reference_has_every_public_name():
     groups = (*python_reference.SECTIONS.values(), python_reference.ARGUMENTS, python_reference.ERRORS, "Workspace")
     assert sorted(" ".join(groups).split()) == sorted(memory.__all__)
+    assert "<function" not in "".join(python_reference.python_reference())

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -9,6 +10,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import msgspec
 
 from abhi import memory
+from abhi.merge.strategy import Strategy
+from abhi.model.kinds import Kind
 from abhi.verbs.export import Destination
 from abhi.verbs.sources import Ref
 
@@ -25,18 +28,20 @@ ARGUMENTS = "Keys Recalling Where Export View Demands Sending ReadyNode NewTurn"
 ERRORS = "WaggleError NotFoundError DamagedError LockedError UntrustedError SecretsError"
 # Parameters and fields that serve Waggle's own adapters, and are no promise.
 UNLISTED = {
-    *("ready", "caught_up", "in_view_since", "progress", "project_of", "totals", "operation"),
+    *("ready", "caught_up", "in_view_since", "progress", "project_of", "totals", "along", "Stored.operation"),
     *("patience", "expect_signature", "remember_forced", "usual_recipients", "bounds", "record", "pruned"),
 }
-_ALIASES = {Ref: "Snapshot", Destination: "Destination"}
-_WIDTH = 100
+_ALIASES = {Ref: "Snapshot", Destination: "Destination", Kind: "Kind", Strategy: "Strategy"}
+_WIDTH, _NO_BREAK = 110, "\N{NO-BREAK SPACE}"
 
 
 def python_reference() -> Iterator[str]:
     reached: list[type] = []
     yield "# Python reference\n"
     yield "All that `abhi.memory` promises. [The guide](python.md) says how the parts fit together.\n"
-    yield f"A `Snapshot` is `{_spelled_union(Ref, reached)}`, and a `Destination` is `str | PathLike | Export`.\n"
+    yield "```text"
+    yield from (f"{name} = {_choices(alias, reached)}" for alias, name in _ALIASES.items())
+    yield "```\n"
     yield "## Workspace\n"
     yield from _function("Workspace", memory.Workspace.__init__, reached)
     yield f"{inspect.getdoc(memory.Workspace)}\n"
@@ -69,9 +74,9 @@ def _function(name: str, function: Callable[..., Any], reached: list[type]) -> I
         kind = "" if parameter.name == "workspace" else f": {_spelled(hints[parameter.name], reached)}"
         parts.append(f"{star}{parameter.name}{kind}{_default(parameter.default)}")
     result = "" if hints["return"] is NoneType else f" -> {_spelled(hints['return'], reached)}"
-    signature = f"{name}({', '.join(parts)}){result}"
-    if len(signature) > _WIDTH:
-        signature = "".join([f"{name}(\n", *(f"    {part},\n" for part in parts), f"){result}"])
+    unbroken = ", ".join(part.replace(" ", _NO_BREAK) for part in parts)
+    signature = textwrap.fill(f"{name}({unbroken}){result}", _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    signature = signature.replace(_NO_BREAK, " ")
     yield f"```text\n{signature}\n```\n"
     yield f"{_public_sentences(inspect.getdoc(function) or '')}\n"
 
@@ -83,7 +88,7 @@ def _struct(struct: type, reached: list[type], *, with_defaults: bool) -> Iterat
     comments = dict(re.findall(r"^    (\w+): .*?(  # .*)$", inspect.getsource(struct), re.MULTILINE))
     yield "```text"
     for field in msgspec.structs.fields(struct):
-        if field.name not in UNLISTED:
+        if UNLISTED.isdisjoint([field.name, f"{struct.__name__}.{field.name}"]):
             default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
             given = _default(default) if with_defaults else ""
             yield f"{field.name}: {_spelled(field.type, reached)}{given}{comments.get(field.name, '')}"
@@ -112,17 +117,15 @@ def _spelled(hint: Any, reached: list[type]) -> str:
     origin, arguments = get_origin(hint), get_args(hint)
     if hint in _ALIASES:
         return _ALIASES[hint]
-    if origin is Literal:
-        return " | ".join(map(repr, arguments))
-    if origin in (Union, UnionType):
-        return _spelled_union(hint, reached)
+    if origin in (Literal, Union, UnionType):
+        return _choices(hint, reached)
     if origin:
         inner = ", ".join(_spelled(one, reached) for one in arguments)
         return origin.__name__ if origin.__name__ == "PathLike" else f"{origin.__name__}[{inner}]"
     if isinstance(hint, type) and issubclass(hint, msgspec.Struct) and hint not in reached:
         reached.append(hint)
-    return {NoneType: "None", ...: "..."}.get(hint) or hint.__name__
+    return {None: "None", NoneType: "None", ...: "..."}.get(hint) or hint.__name__
 
 
-def _spelled_union(hint: Any, reached: list[type]) -> str:
-    return " | ".join(_spelled(one, reached) for one in get_args(hint))
+def _choices(hint: Any, reached: list[type]) -> str:
+    return " | ".join(repr(one) if isinstance(one, str) else _spelled(one, reached) for one in get_args(hint))
