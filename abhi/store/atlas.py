@@ -1,6 +1,6 @@
 """What drawing a graph asks of storage. It reads indexed columns only, and never parses a record."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -72,22 +72,36 @@ class Atlas:
         where, values = _matching(project=project)
         return dict(self._db.all(f"SELECT id, node_type FROM node WHERE {where} ORDER BY seq DESC", values))
 
-    def text_keys(self, ids: Iterable[str]) -> dict[str, bytes]:
-        return dict(self._db.among("SELECT id, text_key FROM node WHERE live AND id IN ()", ids))
+    def labels(self, project: str | None) -> Iterator[tuple[str, Any]]:
+        where, values = _matching(project=project)
+        return self._db.each(f"SELECT id, label FROM node WHERE {where}", values)
+
+    def sketches(self, project: str | None, model: str, dim: int) -> Iterator[tuple[str, Any]]:
+        """The indexed nodes, each with the sign bits of its vector."""
+        where, values = _matching(project=project, model=model, kind="node")
+        sql = f"SELECT id, bits FROM search_sketch CROSS JOIN node USING (seq, project) WHERE {where}"
+        return self._db.each(f"{sql} AND length(bits) = ?", (*values, (dim + 7) // 8))
+
+    def said_in(self, project: str, session_id: str) -> list[str]:
+        """A conversation's own nodes."""
+        where, values = _matching(project=project, session_id=session_id)
+        return self._db.column(f"SELECT id FROM node INDEXED BY node_session WHERE {where}", values)
 
     def lines_at(self, ids: Iterable[str], end: str = "source_id") -> list[Line]:
         assert end in ("source_id", "target_id")
         sql = f"SELECT source_id, target_id, relationship FROM edge WHERE live AND {end} IN ()"
         return [Line(*row) for row in self._db.among(sql, ids)]
 
-    def all_ends(self) -> list[tuple[str, str]]:
-        return self._db.all("SELECT source_id, target_id FROM edge WHERE live")
+    def all_ends(self) -> Iterator[tuple[str, str]]:
+        return self._db.each("SELECT source_id, target_id FROM edge WHERE live")
 
     def talks(self, project: str | None) -> list[Talk]:
         """The latest first."""
         where, values = _matching(project=project)
-        columns = "project, session_id, count(*), max(observed_at)"
-        sql = f"SELECT {columns} FROM turn WHERE {where} GROUP BY 1, 2 ORDER BY 4 DESC"
+        sql = f"""SELECT project, session_id, count(*), (
+                SELECT observed_at FROM turn AS last WHERE live AND last.session_id = turn.session_id
+                AND last.project = turn.project ORDER BY turn_index DESC LIMIT 1
+            ) FROM turn WHERE {where} GROUP BY 2, 1 ORDER BY 4 DESC"""
         return [Talk(*row) for row in self._db.all(sql, values)]
 
     def turn_order(self, project: str, session_id: str) -> dict[str, int]:

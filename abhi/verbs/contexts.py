@@ -19,7 +19,7 @@ from abhi.store.listing import Tie
 from abhi.store.protocol import Store
 from abhi.verbs.catching_up import Readiness, catch_up
 from abhi.verbs.searching import Replay, replay, search
-from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where, title
+from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where, is_fragment, title
 from abhi.verbs.workspace import Workspace
 
 Effort = Literal["fast", "balanced", "deep"]
@@ -170,6 +170,7 @@ class _Pack:
     ) -> Context:
         standing = self._standing
         pinned, others = (list(filter(standing.is_current, standing.resolved(some))) for some in (self._pinned, ids))
+        others = [node for node in others if not is_fragment(node)]
         for place, node in enumerate(pinned):
             self._add_node(node, max(self._room // (len(pinned) - place), _TOKENS_A_NODE), asides=False)
         held_back = min(int(_TURNS_SHARE * self._budget), sum(tokens(self._said(turn)) for turn in turns))

@@ -15,12 +15,13 @@ from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
 from abhi.model.record import Stamp
 from abhi.recall.index import Scope
+from abhi.recall.sameness import wording_key
 from abhi.recall.terms import question_terms
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft
-from abhi.verbs.nodes import label_for
+from abhi.verbs.nodes import FRAGMENT, label_for
 from abhi.verbs.remembering import find_twin
-from abhi.verbs.standing import Standing
+from abhi.verbs.standing import Standing, is_fragment
 
 if TYPE_CHECKING:
     from abhi.recall.extraction import Candidate, Extraction, Statement
@@ -85,7 +86,8 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
 
     turn = sources["user_message"]
     nodes: list[Face | None] = []
-    for statement in found.statements:
+    claims = {link.target: link.source for link in found.links}
+    for place, statement in enumerate(found.statements):
         cited = evidence(sources[statement.source], statement.start, statement.end)
         fields = origin(draft, turn) | {
             "content": statement.content,
@@ -93,11 +95,17 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
             "node_type": statement.type,
             "evidence_records": [cited],
         }
-        if twin := find_twin(draft.store, fields, threshold):
-            lesson.reused.append(twin.node)
-            nodes.append(twin.node)
+        if statement.is_fragment:
+            fields["metadata"] = {FRAGMENT: True}
+            known = same_reason(draft, nodes[claims[place]] if claims[place] < place else None, statement.content)
+        else:
+            twin = find_twin(draft.store, fields, threshold)
+            known = twin.node if twin else None
+        if known:
+            lesson.reused.append(known)
+            nodes.append(known)
             continue
-        revisions = find_revisions(statement, _candidates(draft, turn, statement))
+        revisions = [] if statement.is_fragment else find_revisions(statement, _candidates(draft, turn, statement))
         node = _derive(draft, NODES, turn, fields, "statement", turn.id, cited["evidence_id"])
         nodes.append(node)
         if node:
@@ -108,6 +116,12 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
         source, target = nodes[link.source], nodes[link.target]
         if source and target:
             tie(draft, turn, source.id, link.relationship, target.id, lesson)
+
+
+def same_reason(draft: Draft, claim: Face | None, content: str) -> Face | None:
+    """What "it" stands for depends on the claim, so a fragment repeats only that claim's own reasons."""
+    reasons = Standing(draft.store, Scope()).reasons(claim) if claim else []
+    return next((reason for reason in reasons if wording_key(reason.text) == wording_key(content)), None)
 
 
 def tie(draft: Draft, turn: Face, source_id: str, relationship: str, target_id: str, lesson: Lesson) -> None:
@@ -145,7 +159,9 @@ def _candidates(draft: Draft, turn: Face, statement: "Statement") -> list["Candi
     return [
         Candidate(node.id, node.text, _was_just_said(node, turn))
         for node in standing.faces(ids)
-        if node.fields.get("source_turn_pair_id") != pair and not node.conflict and standing.is_current(node)
+        if node.fields.get("source_turn_pair_id") != pair
+        and not (node.conflict or is_fragment(node))
+        and standing.is_current(node)
     ]
 
 

@@ -1,7 +1,7 @@
 """add, edit, remove and link."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from abhi import times
 from abhi.errors import WaggleError
@@ -11,47 +11,45 @@ from abhi.model.kinds import EDGES, NODES, TURNS, Fields
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.workspace import Workspace
 
+FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
 _LABEL_CHARACTERS = 60
 
 
-def add(
-    workspace: Workspace,
-    content: str,
-    *,
-    node_type: str = "fact",
-    label: str = "",
-    tags: Iterable[str] = (),
-    project: str = "",
-    agent_id: str = "",
-    session_id: str = "",
-    metadata: Mapping[str, Any] | None = None,
-    evidence_records: Iterable[Mapping[str, Any]] = (),
-    source_prompt: str = "",
-    valid_from: str | None = None,
-    valid_to: str | None = None,
-    private: bool = False,
-) -> Node:
-    """Store a node, even if it repeats another. Without a label it takes the start of its content.
+class Details(TypedDict, total=False):
+    """What can be said of a new node beside its content."""
 
-    A private node never leaves this machine.
-    """
-    fields = clean(
-        content=content,
-        node_type=node_type,
-        label=label.strip() or label_for(content),
-        tags=tags,
-        project=project,
-        agent_id=agent_id,
-        session_id=session_id,
-        metadata=dict(metadata or {}),
-        evidence_records=[dict(evidence) for evidence in evidence_records],
-        source_prompt=source_prompt,
-        valid_from=valid_from,
-        valid_to=valid_to,
-        private=private,
-    )
+    node_type: str  # by default "fact"
+    label: str  # by default the start of the content
+    tags: Iterable[str]
+    project: str
+    agent_id: str
+    session_id: str
+    metadata: Mapping[str, Any] | None
+    evidence_records: Iterable[Mapping[str, Any]]
+    source_prompt: str
+    valid_from: str | None
+    valid_to: str | None
+    lifetime: str  # such as "7d"; after it the node is no longer recalled
+    pinned: bool  # it opens every context
+    private: bool  # it never leaves this machine
+
+
+def add(workspace: Workspace, content: str, **details: Unpack[Details]) -> Node:
+    """Store a node, even if it repeats another."""
+    fields = new_fields(content, **details)
     with editing(workspace, "add") as draft:
         return present(Node, create_node(draft, fields))
+
+
+def new_fields(content: str, **details: Unpack[Details]) -> Fields:
+    if unknown := details.keys() - Details.__annotations__.keys():
+        raise TypeError(f"a node has no {min(unknown)!r}")
+    given: Fields = {"node_type": "fact", **details, "content": content}
+    given["label"] = details.get("label", "").strip() or label_for(content)
+    given["metadata"] = dict(details.get("metadata") or {}) | ({"pinned": True} if given.pop("pinned", False) else {})
+    given["evidence_records"] = [dict(evidence) for evidence in details.get("evidence_records", ())]
+    given["valid_to"] = _end_of(given.pop("lifetime", ""), details.get("valid_to"))
+    return clean(**given)
 
 
 def create_node(draft: Draft, fields: Fields, id: str | None = None) -> Face:
@@ -85,7 +83,7 @@ def edit(
         project=project,
         metadata=None if metadata is None else dict(metadata),
         valid_from=valid_from,
-        valid_to=end_of(lifetime, valid_to),
+        valid_to=_end_of(lifetime, valid_to),
         private=private,
     )
     added, removed = _tags(add_tags), _tags(remove_tags)
@@ -95,9 +93,9 @@ def edit(
         face = lookup(draft.graph, node_id, NODES)
         old = face.row()
         changed["tags"] = [tag for tag in (old | changed)["tags"] + added if tag not in removed]
-        if pinned is not None:
-            kept = {key: value for key, value in (old | changed)["metadata"].items() if key != "pinned"}
-            changed["metadata"] = kept | ({"pinned": True} if pinned else {})
+        dropped = {"pinned": pinned is not None, FRAGMENT: content not in (None, old["content"])}
+        kept = {key: value for key, value in (old | changed)["metadata"].items() if not dropped.get(key)}
+        changed["metadata"] = kept | ({"pinned": True} if pinned else {})
         if content is not None and label is None and old["label"] == label_for(old["content"]):
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
@@ -159,7 +157,7 @@ def join(draft: Draft, source: Face, relationship: str, target: Face, fields: Fi
     return draft.create(EDGES, {"source_id": source.id, "target_id": target.id, "relationship": relationship} | fields)
 
 
-def end_of(lifetime: str, valid_to: str | None) -> str | None:
+def _end_of(lifetime: str, valid_to: str | None) -> str | None:
     """When a node ends, given either way."""
     if not lifetime:
         return valid_to

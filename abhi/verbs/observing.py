@@ -12,7 +12,7 @@ from abhi.model.kinds import NODES, Fields
 from abhi.recall.index import Scope
 from abhi.verbs import learning
 from abhi.verbs.draft import Draft, editing, lookup
-from abhi.verbs.nodes import clean, join, label_for
+from abhi.verbs.nodes import join, new_fields
 from abhi.verbs.remembering import keep
 from abhi.verbs.searching import Recall, listed
 from abhi.verbs.standing import Standing
@@ -104,9 +104,8 @@ def observe(
 
 
 def _fields(node: ReadyNode) -> Fields:
-    content = masked(node.content)
-    label = masked(node.label).strip() or label_for(content)
-    return clean(content=content, node_type=node.node_type, label=label, tags=map(masked, node.tags))
+    content, label, *tags = map(masked, (node.content, node.label, *node.tags))
+    return new_fields(content, node_type=node.node_type, label=label, tags=tags)
 
 
 def _store_ready(
@@ -127,7 +126,8 @@ def _store_ready(
 
     node = store(fields)
     if reason:
-        learning.tie(draft, turns[0], node.id, "depends_on", store(reason).id, lesson)
+        given = learning.same_reason(draft, node, reason["content"]) or store(reason)
+        learning.tie(draft, turns[0], node.id, "depends_on", given.id, lesson)
     if replaced_id and (replaced := lookup(draft.graph, replaced_id, NODES)).id != node.id:
         lesson.edges.append(join(draft, node, "updates", replaced, {}))
 

@@ -1,7 +1,7 @@
 """remember: storing a statement unless memory holds it already."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 from msgspec import Struct
 
@@ -13,8 +13,8 @@ from abhi.recall.index import Scope
 from abhi.recall.sameness import says_the_same
 from abhi.store.protocol import Store
 from abhi.verbs.draft import Draft, editing
-from abhi.verbs.nodes import clean, create_node, end_of, label_for
-from abhi.verbs.standing import Standing, title
+from abhi.verbs.nodes import Details, create_node, new_fields
+from abhi.verbs.standing import Standing, is_fragment, title
 from abhi.verbs.workspace import Workspace
 
 _NAMESAKES = 20
@@ -32,41 +32,9 @@ class Twin(Struct, frozen=True):
     similarity: float
 
 
-def remember(
-    workspace: Workspace,
-    content: str,
-    *,
-    node_type: str = "fact",
-    label: str = "",
-    tags: Iterable[str] = (),
-    project: str = "",
-    agent_id: str = "",
-    session_id: str = "",
-    source_prompt: str = "",
-    valid_from: str | None = None,
-    valid_to: str | None = None,
-    lifetime: str = "",
-    pinned: bool = False,
-    private: bool = False,
-) -> Remembered:
-    """Like `add`, but a current node that says the same is kept, and gains the tags and the pin.
-
-    A pinned node opens every context. After its `lifetime`, such as "7d", a node is no longer recalled.
-    """
-    fields = clean(
-        content=content,
-        node_type=node_type,
-        label=label.strip() or label_for(content),
-        tags=tags,
-        project=project,
-        agent_id=agent_id,
-        session_id=session_id,
-        metadata={"pinned": True} if pinned else {},
-        source_prompt=source_prompt,
-        valid_from=valid_from,
-        valid_to=end_of(lifetime, valid_to),
-        private=private,
-    )
+def remember(workspace: Workspace, content: str, **details: Unpack[Details]) -> Remembered:
+    """Like `add`, but a current node that says the same is kept, and gains the tags and the metadata."""
+    fields = new_fields(content, **details)
     measured = _measure(workspace, fields)
     with editing(workspace, "add") as draft:
         node, twin = keep(draft, fields, workspace.recalling.dedup_threshold, measured)
@@ -110,7 +78,7 @@ def _namesakes(store: Store, fields: Fields) -> list[Face]:
         for node in standing.faces(store.indexing.nodes_with([wording_term(fields["content"])], scope, _NAMESAKES))
         if all(node.row()[name] == new[name] for name in _MUST_AGREE)
         and title(fields) in ("", title(node.fields))
-        and not node.conflict
+        and not (node.conflict or is_fragment(node))
         and standing.is_current(node)
     ]
 

@@ -14,6 +14,7 @@ from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
 from abhi.store.listing import Tie, neighbours
 from abhi.store.protocol import Store
+from abhi.verbs.nodes import FRAGMENT
 from abhi.verbs.workspace import Workspace
 
 _TELLING = ("updates", "contradicts", "similar_to", "depends_on")
@@ -84,6 +85,10 @@ def title(fields: Fields) -> str:
     """What a node's label says that its content does not."""
     label = " ".join(fields.get("label", "").removesuffix("…").casefold().split())
     return "" if label in " ".join(fields.get("content", "").casefold().split()) else label
+
+
+def is_fragment(node: Face) -> bool:
+    return node.fields.get("metadata", {}).get(FRAGMENT) is True
 
 
 class Standing:
@@ -163,10 +168,10 @@ class Standing:
         return {id: other for id, other in others.items() if other.id != node.id and self.is_current(other)}
 
     def resolved(self, ids: Iterable[str], limit: int | None = None) -> list[Face]:
-        """The nodes to show for these: each after its successors and beside its opponents, and repeats once."""
+        """What to show: each after its successors or its claim, beside its opponents, and repeats once."""
         shown: dict[str, Face] = {}
         by_wording: dict[tuple[str, str], list[Face]] = defaultdict(list)
-        for node in self.faces(ids):
+        for node in (face for wanted in self.faces(ids) for face in (*self._claims(wanted), wanted)):
             if limit is not None and len(shown) >= limit:
                 break
             current = self.successors(node) or [node]
@@ -211,6 +216,10 @@ class Standing:
                 found[end].append(tie)
         self._ties |= found
 
+    def _claims(self, node: Face) -> list[Face]:
+        ties = self._at(node, "depends_on") if is_fragment(node) else []
+        return self.faces(tie.source_id for tie in ties if tie.target_id == node.id)
+
     def _replacing(self, node: Face) -> list[Face]:
         """What updates this node, or its twin from another machine, and has begun to hold."""
         ids = [
@@ -235,6 +244,6 @@ class Standing:
         """Whether a node adds nothing to one with the same wording."""
         if node.id == twin.id:
             return True
-        if node.conflict or self.disputes(node) or self.is_current(node) != self.is_current(twin):
+        if node.conflict or is_fragment(node) or self.disputes(node) or self.is_current(node) != self.is_current(twin):
             return False
         return title(node.fields) in ("", title(twin.fields)) or twin in self._linked_twins(node)

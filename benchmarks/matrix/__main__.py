@@ -23,8 +23,8 @@ GROUPS = {
         servers.hooks,
         servers.studio,
         commands.syncing,
-        servers.tools,
         commands.erasing,
+        servers.tools,
     )
 }
 

@@ -85,10 +85,6 @@ prune-retention --tenant-id local-default
 list-retention-runs --tenant-id local-default
 """
 
-ERASING = """
-purge {other} --yes
-gc
-"""
 
 
 def reading(bench: Bench) -> None:
@@ -109,8 +105,9 @@ def writing(bench: Bench) -> None:
 
 
 def erasing(bench: Bench) -> None:
-    for words in ERASING.strip().splitlines():
-        bench.command(words)
+    bench.samples["old"] = bench.answer("related {hub}")["nodes"][1]["id"]
+    bench.command("purge {old} --yes")
+    bench.command("gc")
 
 
 def transcript_line(session: str, role: str, text: str) -> str:
@@ -158,7 +155,7 @@ def _exchange(bench: Bench, note: str) -> None:
 
 
 def _edit(bench: Bench, share: str) -> None:
-    bench.run("doctor --fix" if bench.wants("doctor") else "search {word}")
+    bench.run("search {word}")  # so that the index has only this change to catch up with
     bench.run("switch --create editing")
     for words in ("restore {left}", "status", "diff --stat", "commit", "log -n 1 --patch", "search {question}"):
         bench.command(words, share)

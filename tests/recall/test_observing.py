@@ -110,3 +110,20 @@ def test_one_undo_takes_back_stored_turns_and_they_can_be_stored_again(laptop):
 def test_an_old_conversation_does_not_revise_newer_memory(laptop):
     memory.observe(laptop.workspace, "Let's use PostgreSQL", project="shop")
     assert memory.store_turns(laptop.workspace, talk("Let's switch to MySQL")).edges_created == 0
+
+
+def test_a_reason_that_says_nothing_alone_is_shown_only_with_its_own_claim(laptop):
+    workspace = laptop.workspace
+    said = "Let's use {} because it is already deployed."
+    cache, reason = memory.observe(workspace, said.format("Redis for the cache")).stored_nodes
+    assert memory.observe(workspace, said.format("Kafka for events")).created_count == 2
+    assert memory.observe(workspace, said.format("Kafka for events")).created_count == 0
+    found = [node.id for node in memory.search(workspace, "already deployed", depth=0).nodes]
+    assert found[found.index(reason.id) - 1] == cache.id
+
+    memory.remove(workspace, cache.id)
+    told = [line for line in memory.prime_context(workspace).text.splitlines() if line.endswith("] " + reason.content)]
+    assert told == []
+    assert "because: it is already deployed" in memory.prime_context(workspace).text
+    memory.edit(workspace, reason.id, content="Redis is already deployed.")
+    assert "] Redis is already deployed." in memory.prime_context(workspace).text

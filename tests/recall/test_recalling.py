@@ -211,3 +211,49 @@ def test_a_primed_result_fits_its_budget_and_cuts_a_pinned_text_before_dropping_
     result = laptop.json("context", "--budget", "300")
     assert result["nodes"][0]["id"] == pinned
     assert tokens(json.dumps(result, separators=(",", ":"), ensure_ascii=False)) <= 300
+
+
+def test_one_theme_is_one_topic_however_many_nodes_it_has(workspace):
+    with workspace.store.writing():
+        for number in range(120):
+            memory.add(workspace, f"invoice payment reminder n{number}")
+        for number in range(5):
+            memory.add(workspace, f"garden hose nozzle m{number}")
+    assert [topic.node_count for topic in memory.topics(workspace).clusters] == [120, 5]
+
+
+def test_a_path_is_a_shortest_one_whichever_way_its_edges_point(workspace):
+    ring = [memory.add(workspace, f"stop {number}").id for number in range(9)]
+    for number, id in enumerate(ring):
+        ends = (id, ring[number - 1])[:: 1 if number % 2 else -1]
+        memory.link(workspace, ends[0], "relates_to", ends[1])
+    for far, expected in ((0, [0]), (1, [0, 1]), (4, [0, 1, 2, 3, 4]), (6, [0, 8, 7, 6])):
+        route = memory.path(workspace, ring[0], ring[far])
+        assert [ring.index(node.id) for node in route.nodes] == expected
+        assert [edge.other_end(node.id) for edge, node in zip(route.edges, route.nodes, strict=False)] == [
+            ring[number] for number in expected[1:]
+        ]
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_a_tag_is_found_behind_many_newer_nodes_in_any_letter_case(workspace, is_indexed):
+    with workspace.store.writing():
+        tagged = [memory.add(workspace, "old", tags=[tag]).id for tag in ("OnCall Straße", "--")]
+        for number in range(30):
+            memory.add(workspace, f"oncall strasse {number}")
+    if is_indexed:
+        workspace.store.indexing.catch_up()
+    for tag, id in zip(("oncall STRASSE", "--"), tagged, strict=True):
+        assert [node.id for node in memory.aggregate(workspace, tags=[tag], limit=2).nodes] == [id]
+    assert memory.aggregate(workspace, tags=["absent"]).nodes == []
+
+
+def test_the_index_keeps_its_size_through_edits_and_deletions(workspace):
+    ids = [memory.add(workspace, f"rule {number}", project=f"p{number % 2}").id for number in range(5)]
+    indexing = workspace.store.indexing
+    indexing.catch_up()
+    memory.edit(workspace, ids[1], project="p0")
+    memory.remove(workspace, ids[3])
+    indexing.catch_up()
+    assert workspace.store.db.all("SELECT project, records FROM search_size") == [("p0", 4)]
+    assert memory.search(workspace, "rule").total_nodes_in_graph == 4

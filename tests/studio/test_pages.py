@@ -47,6 +47,7 @@ def test_a_secret_stops_a_page_unless_it_is_redacted_and_a_redaction_is_not_lost
     assert not Path("page.html").exists()
     laptop.run("export-html", "-o", "page.html", "--redact", r"ghp_\w+")
     assert "--redact" in laptop.run("export-html", "-o", "page.html", "--force", code=2).err
+    assert "--redact" in laptop.run("export-html", "-o", "page.html", "--force", "--redact", "other", code=2).err
     assert TOKEN not in Path("page.html").read_text(encoding="utf-8")
 
 

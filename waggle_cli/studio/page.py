@@ -18,7 +18,7 @@ _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 
 
-def render(page: "Page") -> bytes:
+def render(page: "Page") -> str:
     modules: dict[str, str] = {}
     _collect("page.js", modules)
     script = "const modules = {};\n" + "".join(modules.values())
@@ -35,7 +35,7 @@ def render(page: "Page") -> bytes:
 <script type="application/json" id="memory">{data}</script>
 <script type="module">{script}</script>
 </html>
-""".encode()
+"""
 
 
 def _collect(name: str, modules: dict[str, str]) -> None:

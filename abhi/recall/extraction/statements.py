@@ -20,7 +20,6 @@ _MAX_SENTENCES = 60  # a longer message is a pasted document, and only its ends 
 _DOCUMENT_ENDS = 3
 _MAX_COMMAS = 2  # tried as places to divide a sentence
 _SHORTEST = 8  # bytes of UTF-8, so that three Chinese characters count as much as two English words
-_LABEL_LENGTH = 60
 _CHOICES = ("decision", "preference")
 _MEMORIES = (*_CHOICES, "fact", "reason", "question", "note")
 _COMMA = re.compile(r", |[，、]| [-–—] |—| (?=it['’]?s )")  # the last stands in for a comma left out
@@ -31,17 +30,12 @@ class Statement(msgspec.Struct, frozen=True):
     """`content` is exactly characters `start` to `end` of the text that `source` names."""
 
     type: str
-    label: str
     content: str
     source: Source
     start: int
     end: int
-    confidence: float
     follows_correction: bool = False  # the sentence before was like "Scratch that."
-
-    @property
-    def role(self) -> Literal["user", "assistant"]:
-        return "user" if self.source == "user_message" else "assistant"
+    is_fragment: bool = False  # a reason such as "it is cheap", which says nothing away from its claim
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -192,21 +186,10 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
         before = clauses[place - 1] if place else None
         corrects = bool(before and len(before.span.text) < 30 and cues.CORRECTION.search(before.span.text))
         kind = clause.type if clause.type and place not in reasons else "fact"
-        confidence = round(_worth(clause.odds), 2)
-        statements.append(
-            Statement(kind, _label(span.text), span.text, source, span.start, span.end, confidence, corrects)
-        )
+        is_fragment = place in reasons and bool(cues.POINTER.match(span.text))
+        statements.append(Statement(kind, span.text, source, span.start, span.end, corrects, is_fragment))
     links = (Link(kept.index(claim), kept.index(reason)) for reason, claim in reasons.items())
     return Extraction(tuple(statements), tuple(links))
-
-
-def _label(content: str) -> str:
-    label = " ".join(content.split()).rstrip(".!。！।")
-    if len(label) <= _LABEL_LENGTH:
-        return label
-    cut = label[: _LABEL_LENGTH - 1]
-    last_space = cut.rfind(" ")
-    return (cut[:last_space] if last_space > _LABEL_LENGTH // 2 else cut) + "…"
 
 
 def _agrees(clauses: list[_Clause]) -> bool:

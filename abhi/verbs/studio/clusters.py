@@ -1,15 +1,13 @@
 """How a whole graph hangs together: every node's topic, and how many nodes are linked."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 from msgspec import Struct
 
-from abhi.store.atlas import atlas_of
+from abhi.recall.embedding import Embedder, HashEmbedder, Vectors, unit_rows
+from abhi.store.atlas import Atlas, atlas_of
 from abhi.verbs.workspace import Workspace
-
-if TYPE_CHECKING:
-    from abhi.recall.embedding import Embedder, Vectors
 
 _TOPICS = 40
 _ROWS_AT_ONCE = 4_000
@@ -37,42 +35,34 @@ def cluster(workspace: Workspace, project: str | None) -> Clustering:
     import numpy as np
 
     from abhi.verbs.catching_up import catch_up
-    from abhi.verbs.grouping import topics
+    from abhi.verbs.grouping import themes
     from abhi.verbs.standing import Where
 
-    found = topics(workspace, Where(project=project or ""), limit=_TOPICS).clusters
+    ready = catch_up(workspace)
+    found = themes(workspace, Where(project=project or ""), ready)[0][:_TOPICS]
     if not found:
         return Clustering({}, {})
-    # A reader cannot tell topics of one name apart, so they share a key.
-    first: dict[frozenset[str], str] = {}
-    keys = [first.setdefault(frozenset(topic.label.split(", ")), topic.nodes[0].id) for topic in found]
-    embedder = catch_up(workspace).embedder
-    centres = np.array([_rows(workspace, embedder, [node.id for node in topic.nodes]).sum(axis=0) for topic in found])
-    centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
+    keys, centres = [theme.members[0].id for theme in found], unit_rows(np.array([theme.centre for theme in found]))
     members: dict[str, str] = {}
-    for ids in _batches(list(atlas_of(workspace.store).types(project))):
-        cosines = _rows(workspace, embedder, ids) @ centres.T
-        nearest = zip(ids, cosines.argmax(axis=1).tolist(), cosines.max(axis=1).tolist(), strict=True)
-        members |= {id: keys[topic] for id, topic, cosine in nearest if cosine > 0}
-    return Clustering({key: topic.label for key, topic in zip(keys, found, strict=True)}, members)
+    with workspace.store.reading():
+        for ids, rows in _directions(atlas_of(workspace.store), project, ready.embedder):
+            closeness = rows @ centres.T
+            nearest = zip(ids, closeness.argmax(axis=1).tolist(), closeness.max(axis=1).tolist(), strict=True)
+            members.update((id, keys[topic]) for id, topic, best in nearest if best > 0)
+    return Clustering({key: theme.name for key, theme in zip(keys, found, strict=True)}, members)
 
 
-def _batches(ids: list[str]) -> Iterator[list[str]]:
-    return (ids[start : start + _ROWS_AT_ONCE] for start in range(0, len(ids), _ROWS_AT_ONCE))
+def _directions(atlas: Atlas, project: str | None, embedder: Embedder | None) -> Iterator[tuple[list[str], Vectors]]:
+    """Nodes in batches, each with the signs of its vector. Without a model, a row says which words the label has."""
+    import numpy as np
 
-
-def _rows(workspace: Workspace, embedder: "Embedder | None", ids: Sequence[str]) -> "Vectors":
-    """A vector for each node, or zeros. Without a model, it says only which words the label has."""
-    from abhi.recall.embedding import HashEmbedder
-    from abhi.snapshot.vectors import Model, unit_rows
-
-    atlas = atlas_of(workspace.store)
-    if embedder is None:
-        labels = {dot.id: dot.label for dot in atlas.dots(ids)}
-        return HashEmbedder().embed([labels.get(id, "") for id in ids])
-    model, keys = Model(embedder.model, embedder.dim), atlas.text_keys(ids)
-    stored = workspace.store.vectors.get(model, [keys.get(id, b"") for id in ids])
-    return unit_rows([vector or bytes(model.dim) for vector in stored], model.dim)
+    rows = atlas.sketches(project, embedder.model, embedder.dim) if embedder else atlas.labels(project)
+    while batch := dict(islice(rows, _ROWS_AT_ONCE)):
+        if embedder:
+            bits = np.frombuffer(b"".join(batch.values()), np.uint8).reshape(len(batch), -1)
+            yield list(batch), np.unpackbits(bits, axis=1)[:, -embedder.dim :] - np.float32(0.5)
+        else:
+            yield list(batch), HashEmbedder().embed(list(batch.values()))
 
 
 def census(workspace: Workspace, project: str | None) -> Census:
@@ -91,10 +81,12 @@ def count(ids: Collection[str], ends: Iterable[tuple[str, str]]) -> Census:
             id = leader[id]
         return id
 
-    inside = [(a, b) for a, b in ends if a in ids and b in ids]
-    for a, b in inside:
-        if a != b:
-            first, second = root(a), root(b)
-            leader[first] = second
+    edges = 0
+    for a, b in ends:
+        if a in ids and b in ids:
+            edges += 1
+            if a != b:
+                first, second = root(a), root(b)
+                leader[first] = second
     clusters = sum(id == above for id, above in leader.items())
-    return Census(len(ids), len(inside), len(leader), len(ids) - len(leader), clusters)
+    return Census(len(ids), edges, len(leader), len(ids) - len(leader), clusters)

@@ -47,7 +47,9 @@ def compare_sources(workspace: Workspace, old: Ref, new: Ref, *, from_nothing: b
     """None is the working graph, on either side. A first commit is compared `from_nothing`, in place of `old`."""
     with opened(workspace) as sources:
         before = Snapshot() if from_nothing else sources.open(old).snapshot()
-        return _compare(workspace, diffs.diff(before, sources.open(new).snapshot()))
+        with workspace.store.reading():
+            index = workspace.store.graph if new is None else None
+            return _compare(workspace, diffs.diff(before, sources.open(new).snapshot(), index))
 
 
 def _compare(workspace: Workspace, found: Diff) -> Comparison:

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from abhi import canonical
-from abhi.history import commits
-from abhi.model.face import Face, faces
+from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
+from abhi.recall.cues import citing_term
+from abhi.recall.index import Scope
 from abhi.store.atlas import Dot, Talk, atlas_of
+from abhi.store.engine import NO_LIMIT
 from abhi.verbs.workspace import Workspace
 
 _TURNS_AT_ONCE = 100
 _LEAD_IN = 10
+_INDEX_SECONDS = 0.5  # only the index knows the few nodes that cite a conversation other than their own
 
 
 class Said(Struct, frozen=True):
@@ -42,16 +44,15 @@ def conversation(
 ) -> Stretch:
     """Some turns in order: from the one at `start`, or from a little before the turn whose index is `around`."""
     store = workspace.store
+    store.indexing.catch_up(_INDEX_SECONDS, ["node"])
     with store.reading():
         order = atlas_of(store).turn_order(project, session_id)
         if around is not None:
             start = max(0, sum(index < around for index in order.values()) - _LEAD_IN)
         ids = list(order)[start : start + _TURNS_AT_ONCE]
         turns = store.graph.faces(TURNS, ids)
-        # A node that was said again cites conversations other than its own, so its session_id does not find it.
-        naming = b'"session_id":' + canonical.encode(session_id) if session_id else b'"source_turn_pair_id"'
-        lines = commits.working(store).lines_with(NODES, [naming])
-        nodes = [face for line in lines for face in faces(NODES, line) if face.kind == NODES]
+        citing = store.indexing.nodes_with([citing_term(session_id)], Scope(projects=(project,)), NO_LIMIT)
+        nodes = store.graph.faces(NODES, [*atlas_of(store).said_in(project, session_id), *citing]).values()
     return Stretch(
         with_nodes([turns[id] for id in ids], nodes),
         earlier=max(0, start - _TURNS_AT_ONCE) if start else None,

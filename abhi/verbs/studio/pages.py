@@ -11,26 +11,23 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.file.source import Source
-from abhi.history import commits
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary, View
 from abhi.store.atlas import Line
-from abhi.verbs import copies, scoping, secrets
+from abhi.verbs import copies, plain_exports, scoping, secrets
 from abhi.verbs.export import Export
 from abhi.verbs.listing import visible
-from abhi.verbs.local import shareable
 from abhi.verbs.sharing import share
 from abhi.verbs.studio.clusters import Census, count
 from abhi.verbs.studio.conversations import Said, dot_of, with_nodes
 from abhi.verbs.studio.scenes import MOST_DRAWN, Scene, drawn
 from abhi.verbs.workspace import Workspace
 
-_OPENING, _CLOSING = b"<!doctype html><!-- waggle page ", b" -->\n"
+_OPENING, _CLOSING = "<!doctype html><!-- waggle page ", " -->\n"
 _SHOWN = ("id", "label", "content", "node_type", "tags", "project", "session_id", "valid_from", "valid_to")
 _SHOWN_TOO = ("created_at", "updated_at", "evidence_records", "source_turn_pair_id")
 
@@ -74,17 +71,19 @@ class _Header(Struct, frozen=True):
     redacted: bool
 
 
-def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page], bytes]) -> PageWritten:
+def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page], str]) -> PageWritten:
     """`render` gives the HTML that follows the doctype."""
     path = _path(export.to) if isinstance(export.to, str | os.PathLike) else None
-    existing = _header_of(path) if path else None
-    if existing and existing.redacted and not export.redact:
-        raise WaggleError(f"{path} was written with --redact", "give --redact again, or remove the page first")
-    store = workspace.store
-    with store.reading():
-        snapshot = shareable(store, commits.working(store))
-    source = Source(name="the working graph", format="working", snapshot=lambda: snapshot)
-    options = _as_file_export(export, new=existing is None)
+    store, existing = workspace.store, _header_of(path) if path else None
+    # Only the machine that wrote a page knows its patterns. Any other can tell that there were some.
+    if (
+        path
+        and existing
+        and existing.redacted
+        and (not export.redact or copies.lacks_a_pattern(store, path, export.redact))
+    ):
+        raise WaggleError(f"{path} was written with --redact", "give each --redact again, or remove the page first")
+    source, options = plain_exports.shareable_source(workspace), _as_file_export(export, new=existing is None)
     replaced = Source(name=str(path), format="abhi", snapshot=Snapshot, view=existing.view) if existing else None
     view = replace(scoping.chosen_view(options, source, replaced), embeddings=False)
     shared = share(workspace, source, view, redact=export.redact, folder=path.parent if path else None, sift=True)
@@ -95,16 +94,9 @@ def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page
         scoping.check_empty_output(options, source, replaced)
     if path and not (existing or export.everything):
         scoping.check_git_work_tree(path, Summary(projects=dict.fromkeys(written.projects, 1)), [])
-    header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact)))).encode()
-    html = _OPENING + header + _CLOSING + render(page)
-    if path is None:
-        assert not isinstance(export.to, str | os.PathLike)
-        export.to.write(html)
-        return written
-    with replacing(path) as stream:
-        stream.write(html)
-    copies.note(store, path)
-    return replace(written, output_path=str(path))
+    header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact))))
+    pieces = [_OPENING, header, _CLOSING, render(page)]
+    return replace(written, output_path=plain_exports.write(workspace, options, path, pieces))
 
 
 def _path(name: str | os.PathLike[str]) -> Path:
@@ -123,7 +115,7 @@ def _header_of(path: Path) -> _Header | None:
             return None
         if path.is_file():
             with path.open("rb") as stream:
-                first = stream.readline(65_536)
+                first = stream.readline(65_536).decode(errors="replace")
             if first.startswith(_OPENING):
                 return msgspec.json.decode(unquote_to_bytes(first.removeprefix(_OPENING).split()[0]), type=_Header)
     except OSError as error:

@@ -4,7 +4,7 @@ from abhi.recall.extraction import Candidate, Revision, Statement, extract, find
 
 
 def revisions(content, *memories, kind="fact"):
-    statement = Statement(kind, content, content, "user_message", 0, len(content), 1.0)
+    statement = Statement(kind, content, "user_message", 0, len(content))
     candidates = [Candidate(memory, memory) for memory in memories]
     return [revision.relationship for revision in find_revisions(statement, candidates)]
 

@@ -17,7 +17,6 @@ def test_a_decision_is_linked_to_the_reason_in_the_next_sentence():
     assert found(*turn) == [("decision", "Let's use PostgreSQL."), ("fact", "MySQL replication has been painful.")]
     result = extract(*turn)
     assert result.links == (Link(0, 1, "depends_on"),)
-    assert (result.statements[0].label, result.statements[0].role) == ("Let's use PostgreSQL", "user")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +105,7 @@ def test_only_the_ends_of_a_pasted_document_are_read():
 def test_a_yes_keeps_the_proposal_that_it_answers():
     previous = "I looked at the load. I suggest using Redis for the job queue."
     (statement,) = extract("yes, do that", "Done.", previous).statements
-    assert (statement.type, statement.role, statement.source) == ("decision", "assistant", "previous_response")
+    assert (statement.type, statement.source) == ("decision", "previous_response")
     assert previous[statement.start : statement.end] == "I suggest using Redis for the job queue."
 
 
@@ -137,7 +136,6 @@ def test_any_text_gives_exact_spans_and_sound_links(message):
     result = extract(message, message, message)
     for statement in result.statements:
         assert statement.content == message[statement.start : statement.end]
-        assert 0 < len(statement.label) <= 60
         assert find_revisions(statement, [Candidate("itself", statement.content)]) == []
     for link in result.links:
         assert link.source != link.target

@@ -1,0 +1,61 @@
+"""canonicalize: folding nodes that say the same into one."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from abhi.errors import WaggleError
+from abhi.model.face import Face
+from abhi.model.graph import Node, present
+from abhi.model.kinds import NODES, Fields
+from abhi.verbs.draft import editing, lookup
+from abhi.verbs.nodes import join
+from abhi.verbs.workspace import Workspace
+
+
+class Canonicalized(Struct, frozen=True):
+    canonical_node: Node
+    merged_node_ids: list[str]
+    edges_repointed: int
+    aliases_added: list[str]
+
+
+def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str]) -> Canonicalized:
+    """Fold nodes into one. It gains their edges, tags, metadata and evidence, and their texts as aliases."""
+    with editing(workspace, "canonicalize") as draft:
+        kept = lookup(draft.graph, canonical_id, NODES)
+        named = (lookup(draft.graph, id, NODES) for id in node_ids)
+        folded = {node.id: node for node in named if node.id != kept.id}
+        _check_foldable(kept, list(folded.values()))
+        repointed = 0
+        for edge in draft.graph.edges_at(folded):
+            ends = [kept.id if end in folded else end for end in edge.ends]
+            nodes, row = draft.graph.faces(NODES, ends), edge.row()
+            if len(nodes) == 2:
+                carried: Fields = {name: row[name] for name in ("weight", "metadata") if name in edge.fields}
+                join(draft, nodes[ends[0]], row["relationship"], nodes[ends[1]], carried)
+                repointed += 1
+        old, rows = kept.row(), [node.row() for node in folded.values()]
+        names = {name for row in rows for name in (row["label"], row["content"], *row["aliases"])}
+        aliases = sorted(names - {"", old["label"], old["content"], *old["aliases"]})
+        gained = {name: [item for row in (old, *rows) for item in row[name]] for name in ("tags", "evidence_records")}
+        metadata = {key: value for row in rows for key, value in row["metadata"].items() if "superseded" not in key}
+        kept = draft.update(
+            kept, gained | {"aliases": old["aliases"] + aliases, "metadata": metadata | old["metadata"]}
+        )
+        for node in folded.values():
+            draft.delete(node)
+    return Canonicalized(present(Node, kept), list(folded), repointed, aliases)
+
+
+def _check_foldable(kept: Face, folded: list[Face]) -> None:
+    """Folding must not carry text into a file that would not have held it."""
+    if not folded:
+        raise WaggleError("there is nothing to fold in", "name at least one other node")
+    for node in (kept, *folded):
+        if node.conflict:
+            raise WaggleError(f"the node {node.id} is in a conflict", "settle it with `waggle resolve`")
+        if node.fields.get("project") != kept.fields.get("project"):
+            raise WaggleError(f"the node {node.id} is of another project", "move it with `waggle edit --project`")
+        if node.fields.get("private") and not kept.fields.get("private"):
+            raise WaggleError(f"the node {node.id} is private", "keep that one, or use `waggle edit --no-private`")
