@@ -7,6 +7,8 @@ from machines import REFERENCE
 from abhi import memory
 from abhi.recall.excerpts import tokens
 from abhi.store import search_upkeep
+from abhi.verbs.grouping import topics
+from abhi.verbs.walking import path
 
 
 @pytest.fixture
@@ -219,7 +221,7 @@ def test_one_theme_is_one_topic_however_many_nodes_it_has(workspace):
             memory.add(workspace, f"invoice payment reminder n{number}")
         for number in range(5):
             memory.add(workspace, f"garden hose nozzle m{number}")
-    assert [topic.node_count for topic in memory.topics(workspace).clusters] == [120, 5]
+    assert [topic.node_count for topic in topics(workspace).clusters] == [120, 5]
 
 
 def test_a_path_is_a_shortest_one_whichever_way_its_edges_point(workspace):
@@ -228,7 +230,7 @@ def test_a_path_is_a_shortest_one_whichever_way_its_edges_point(workspace):
         ends = (id, ring[number - 1])[:: 1 if number % 2 else -1]
         memory.link(workspace, ends[0], "relates_to", ends[1])
     for far, expected in ((0, [0]), (1, [0, 1]), (4, [0, 1, 2, 3, 4]), (6, [0, 8, 7, 6])):
-        route = memory.path(workspace, ring[0], ring[far])
+        route = path(workspace, ring[0], ring[far])
         assert [ring.index(node.id) for node in route.nodes] == expected
         assert [edge.other_end(node.id) for edge, node in zip(route.edges, route.nodes, strict=False)] == [
             ring[number] for number in expected[1:]
