@@ -85,7 +85,7 @@ def _command_help(group: click.Group, parent: click.Context, name: str) -> Itera
 def mcp_reference() -> Iterator[str]:
     yield "# MCP tools\n"
     yield "The server lists the core tools. `WAGGLE_TOOLS=all` lists the others too, and every name is always callable."
-    yield "Arguments in bold are required.\n"
+    yield "Arguments in bold are required. A failure is `{error, hint, error_code}`, marked as an error.\n"
     for title, core in (("Core tools", True), ("Other tools", False)):
         yield f"## {title}\n\n| tool | arguments | what it does |\n|---|---|---|"
         for name, tool in sorted(TOOLS.items()):

@@ -13,6 +13,7 @@ from abhi import memory
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import Kind
 from abhi.verbs.export import Destination
+from abhi.verbs.nodes import Details
 from abhi.verbs.sources import Ref
 
 SECTIONS = {
@@ -43,15 +44,18 @@ def python_reference() -> Iterator[str]:
     yield from (f"{name} = {_choices(alias, reached)}" for alias, name in _ALIASES.items())
     yield "```\n"
     yield "## Workspace\n"
+    yield f"{inspect.getdoc(memory.Workspace)} Close it with `with` or `close()`.\n"
     yield from _function("Workspace", memory.Workspace.__init__, reached)
-    yield f"{inspect.getdoc(memory.Workspace)}\n"
     for title, names in SECTIONS.items():
         yield f"## {title}\n"
         for name in names.split():
             yield f"### {name}\n"
             yield from _function(name, getattr(memory, name), reached)
     arguments = [getattr(memory, name) for name in ARGUMENTS.split()]
-    yield "## Arguments\n"
+    yield f"## Arguments\n\n### Details\n\n{inspect.getdoc(Details)} Each is a keyword argument.\n\n```text"
+    for name, hint in get_type_hints(Details).items():
+        yield f"{name}: {_spelled(hint, reached)}{_comments(Details).get(name, '')}"
+    yield "```\n"
     for struct in arguments:
         yield from _struct(struct, reached, with_defaults=True)
     yield "## Results\n"
@@ -67,6 +71,10 @@ def _function(name: str, function: Callable[..., Any], reached: list[type]) -> I
     hints, parts = get_type_hints(function), []
     for parameter in inspect.signature(function).parameters.values():
         if parameter.name in ("self", *UNLISTED):
+            continue
+        if parameter.kind is parameter.VAR_KEYWORD:
+            (keywords,) = get_args(hints[parameter.name])
+            parts.append(f"**{parameter.name}: {keywords.__name__}")
             continue
         if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
             parts.append("*")
@@ -85,7 +93,7 @@ def _struct(struct: type, reached: list[type], *, with_defaults: bool) -> Iterat
     yield f"### {struct.__name__}\n"
     if struct.__doc__:
         yield f"{_public_sentences(inspect.getdoc(struct))}\n"
-    comments = dict(re.findall(r"^    (\w+): .*?(  # .*)$", inspect.getsource(struct), re.MULTILINE))
+    comments = _comments(struct)
     yield "```text"
     for field in msgspec.structs.fields(struct):
         if UNLISTED.isdisjoint([field.name, f"{struct.__name__}.{field.name}"]):
@@ -96,6 +104,10 @@ def _struct(struct: type, reached: list[type], *, with_defaults: bool) -> Iterat
         if isinstance(member, property) and not with_defaults:
             yield f"{name}: {_spelled(get_type_hints(member.fget)['return'], reached)}"
     yield "```\n"
+
+
+def _comments(definition: type) -> dict[str, str]:
+    return dict(re.findall(r"^    (\w+): .*?(  # .*)$", inspect.getsource(definition), re.MULTILINE))
 
 
 def _public_sentences(docstring: str) -> str:

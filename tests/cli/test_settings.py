@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from machines import FIXTURES
 
 from abhi.errors import WaggleError
 from waggle_cli import config
@@ -34,6 +35,11 @@ def test_a_relative_path_in_the_file_does_not_follow_the_working_folder(settings
     found = settings('db_path = "work.db"\nkeys_dir = "~/keys"\nexport_dir = ""')
     assert Path(found.db_path) == scratch_home / ".waggle" / "work.db"
     assert (found.keys_dir, found.export_dir) == ("~/keys", "")
+
+
+def test_an_imported_transcript_goes_in_the_configured_project_as_with_a_hook(laptop):
+    laptop.run("import", FIXTURES / "imports" / "claude-code.jsonl", WAGGLE_PROJECT="chosen")
+    assert laptop.json("show")["projects"] == ["chosen"]
 
 
 @pytest.mark.parametrize(

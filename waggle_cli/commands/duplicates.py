@@ -1,6 +1,7 @@
 import click
 
-from abhi.verbs.grouping import canonicalize, duplicates
+from abhi.verbs.folding import canonicalize
+from abhi.verbs.grouping import duplicates
 from abhi.verbs.standing import Where
 from waggle_cli import recall_options
 from waggle_cli.options import Call, limiting, verb

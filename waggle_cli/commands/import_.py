@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -47,7 +48,7 @@ def command(
                 call.workspace,
                 paths,
                 project=project,
-                project_of=import_sources.project_of,
+                project_of=partial(import_sources.project_of, call.settings),
                 dry_run=dry_run,
                 strategy=strategy,
                 progress=progress,

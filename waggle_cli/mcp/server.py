@@ -158,7 +158,8 @@ def _call(session: Session, name: str, arguments: dict[str, Any]) -> types.CallT
         return result({"error": str(error), "hint": error.hint, "error_code": code}, is_error=True)
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", name)
-        return result({"error": f"unexpected {type(error).__name__}: {error}", "error_code": "internal"}, is_error=True)
+        cause, hint = f"unexpected {type(error).__name__}: {error}", "this is a bug; the server's log shows where"
+        return result({"error": cause, "hint": hint, "error_code": "internal"}, is_error=True)
 
 
 def result(payload: Any, *, is_error: bool) -> types.CallToolResult:

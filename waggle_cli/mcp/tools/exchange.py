@@ -1,5 +1,7 @@
 """Memory from and for other programs. Each verb loads when its tool is called, to keep the server's start quick."""
 
+from functools import partial
+
 from msgspec import to_builtins
 
 from waggle_cli import exchange_payloads
@@ -14,7 +16,8 @@ def import_memory(session: Session, path: str, project: str = "", dry_run: bool 
     from waggle_cli.import_sources import project_of
 
     project = session.settings.project_for(project)
-    done = import_paths(session.workspace, [path], project=project, project_of=project_of, dry_run=dry_run)
+    of_transcript = partial(project_of, session.settings)
+    done = import_paths(session.workspace, [path], project=project, project_of=of_transcript, dry_run=dry_run)
     return exchange_payloads.imported(done)
 
 

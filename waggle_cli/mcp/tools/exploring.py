@@ -5,10 +5,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from abhi.errors import WaggleError
-from abhi.verbs import chronology, edge_quality, grouping, reading, walking
+from abhi.verbs import chronology, edge_quality, folding, grouping, reading, walking
 from abhi.verbs.chronology import RecentChanges, Timeline
 from abhi.verbs.edge_quality import EdgeReport
-from abhi.verbs.grouping import Canonicalized, Duplicates, Topics
+from abhi.verbs.folding import Canonicalized
+from abhi.verbs.grouping import Duplicates, Topics
 from abhi.verbs.searching import Recall
 from abhi.verbs.walking import NodeHistory, Route, Tree
 from waggle_cli.mcp.registry import Depth, Limit, Session, tool
@@ -95,7 +96,7 @@ def canonicalize_node(
     session_id: str = "",
 ) -> Canonicalized:
     """Fold nodes into canonical_id, which gains their edges, tags and evidence, and their texts as aliases."""
-    return grouping.canonicalize(session.workspace, canonical_id, node_ids)
+    return folding.canonicalize(session.workspace, canonical_id, node_ids)
 
 
 @tool("reads", core=False)
