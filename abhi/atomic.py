@@ -1,13 +1,19 @@
 """Writing a file so that its path holds the whole old content or the whole new content, never a part."""
 
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
 from abhi.errors import WaggleError
+
+_PREFIX, _SUFFIX = ".waggle-", ".tmp"
+_ABANDONED_SECONDS = 3600
 
 
 @contextmanager
@@ -17,22 +23,37 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     new_folders = [folder for folder in target.parents if not os.path.lexists(folder)]
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".waggle-", suffix=".tmp")
-        try:
-            with open(name, "wb", opener=lambda *_: descriptor) as stream:  # so that `stream.name` is its path
+        with _draft_in(target.parent) as draft:
+            with open(draft, "wb", opener=partial(os.open, mode=0o600)) as stream:
                 yield stream
                 stream.flush()
-                os.fsync(descriptor)
-            Path(name).replace(target)
-        except BaseException:
-            Path(name).unlink(missing_ok=True)
-            with suppress(OSError):  # another process may be using them by now
-                for folder in new_folders:
-                    folder.rmdir()
-            raise
+                os.fsync(stream.fileno())
+            Path(draft).replace(target)
         _sync_folder(target.parent)
     except OSError as error:
         raise WaggleError(f"cannot write {path}: {error.strerror}", "check the folder and its free space") from error
+    finally:
+        with suppress(OSError):  # they are not empty if the file, or another process's, is there by now
+            for folder in new_folders:
+                folder.rmdir()
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[str]:
+    """A path in a new folder that git ignores, so that what a killed process leaves there is never committed."""
+    _sweep(folder, minute=time.monotonic() // 60)
+    with tempfile.TemporaryDirectory(_SUFFIX, _PREFIX, folder, ignore_cleanup_errors=True) as scratch:
+        Path(scratch, ".gitignore").write_bytes(b"*\n")
+        yield str(Path(scratch, "draft"))
+
+
+@lru_cache(256)
+def _sweep(folder: Path, *, minute: float) -> None:
+    """Remove what killed processes left. Once a `minute` is enough, and a vault writes many files to one folder."""
+    for scratch in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
+        with suppress(OSError):
+            if all(time.time() - one.stat().st_mtime > _ABANDONED_SECONDS for one in (scratch, *scratch.iterdir())):
+                shutil.rmtree(scratch)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -17,17 +17,31 @@ _FLAGS = {"project": "--project", "session_id": "--session-id", "since": "--sinc
 
 _protecting = partial(click.option, callback=key_options.refuse_empty)
 
-choosing = together(
-    _protecting("--project", help="Only this project."),
+
+def _one_project(context: click.Context, parameter: click.Parameter, value: str | None) -> Any:
+    if value == "*":  # other commands take it for every project, and here it would match none
+        raise click.BadParameter("name one project, or leave it out")
+    return key_options.refuse_empty(context, parameter, value)
+
+
+narrowing = together(
+    click.option("--project", callback=_one_project, help="Only this project."),
     _protecting("--agent-id", help="Only this agent's records."),
     _protecting("--session-id", help="Only this conversation."),
     _protecting("--since-date", "since", metavar="DATE", help="Only records changed since then (UTC)."),
+    click.option("--transcripts/--no-transcripts", default=None, help="Whether conversation turns go in."),
+)
+with_vectors = click.option(
+    "--include-embeddings/--no-include-embeddings", "embeddings", default=None, help="Whether vectors go in."
+)
+choosing = together(
+    narrowing,
     click.option(
         "--scope",
         type=click.Choice(["all", *_NEEDS], case_sensitive=False),
         help="`all` writes every project, even in a git work tree or over a narrower file.",
     ),
-    click.option("--transcripts/--no-transcripts", default=None, help="Whether conversation turns go in."),
+    click.option("--decrypt", is_flag=True, help="Write plaintext, even where the output would be encrypted."),
     click.option("--force", is_flag=True, help="Write it even with secrets in it, and allow those from now on."),
 )
 redacting = _protecting(
@@ -44,15 +58,12 @@ def _exporting(formats: dict[str, str]) -> Callable[[F], F]:
             "--format", type=click.Choice(list(formats), case_sensitive=False), help=f"{', '.join(formats.values())}."
         ),
         choosing,
-        click.option(
-            "--include-embeddings/--no-include-embeddings", "embeddings", default=None, help="Whether vectors do."
-        ),
+        with_vectors,
         redacting,
         click.option("--encrypt", is_flag=True, help="Encrypt to a passphrase."),
         _protecting(
             "--recipient", "recipients", metavar="KEY", multiple=True, help="Encrypt to a public key, or a key's name."
         ),
-        click.option("--decrypt", is_flag=True, help="Write plaintext, even from or over an encrypted file."),
         unlocking,
         click.option("--sign", is_flag=True, help="Sign with this machine's identity."),
         _protecting("--sign-as", metavar="NAME", help="Sign with this identity."),

@@ -21,11 +21,16 @@ def from_variable(name: str) -> str:
 
 def from_file(name: str) -> str:
     try:
-        text = Path(name).expanduser().read_text(encoding="utf-8-sig").rstrip("\n")
+        text = Path(name).expanduser().read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise WaggleError(
             f"cannot read the passphrase file {name}: {getattr(error, 'strerror', 'it is not UTF-8')}"
         ) from None
-    if not text.strip():
+    if not (first := next((line for line in text.split("\n") if line.strip()), "")):
         raise WaggleError(f"the passphrase file {name} is empty")
-    return text
+    if first != text.strip():  # nobody could tell, at a prompt, what to type
+        raise WaggleError(
+            f"the passphrase file {name} has several lines, or spaces around its passphrase",
+            "leave only the passphrase",
+        )
+    return first

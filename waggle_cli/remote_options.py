@@ -6,18 +6,13 @@ import click
 
 from abhi.snapshot.summary import View
 from abhi.verbs.syncing import Synced
+from waggle_cli.export_options import narrowing, with_vectors
 from waggle_cli.options import Call, together, unlocking
 from waggle_cli.render import remotes
 
 locating = together(
-    click.option("--project", default="", help="Send only this project."),
-    click.option("--agent-id", default="", help="Send only this agent's records."),
-    click.option("--session-id", default="", help="Send only this conversation."),
-    click.option("--since-date", "since", default="", metavar="DATE", help="Send only records changed since (UTC)."),
-    click.option("--transcripts/--no-transcripts", default=True, help="Whether conversation turns are sent."),
-    click.option(
-        "--include-embeddings/--no-include-embeddings", "embeddings", default=True, help="Whether vectors are."
-    ),
+    narrowing,
+    with_vectors,
     click.option("--endpoint", default="", metavar="URL", help="The address of a service that is like S3."),
     unlocking,
 )
@@ -26,12 +21,13 @@ sending = together(
     click.option("-m", "--message", default="", help="For the commit. It stays on this machine."),
     click.option("--this-branch", is_flag=True, help="Send this branch, though the remote follows another."),
     click.option("--force", is_flag=True, help="Send secrets too, and allow those from now on."),
+    click.option("--withdraw", is_flag=True, help="Delete there, and on other machines, what is now private here."),
     unlocking,  # needless once a machine has joined, and harmless in a script that passes it everywhere
 )
 
 
 def place_and_view(endpoint: str, **view: Any) -> dict[str, Any]:
-    return {"endpoint": endpoint, "view": View(**view)}
+    return {"endpoint": endpoint, "view": View(**{name: value for name, value in view.items() if value is not None})}
 
 
 def report(call: Call, synced: Synced) -> None:

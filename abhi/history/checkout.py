@@ -52,32 +52,24 @@ def still_private(store: Store, found: Changes, author: str) -> Changes:
     return edits
 
 
+def left_private(store: Store, kind: Kind) -> set[str]:
+    """The records that were private when a reset took them out of the working graph."""
+    return {unquote(name) for name in store.settings.under(f"{_LEFT_PRIVATE}{kind}/")}
+
+
 def _last_seen_private(store: Store, kind: Kind, found: dict[str, Change]) -> set[str]:
-    """A tombstone keeps no mark. So what leaves while private is noted, and the journal knows what was deleted."""
-    prefix = f"{_LEFT_PRIVATE}{kind}/"
-    noted = {unquote(name) for name in store.settings.under(prefix)}
-    away = {id for id, change in found.items() if not faces(kind, change.old)}
-    private = {id for id, change in found.items() if _is_private(kind, change.old)} | (noted & away)
-    private |= _deleted_while_private(store, kind, {id for id in away - private if found[id].old})
-    for id in (private | noted) & found.keys():
+    """A tombstone keeps the mark, but a reset can take that away too. So what leaves while private is noted."""
+    noted = left_private(store, kind) & found.keys()
+    private = {id for id, (old, _) in found.items() if has_mark(old) or (id in noted and not faces(kind, old))}
+    for id in private | noted:
         stays_away = id in private and not faces(kind, found[id].new)
-        store.settings.set(prefix + quote(id), "1" if stays_away else None)
+        store.settings.set(f"{_LEFT_PRIVATE}{kind}/{quote(id)}", "1" if stays_away else None)
     return private
 
 
-def _deleted_while_private(store: Store, kind: Kind, ids: set[str]) -> set[str]:
-    last: dict[str, bool] = {}
-    for operation in store.journal.newest_first():
-        if len(last) == len(ids):
-            break
-        for of, id, line in store.journal.old_lines(operation.seq):
-            if of == kind and id in ids and faces(kind, line):
-                last.setdefault(id, _is_private(kind, line))
-    return {id for id, is_private in last.items() if is_private}
-
-
-def _is_private(kind: Kind, line: bytes | None) -> bool:
-    return any(face.fields.get("private") for face in faces(kind, line))
+def has_mark(line: bytes | None) -> bool:
+    """Whether a record is private. Unlike its faces, this also tells of a deleted one."""
+    return line is not None and any(fields.get("private") for fields in lines.parts(line).all_fields)
 
 
 def _marked_private(record: Record, author: str) -> Record:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Set
 
+from msgspec.structs import replace
+
 from abhi import canonical
 from abhi.model import line as lines
 from abhi.model import sides, stand_in
 from abhi.model.kinds import MEMORY_KINDS, Kind
-from abhi.model.record import Cell, bury, new_stamp, succeed
+from abhi.model.record import bury, new_stamp, succeed, union
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store
 
@@ -40,30 +42,32 @@ def kept_out(store: Store, found: Changes, author: str) -> Changes:
             result[kind] = {id: change for id, change in by_id.items() if change.old or _unspelled(id) not in purged}
         cleaned = store.settings.under(f"{CLEANED}{kind}/") if by_id else {}
         if ids := result[kind].keys() & cleaned.keys():
-            again = {id: _cleaned(kind, result[kind][id], set(cleaned[id].split()), author) for id in ids}
+            again = {id: _cleaned(kind, result[kind][id], set(cleaned[id].split())) for id in ids}
             result[kind] = result[kind] | again
     return result
 
 
-def _cleaned(kind: Kind, change: Change, purged: Set[str], author: str) -> Change:
-    """A restore, or an edit that was made elsewhere before the purge, carries old values. Ours take their place."""
+def _cleaned(kind: Kind, change: Change, purged: Set[str]) -> Change:
+    """A restore, or an edit that was made elsewhere before the purge, carries old values. Ours take their place.
+
+    Each version is replaced on its own, so a conflict keeps its sides and their authors.
+    """
     if change.new is None:
         return change
-    arriving = lines.decode(change.new)
-    before = sides.read(kind, lines.decode(change.old)).sides if change.old else []
-    present = before[0].cells if before else {}
-
-    def is_clean(cell: Cell) -> bool:
-        """A value that the record shows already is not arriving."""
-        return _fingerprint(arriving.id, cell.value) not in purged or cell in present.values()
-
-    shown = sides.read(kind, arriving).sides
-    # One version cannot hold an open conflict, and resolving it would drop somebody's side.
-    if len(shown) != 1 or all(is_clean(cell) for version in arriving.live for _, cell in version.cells):
-        return change
-    cells = {name: cell for name, cell in shown[0].cells.items() if is_clean(cell)}
-    cells |= {name: present[name] for name in shown[0].cells.keys() - cells.keys() if name in present}
-    return Change(change.old, lines.encode(succeed(arriving, new_stamp(author), cells)))
+    arriving, before = lines.decode(change.new), lines.decode(change.old) if change.old else None
+    shown = sides.read(kind, before).sides if before else []
+    present, held = shown[0].cells if shown else {}, {cell for side in shown for cell in side.cells.values()}
+    result = arriving
+    for version in arriving.live:
+        returning = {
+            name for name, cell in version.cells if cell not in held and _fingerprint(arriving.id, cell.value) in purged
+        }
+        if returning:
+            cells = {name: cell for name, cell in version.cells if name not in returning}
+            cells |= {name: present[name] for name in returning & present.keys()}
+            stamp = replace(version.stamp, id=new_stamp("").id)
+            result = union(result, succeed(replace(arriving, versions=(version,)), stamp, cells))
+    return change if result is arriving else Change(change.old, lines.encode(result))
 
 
 def _buried(by_id: dict[str, Change], purged: Set[str], author: str) -> dict[str, Change]:

@@ -56,7 +56,8 @@ class SqliteUpkeep(SqlUpkeep):
         from abhi.store.search_upkeep import erase_deleted
 
         erase_deleted(self._db)
-        self._db.run("VACUUM")
+        # VACUUM builds a whole copy, which may not fit in memory. Its file has no name, and none of the deleted data.
+        self._db.run("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
         ((blocked, _, _),) = self._db.all("PRAGMA wal_checkpoint(TRUNCATE)")
         if blocked:
             raise WaggleError(

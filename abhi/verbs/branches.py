@@ -28,12 +28,14 @@ class Switched(Struct, frozen=True):
 
 
 def list_branches(workspace: Workspace) -> list[Named]:
+    """Each branch with its commit, by name."""
     current = refs.current_branch(workspace.store)
     found = {current: None} | workspace.store.settings.under(refs.BRANCHES)
     return [Named(name, found[name], name == current) for name in sorted(found)]
 
 
 def list_tags(workspace: Workspace) -> list[Named]:
+    """Each tag with its commit."""
     return [Named(*tag) for tag in workspace.store.settings.under(refs.TAGS).items()]
 
 
@@ -43,6 +45,7 @@ def branch(workspace: Workspace, name: str, start: str = "HEAD") -> Named:
 
 
 def tag(workspace: Workspace, name: str, revision: str = "HEAD") -> Named:
+    """Give a commit a name that does not move."""
     return _create(workspace.store, "tag", refs.TAGS, name, revision)
 
 
@@ -55,6 +58,7 @@ def delete_branch(workspace: Workspace, name: str) -> Named:
 
 
 def delete_tag(workspace: Workspace, name: str) -> Named:
+    """Remove the name. `undo` brings it back, until `gc` forgets that."""
     return _delete(workspace.store, "tag", refs.TAGS, name)
 
 

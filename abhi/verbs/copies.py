@@ -1,4 +1,4 @@
-"""The files that this machine has written or pulled.
+"""The files that this machine has written or pulled, and what the user said about each.
 
 A purge says where copies may remain, and a file that was redacted is not written again without its patterns.
 """
@@ -7,9 +7,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from abhi import canonical
+from abhi.remote import registry
 from abhi.store.protocol import Store
+from abhi.verbs.opening import backups
+from abhi.verbs.workspace import Workspace
 
 _COPY = "copy/"  # then the path; the value lists a fingerprint of each pattern that the file was redacted with
+_EVERY_PROJECT = "every-project/"  # then the path
+_FORGOTTEN = "?"  # in place of a fingerprint
 
 
 def note(store: Store, path: Path) -> None:
@@ -25,21 +30,38 @@ def note_written(store: Store, path: Path, patterns: Iterable[str]) -> None:
 
 
 def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
-    """Whether the file was last written with a pattern that is not among these."""
-    return not _fingerprints(patterns).issuperset((store.settings.get(_name(path)) or "").split())
+    """Whether the file was last written with a pattern that is not among these. Any may stand for forgotten ones."""
+    given, wanted = _fingerprints(patterns), (store.settings.get(_name(path)) or "").split()
+    return not given if _FORGOTTEN in wanted else not given.issuperset(wanted)
 
 
 def forget_patterns(store: Store) -> None:
-    for path in store.settings.under(_COPY):
-        store.settings.set(_COPY + path, "")
+    for path, fingerprints in store.settings.under(_COPY).items():
+        store.settings.set(_COPY + path, fingerprints and _FORGOTTEN)
 
 
-def existing(store: Store) -> list[str]:
-    return [path for path in store.settings.under(_COPY) if Path(path).exists()]
+def allow_every_project(store: Store, path: Path) -> None:
+    with store.writing():
+        store.settings.set(_name(path, _EVERY_PROJECT), "")
 
 
-def _name(path: Path) -> str:
-    return _COPY + str(path.resolve()).encode(errors="backslashreplace").decode()
+def takes_every_project(store: Store, path: Path) -> bool:
+    return store.settings.get(_name(path, _EVERY_PROJECT)) is not None
+
+
+def files(workspace: Workspace) -> list[str]:
+    """Those that still exist, and the backups that a migration left."""
+    noted = [path for path in workspace.store.settings.under(_COPY) if Path(path).exists()]
+    return [*noted, *map(str, backups(workspace.db))]
+
+
+def elsewhere(workspace: Workspace) -> list[str]:
+    """The remotes and files that may hold what this memory held before."""
+    return [*registry.all_remotes(workspace.store), *files(workspace)]
+
+
+def _name(path: Path, prefix: str = _COPY) -> str:
+    return prefix + str(path.resolve()).encode(errors="backslashreplace").decode()
 
 
 def _fingerprints(patterns: Iterable[str]) -> set[str]:

@@ -45,7 +45,7 @@ def merge_for_git(workspace: Workspace, base: File, ours: File, theirs: File, *,
 def _merged(workspace: Workspace, base: Source | None, ours: Source, theirs: Source, *, reverting: bool) -> Source:
     diffs = [changes.between(base.snapshot(), side.snapshot()) for side in (ours, theirs)] if base else []
     if diffs and not reverting:
-        diffs[1] = _forwards(diffs[1])
+        diffs[1] = _forwards(diffs[1], absence_counts=theirs.by_reference)
     if all(descends(change) for found in diffs for by_id in found.values() for change in by_id.values()):
         return merge_sources(ours, theirs, None, "contradict")
     snapshot = ours.snapshot()
@@ -58,12 +58,16 @@ def _merged(workspace: Workspace, base: Source | None, ours: Source, theirs: Sou
     return replace(ours, snapshot=lambda: merged, commit=None, view=view, complete=ours.complete and view == ours.view)
 
 
-def _forwards(found: Changes) -> Changes:
-    """Without the records that are absent, as private ones are, or older than the base's."""
-    return {
-        kind: {id: Change(old, new) for id, (old, new) in by_id.items() if not descends(Change(new, old))}
-        for kind, by_id in found.items()
-    }
+def _forwards(found: Changes, *, absence_counts: bool) -> Changes:
+    """Without the records that are older than the base's, or absent, as private ones are.
+
+    The reference has no private records and no tombstones, so in its files absence counts as a deletion.
+    """
+
+    def counts(change: Change) -> bool:
+        return absence_counts if change.new is None else not descends(Change(change.new, change.old))
+
+    return {kind: {id: change for id, change in by_id.items() if counts(change)} for kind, by_id in found.items()}
 
 
 def _missing_ends(found: Changes, ours: Snapshot, theirs: Snapshot) -> dict[str, Change]:

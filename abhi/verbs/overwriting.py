@@ -1,5 +1,6 @@
 """Whether a file that is already at an output's path may be replaced."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from abhi.crypto.credentials import LockedError
@@ -13,6 +14,10 @@ from abhi.model.record import union
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Summary
+from abhi.snapshot.survey import sound_survey
+from abhi.store.protocol import Store
+from abhi.verbs import copies, scoping
 from abhi.verbs.encrypting import is_explicit
 from abhi.verbs.export import Export
 from abhi.verbs.sources import Sources
@@ -69,8 +74,24 @@ def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot,
         )
 
 
-def was_redacted(existing: Source) -> WaggleError:
-    return WaggleError(f"{existing.name} was written with --redact", f"give the same --redact again, {_OVERWRITE}")
+def check_new_projects(
+    store: Store | None, export: Export, path: Path, existing: Source | None, summary: Summary, inputs: Sequence[Path]
+) -> None:
+    """A plain file in a git work tree gains a project only on request. `store` remembers that request for the path."""
+    if export.everything and store:
+        copies.allow_every_project(store, path)
+    if export.everything or len(summary.projects) < 2:
+        return
+    if existing and not existing.encrypted:
+        if store and copies.takes_every_project(store, path):
+            return
+        if summary.projects.keys() <= (existing.summary or sound_survey(existing.snapshot()).summary).projects.keys():
+            return
+    scoping.check_git_work_tree(path, summary, inputs)
+
+
+def was_redacted(file: Source | Path) -> WaggleError:
+    return WaggleError(f"{file.name} was written with --redact", f"give the same --redact again, {_OVERWRITE}")
 
 
 def _reveals(stand_in_line: bytes, original: Change | None) -> bool:

@@ -29,6 +29,11 @@ _HEAD_BYTES = 512
 def require_plain(export: Export, what: str) -> None:
     if export.encrypt or export.recipients or export.passphrase or export.sign or export.sign_as:
         raise WaggleError(f"{what} cannot be encrypted or signed", "write an .abhi file with `waggle commit`")
+    if export.usual_recipients and not export.decrypt and isinstance(export.to, str | os.PathLike):
+        raise WaggleError(
+            f"the `recipients` setting asks for encrypted files, and {what} is plain text",
+            "give --decrypt on the command line to write it all the same",
+        )
 
 
 def shareable_source(workspace: Workspace) -> Source:
@@ -92,7 +97,7 @@ def check_replaceable(workspace: Workspace, export: Export, path: Path, opening:
     if not head.decode("utf-8-sig", "ignore").replace("\r", "").startswith(opening):
         raise WaggleError(f"{path} is not {what}, so it was left alone", "choose another path")
     if not export.overwrite and copies.lacks_a_pattern(workspace.store, path, export.redact):
-        raise overwriting.was_redacted(Source(name=str(path), format="working", snapshot=Snapshot))
+        raise overwriting.was_redacted(path)
 
 
 def write(workspace: Workspace, export: Export, path: Path | None, pieces: Iterable[str]) -> str:

@@ -1,8 +1,7 @@
-"""purge and gc: the only verbs that destroy anything."""
+"""purge: removing text from this machine for good."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
 from functools import reduce
 
 from msgspec import Struct
@@ -21,12 +20,12 @@ from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
 from abhi.store.protocol import Store
 from abhi.verbs import copies, secrets
+from abhi.verbs.collecting import Collected as Collected
+from abhi.verbs.collecting import gc as gc
 from abhi.verbs.commits import VIEW_COMMITS
-from abhi.verbs.opening import backups
 from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
 
-KEEP_DAYS = 30
 _SHORTEST_QUOTE = 8
 _ENDS = ("source_id", "target_id")
 
@@ -47,14 +46,6 @@ class Purged(Struct, frozen=True, kw_only=True):
     files: list[str]  # that may still hold a copy
     remotes: list[str]
     dry_run: bool
-
-
-class Collected(Struct, frozen=True):
-    operations: int
-    commits: int
-    objects: int
-    bytes_before: int
-    bytes_after: int
 
 
 def purge(workspace: Workspace, id: str | None = None, *, matching: str | None = None, dry_run: bool = False) -> Purged:
@@ -78,7 +69,7 @@ def purge(workspace: Workspace, id: str | None = None, *, matching: str | None =
         messages=messages,
         commits=rewritten,
         quoted_in=quoted_in,
-        files=[*copies.existing(store), *map(str, backups(workspace.db))],
+        files=copies.files(workspace),
         remotes=list(registry.all_remotes(store)),
         dry_run=dry_run,
     )
@@ -102,11 +93,9 @@ def _every_line(store: Store) -> Iterator[tuple[Kind, bytes]]:
 
 def _find(store: Store, offends: Callable[[bytes], bool]) -> Found:
     found: Found = defaultdict(set)
-    judged: set[int] = set()  # chunks of different commits share most of their lines
     for kind, line in _every_line(store):
-        if hash(line) not in judged and offends(line):
+        if offends(line):
             found[kind, lines.key(line).id].add(line)
-        judged.add(hash(line))
     return dict(found)
 
 
@@ -186,6 +175,7 @@ def _erase(
     if targets:  # a weak password can be guessed from its fingerprint
         secrets.forget_allowances(store)
         copies.forget_patterns(store)
+    registry.forget_shares(store)
     reachable.drop_unreachable(store)
     return rewritten
 
@@ -222,16 +212,3 @@ def _tombstone(record: Record, author: str, redactor: Redactor) -> Record:
 def _is_clean(value: bytes, redactor: Redactor) -> bool:
     text = canonical.decode(value)
     return not (isinstance(text, str) and redactor.matches(text))
-
-
-def gc(workspace: Workspace, *, keep_days: float = KEEP_DAYS) -> Collected:
-    """Forget operations older than `keep_days`, then drop what no branch, tag or remaining operation needs."""
-    if not 0 <= keep_days <= 36_500:
-        raise WaggleError(f"cannot keep {keep_days} days of operations")
-    store = workspace.store
-    before = store.upkeep.size()
-    with store.writing():
-        operations = store.journal.forget_before((datetime.now(UTC) - timedelta(days=keep_days)).isoformat())
-        dropped = reachable.drop_unreachable(store)
-    store.upkeep.compact()
-    return Collected(operations, *dropped, before, store.upkeep.size())

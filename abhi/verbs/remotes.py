@@ -10,11 +10,12 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.history import refs
 from abhi.remote import places, registry, wire
+from abhi.remote.connecting import connected, retrying
 from abhi.remote.link import Progress, already_there
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.snapshot.summary import View
 from abhi.verbs.sharing import narrowed
-from abhi.verbs.syncing import Synced, connected, pull_remote, retrying
+from abhi.verbs.syncing import Synced, pull_remote
 from abhi.verbs.workspace import Workspace
 
 EVERYTHING = View()
@@ -132,6 +133,7 @@ def clone(
 
 
 def list_remotes(workspace: Workspace) -> list[Remote]:
+    """The remotes that this machine has made or joined."""
     return list(registry.all_remotes(workspace.store).values()) if workspace.has_store else []
 
 
@@ -148,7 +150,7 @@ def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | 
     if not (remote.encrypted and recipients):
         raise WaggleError("name a recipient" if remote.encrypted else f"{remote.name} is not encrypted")
     keys = [workspace.keys.ring.public_key(recipient) for recipient in recipients]
-    with connected(workspace, remote) as link:
+    with connected(workspace.store, workspace.keys, remote) as link:
         retrying(lambda: link.admit(keys))
     return remote
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.file.source import Source
+from abhi.history import checkout
+from abhi.model.kinds import TEXT_FIELD
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
@@ -49,19 +51,18 @@ def share(
     snapshot, view, redactor = source.snapshot(), narrowed(source.view, chosen), Redactor(redact)
     folders = [*(database.parent for database in (workspace.db, *databases)), Path(), *filter(None, [folder])]
     # Rules guard what leaves a database. Applied to a merge of files, they would drop other people's records.
-    ignores = ignore.load(folders) if source.is_database else None
-    private = private_in(workspace.store.graph.withheld()) if source.is_local else Private()
+    ignores = ignore.load(ignore.files_in(folders)) if source.is_database else None
+    private = private_records(workspace.store) if source.is_local else Private()
     narrows = replace(view, embeddings=source.view.embeddings) != source.view
 
     quoting, ignored = Quoting(chosen.session_id, chosen.transcripts), 0
     if narrows or ignores or sift or private.in_conversations:
         kept = restrict(snapshot, chosen, private, ignores)
-        snapshot, ignored = kept.snapshot, kept.ignored
-        quoting = replace(quoting, foreign_sessions=kept.foreign_sessions, muted_sessions=kept.muted_sessions)
+        snapshot, quoting, ignored = kept.snapshot, kept.findings.quoting(chosen), len(kept.findings.ignored)
     untrimmed = snapshot
     if narrows or redact or quoting.foreign_sessions or quoting.muted_sessions:
         snapshot = trim(
-            snapshot, redactor, quoting, _salt(workspace.store) if source.is_local else source.snapshot().root
+            snapshot, redactor, quoting, salt(workspace.store) if source.is_local else source.snapshot().root
         )
 
     covers_view = all(getattr(source.view, name) in ("", getattr(view, name)) for name in NAMES)
@@ -84,7 +85,13 @@ def narrowed(held: View, chosen: View) -> View:
     )
 
 
-def _salt(store: Store) -> str:
+def private_records(store: Store) -> Private:
+    """Also those that are private on the branch that was left, since other commits may hold them from before."""
+    private = private_in(store.graph.withheld())
+    return replace(private, ids=private.ids.union(*(checkout.left_private(store, kind) for kind in TEXT_FIELD)))
+
+
+def salt(store: Store) -> str:
     """A random text that never leaves this machine."""
     if found := store.settings.get("salt"):
         return found

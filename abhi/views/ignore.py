@@ -18,10 +18,15 @@ _LIKE_A_SLASH = "\N{DIVISION SLASH}"
 Ignores = Callable[[str, str, str], bool]  # project, type, label
 
 
-def load(folders: Iterable[Path]) -> Ignores | None:
-    """The rules of these folders and those above them, or None if there are none. Each file decides on its own."""
-    above = dict.fromkeys(one for folder in folders for one in (folder.resolve(), *folder.resolve().parents))
-    specs = [_read(path) for folder in above if (path := folder / FILE_NAME).is_file()]
+def files_in(folders: Iterable[Path]) -> list[Path]:
+    """The files of rules in these folders and those above them."""
+    above = {one for folder in folders for one in (folder.resolve(), *folder.resolve().parents)}
+    return sorted(path for folder in above if (path := folder / FILE_NAME).is_file())
+
+
+def load(files: Iterable[Path]) -> Ignores | None:
+    """The rules of these files, or None if there are none. Each file decides on its own."""
+    specs = list(map(_read, files))
     if not specs:
         return None
 

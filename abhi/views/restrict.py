@@ -20,27 +20,49 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.views.ignore import Ignores
 from abhi.views.private import Private
+from abhi.views.quotes import Quoting
+
+_TURN = "transcript"  # the type of a turn, for the rules of .abhiignore
 
 Judge = Callable[[Shaped[Any], bytes], bytes | None]  # from a record and its line, the line that goes in
 
 
+class Findings(Struct):
+    """What the nodes and turns of a snapshot say about its other records, and about who may quote what."""
+
+    sessions: set[tuple[str, str]] = set()  # project and session of what is kept
+    named_windows: set[str] = set()  # by the nodes that are kept
+    quoted_sessions: set[str] = set()  # by those too
+    left_sessions: set[str] = set()  # of what is not kept
+    muted_sessions: set[str] = set()  # that have a private or ignored turn
+    hidden_labels: set[str] = set()
+    hidden_words: dict[str, set[str]] = {}  # by session: what ignored nodes took from its turns
+    ignored: dict[str, str] = {}  # the project of each record of the view that the rules left out, by id
+
+    def quoting(self, view: View) -> Quoting:
+        foreign = self.left_sessions - {session for _, session in self.sessions} - {""}
+        return Quoting(view.session_id, view.transcripts, foreign, self.muted_sessions - {""})
+
+
 class Restricted(Struct, frozen=True):
     snapshot: Snapshot
-    foreign_sessions: set[str]  # the conversations of which nothing was kept
-    muted_sessions: set[str]  # the conversations that have a private or ignored turn
-    ignored: int  # how many records of the view the rules left out
+    findings: Findings
 
 
-def restrict(snapshot: Snapshot, view: View, private: Private, ignores: Ignores | None = None) -> Restricted:
-    """Keep the view's records. Private ones and ignored ones go whatever the view."""
-    selection = _Selection(snapshot, view, private, ignores)
+def restrict(
+    snapshot: Snapshot, view: View, private: Private, ignores: Ignores | None = None, known: Findings | None = None
+) -> Restricted:
+    """Keep the view's records. Private ones and ignored ones go whatever the view.
+
+    If the snapshot is only a part of one, `known` has the findings in the rest, and is added to.
+    """
+    selection = _Selection(snapshot, view, private, ignores, known or Findings())
     for kind, judge in selection.judges():
         if kind == TURNS and not view.transcripts:
             snapshot = replace(snapshot, tree=snapshot.tree | {TURNS: []})
         else:
             snapshot = (_gathered if view.narrows else _thinned)(snapshot, kind, judge)
-    foreign = selection.left_sessions - {session for _, session in selection.sessions} - {""}
-    return Restricted(snapshot, foreign, selection.muted_sessions - {""}, selection.ignored)
+    return Restricted(snapshot, selection.found)
 
 
 def _records(snapshot: Snapshot, kind: Kind) -> Iterator[tuple[Shaped[Any], bytes]]:
@@ -64,31 +86,24 @@ def _thinned(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
 class _Selection:
     """Nodes and turns are chosen by the view. The other kinds follow from them, so the order of judges matters."""
 
-    def __init__(self, snapshot: Snapshot, view: View, private: Private, ignores: Ignores | None) -> None:
-        self.view, self.private_ids, self.ignores = view, private.ids, ignores
+    def __init__(
+        self, snapshot: Snapshot, view: View, private: Private, ignores: Ignores | None, found: Findings
+    ) -> None:
+        self.view, self.private_ids, self.ignores, self.found = view, private.ids, ignores, found
         self.repo_names = {repo.id: repo.fields.name for repo, _ in _records(snapshot, REPOS)}
-
         self.nodes: set[str] = set()
-        self.sessions: set[tuple[str, str]] = set()  # project and session of what is kept
-        self.projects: set[str] = set()
-        self.named_windows: set[str] = set()  # by the nodes that are kept
         self.windows: set[str] = set()
         self.repos: set[str] = set()
+        found.muted_sessions |= private.muted_sessions
+        found.hidden_labels |= {label.casefold() for label in private.labels}
 
-        self.ignored = 0
-        self.left_sessions: set[str] = set()
-        self.muted_sessions = set(private.muted_sessions)
-        self.hidden_labels = {label.casefold() for label in private.labels}
-
-    def judges(self) -> list[tuple[Kind, Judge]]:
-        return [
-            (NODES, partial(self._text, NODES)),
-            (TURNS, partial(self._text, TURNS)),
-            (EDGES, self._edge),
-            (WINDOWS, self._window),
-            (WINDOW_EDGES, self._window_edge),
-            (REPOS, self._repo),
-        ]
+    def judges(self) -> Iterator[tuple[Kind, Judge]]:
+        yield NODES, partial(self._text, NODES)
+        yield TURNS, partial(self._text, TURNS)
+        yield EDGES, self._edge
+        yield WINDOWS, self._window
+        yield WINDOW_EDGES, self._window_edge
+        yield REPOS, partial(self._repo, {project for project, _ in self.found.sessions})
 
     def _text(self, kind: Kind, record: Shaped[Any], line: bytes) -> bytes | None:
         versions = [(record.fields, record.head), *record.others]
@@ -100,29 +115,44 @@ class _Selection:
             if self.view.admits(fields.project, fields.agent_id, fields.session_id, changed)
         ]
         if not inside:
-            self.left_sessions.add(record.fields.session_id)
+            self.found.left_sessions.add(record.fields.session_id)
             return None
         if record.id in self.private_ids or any(fields.private for fields, _ in versions):
             self._hide(kind, record.fields)
             return None
-        if self.ignores and any(self.ignores(*_path(kind, fields, head)) for fields, head in inside):
-            self.ignored += 1
+        if self.ignores and any(self._is_ignored(self.ignores, kind, fields, head) for fields, head in inside):
+            self.found.ignored[record.id] = record.fields.project
             self._hide(kind, record.fields)
+            for fields, _ in inside if kind == NODES else ():
+                self._hide_sources(self.ignores, fields)
             return None
         for fields, _ in inside:
-            self.sessions.add((fields.project, fields.session_id))
-            self.projects.add(fields.project)
+            self.found.sessions.add((fields.project, fields.session_id))
             if kind == NODES:
                 self.nodes.add(record.id)
-                self.named_windows.add(fields.context_window_id)
+                self.found.named_windows.add(fields.context_window_id or "")
+                if fields.evidence_records or fields.source_prompt:
+                    self.found.quoted_sessions.update(session for session, _ in _sources(fields))
         return line if len(inside) == len(versions) else _only_versions(line, [pair in inside for pair in versions])
 
-    def _hide(self, kind: Kind, fields: Any) -> None:
-        self.left_sessions.add(fields.session_id)
+    def _is_ignored(self, ignores: Ignores, kind: Kind, fields: Any, head: lines.Head | None) -> bool:
         if kind == NODES:
-            self.hidden_labels.add(fields.label.casefold())
+            return ignores(fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label)
+        hidden = self.found.hidden_words.get(fields.session_id, ())
+        return ignores(fields.project, _TURN, fields.session_id) or any(one in fields.transcript_text for one in hidden)
+
+    def _hide(self, kind: Kind, fields: Any) -> None:
+        self.found.left_sessions.add(fields.session_id)
+        if kind == NODES:
+            self.found.hidden_labels.add(fields.label.casefold())
         else:
-            self.muted_sessions.add(fields.session_id)
+            self.found.muted_sessions.add(fields.session_id)
+
+    def _hide_sources(self, ignores: Ignores, node: Any) -> None:
+        """The turns that a node was taken from say what it says, so they stay behind with it."""
+        for session, words in _sources(node):
+            if words and (session or node.evidence_records) and not ignores(node.project, _TURN, session):
+                self.found.hidden_words.setdefault(session, set()).add(words)
 
     def _edge(self, edge: Shaped[Any], line: bytes) -> bytes | None:
         for fields, _ in ((edge.fields, edge.head), *edge.others):
@@ -136,8 +166,8 @@ class _Selection:
         if self.view.project not in ("", project):
             return None
         names = (project, "") if project == NO_PROJECT_REPO else (project,)
-        in_use = any((name, window.fields.session_id) in self.sessions for name in names)
-        if window.id not in self.named_windows and not in_use:
+        in_use = any((name, window.fields.session_id) in self.found.sessions for name in names)
+        if window.id not in self.found.named_windows and not in_use:
             return None
         self.windows.add(window.id)
         self.repos.add(window.fields.repo_id)
@@ -149,19 +179,19 @@ class _Selection:
         for fields, _ in ((found.fields, found.head), *found.others):
             ends = {fields.get("source_window_id"), fields.get("target_window_id")}
             labels = {str(label).casefold() for label in fields.get("shared_entities", ())}
-            if not ends <= self.windows or labels & self.hidden_labels:
+            if not ends <= self.windows or labels & self.found.hidden_labels:
                 return None
         return line
 
-    def _repo(self, repo: Shaped[Any], line: bytes) -> bytes | None:
-        return line if repo.id in self.repos or repo.fields.name in self.projects else None
+    def _repo(self, projects: set[str], repo: Shaped[Any], line: bytes) -> bytes | None:
+        return line if repo.id in self.repos or repo.fields.name in projects else None
 
 
-def _path(kind: Kind, fields: Any, head: lines.Head | None) -> tuple[str, str, str]:
-    """What the rules of .abhiignore see of one version."""
-    if kind == TURNS:
-        return fields.project, "transcript", fields.session_id
-    return fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label
+def _sources(node: Any) -> Iterator[tuple[str, str]]:
+    """Each conversation that a node may have come from, with the words that it took."""
+    yield node.session_id, node.content
+    for evidence in node.evidence_records:
+        yield str(evidence.get("session_id") or ""), str(evidence.get("source_text") or "")
 
 
 def _only_versions(line: bytes, wanted: list[bool]) -> bytes:

@@ -199,6 +199,8 @@ def test_there_is_nothing_to_undo_in_a_new_memory(laptop):
         ["rm ID", "switch empty", "switch public"],
         ["rm ID", "commit", "revert HEAD"],
         ["rm ID", "restore public"],
+        ["rm ID", "commit", "gc --keep-days 0", "restore public"],
+        ["rm ID", "commit", "gc --keep-days 0", "switch public"],
     ],
     ids=", ".join,
 )
@@ -219,3 +221,23 @@ def test_a_private_node_that_was_away_returns_private(laptop, steps):
     for step in (("switch", "empty"), ("switch", "opened"), ("commit", "-o", "out.abhi")):
         laptop.run(*step)
     assert laptop.texts("out.abhi") == ["Dear diary.", "Open."]
+
+
+def test_a_deleted_private_node_that_another_branch_edited_returns_private(laptop):
+    id = laptop.add("Dear diary.")
+    for step in ("commit", "switch -c aside", "edit ID Secret.", "switch main", "edit ID --private", "rm ID"):
+        laptop.run(*step.replace("ID", id).split())
+    laptop.run("merge", "aside")
+    laptop.run("edit", id, "--tag", "kept")
+    laptop.run("commit", "-o", "out.abhi")
+    assert (laptop.texts(), laptop.texts("out.abhi")) == (["Secret."], [])
+
+
+def test_a_node_that_is_private_on_another_branch_stays_out_of_files_from_older_commits(laptop):
+    laptop.add("Open.")
+    laptop.run("commit")
+    laptop.run("branch", "empty")
+    id = laptop.add("Dear diary.")
+    for step in ("commit", "tag public", "edit ID --private", "switch empty", "convert public -o out.abhi"):
+        laptop.run(*step.replace("ID", id).split())
+    assert laptop.texts("out.abhi") == ["Open."]

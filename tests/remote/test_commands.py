@@ -78,7 +78,7 @@ def test_another_branch_is_pushed_only_on_request(folder, laptop):
     assert laptop.json("push", "--this-branch")["pushed"]["nodes_created"] == 1
 
 
-def test_quotes_from_outside_the_view_stay_here_and_a_held_back_edit_is_named(folder, laptop, desktop):
+def test_quotes_from_outside_the_view_stay_here_while_edits_go(folder, laptop, desktop):
     def rewrite(id, content):
         store = laptop.workspace.store
         old = store.graph.lines("nodes", [id])[id]
@@ -93,10 +93,9 @@ def test_quotes_from_outside_the_view_stay_here_and_a_held_back_edit_is_named(fo
     laptop.run("sync")
     rewrite(quoting, "Use Zig.")
     rewrite(went_whole, "Ship on Monday.")
-    assert laptop.json("sync")["pushed"]["held_back"] == [went_whole]
-    assert "Kept back edits to 1 node" in laptop.run("sync").out
+    laptop.run("sync")
     folder.clone(desktop)
-    assert desktop.texts() == ["Ship on Friday.", "Use Zig."]
+    assert desktop.texts() == ["Ship on Monday.", "Use Zig."]
     assert not any(b"boss" in line for line in desktop.workspace.store.graph.all_lines("nodes"))
 
 

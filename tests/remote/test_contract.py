@@ -212,7 +212,7 @@ def test_a_read_only_remote_is_an_error_and_can_still_be_pulled(site, laptop, de
         policy = {"Statement": [rule | {"Resource": f"arn:aws:s3:::{site.bucket}/*"}]}
         site.s3.put_bucket_policy(Bucket=site.bucket, Policy=json.dumps(policy))
     else:
-        monkeypatch.setattr("tempfile.mkstemp", read_only)  # permissions would not stop root
+        monkeypatch.setattr("tempfile.mkdtemp", read_only)  # permissions would not stop root
     assert "pulled 1 node created, but did not push: cannot write" in desktop.run("sync", code=2).err
     assert desktop.texts() == ["Mine.", "Theirs."]
     assert site.files() == before

@@ -116,7 +116,8 @@ def test_no_plaintext_reaches_a_temporary_file(owner, desktop, tmp_path, monkeyp
 
     def write_and_look(stream, outgoing):
         content_hash = write(stream, outgoing)
-        seen.update({path.name: without_a_key(path) for path in Path("stick").iterdir()})
+        files = (path for path in Path("stick").rglob("*") if path.is_file() and path.name != ".gitignore")
+        seen.update({path.name: without_a_key(path) for path in files})
         return content_hash
 
     monkeypatch.setattr(schema3, "write", write_and_look)
@@ -296,3 +297,15 @@ def test_a_merge_drops_signatures_unless_asked_to_sign(owner):
     for options in ((), ("--sign",)):
         owner.run("merge", "in.abhi", "in.abhi", "-o", "out.abhi", *options)
         assert owner.json("show", "out.abhi")["signed"] == bool(options)
+
+
+@pytest.mark.parametrize(
+    "command", [("export-markdown-vault",), ("export-graphml", "-o"), ("export-context-bundle", "-o")], ids=min
+)
+def test_with_usual_recipients_plain_formats_are_written_only_on_request(laptop, command):
+    add(laptop, "Zorblax pays late.")
+    setting = {"WAGGLE_RECIPIENTS": new_key(laptop)}
+    assert "--decrypt" in laptop.run(*command, "out.md", code=2, **setting).err
+    assert not Path("out.md").exists()
+    laptop.run(*command, "out.md", "--decrypt", **setting)
+    assert Path("out.md").exists()

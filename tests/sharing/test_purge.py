@@ -105,6 +105,27 @@ def test_a_record_that_was_edited_clean_stays_clean(laptop, desktop, verb):
     assert "Already up to date" in laptop.run("pull", desktop.db).out
 
 
+def test_purged_text_does_not_return_as_a_side_of_a_conflict(laptop, desktop):
+    id = add(laptop, "Zorblax typed this.", label="Note")
+    desktop.run("pull", laptop.db)
+    desktop.run("edit", id, "--label", "Theirs")
+    laptop.run("edit", id, "Somebody typed this.", "--label", "Ours")
+    laptop.run(*MATCHING)
+    assert len(laptop.json("pull", desktop.db)["conflicts"]) == 1
+    assert_gone(laptop)
+    assert all(word in laptop.run("conflicts").out for word in ("Ours", "Theirs", "desktop"))
+    assert "Already up to date" in laptop.run("pull", desktop.db).out
+    desktop.run("pull", laptop.db)
+    assert desktop.hash == laptop.hash
+
+
+def test_a_file_that_was_redacted_still_needs_a_pattern_after_a_purge(laptop, target):
+    laptop.run("export-graphml", "-o", "out.graphml", "--redact", "Invoices")
+    laptop.run(*MATCHING)
+    assert "--redact" in laptop.run("export-graphml", "-o", "out.graphml", code=2).err
+    laptop.run("export-graphml", "-o", "out.graphml", "--redact", "Invoices")
+
+
 def test_text_that_the_owner_types_again_after_a_purge_stays(laptop, desktop):
     id = add(laptop, TEXT)
     laptop.run("edit", id, "Clean.")

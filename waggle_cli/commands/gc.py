@@ -1,6 +1,6 @@
 import click
 
-from abhi.verbs.purging import KEEP_DAYS, gc
+from abhi.verbs.collecting import KEEP_DAYS, gc
 from waggle_cli.options import Call, verb
 from waggle_cli.render.text import count
 

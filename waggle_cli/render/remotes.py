@@ -14,7 +14,8 @@ from waggle_cli.render.text import count, one_line, paint, short
 if TYPE_CHECKING:
     from abhi.remote.link import Progress
     from abhi.remote.registry import Remote
-    from abhi.verbs.syncing import Received, Sent, Synced
+    from abhi.verbs.sending import Sent
+    from abhi.verbs.syncing import Received, Synced
 
 _LISTED = 8
 
@@ -39,7 +40,10 @@ def progress() -> "Iterator[Progress | None]":
 def described(remote: "Remote") -> str:
     view = remote.view
     limits = {"project": view.project, "agent": view.agent_id, "session": view.session_id, "since": view.since}
-    facts = [f"{name} {value}" for name, value in limits.items() if value] or ["every project"]
+    facts = [f"{name} {value}" for name, value in limits.items() if value]
+    if remote.projects and not view.project:
+        facts.insert(0, f"projects {', '.join(remote.projects)}")
+    facts = facts or ["every project"]
     facts += [] if view.transcripts else ["no turns"]
     facts += [] if view.embeddings else ["no vectors"]
     facts += [f"branch {remote.branch}", "encrypted" if remote.encrypted else "NOT encrypted"]
@@ -48,6 +52,7 @@ def described(remote: "Remote") -> str:
 
 def synced(result: "Synced") -> Iterator[str]:
     name, pulled, pushed, pruned = result.remote.name, result.pulled, result.pushed, result.pruned
+    is_server = result.remote.kind == "server"
     if pulled and pulled.changed:
         yield f"{'Would pull' if result.dry_run else 'Pulled'} from {name}: {pulled.changes.describe()}"
     if pushed and pushed.changed:
@@ -57,8 +62,12 @@ def synced(result: "Synced") -> Iterator[str]:
     if pushed and pushed.ignored:
         yield f".abhiignore kept back {count(pushed.ignored, 'record')}."
     if pushed and pushed.held_back:
-        nodes = f"{count(len(pushed.held_back), 'node')} ({', '.join(map(short, pushed.held_back[:_LISTED]))})"
-        yield paint(f"Kept back edits to {nodes} that quote conversations outside the view of {name}.", "yellow")
+        nodes = _some(pushed.held_back, "node")
+        yield paint(f"Edits to {nodes} go to {name} once their conflicts are resolved.", "yellow")
+    if pushed and pushed.still_shared:
+        records, withdraw = _some(pushed.still_shared, "private record"), "push" if is_server else "remote prune"
+        yield paint(f"{name} still holds {records}, as sent before.", "yellow")
+        yield f"`waggle {withdraw} {name} --withdraw` deletes them there and on other machines, and keeps them here."
     if pushed and pushed.allowed_secrets:
         yield paint(f"Sent {count(pushed.allowed_secrets, 'allowed secret')}.", "yellow")
     if pruned:
@@ -72,6 +81,17 @@ def synced(result: "Synced") -> Iterator[str]:
         pushes = "1 push has" if result.pending == 1 else f"{result.pending:,} pushes have"
         yield paint(f"Pending: {pushes} not wholly arrived at {name}. Sync again later.", "yellow")
     yield from conflicts_in_brief(pulled.conflicts if pulled else [], "`waggle conflicts` shows both sides")
+
+
+def earlier_copies(places: list[str]) -> Iterator[str]:
+    """What to say when a record has become private."""
+    if places:
+        yield paint(f"If it was shared before, it may still be in {_listed(places)}.", "yellow")
+        yield "Write those files again. The next sync says whether a remote holds it, and how to withdraw it."
+
+
+def _some(ids: list[str], noun: str) -> str:
+    return f"{count(len(ids), noun)} ({_listed(list(map(short, ids)))})"
 
 
 def payload(result: "Synced") -> dict[str, Any]:
@@ -98,7 +118,9 @@ def _pushed(pushed: "Sent") -> dict[str, Any]:
 
 
 def _projects(names: list[str]) -> str:
-    if not any(names):
-        return ""
-    listed = ", ".join(one_line(name) or "no project" for name in names[:_LISTED])
-    return f" ({listed}{f', and {len(names) - _LISTED:,} more' if len(names) > _LISTED else ''})"
+    return f" ({_listed([name or 'no project' for name in names])})" if any(names) else ""
+
+
+def _listed(names: list[str]) -> str:
+    more = f", and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(map(one_line, names[:_LISTED])) + more

@@ -1,0 +1,145 @@
+"""The part of this memory that a remote may have. It is cached, so that a sync reads only what has changed since."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from abhi import canonical
+from abhi.history import commits, refs
+from abhi.model import line as lines
+from abhi.model import stand_in
+from abhi.model.face import faces
+from abhi.model.kinds import EDGES, KINDS, NODES
+from abhi.remote import places, registry, wire
+from abhi.remote.link import Fetched
+from abhi.remote.registry import Remote
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Change, Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit, View
+from abhi.snapshot.vectors import Held
+from abhi.store.protocol import Store
+from abhi.verbs import sharing
+from abhi.verbs.local import shareable
+from abhi.verbs.workspace import Workspace
+from abhi.views import ignore
+from abhi.views.restrict import Findings
+from abhi.views.sieve import Sieve, Sifted
+
+
+class RemoteShare(Struct, frozen=True):
+    snapshot: Snapshot
+    view: View
+    working: Snapshot  # that it was cut from
+    branch: str
+    ignored: Mapping[str, str] = {}  # the project of each record that .abhiignore kept back, by id
+    complete: bool = True  # False if records of the view are missing, or stand-ins take their place
+
+
+class _Cached(Struct, frozen=True):
+    rules: str  # a fingerprint of all that the share depends on, but the records
+    whole: str  # roots of trees
+    share: str
+    findings: Findings
+    has_stand_ins: bool
+
+
+def share_for(workspace: Workspace, remote: Remote, fetched: Fetched) -> RemoteShare:
+    """What is inside the remote's view, less what is private or ignored."""
+    store, name, salt = workspace.store, registry.SHARE + remote.name, sharing.salt(workspace.store)
+    view = wire.Projects(names=fetched.projects, **asdict(remote.view)) if fetched.projects else remote.view
+    rule_files = _rule_files(workspace, remote)
+    with store.reading():
+        working, branch = commits.working(store), refs.current_branch(store)
+        whole, private = shareable(store, working), sharing.private_records(store)
+        if not (view.narrows or not view.transcripts or rule_files or private.in_conversations):
+            return RemoteShare(_as_sent(whole, view), view, working, branch)
+        sieve = Sieve(view, private, ignore.load(rule_files), salt)
+        rules = canonical.fingerprint(view, sorted(private.muted_sessions), [path.read_bytes() for path in rule_files])
+        cached = store.settings.get(name)
+        earlier = _earlier(store, cached, rules) if cached else None
+        sifted = (earlier and sieve.follow(earlier, whole, store.graph.lines)) or sieve.sift(whole)
+    if not (earlier and earlier.whole.tree == whole.tree):
+        with store.writing():
+            # A purge may have run meanwhile, and its text must not come back.
+            if store.settings.get(name) == cached and commits.working(store).tree == working.tree:
+                roots = commits.put_tree(store, whole), commits.put_tree(store, sifted.share)
+                kept = _Cached(rules, *roots, sifted.findings, sifted.has_stand_ins)
+                store.settings.set(name, msgspec.json.encode(kept).decode())
+    ignored = sifted.findings.ignored
+    complete = not (ignored or sifted.has_stand_ins)
+    return RemoteShare(_as_sent(sifted.share, view), view, working, branch, ignored, complete)
+
+
+@contextmanager
+def widened(workspace: Workspace, remote: Remote, fetched: Fetched) -> Iterator[Snapshot]:
+    """A snapshot to pull in place of the remote's, to the same effect. Pull it inside the block.
+
+    It also has this machine's records that the remote may not have, so that the merge passes over them unread.
+    """
+    store, theirs = workspace.store, fetched.snapshot
+    # With a narrower view than its own, the remote is more like the whole memory than like the share.
+    shared = share_for(workspace, remote, fetched) if remote.view == remote.bounds else None
+    if shared is None or shared.snapshot.tree == shared.working.tree:
+        yield theirs
+        return
+    differing = changes.between(shared.snapshot, theirs)
+    with store.writing():
+        is_current = commits.working(store).tree == shared.working.tree
+        if is_current and (found := _to_merge(store, shared, differing, theirs)):
+            theirs = replace(changes.apply(shared.working, found), vectors=theirs.vectors, name=theirs.name)
+        yield theirs
+
+
+def _to_merge(store: Store, shared: RemoteShare, differing: Changes, theirs: Snapshot) -> Changes | None:
+    """Our line and theirs for each record that the merge must see. None if it must see them all."""
+    graph, view = store.graph, shared.view
+    wanted = {kind: {id: new for id, (_, new) in differing[kind].items()} for kind in KINDS}
+    ends = {end for line in wanted[EDGES].values() for edge in faces(EDGES, line) for end in edge.ends}
+    wanted[NODES] |= theirs.find(NODES, ends - wanted[NODES].keys() - graph.lines(NODES, ends).keys())  # stand-ins
+
+    # A node that arrives is linked to those on its topic that this machine alone holds, shared or not.
+    arriving = (new for old, new in differing[NODES].values() if new and not old)
+    if projects := {lines.parts(line).fields.get("project", "") for line in arriving}:
+        if view.agent_id or view.session_id or view.since:
+            return None
+        hidden = [*graph.withheld()[NODES], *(id for id, project in shared.ignored.items() if project in projects)]
+        wanted[NODES] = dict.fromkeys(hidden) | wanted[NODES]
+        wanted[EDGES] = dict.fromkeys(edge.record for edge in graph.edges_at(hidden)) | wanted[EDGES]
+
+    found: Changes = {}
+    for kind, by_id in wanted.items():
+        either_side = (*by_id.values(), *(old for old, _ in differing[kind].values()))
+        by_id = dict.fromkeys(filter(None, map(stand_in.original_of, either_side))) | by_id
+        ours = graph.lines(kind, by_id)
+        found[kind] = {id: Change(ours.get(id), line) for id, line in by_id.items() if ours.get(id) != line}
+    return found
+
+
+def _rule_files(workspace: Workspace, remote: Remote) -> list[Path]:
+    """Rules that have guarded a remote once go on doing so, from whichever folder the next sync runs."""
+    store, name = workspace.store, registry.RULES + remote.name
+    noted = msgspec.json.decode(store.settings.get(name) or "[]", type=list[bytes])
+    folders = [workspace.db.parent, Path(), *(Path(os.fsdecode(folder)) for folder in noted)]
+    files = ignore.files_in(folders if places.is_bucket(remote.url) else [*folders, Path(remote.url)])
+    if new := {bytes(path.parent) for path in files} - {*noted}:
+        with store.writing():
+            store.settings.set(name, msgspec.json.encode([*noted, *new]).decode())
+    return files
+
+
+def _earlier(store: Store, text: str, rules: str) -> Sifted | None:
+    cached = msgspec.json.decode(text, type=_Cached)
+    if cached.rules != rules:
+        return None
+    whole, share = (commits.snapshot_of(store, Commit(tree=root)) for root in (cached.whole, cached.share))
+    return Sifted(whole, share, cached.findings, cached.has_stand_ins)
+
+
+def _as_sent(snapshot: Snapshot, view: View) -> Snapshot:
+    return snapshot if view.embeddings else replace(snapshot, vectors=Held())

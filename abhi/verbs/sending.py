@@ -1,0 +1,106 @@
+"""What a push adds to a remote, and the checks that it must pass."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi.errors import WaggleError
+from abhi.history import purged, refs
+from abhi.merge.snapshots import Merged, merge
+from abhi.model import line as lines
+from abhi.model.kinds import TEXT_FIELD
+from abhi.remote.link import Fetched
+from abhi.remote.registry import Remote
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Change, Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.vectors import Pooled
+from abhi.verbs import secrets
+from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.relaying import relay
+from abhi.verbs.remote_shares import share_for
+from abhi.verbs.workspace import Workspace
+
+
+class Sending(Struct, frozen=True, kw_only=True):
+    """How to push."""
+
+    message: str = ""  # for the commit, which stays on this machine
+    this_branch: bool = False  # even if the remote was set up on another
+    force: bool = False  # even if it would send secrets
+    remember_forced: bool = True  # and do not ask about those secrets again
+    withdraw: bool = False  # delete from the remote what has since been made private
+
+
+class Sent(Struct, frozen=True, kw_only=True):
+    changes: Counts  # to what the remote holds
+    changed: bool
+    projects: list[str]  # of the nodes and turns that went
+    ignored: int  # records that .abhiignore kept back
+    held_back: list[str]  # ids of nodes whose edits cannot go until their conflict is resolved
+    still_shared: list[str]  # ids of private records that the remote holds from before
+    allowed_secrets: int
+
+
+def check_branch(workspace: Workspace, remote: Remote, how: Sending) -> None:
+    branch = refs.current_branch(workspace.store)
+    if branch != remote.branch and not how.this_branch:
+        raise WaggleError(
+            f"{remote.name} follows the branch {remote.branch}, and this is {branch}, so nothing was sent",
+            f"run `waggle switch {remote.branch}`, or give --this-branch to share {branch} for good",
+        )
+
+
+def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sending) -> tuple[Snapshot, Sent, bool]:
+    """The remote's snapshot with this machine's share merged in, what that adds, and whether the share is whole."""
+    theirs, shared = fetched.snapshot, share_for(workspace, remote, fetched)
+    if shared.branch != remote.branch and not how.this_branch:
+        raise WaggleError("another process switched the branch meanwhile, so nothing was sent", "try again")
+    merged = merge(theirs, shared.snapshot)
+    relayed = relay(workspace, shared, merged.entries, withdraw=how.withdraw)
+    if any(relayed.changes.values()):
+        merged = merge(theirs, changes.apply(shared.snapshot, relayed.changes))
+    found = _without_purged(workspace, merged)
+    sent = Sent(
+        changes=count_changes(found),
+        changed=any(found.values()),
+        projects=_projects(found),
+        ignored=len(shared.ignored),
+        held_back=sorted(relayed.held_back),
+        still_shared=sorted(relayed.still_shared),
+        allowed_secrets=_check_secrets(workspace, remote, found, how) if any(found.values()) else 0,
+    )
+    snapshot = replace(changes.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
+    return snapshot, sent, shared.complete
+
+
+def _without_purged(workspace: Workspace, merged: Merged) -> Changes:
+    """The changes to the remote. A purge reaches a record there even if it has since left this machine's share."""
+    differing = {
+        kind: {id: Change(entry.left, entry.merged) for id, entry in by_id.items()}
+        for kind, by_id in merged.entries.items()
+    }
+    return {
+        kind: {id: change for id, change in by_id.items() if change.old != change.new}
+        for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author).items()
+    }
+
+
+def _check_secrets(workspace: Workspace, remote: Remote, found: Changes, how: Sending) -> int:
+    """Scan only what is new to the remote: a secret that somebody else put there must not stop this machine."""
+    new = {kind: {id: Change(None, change.new) for id, change in by_id.items()} for kind, by_id in found.items()}
+    try:
+        return secrets.check(
+            changes.apply(Snapshot(), new),
+            workspace.store,
+            encrypted=remote.encrypted,
+            force=how.force,
+            remember=how.remember_forced,
+        )
+    except secrets.SecretsError as error:
+        error.hint = "remove it with `waggle purge ID`, keep it back with .abhiignore, or run `waggle push --force`"
+        raise
+
+
+def _projects(found: Changes) -> list[str]:
+    written = (new for kind in TEXT_FIELD for _, new in found[kind].values() if new)
+    return sorted({lines.parts(line).fields.get("project", "") for line in written})
