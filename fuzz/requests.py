@@ -1,0 +1,80 @@
+"""The bodies of requests to the team server. A key that is limited to one project must not reach the other."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+
+import msgspec
+
+from abhi import memory
+from abhi.errors import WaggleError
+from abhi.remote import wire
+from abhi.snapshot import chunk as chunks
+from abhi.team import syncing
+from abhi.team.grants import Grant
+from abhi.team.service import Service
+from fuzz import example
+from fuzz.mutation import mutated, one_of
+from waggle_cli.config import Settings
+from waggle_cli.http import exposure
+from waggle_cli.mcp import server
+from waggle_cli.mcp.registry import TOOLS, Session
+
+_HIDDEN = "Zanzibar"
+_PLAIN = {"string": "", "integer": 2, "number": 0.5, "boolean": True, "array": [], "object": {}}
+
+
+@cache
+def _tenant():
+    """A database, the ids of some nodes in its open project, and the line of the other project's node."""
+    with example.scratch(example.database()) as workspace:
+        ids = [face.id for face in memory.list_records(workspace) if face.kind == "nodes"][:2]
+        hidden = memory.add(workspace, f"The cache is in {_HIDDEN}.", project="other").id
+        memory.link(workspace, ids[0], "relates_to", hidden)
+        memory.catch_up(workspace)
+        line = workspace.store.graph.lines("nodes", [hidden])
+        return example.closed(workspace), ids, line
+
+
+@contextmanager
+def _served(projects: tuple[str, ...]) -> Iterator[tuple[Service, Grant]]:
+    database, _, hidden = _tenant()
+    with example.scratch(database) as workspace, closing(Service(workspace)) as service:
+        with suppress(WaggleError):
+            yield service, Grant(tenant=workspace.tenant, actor="key", author="ada", writes=True, projects=projects)
+        assert not projects or workspace.store.graph.lines("nodes", hidden) == hidden
+
+
+def sync_requests(data: bytes) -> None:
+    projects, data = one_of(((), (example.PROJECT,)), data)
+    in_lines, data = one_of((True, True, False), data)
+    lines = {kind: chunks.join(run) for kind, run in example.odd_lines(data if in_lines else b"").items()}
+    both = {"lines": lines, "dropped": {"nodes": [*_tenant()[2]]}, "held": ["0" * 64], "vectors": True}
+    body = msgspec.msgpack.encode(both | {"dropped": {}} if in_lines else mutated(both, data))
+    with _served(projects) as (service, grant), service.tenant(grant.tenant) as workspace:
+        with suppress(WaggleError):
+            syncing.push(workspace.store, grant, wire.decode(body, wire.Push))
+        syncing.fetch(workspace.store, grant, wire.decode(body, wire.Fetch))
+
+
+def tool_calls(data: bytes) -> None:
+    """Each tool that is open over HTTP, starting from arguments that fit its schema."""
+    projects, data = one_of(((), (example.PROJECT,)), data)
+    name, data = one_of(sorted(exposure.FOR_ANY_KEY | exposure.FOR_A_WHOLE_TENANT), data)
+    tool, (_, ids, hidden) = TOOLS[name], _tenant()
+    fitting = {key: _fitting(key, schema, ids) for key, schema in tool.schema["properties"].items()}
+    odd = mutated([fitting, *hidden, "other"], data)
+    arguments = odd[0] if isinstance(odd, list) and odd and isinstance(odd[0], dict) else fitting
+    with _served(projects) as (service, grant), service.granted(grant) as workspace:
+        exposure.check(tool, grant)
+        payload = tool.call(Session(Settings(project=example.PROJECT), workspace), arguments)
+        answer = server.result(payload, is_error=False).model_dump_json()
+        assert not projects or _HIDDEN not in answer or _HIDDEN.encode() in data
+
+
+def _fitting(key: str, schema: dict, ids: list[str]):
+    if key.endswith(("node_id", "source_id", "target_id")):
+        return ids[key.startswith("target")]
+    if key in ("query", "query_text", "content", "label", "user_message", "assistant_response"):
+        return "We decided to use the cache."
+    return schema.get("default") or schema.get("enum", [_PLAIN[schema.get("type", "string")]])[0]

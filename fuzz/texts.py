@@ -1,0 +1,67 @@
+"""Patterns, settings and other text that people type."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from abhi import find, grep, times
+from abhi.errors import WaggleError
+from abhi.model import line as lines
+from abhi.recall import durations, periods, terms
+from abhi.recall.extraction import extract
+from abhi.remote import places
+from abhi.secrets.scan import mask
+from abhi.verbs import handoffs
+from fuzz.mutation import one_of, spliced
+from waggle_cli.clients import jsonc, toml
+from waggle_cli.hooks import protocol
+
+_CONFIGS = (
+    (jsonc, b'{\n  // mine\n  "servers": {"other": {"args": [1, "a",]}, /* too */},\n}\n'),
+    (toml, b'model = "a" # mine\n\n[servers.other]\nargs = [1, "a"]\n\n# too\n[last]\n'),
+)
+_TOKEN = "gh" + "p_" + "R7dK2mQ9xL4vB8nT1cW6" + "yH3jF5sZ0aE2uG9p"  # in parts, so that no scanner finds one here
+
+
+def patterns(data: bytes) -> None:
+    """grep's byte filter never hides a match."""
+    pattern, _, text = data.decode(errors="ignore").partition("\n")
+    if re.search(r"\{\d{3}|[*+}].*[*+{]", pattern):
+        return  # slow for `re` itself
+    for ignore_case in (False, True):
+        compiled = grep.compile_pattern(pattern, ignore_case=ignore_case)
+        if any(map(compiled.regex.search, text.split("\n"))):
+            assert compiled.may_match(lines.fresh("", "id", {"content": text}))
+
+
+def config_files(data: bytes) -> None:
+    """What is put into a client's settings can be read back, and taken out again."""
+    (syntax, original), data = one_of(_CONFIGS, data)
+    place = "servers", "waggle"
+    text = syntax.put(spliced(original, data).decode(errors="ignore"), place, {"command": "x"})
+    assert syntax.get(text, place) == {"command": "x"}
+    assert syntax.get(syntax.drop(text, place), place) is None
+
+
+def prose(data: bytes) -> None:
+    """Statements point at their own words, and no secret outlasts masking."""
+    text = data.decode(errors="ignore")
+    assert all(text[one.start : one.end].strip() for one in extract(user_message=text).statements)
+    assert _TOKEN not in mask(f"{text[:40]} {_TOKEN} {text[40:]}")
+
+
+def small_languages(data: bytes) -> None:
+    text = data.decode(errors="ignore")
+    periods.periods_in(text, datetime(2026, 3, 1, tzinfo=UTC))
+    terms.question_terms(text)
+    for parse in (
+        lambda: find.parse(f"FIND nodes {text}"),
+        lambda: times.parse(text),
+        lambda: durations.since(text),
+        lambda: durations.from_now(text),
+        lambda: protocol.event_from(data),
+        lambda: handoffs.read_handoff(data),
+        lambda: places.normalised(text),
+    ):
+        with suppress(WaggleError):
+            parse()
