@@ -109,15 +109,25 @@ def backup(data: bytes) -> None:
 
 
 def schema2(data: bytes) -> None:
-    """Odd rows or an odd manifest in a schema-2 file."""
+    """Odd rows or an odd manifest in a schema-2 file, of the reference or with Waggle's own member."""
+    original, data = one_of(
+        (example.file("v2"), (example.FIXTURES / "reference/session-scope.abhi").read_bytes()), data
+    )
     with example.scratch() as workspace:
-        (path := workspace.db.with_name("old.abhi")).write_bytes(example.file("v2"))
-        stated, tables = abhi_v2.read(path)
+        (path := workspace.db.with_name("old.abhi")).write_bytes(original)
+        with zipfile.ZipFile(path) as archive:
+            own = {name: json.loads(archive.read(name)) for name in archive.namelist() if name == "waggle.json"}
         try:
-            stated, tables = mutated([stated, tables], data)
+            (stated, tables), own = mutated([list(abhi_v2.read(path)), own], data)
+            bodies = {name: abhi_v2.canonical(value) for name, value in own.items()}
+            for name, body in bodies.items():
+                stated["members"][name] |= {"sha256": hashlib.sha256(body).hexdigest(), "size": len(body)}
             abhi_v2.write(path, tables, **stated)
         except (AttributeError, LookupError, TypeError, ValueError):
             return  # too odd to be given a hash
+        with zipfile.ZipFile(path, "a") as archive:
+            for name, body in bodies.items():
+                archive.writestr(name, body)
         _use(path.read_bytes())
 
 

@@ -13,7 +13,7 @@ from abhi.errors import WaggleError
 from abhi.exchange.readers import reading
 from abhi.exchange.vault import folder, note
 from fuzz import example
-from fuzz.mutation import members, mutated, one_of, overwritten, spliced
+from fuzz.mutation import as_text, members, mutated, one_of, overwritten, spliced
 
 SAMPLES = sorted((example.FIXTURES / "imports").iterdir())
 
@@ -62,7 +62,7 @@ def _vault() -> dict[str, bytes]:
 def notes(data: bytes) -> None:
     """A note that is read can be written, and then reads the same."""
     original, data = one_of([b"", *(text for name, text in _vault().items() if name.endswith(".md"))][:3], data)
-    read = note.parse(spliced(original, data).decode(errors="ignore"), "Untitled")
+    read = note.parse(as_text(spliced(original, data)), "Untitled")
     row = read.fields | read.origin | {"metadata": {"properties": read.fields["properties"]}}
     again = note.parse(note.render("id", row | {"created_at": "", "updated_at": ""}, []), "Untitled")
     assert again.fields | {"private": read.fields["private"]} == read.fields
@@ -71,7 +71,7 @@ def notes(data: bytes) -> None:
 def vault(data: bytes) -> None:
     """A vault with an odd note or manifest is imported, and exported over."""
     name, data = one_of([folder.MANIFEST, *(name for name in _vault() if name != folder.BASE)], data)
-    odd = spliced(_vault()[name], data)
+    odd = as_text(spliced(_vault()[name], data)).encode()
     if name == folder.MANIFEST:
         odd = json.dumps(mutated(json.loads(_vault()[name]), data)).encode()
     with example.scratch(example.database()) as workspace:

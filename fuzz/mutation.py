@@ -1,6 +1,7 @@
 """Turning the fuzzer's bytes into small changes to valid input. Changing its bytes would rarely get past a checksum."""
 
 from copy import deepcopy
+from hashlib import sha256
 
 EDIT_COUNTS = (1, 1, 1, 1, 2, 2, 3, 6)  # with many, the first check refuses nearly every input
 ODD_VALUES = [
@@ -20,8 +21,9 @@ def one_of(choices, data: bytes):
 def mutated(value, data: bytes):
     """A JSON value with a few of its parts replaced, added or removed. Four bytes make an edit, and the rest a text."""
     edits, data = one_of(EDIT_COUNTS, data)
-    root, text = [deepcopy(value)], data[4 * edits :].decode(errors="ignore")
-    for at in range(0, min(len(data), 4 * edits) - 3, 4):
+    root, text = [deepcopy(value)], as_text(data[4 * edits :])
+    data += data and sha256(data).digest()  # the fuzzer shortens its inputs, and each should still make its edits
+    for at in range(0, min(len(data), 4 * edits), 4):
         places = list(_places(root))
         holder, key = places[int.from_bytes(data[at : at + 2]) % len(places)]
         action, choice = data[at + 2] % 8, data[at + 3]
@@ -54,6 +56,10 @@ def spliced(original: bytes, data: bytes) -> bytes:
     """The bytes with a stretch replaced."""
     start = int.from_bytes(data[:2]) % (len(original) + 1)
     return original[:start] + data[3:] + original[start + int.from_bytes(data[2:3]) :]
+
+
+def as_text(data: bytes) -> str:
+    return data.decode(errors="ignore")
 
 
 def overwritten(original: bytes, data: bytes) -> bytes:

@@ -11,15 +11,12 @@ import zstandard
 from abhi import canonical, memory
 from abhi.crypto.objects import keyed_name
 from abhi.remote import calling, cargo, wire
-from abhi.team import syncing
-from abhi.team.grants import Grant
 from abhi.verbs.sources import opened
 from fuzz import example
 from fuzz.files import snapshot_of
 from fuzz.mutation import mutated, one_of
 
 _ID = "0" * 24
-_OWNER = Grant(tenant="team", actor="key", author="ada", writes=True)
 
 
 @cache
@@ -74,17 +71,18 @@ def folder(data: bytes) -> None:
         memory.prune_remote(workspace)
 
 
-@cache
-def _answers() -> dict:
-    with example.scratch(example.database()) as workspace:
-        page = syncing.fetch(workspace.store, _OWNER, wire.Fetch([], vectors=True))
-    answers = {wire.HELLO: wire.Hello("team", ()), wire.FETCH: page, wire.PUSH: wire.Receipt([])}
-    return msgspec.msgpack.decode(msgspec.msgpack.encode(answers))
-
-
 def server_answers(data: bytes) -> None:
     """A laptop clones and syncs with a server that answers oddly."""
-    answers = mutated(_answers(), data)
+    in_lines, data = one_of((True, False), data)
+    snapshot = snapshot_of(example.odd_lines(data if in_lines else b""))
+    vectors = {key: zstandard.compress(msgspec.msgpack.encode(one)) for key, one in _vectors().items()}
+    parcels = {key: wire.Parcel(frame, vectors.get(key, b"")) for key, frame in snapshot.fresh.items()}
+    sound = {
+        wire.HELLO: wire.Hello("team", ()),
+        wire.FETCH: wire.Page(snapshot.tree, parcels, ()),
+        wire.PUSH: wire.Receipt([]),
+    }
+    answers = mutated(msgspec.msgpack.decode(msgspec.msgpack.encode(sound)), b"" if in_lines else data)
 
     def post(_url, route, *_):
         return msgspec.msgpack.encode(answers.get(route) if isinstance(answers, dict) else answers)

@@ -26,14 +26,26 @@ _PLAIN = {"string": "", "integer": 2, "number": 0.5, "boolean": True, "array": [
 
 @cache
 def _tenant():
-    """A database, the ids of some nodes in its open project, and the line of the other project's node."""
+    """A database, arguments that name things in its open project, and the line of the other project's node."""
     with example.scratch(example.database()) as workspace:
         ids = [face.id for face in memory.list_records(workspace) if face.kind == "nodes"][:2]
         hidden = memory.add(workspace, f"The cache is in {_HIDDEN}.", project="other").id
         memory.link(workspace, ids[0], "relates_to", hidden)
         memory.catch_up(workspace)
         line = workspace.store.graph.lines("nodes", [hidden])
-        return example.closed(workspace), ids, line
+        named = {
+            **dict.fromkeys(("node_id", "source_id", "canonical_id"), ids[0]),
+            **dict.fromkeys(("query", "query_text", "content", "user_message"), "We decided to use the cache."),
+            "target_id": ids[1],
+            "node_ids": ids[1:],
+            "edge_id": memory.list_conflicts(workspace)[0].id,
+            "window_id": memory.list_windows(workspace)[0].id,
+            "project": example.PROJECT,
+            "session_id": "la-design",
+            "relationship": "updates",
+            "private": False,
+        }
+        return example.closed(workspace), named, line
 
 
 @contextmanager
@@ -61,8 +73,8 @@ def tool_calls(data: bytes) -> None:
     """Each tool that is open over HTTP, starting from arguments that fit its schema."""
     projects, data = one_of(((), (example.PROJECT,)), data)
     name, data = one_of(sorted(exposure.FOR_ANY_KEY | exposure.FOR_A_WHOLE_TENANT), data)
-    tool, (_, ids, hidden) = TOOLS[name], _tenant()
-    fitting = {key: _fitting(key, schema, ids) for key, schema in tool.schema["properties"].items()}
+    tool, (_, named, hidden) = TOOLS[name], _tenant()
+    fitting = {key: _fitting(key, schema, named) for key, schema in tool.schema["properties"].items()}
     odd = mutated([fitting, *hidden, "other"], data)
     arguments = odd[0] if isinstance(odd, list) and odd and isinstance(odd[0], dict) else fitting
     with _served(projects) as (service, grant), service.granted(grant) as workspace:
@@ -72,9 +84,7 @@ def tool_calls(data: bytes) -> None:
         assert not projects or _HIDDEN not in answer or _HIDDEN.encode() in data
 
 
-def _fitting(key: str, schema: dict, ids: list[str]):
-    if key.endswith(("node_id", "source_id", "target_id")):
-        return ids[key.startswith("target")]
-    if key in ("query", "query_text", "content", "label", "user_message", "assistant_response"):
-        return "We decided to use the cache."
+def _fitting(key: str, schema: dict, named: dict):
+    if key in named:
+        return named[key]
     return schema.get("default") or schema.get("enum", [_PLAIN[schema.get("type", "string")]])[0]

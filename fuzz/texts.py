@@ -12,7 +12,7 @@ from abhi.recall.extraction import extract
 from abhi.remote import places
 from abhi.secrets.scan import mask
 from abhi.verbs import handoffs
-from fuzz.mutation import one_of, spliced
+from fuzz.mutation import as_text, one_of, spliced
 from waggle_cli.clients import jsonc, toml
 from waggle_cli.hooks import protocol
 
@@ -25,7 +25,7 @@ _TOKEN = "gh" + "p_" + "R7dK2mQ9xL4vB8nT1cW6" + "yH3jF5sZ0aE2uG9p"  # in parts, 
 
 def patterns(data: bytes) -> None:
     """grep's byte filter never hides a match."""
-    pattern, _, text = data.decode(errors="ignore").partition("\n")
+    pattern, _, text = as_text(data).partition("\n")
     if re.search(r"\{\d{3}|[*+}].*[*+{]", pattern):
         return  # slow for `re` itself
     for ignore_case in (False, True):
@@ -38,20 +38,20 @@ def config_files(data: bytes) -> None:
     """What is put into a client's settings can be read back, and taken out again."""
     (syntax, original), data = one_of(_CONFIGS, data)
     place = "servers", "waggle"
-    text = syntax.put(spliced(original, data).decode(errors="ignore"), place, {"command": "x"})
+    text = syntax.put(as_text(spliced(original, data)), place, {"command": "x"})
     assert syntax.get(text, place) == {"command": "x"}
     assert syntax.get(syntax.drop(text, place), place) is None
 
 
 def prose(data: bytes) -> None:
     """Statements point at their own words, and no secret outlasts masking."""
-    text = data.decode(errors="ignore")
+    text = as_text(data)
     assert all(text[one.start : one.end].strip() for one in extract(user_message=text).statements)
     assert _TOKEN not in mask(f"{text[:40]} {_TOKEN} {text[40:]}")
 
 
 def small_languages(data: bytes) -> None:
-    text = data.decode(errors="ignore")
+    text = as_text(data)
     periods.periods_in(text, datetime(2026, 3, 1, tzinfo=UTC))
     terms.question_terms(text)
     for parse in (
