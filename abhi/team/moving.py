@@ -11,6 +11,8 @@ from msgspec import Struct
 
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import commits
+from abhi.history.purged import CLEANED, PURGED
+from abhi.history.refs import BRANCHES, TAGS
 from abhi.model.kinds import DEFAULT_TENANT, NODES, TURNS
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.database import Database
@@ -28,7 +30,7 @@ _COPIED = {
     "object": "digest, frame",
     "revision": "id, body",
 }
-_OF_ONE_MACHINE = ("remote/", "remote-key/", "remote-index/", "copy/")  # settings: its remotes' keys, and its paths
+_SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED)  # the others hold one machine's keys and paths
 
 
 class Moved(Struct, frozen=True):
@@ -77,7 +79,7 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
         )
     expected = commits.working(old).content_hash
     with new.writing():
-        if new.objects.commit_ids() or new.graph.pending() != {kind: {} for kind in TABLES}:
+        if new.objects.commit_ids() or new.graph.has_pending():
             raise WaggleError(
                 f"the tenant {target.tenant} holds a memory already", "choose a new tenant, or merge with `waggle pull`"
             )
@@ -89,7 +91,7 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
             for rows in _batches(old.db.each(f"SELECT {columns} FROM {table}")):
                 new.db.run_many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})", rows)
         for name, value in old.settings.under("").items():
-            if not name.startswith(_OF_ONE_MACHINE):
+            if name.startswith(_SHARED_SETTINGS):
                 new.settings.set(name, value)
         arrived = fsck(target)
         if not arrived.valid or arrived.content_hash != expected:

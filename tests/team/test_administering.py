@@ -6,7 +6,7 @@ from pathlib import Path
 
 import postgres
 import pytest
-from machines import REFERENCE
+from machines import FIXTURES, REFERENCE
 
 from abhi import memory
 from abhi.model import line as lines
@@ -98,12 +98,14 @@ def test_a_memory_moves_with_its_history_and_only_into_an_empty_tenant(operator,
     laptop.run("pull", REFERENCE / "plain.abhi")
     laptop.run("tag", "first")
     laptop.run("remote", "init", "folder", "--no-encrypt")
+    laptop.run("import", FIXTURES / "imports/codex.jsonl")
     laptop.add("Not committed yet")
     move = ("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme")
     assert operator.json(*move)["content_hash"] == laptop.hash == operator.hash
     assert operator.json("log") == laptop.json("log")
     assert operator.texts("first") == laptop.texts("first") != operator.texts()
     assert operator.json("remote", "list") == {"remotes": []}
+    assert operator.workspace.store.settings.under("").keys() <= {"HEAD", "branch/main", "tag/first"}
     assert "already" in operator.run(*move, code=2).err
 
 
