@@ -25,7 +25,7 @@ class Server:
         self.folder, self.db_url, self.port, self.log = folder, url, port, folder / "server.log"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAGGLE_")}
         self.env = {"WAGGLE_DB_PATH": str(folder / "memory.db"), "WAGGLE_DB_URL": url, "WAGGLE_TOOLS": "all"}
-        self.env |= {"WAGGLE_MODEL": "deterministic", "WAGGLE_CONFIG": str(folder / "none.toml")} | env
+        self.env |= {"WAGGLE_MODEL": "deterministic", "WAGGLE_CONFIG": os.devnull} | env
         self._env = inherited | {"PYTHONPATH": os.path.dirname(os.path.dirname(memory.__file__))} | self.env  # noqa: PTH120
         self.start()
 

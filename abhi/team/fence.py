@@ -6,14 +6,12 @@ from msgspec.structs import replace
 
 from abhi.model import line as lines
 from abhi.model.face import faces
-from abhi.model.kinds import DEFAULT_TENANT, EDGES, KINDS, NODES, REPOS, TEXT_FIELD, WINDOWS, Fields, Kind
+from abhi.model.kinds import DEFAULT_TENANT, EDGES, ENDS, KINDS, NODES, REPOS, TEXT_FIELD, WINDOWS, Fields, Kind
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes, no_changes
 from abhi.store.protocol import Graph
 from abhi.team.grants import ForbiddenError
 from abhi.verbs.draft import in_id
-
-_ENDS = ("source_id", "target_id")
 
 
 class Fence:
@@ -54,7 +52,7 @@ class Fence:
             by_id = changes.get(kind, {})
             taken = {*self._graph.lines(kind, by_id), *self._graph.faces(kind, by_id)}
             own = self.nodes_among(by_id) if kind == NODES else self.lines(kind, by_id).keys()
-            versions = {id: _versions(new) if new else [] for id, (_, new) in by_id.items()}
+            versions = {id: lines.parts(new).all_fields if new else [] for id, (_, new) in by_id.items()}
             allowed = self._inside(kind, versions, inside[NODES].keys()) - (taken - own)
             for id, change in by_id.items():
                 (inside if id in allowed else outside)[kind][id] = change
@@ -63,7 +61,7 @@ class Fence:
     def _inside(self, kind: Kind, records: dict[str, list[Fields]], arriving: Set[str] = frozenset()) -> set[str]:
         if kind != EDGES:
             return {id for id, versions in records.items() if all(self._holds(kind, id, one) for one in versions)}
-        ends = {id: {one.get(end, "") for one in versions for end in _ENDS} for id, versions in records.items()}
+        ends = {id: {one.get(end, "") for one in versions for end in ENDS} for id, versions in records.items()}
         nodes = self.nodes_among(set().union(*ends.values())) | set(arriving)
         return {id for id, needed in ends.items() if needed <= nodes}
 
@@ -80,11 +78,6 @@ class Fence:
         return any(id.startswith(f"{repo}:") for repo in self._repos)
 
 
-def _versions(line: bytes) -> list[Fields]:
-    found = lines.parts(line)
-    return [found.fields, *(fields for fields, _ in found.others)]
-
-
 def _shown(kind: Kind, line: bytes) -> list[Fields]:
     """A version that readers see past may name the project that the record was moved from."""
-    return [face.fields for face in faces(kind, line) if face.kind == kind] or _versions(line)
+    return [face.fields for face in faces(kind, line) if face.kind == kind] or lines.parts(line).all_fields

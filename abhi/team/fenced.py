@@ -138,7 +138,7 @@ class _FencedGraph(_Only):
         if kind in TEXT_FIELD:
             return sum(self.tally(kind, "project").values())
         if kind == EDGES:
-            return len(self._listing.ties_within(self._scope))
+            return sum(1 for _ in self._listing.ties_within(self._scope))
         return len(self.faces(kind, self._ids(kind)))
 
     def tally(self, kind: Kind, column: str) -> dict[str, int]:
@@ -179,8 +179,8 @@ class _FencedListing(_Only):
     def edges_since(self, time: str, limit: int) -> list[Face]:
         return self._graph.inside(EDGES, self._listing.edges_since(time, NO_LIMIT))[:limit]
 
-    def conversations(self, kind: Kind) -> dict[tuple[str, str], int]:
-        found = self._listing.conversations(kind)
+    def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
+        found = self._listing.conversations(kind, *session_ids)
         return {scope: count for scope, count in found.items() if scope[0] in self._fence.projects}
 
 
@@ -189,7 +189,7 @@ class _FencedIndexing(_Only):
         # A backlog's texts go to the embedding model alone.
         super().__init__(store.indexing, "catch_up", "keep_up_with_nodes", "is_current", "backlog", "settle")
         self._indexing, self._fence = store.indexing, fence
-        vars(self).update(_narrowing(store.indexing, fence, "nodes_with"))
+        vars(self).update(_narrowing(store.indexing, fence, "nodes_with", "size"))
 
     def index(self) -> "_FencedIndex":
         return _FencedIndex(self._indexing.index(), self._fence)

@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 
 from abhi import canonical, times
-from abhi.exchange.readers.records import Edge, Node, label_for
+from abhi.exchange.readers import records
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft, editing
+from abhi.verbs.nodes import label_for
 from abhi.verbs.turns import LONGEST_TURN, Stored, all_masked
 from abhi.verbs.workspace import Workspace
 
@@ -27,16 +28,17 @@ class Notes:
 
     def __init__(self, workspace: Workspace, totals: Stored, project: str, *, dry_run: bool) -> None:
         self._workspace, self._totals, self._project, self._dry_run = workspace, totals, project, dry_run
-        self._nodes: list[Node] = []
-        self._edges: list[Edge] = []
+        self._nodes: list[records.Node] = []
+        self._edges: list[records.Edge] = []
         self._documents: dict[str, Sections] = defaultdict(dict)
+        self._lines: dict[Kind, dict[str, bytes]] = {}
         self._added: set[str] = set()
         self._refused: set[str] = set()
         self.superseded = 0
 
-    def add(self, record: Node | Edge, folder: Path) -> bool:
+    def add(self, record: records.Node | records.Edge, folder: Path) -> bool:
         """False if it is too long to store. `folder` is where the names of files start."""
-        if isinstance(record, Edge):
+        if isinstance(record, records.Edge):
             if self._refused.isdisjoint((record.source_id, record.target_id)):
                 self._edges.append(record)
             return True
@@ -53,18 +55,28 @@ class Notes:
         return True
 
     def flush(self) -> None:
-        if not (self._nodes or self._edges):
+        self.prepare()
+        if self._lines:
+            with editing(self._workspace, "import", continues=self._totals.operation) as draft:
+                self.write(draft)
+            self._totals.operation = draft.operation
+
+    def prepare(self) -> None:
+        """Mask what has been gathered, which is too slow to do under the write lock."""
+        if (self._nodes or self._edges) and not self._lines:
+            self._lines = {NODES: self._node_lines(), EDGES: self._edge_lines()}
+
+    def write(self, draft: Draft) -> None:
+        """Store what `prepare` has made, if anything."""
+        if not self._lines:
             return
-        given: dict[Kind, dict[str, bytes]] = {NODES: self._node_lines(), EDGES: self._edge_lines()}
-        totals, before = self._totals, len(self._added)
-        with editing(self._workspace, "import", continues=totals.operation) as draft:
-            totals.nodes_created += self._write(draft, NODES, given[NODES])
-            totals.edges_created += self._write(draft, EDGES, given[EDGES])
-            for document, sections in self._documents.items():
-                self._revise(draft, document, sections)
-        totals.operation = draft.operation
-        totals.known += len(self._nodes) + len(self._edges) - (len(self._added) - before)
-        self._nodes, self._edges = [], []
+        nodes, edges = (self._write(draft, kind, self._lines[kind]) for kind in (NODES, EDGES))
+        for document, sections in self._documents.items():
+            self._revise(draft, document, sections)
+        self._totals.nodes_created += nodes
+        self._totals.edges_created += edges
+        self._totals.known += len(self._nodes) + len(self._edges) - nodes - edges
+        self._nodes, self._edges, self._lines = [], [], {}
         self._documents.clear()
 
     def _write(self, draft: Draft, kind: Kind, fresh: dict[str, bytes]) -> int:
@@ -83,11 +95,9 @@ class Notes:
         made = {}
         for node in nodes:
             content, label, tags = next(texts), next(texts), [next(texts) for _ in node.tags]
-            if node.label == label_for(node.content):  # the cut may have left part of a secret, which no rule finds
-                label = label_for(content)
             self._totals.masked += (content, label, *tags) != (node.content, node.label, *node.tags)
             fields = {name: getattr(node, name) for name in ("node_type", "project", "agent_id", "session_id")}
-            fields |= {"content": content, "label": label, "tags": tags}
+            fields |= {"content": content, "label": label_for(label or content), "tags": tags}
             fields["evidence_records"] = [msgspec.to_builtins(evidence) for evidence in node.evidence_records]
             made[node.id] = lines.fresh(node.created_at or times.now(), node.id, lines.sparse(NODES, fields))
         return made

@@ -15,14 +15,13 @@ from abhi.exchange.readers.records import Record, Skipped, Turn, into_project
 from abhi.exchange.readers.transcript import Position
 from abhi.exchange.vault.folder import MANIFEST
 from abhi.merge.strategy import Strategy
+from abhi.paths import usable_path
 from abhi.verbs import import_state
-from abhi.verbs.draft import editing
 from abhi.verbs.imported_notes import Notes
 from abhi.verbs.pulls import Pulled, pull
 from abhi.verbs.sources import Ref
 from abhi.verbs.turn_parts import TurnParts
 from abhi.verbs.turns import LONGEST_TURN, NewTurn, Stored, store_turns
-from abhi.verbs.vault_links import drop_repeated_links
 from abhi.verbs.workspace import Workspace
 
 Progress = Callable[[int, int], None]  # bytes read, and bytes in all
@@ -72,18 +71,19 @@ def import_paths(
         raise WaggleError(f"the records in {snapshots[0]} keep their own projects", "import it without --project")
     total = reading.total_size(others)
     positions = import_state.positions(workspace.store) if workspace.has_store else {}
-    for path in others:  # so that a path in which nothing can be read fails before anything is written
-        any(not isinstance(record, Skipped) for record in reading.read_paths([path], dict(positions)))
+    for path in others:
+        _require_readable(path, positions)
     if len(snapshots) > 1 and not dry_run:
         for path in snapshots:
             pull(workspace, path, dry_run=True)
-    pulled = [import_snapshot(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
+    pulled = [pull(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
 
     operation = None if dry_run else import_state.begin(workspace.store, others, project)
     run = _Run(workspace, Stored(operation=operation), project, project_of, dry_run=dry_run)
     reached = dict(positions)
     turns = run.turns(others, reached, lambda done: progress(done, total))
-    store_turns(workspace, turns, totals=run.totals, dry_run=dry_run)
+    store_turns(workspace, turns, totals=run.totals, dry_run=dry_run, along=run.notes.write)
+    run.notes.flush()  # if there was no new turn to write them with
     if not dry_run:
         import_state.finish(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
         workspace.store.indexing.catch_up(workspace.recalling.patience.index)
@@ -93,22 +93,23 @@ def import_paths(
 def import_snapshot(
     workspace: Workspace, source: Ref, *, base: Ref = None, strategy: Strategy = "contradict", dry_run: bool = False
 ) -> Pulled:
-    """A pull, in which the reference's edges take the place of those that its vault gave."""
-    pulled = pull(workspace, source, base=base, strategy=strategy, dry_run=dry_run)
-    if pulled.commit and pulled.changes.edges_created and pulled.format != "abhi":
-        last = next(iter(workspace.store.journal.newest_first()))  # so that one undo takes back both
-        with editing(workspace, "import", continues=last.seq if last.name == "pull" else None) as draft:
-            drop_repeated_links(draft)
-    return pulled
+    return pull(workspace, source, base=base, strategy=strategy, dry_run=dry_run)
 
 
 def _usable(given: str | os.PathLike[str]) -> Path:
-    if not os.fspath(given) or "\0" in os.fspath(given):
-        raise WaggleError(f"{given!r} is not a usable path")
-    path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own fails on ~nobody
+    if not os.fspath(given):
+        raise WaggleError("an empty path names nothing to import")
+    path = usable_path(given)
     if (path / MANIFEST).is_file():
         raise WaggleError(f"{path} is a vault that Waggle wrote", "merge it with `waggle import-markdown-vault`")
     return path
+
+
+def _require_readable(path: Path, positions: dict[str, Position]) -> None:
+    """Read up to the first record, so that a path that has none fails before anything is written."""
+    for record in reading.read_paths([path], dict(positions)):
+        if not isinstance(record, Skipped):
+            return
 
 
 class _Run:
@@ -118,7 +119,7 @@ class _Run:
         self, workspace: Workspace, totals: Stored, project: str, project_of: Callable[[str], str], *, dry_run: bool
     ) -> None:
         self.totals, self._project, self._dry_run = totals, project, dry_run
-        self._notes = Notes(workspace, self.totals, project, dry_run=dry_run)
+        self.notes = Notes(workspace, self.totals, project, dry_run=dry_run)
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
         self._read = 0
@@ -135,14 +136,14 @@ class _Run:
             folder = path.resolve() if path.is_dir() else path.resolve().parent
             for record in reading.read_paths([path], positions, advance):
                 yield from self._sort(into_project(record, self._project), folder)
-        self._notes.flush()
+        self.notes.prepare()
 
     def _sort(self, record: Record, folder: Path) -> Iterator[NewTurn]:
         if isinstance(record, Turn):
             yield from self._parts.of(self._filed(record))
         elif isinstance(record, Skipped):
             self._skip(record)
-        elif not self._notes.add(record, folder):
+        elif not self.notes.add(record, folder):
             self._skip(Skipped(f"note of more than {LONGEST_TURN:,} characters", folder.name))
 
     def _filed(self, turn: Turn) -> Turn:
@@ -167,7 +168,7 @@ class _Run:
             turns_added=totals.added,
             nodes_added=totals.nodes_created,
             edges_added=totals.edges_created,
-            nodes_superseded=self._notes.superseded,
+            nodes_superseded=self.notes.superseded,
             already_imported=totals.known,
             secrets_masked=totals.masked,
             skipped=[Skip(reason, count, self._examples[reason]) for reason, count in self._skipped.most_common()],

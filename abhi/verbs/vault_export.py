@@ -17,6 +17,7 @@ from abhi.history import commits
 from abhi.model import stand_in
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, TURNS
+from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs import copies, vault_state
 from abhi.verbs.export import Export
@@ -48,7 +49,7 @@ def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
     require_plain(export, "a vault")
     if not isinstance(export.to, str | os.PathLike) or not os.fspath(export.to):
         raise WaggleError("a vault needs a folder")
-    root = Path(export.to).expanduser().absolute()
+    root = usable_path(export.to).absolute()
     if root.exists() and not root.is_dir():
         raise WaggleError(f"{root} is not a folder", "choose another path")
     present = dict(folder.markdown_files(root)) if root.exists() else {}

@@ -4,7 +4,6 @@ import os
 from collections.abc import Set
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -21,6 +20,7 @@ from abhi.merge.replay import replay
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import DEFAULTS, EDGES, NODES, Fields
+from abhi.paths import usable_path
 from abhi.snapshot.changes import Change, no_changes
 from abhi.verbs import vault_state
 from abhi.verbs.arriving import arrive, settled, was_taken_back
@@ -56,7 +56,7 @@ def import_vault(
 
     A field that both changed becomes a conflict. With `delete_missing`, a node goes if its note has gone.
     """
-    root = Path(root_path).expanduser().absolute()
+    root = usable_path(root_path).absolute()
     manifest = folder.read_manifest(root)
     vault = reading.read(root, manifest)
     done = VaultMerged(root_path=str(root), dry_run=dry_run)

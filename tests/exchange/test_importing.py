@@ -145,6 +145,14 @@ def test_secrets_are_masked_in_turns_titles_notes_and_cut_labels(laptop):
     assert TOKEN[:12].lower() not in Path("backup.json").read_text().lower()
 
 
+def test_editing_an_imported_node_leaves_no_old_words_in_its_label(laptop):
+    said = "She keeps the spare key under the third flowerpot, left of the back door"
+    Path("memory.jsonl").write_text(json.dumps({"name": "Ada", "entityType": "person", "observations": [said]}))
+    laptop.run("import", "memory.jsonl")
+    laptop.run("edit", laptop.json("grep", "flowerpot")["hits"][0]["id"], "Ada has a spare key.")
+    laptop.run("grep", "flowerpot", code=1)
+
+
 def test_a_turn_too_long_for_one_record_is_stored_in_parts(laptop, monkeypatch):
     monkeypatch.setattr(turn_parts, "LONGEST_TURN", 10)
     laptop.run("import", export(chat("a", "a" * 10 + "b" * 10 + "c")))

@@ -245,7 +245,7 @@ def test_the_database_of_the_reference_repeats_no_edge_of_its_vault(laptop, desk
     Path("vault/b.md").write_text(f'---\nnode_id: "{edge["target_id"]}"\n---\n# B\n')
     assert merge(laptop)["edges_created"] == 1
     before = laptop.hash
-    laptop.run("import", REFERENCE / "memory.db")
+    laptop.run("pull", REFERENCE / "memory.db")
     # These two notes differ from their nodes, and each conflict is an edge.
     assert laptop.json("show")["edge_count"] == desktop.json("show")["edge_count"] + 2
     laptop.run("undo")

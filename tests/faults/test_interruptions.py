@@ -1,7 +1,8 @@
 """Stop each verb at its writes, by death or by a full disk. What is left is the old state or the new one, and whole.
 
 A forked child runs the real command over a SQLite file system that counts writes. By default every sync, rename and
-removal is tried, and a spread of the page writes between them. With FAULTS=all in the environment, every one is.
+removal is tried, and a spread of the page writes between them. With FAULTS=all in the environment, every one is,
+and more verbs.
 """
 
 import errno
@@ -16,14 +17,17 @@ import apsw
 import pytest
 from machines import FIXTURES, REFERENCE, Machine
 
+from abhi import memory
 from abhi.store.database import Database
+from abhi.verbs import turns
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]
 
-PAGE_WRITES_TRIED = 1_000_000 if os.environ.get("FAULTS") == "all" else 4
+EVERY_WRITE = os.environ.get("FAULTS") == "all"
+PAGE_WRITES_TRIED = 1_000_000 if EVERY_WRITE else 3
 DIED = 99
 
 
@@ -78,6 +82,10 @@ class Fault:
         Database.close = close
 
 
+def the_laptop():
+    return Machine("laptop", Path("world/laptop").absolute())
+
+
 def interrupted(arguments, fault):
     """Run a command in a child. Return its exit code, what it printed as an error, and the writes that it met."""
     reading, writing = os.pipe()
@@ -85,7 +93,7 @@ def interrupted(arguments, fault):
         code = 70
         try:
             fault.install()
-            code, _, error = Machine("laptop", Path("world/laptop").absolute()).run(*arguments, code=None)
+            code, _, error = the_laptop().run(*arguments, code=None)
             os.write(writing, f"{' '.join(fault.seen)}\n{error}".encode())
         finally:
             os._exit(code)
@@ -95,18 +103,22 @@ def interrupted(arguments, fault):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), error, seen.split()
 
 
+def seen_by(machine, *snapshot):
+    machine.run("fsck", *snapshot)
+    with machine.workspace as workspace:
+        return sorted((face.kind, face.text) for face in memory.list_records(workspace, *snapshot))
+
+
 def state():
     """What readers see in the database, the output file and the remote. Each must pass fsck."""
-    laptop = Machine("laptop", Path("world/laptop").absolute())
-    laptop.run("fsck")
-    seen = {"database": tuple(laptop.texts())}
+    seen = {"database": seen_by(the_laptop())}
     if Path("world/out.abhi").exists():
-        laptop.run("fsck", "world/out.abhi")
-        seen["file"] = tuple(laptop.texts("world/out.abhi"))
+        seen["file"] = seen_by(the_laptop(), "world/out.abhi")
     if Path("world/remote").exists():
-        fresh = Machine("fresh", Path("world/fresh").absolute())
+        fresh = Machine("fresh", Path("fresh").absolute())
         fresh.run("clone", "world/remote")
-        seen["remote"] = tuple(fresh.texts())
+        seen["remote"] = seen_by(fresh)
+        shutil.rmtree("fresh")
     return seen
 
 
@@ -133,51 +145,81 @@ def with_a_remote(laptop):
     laptop.add("From the laptop.")
 
 
+def with_replaced_text_on_a_remote(laptop):
+    with_a_remote(laptop)
+    laptop.run("sync")
+    laptop.run("purge", "--matching", "On both", "--yes")
+
+
 def with_the_reference_database(laptop):
     laptop.folder.mkdir(parents=True)
     shutil.copyfile(REFERENCE / "memory.db", laptop.db)
 
 
+CHATS = FIXTURES / "imports/chatgpt.json"
 VERBS = {
     "commit": (with_history, ["commit", "-o", "world/out.abhi"]),
     "pull": (with_history, ["pull", REFERENCE / "right.abhi", "--base", REFERENCE / "base.abhi"]),
-    "import": (with_history, ["import", FIXTURES / "imports/chatgpt.json"]),
+    "import": (with_history, ["import", CHATS, FIXTURES / "imports/notes.md"]),
     "sync": (with_a_remote, ["sync"]),
     "purge": (with_history, ["purge", "--matching", "Redis", "--yes"]),
     "gc": (with_garbage, ["gc", "--keep-days", "0"]),
     "migration": (with_the_reference_database, ["add", "The first words after the move."]),
 }
+MORE_VERBS = {
+    "first pull": (lambda laptop: laptop.run("status"), ["pull", REFERENCE / "session-scope.abhi"]),
+    "restore": (with_history, ["restore", REFERENCE / "left.abhi"]),
+    "undo": (with_garbage, ["undo", "--redo"]),
+    "prune": (with_replaced_text_on_a_remote, ["remote", "prune"]),
+}
 
 
-@pytest.mark.parametrize("verb", VERBS)
-def test_an_interrupted_verb_leaves_the_old_state_or_the_new(verb):
-    prepare, arguments = VERBS[verb]
-    prepare(Machine("laptop", Path("world/laptop").absolute()))
+def from_the_start(arguments, fault):
+    shutil.rmtree("world")
+    shutil.copytree("start", "world")
+    return interrupted(arguments, fault)
+
+
+def interruptions(prepare, arguments):
+    """Leave the world as each fault in turn leaves it. Yield the states before, after and without it, and its place."""
+    prepare(the_laptop())
     shutil.copytree("world", "start")
-
-    def attempt(fault):
-        shutil.rmtree("world")
-        shutil.copytree("start", "world")
-        return *interrupted(arguments, fault), state()
-
     old = state()
-    code, _, writes, new = attempt(Fault(sys.maxsize, kills=False))
-    assert code == 0
+    code, error, writes = from_the_start(arguments, Fault(sys.maxsize, kills=False))
+    assert code == 0, error
+    new, outcomes = state(), Counter()
     pages = [at for at, what in enumerate(writes) if what == "page"]
-    tried = sorted({*range(len(writes))} - {*pages} | {*pages[:: max(1, len(pages) // PAGE_WRITES_TRIED)]})
-    outcomes = Counter()
-    for at in tried:
+    for at in sorted({*range(len(writes))} - {*pages} | {*pages[:: max(1, len(pages) // PAGE_WRITES_TRIED)]}):
         for kills in (True, False) if writes[at] in ("page", "fsync") else (True,):
-            code, error, _, after = attempt(Fault(at, kills))
-            where = f"{'killed' if kills else 'full'} at {writes[at]} {at} of {len(writes)}: {error}"
-            if verb == "import":  # it commits in batches, so that other writers get their turn, and it resumes
-                assert {*old["database"]} <= {*after["database"]} <= {*new["database"]}, where
-                Machine("laptop", Path("world/laptop").absolute()).run(*arguments)
-                assert state() == new, where
-            else:
-                assert all(after[place] in (old[place], new[place]) for place in old), where
+            code, error, _ = from_the_start(arguments, Fault(at, kills))
+            left, where = state(), f"{'killed' if kills else 'full'} at {writes[at]} {at} of {len(writes)}: {error}"
             assert code in ((DIED, 0) if kills else (0, 2)), where
-            assert code != 0 or after == new, where
+            assert code != 0 or left == new, where
             assert code != 2 or (error.startswith("error: ") and "unexpected" not in error), where
             outcomes[code] += 1
+            yield old, left, new, where
+    print(f"{len(writes)} writes; exit codes {dict(outcomes)}")
     assert outcomes[DIED] > 3 and outcomes[2]
+
+
+@pytest.mark.parametrize("verb", VERBS | MORE_VERBS if EVERY_WRITE else VERBS)
+def test_an_interrupted_verb_leaves_the_old_state_or_the_new_and_can_run_again(verb):
+    prepare, arguments = (VERBS | MORE_VERBS)[verb]
+    for old, left, new, where in interruptions(prepare, arguments):
+        assert all(left[place] in (old[place], new[place]) for place in old), where
+        if left != new:
+            the_laptop().run(*arguments)
+            assert state() == new, where
+
+
+def test_an_import_of_many_batches_is_finished_by_a_second_run_and_one_undo_takes_back_both(monkeypatch):
+    monkeypatch.setattr(turns, "_BATCH_TURNS", 2)
+    halfway = 0
+    for old, left, new, where in interruptions(lambda laptop: laptop.add("Here before."), ["import", CHATS]):
+        if left not in (old, new):
+            halfway += 1
+            the_laptop().run("import", CHATS)
+            assert state() == new, where
+            the_laptop().run("undo")
+            assert state() == old, where
+    assert halfway

@@ -4,6 +4,7 @@ import json
 
 import msgspec
 import pytest
+import zstandard
 
 from abhi import memory
 from abhi.history import commits
@@ -74,12 +75,7 @@ def walk(caller, targets, path):
 def fetched(caller):
     body = msgspec.msgpack.encode(wire.Fetch([], vectors=True))
     page = wire.decode(caller.server.request("POST", wire.FETCH, body, caller.secret).data, wire.Page)
-    listed = [chunk for kind in KINDS for chunk in page.tree[kind]]
-    return (
-        b"".join(chunks.decompress(listed, [page.parcels[one.digest].frame for one in listed])).decode()
-        if listed
-        else ""
-    )
+    return b"".join(zstandard.decompress(parcel.frame) for parcel in page.parcels.values()).decode()
 
 
 def lines_with(workspace, needles):

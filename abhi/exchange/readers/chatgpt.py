@@ -8,7 +8,7 @@ import msgspec
 
 from abhi.exchange.readers.dialogue import Dialogue, branch_to, newest_leaf, paragraphs
 from abhi.exchange.readers.json_stream import BrokenValueError, conversations
-from abhi.exchange.readers.records import Node, Record, Skipped, derived_id, label_for, utc_time
+from abhi.exchange.readers.records import Node, Record, Skipped, derived_id, utc_time
 
 _AGENT = "chatgpt"
 _MEMORY_TOOL = "bio"
@@ -81,7 +81,6 @@ def _read_conversation(conversation: _Conversation, where: str) -> Iterator[Reco
                 id=derived_id(_AGENT, session_id, key),
                 agent_id=_AGENT,
                 session_id=session_id,
-                label=label_for(text),
                 content=text,
                 node_type="fact",
                 created_at=observed_at,

@@ -14,22 +14,19 @@ UNKNOWN_KIND = "message of an unknown kind"
 
 
 class Dialogue(msgspec.Struct):
-    """A conversation so far: all that is needed to number and pair its next turn."""
+    """A conversation so far: all that is needed to number its next turn."""
 
     agent_id: str = ""
     session_id: str = ""
     project: str = ""
     folder: str = ""
     turn_count: int = 0
-    turn_pair_id: str = ""
     last_turn_id: str = ""
     metadata: dict[str, str] = {}
 
     def add(self, key: tuple[str, ...], role: str, text: str, observed_at: str | None) -> Turn:
         """The next turn. `key` is what tells it from every other turn of this agent, in any export."""
         self.last_turn_id = derived_id(self.agent_id, *key)
-        if role == "user" or not self.turn_pair_id:
-            self.turn_pair_id = derived_id("pair", self.last_turn_id)
         self.turn_count += 1
         return Turn(
             id=self.last_turn_id,
@@ -37,7 +34,6 @@ class Dialogue(msgspec.Struct):
             project=self.project,
             session_id=self.session_id,
             turn_index=self.turn_count - 1,
-            turn_pair_id=self.turn_pair_id,
             role=role,
             transcript_text=text,
             observed_at=observed_at,

@@ -40,7 +40,7 @@ def _cards(stream: IO[bytes]) -> Iterator[str]:
         yield from finished if past_preamble else finished[1:]
         past_preamble |= bool(finished)
         if len(rest) > MAX_CARD_CHARACTERS:
-            raise WaggleError(f"one entry is over the limit of {MAX_CARD_CHARACTERS // 2**20} MB")
+            raise WaggleError(f"one entry is over the limit of {MAX_CARD_CHARACTERS // 2**20} MiB")
     if past_preamble:
         yield rest
 

@@ -132,4 +132,4 @@ def _brace_at(data: bytes, position: int) -> int:
 
 def _check_size(size: int) -> None:
     if size > MAX_VALUE_BYTES:
-        raise WaggleError(f"one JSON value is over the limit of {MAX_VALUE_BYTES // 2**20} MB")
+        raise WaggleError(f"one JSON value is over the limit of {MAX_VALUE_BYTES // 2**20} MiB")

@@ -9,7 +9,7 @@ from typing import IO
 import msgspec
 
 from abhi.errors import WaggleError
-from abhi.exchange.readers.records import Evidence, Node, Record, derived_id, label_for
+from abhi.exchange.readers.records import Evidence, Node, Record, derived_id
 
 MAX_TEXT_BYTES = 16 * 2**20
 NOTE_CHARACTERS = 2000
@@ -30,7 +30,7 @@ class _Heading(msgspec.Struct, frozen=True):
 def read(stream: IO[bytes], name: str) -> Iterator[Record]:
     raw = stream.read(MAX_TEXT_BYTES + 1)
     if len(raw) > MAX_TEXT_BYTES:
-        raise WaggleError(f"the text is over the limit of {MAX_TEXT_BYTES // 2**20} MB", "split it into several files")
+        raise WaggleError(f"the text is over the limit of {MAX_TEXT_BYTES // 2**20} MiB", "split it into several files")
     text = re.sub(r"\r\n?", "\n", raw.decode("utf-8-sig"))
     if "\0" in text:
         raise WaggleError("it holds NUL bytes, so it is not text", "save it as UTF-8 text")
@@ -93,11 +93,11 @@ def _note(name: str, titles: list[str], content: str, first: int, last: int) -> 
     place = f"{name}:{first + 1}" + (f"-{last + 1}" if last > first else "")
     return Node(
         id=node_id,
-        label=label_for(" / ".join(titles[-2:]) or file_name),
+        label=" / ".join(titles[-2:]) or file_name,
         content=content.rstrip(),
         node_type="note",
         evidence_records=(Evidence(evidence_id=derived_id(node_id), source_role="document", source_text=place),),
-        metadata={"file": name, "line": str(first + 1), "heading": " / ".join(titles)},
+        metadata={"file": name, "heading": " / ".join(titles)},
     )
 
 

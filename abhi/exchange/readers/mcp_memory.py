@@ -9,7 +9,7 @@ import msgspec
 
 from abhi.errors import WaggleError
 from abhi.exchange.readers.json_stream import BrokenValueError, decode, lines, objects
-from abhi.exchange.readers.records import Edge, Node, Record, Skipped, derived_id, label_for, utc_time
+from abhi.exchange.readers.records import Edge, Node, Record, Skipped, derived_id, utc_time
 
 _SOURCE = "mcp-memory"
 
@@ -88,7 +88,7 @@ def _observations(name: str, item: _Item) -> Iterator[Record]:
     for observation in filter(None, map(str.strip, item.observations or [])):
         fact_id = derived_id(_SOURCE, name, observation)
         content = f"{name}: {observation}"  # an observation seldom names its subject
-        yield Node(id=fact_id, label=label_for(content), content=content, node_type="fact", created_at=created_at)
+        yield Node(id=fact_id, content=content, node_type="fact", created_at=created_at)
         yield Edge(
             id=derived_id(fact_id, "part_of"),
             source_id=fact_id,

@@ -11,7 +11,7 @@ from abhi.exchange.readers import claude_code
 from abhi.exchange.readers.formats import FORMATS, HEAD_BYTES, SNAPSHOT, recognise
 from abhi.exchange.readers.records import Record, Skipped
 from abhi.exchange.readers.transcript import Position, Transcript
-from abhi.exchange.readers.walk import READ_ERRORS, Source, is_bare_snapshot, walk
+from abhi.exchange.readers.walk import READ_ERRORS, InputFile, is_bare_snapshot, walk
 
 _KNOWN_FORMATS = "known formats: " + ", ".join(known.title for known in FORMATS)
 
@@ -34,7 +34,7 @@ def read_paths(
 
 def total_size(paths: Iterable[Path]) -> int:
     """The bytes that `read_paths` will go through. It raises for a missing path or a refused ZIP, so call it first."""
-    return sum(source.size for path in paths for source in walk(path) if isinstance(source, Source))
+    return sum(source.size for path in paths for source in walk(path) if isinstance(source, InputFile))
 
 
 def is_snapshot(path: Path) -> bool:
@@ -74,7 +74,7 @@ def _read_path(
             else:
                 understood = True
             yield record
-        if isinstance(source, Source) and (position := positions.get(str(source.path))):
+        if isinstance(source, InputFile) and (position := positions.get(str(source.path))):
             understood |= position.dialogue.turn_count > 0  # imported before, with nothing new
     if not understood:
         totals = ", ".join(f"{reason} ({count})" for reason, count in reasons.most_common()) or "it holds no text"
@@ -82,7 +82,7 @@ def _read_path(
 
 
 def _read_source(
-    source: Source, positions: MutableMapping[str, Position], advance: Callable[[int], None]
+    source: InputFile, positions: MutableMapping[str, Position], advance: Callable[[int], None]
 ) -> Iterator[Record]:
     reported = 0
     try:

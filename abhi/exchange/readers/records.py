@@ -1,29 +1,25 @@
 """The values that every reader yields. Fields are named as in schema 2; a time that the source lacks is None."""
 
-import hashlib
 import unicodedata
-import uuid
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import replace
 
-from abhi import times
+from abhi import canonical, times
 from abhi.errors import WaggleError
 
-_LABEL_LENGTH = 80
 _LATEST_EPOCH_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 
 
 class Turn(msgspec.Struct, frozen=True, kw_only=True):
-    """What a user or an assistant said. A prompt and its replies share a `turn_pair_id`."""
+    """What a user or an assistant said."""
 
     id: str
     agent_id: str
     project: str = ""
     session_id: str
     turn_index: int
-    turn_pair_id: str
     role: str
     transcript_text: str
     observed_at: str | None
@@ -44,7 +40,7 @@ class Node(msgspec.Struct, frozen=True, kw_only=True):
     agent_id: str = ""
     project: str = ""
     session_id: str = ""
-    label: str
+    label: str = ""  # whole: it is cut once secrets are masked. Without one, the content serves.
     content: str
     node_type: str
     tags: tuple[str, ...] = ()
@@ -77,10 +73,8 @@ Record = Turn | Node | Edge | Skipped
 
 
 def derived_id(*parts: str) -> str:
-    """A UUID that depends on `parts` alone, so that every machine gives a record the same one."""
-    composed = [unicodedata.normalize("NFC", part) for part in parts]
-    digest = hashlib.sha256(msgspec.json.encode(composed)).digest()
-    return str(uuid.UUID(bytes=digest[:16], version=5))
+    """The same id on every machine, however a copy of the source composes its accents."""
+    return canonical.derived_id(*(unicodedata.normalize("NFC", part) for part in parts))
 
 
 def into_project(record: Record, project: str) -> Record:
@@ -111,8 +105,3 @@ def utc_time(value: object) -> str | None:
     except (WaggleError, ValueError, OverflowError, OSError):
         pass
     return None
-
-
-def label_for(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _LABEL_LENGTH else line[: _LABEL_LENGTH - 1].rstrip() + "…"

@@ -23,12 +23,12 @@ MAX_ZIP_RATIO = 400  # chat exports shrink about tenfold
 MAX_ZIP_DEPTH = 2  # some exports are a ZIP of ZIPs
 _SMALL_ZIP_BYTES = 32 * 2**20
 
-READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
+READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, UnicodeDecodeError)
 _CLUTTER = {".git", ".hg", ".svn", ".DS_Store", "__MACOSX", "__pycache__", "node_modules", *IGNORE_FILES}
 _ZIP_MAGIC = b"PK\x03\x04"
 
 
-class Source(msgspec.Struct, frozen=True):
+class InputFile(msgspec.Struct, frozen=True):
     """A file to read. A ZIP's member has no `path`, and opens only until the walk moves on."""
 
     name: str  # from the path that was given downwards, so it says nothing of the machine
@@ -37,7 +37,7 @@ class Source(msgspec.Struct, frozen=True):
     path: Path | None = None
 
 
-def walk(path: Path) -> Iterator[Source | Skipped]:
+def walk(path: Path) -> Iterator[InputFile | Skipped]:
     """The files in `path`, in the order of their names."""
     try:
         real = path.resolve()
@@ -71,11 +71,11 @@ def is_bare_snapshot(path: Path) -> bool:
         return False
 
 
-def _file(path: Path, name: str) -> Source:
-    return Source(name, path.stat().st_size, lambda: path.open("rb"), path)
+def _file(path: Path, name: str) -> InputFile:
+    return InputFile(name, path.stat().st_size, lambda: path.open("rb"), path)
 
 
-def _folder(folder: Path, prefix: str, inherited: list[Rules]) -> Iterator[Source | Skipped]:
+def _folder(folder: Path, prefix: str, inherited: list[Rules]) -> Iterator[InputFile | Skipped]:
     rules = inherited + rules_in(folder)
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if _is_clutter(path.name):
@@ -95,7 +95,7 @@ def _folder(folder: Path, prefix: str, inherited: list[Rules]) -> Iterator[Sourc
             yield Skipped("unreadable file", name, error.strerror or "")
 
 
-def _inner(source: Source, depth: int) -> Iterator[Source | Skipped]:
+def _inner(source: InputFile, depth: int) -> Iterator[InputFile | Skipped]:
     """A file found on the way. Documents and packages are ZIPs too, so here the name decides."""
     if not source.name.lower().endswith(".zip"):
         yield source
@@ -108,7 +108,7 @@ def _inner(source: Source, depth: int) -> Iterator[Source | Skipped]:
             yield Skipped("unreadable file", source.name, str(error))
 
 
-def _archive(source: Source, depth: int) -> Iterator[Source | Skipped]:
+def _archive(source: InputFile, depth: int) -> Iterator[InputFile | Skipped]:
     try:
         with _seekable(source) as stream, zipfile.ZipFile(stream) as archive:
             members = archive.infolist()
@@ -121,12 +121,12 @@ def _archive(source: Source, depth: int) -> Iterator[Source | Skipped]:
                 if reason := _refusal(member):
                     yield Skipped(reason, name)
                 else:
-                    yield from _inner(Source(name, member.file_size, partial(archive.open, member)), depth)
-    except (*READ_ERRORS, UnicodeDecodeError, NotImplementedError) as error:
+                    yield from _inner(InputFile(name, member.file_size, partial(archive.open, member)), depth)
+    except READ_ERRORS as error:
         raise WaggleError(f"{source.name} is a damaged ZIP: {error}", "download it again") from error
 
 
-def _seekable(source: Source) -> IO[bytes]:
+def _seekable(source: InputFile) -> IO[bytes]:
     if source.path:
         return source.open()
     # Each step back in a compressed member would inflate it again from the start.
@@ -136,14 +136,14 @@ def _seekable(source: Source) -> IO[bytes]:
     return copy
 
 
-def _check_sizes(source: Source, members: list[zipfile.ZipInfo]) -> None:
+def _check_sizes(source: InputFile, members: list[zipfile.ZipInfo]) -> None:
     """The stated sizes can be trusted as a ceiling: zipfile never yields more than a member states."""
     unpacked = sum(member.file_size for member in members)
     hint = "if you trust it, unpack it and import the folder"
     if len(members) > MAX_ZIP_MEMBERS:
         raise WaggleError(f"{source.name} holds more than {MAX_ZIP_MEMBERS:,} files", hint)
     if unpacked > MAX_ZIP_BYTES:
-        raise WaggleError(f"{source.name} unpacks to more than {MAX_ZIP_BYTES // 2**30} GB", hint)
+        raise WaggleError(f"{source.name} unpacks to more than {MAX_ZIP_BYTES // 2**30} GiB", hint)
     if unpacked > max(_SMALL_ZIP_BYTES, MAX_ZIP_RATIO * source.size):
         raise WaggleError(f"{source.name} unpacks to more than {MAX_ZIP_RATIO} times its size", hint)
 

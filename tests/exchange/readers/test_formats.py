@@ -51,7 +51,7 @@ def test_the_content_decides_the_format_and_the_ids(read, imports, name):
 
 
 def test_derived_ids_never_change():
-    assert derived_id("chatgpt", "chat", "message") == "a5182d43-44a8-5eee-98a6-4ef0f0efae51"
+    assert derived_id("chatgpt", "chat", "message") == "a5182d43-44a8-8eee-88a6-4ef0f0efae51"
     assert derived_id("ab", "c") != derived_id("a", "bc")
 
 
@@ -72,7 +72,6 @@ def test_chatgpt_follows_the_shown_branch_whatever_the_times_say(read, imports):
     ]
     turns = only(Turn, records)
     assert [turn.turn_index for turn in turns] == [0, 1, 2, 3]
-    assert turns[0].turn_pair_id == turns[1].turn_pair_id != turns[2].turn_pair_id == turns[3].turn_pair_id
     assert (turns[0].session_id, turns[0].observed_at) == ("chat-ferry", "2026-03-01T10:00:10.500000+00:00")
     assert [node.content for node in only(Node, records)] == ["The harbour café opens at six."]
     assert [(skip.reason, skip.count) for skip in only(Skipped, records)] == [
@@ -257,4 +256,5 @@ def test_long_text_is_divided_between_paragraphs_and_loses_none(read):
 
 def test_the_rules_that_setup_wrote_are_not_imported(read):
     text = "<!-- waggle:auto-memory:start -->\n## Memory\nCall it.\n<!-- waggle:auto-memory:end -->\n# Mine\nTabs.\n"
-    assert [(note.content, note.metadata["line"]) for note in read(text, "AGENTS.md")] == [("Tabs.", "5")]
+    (note,) = read(text, "AGENTS.md")
+    assert (note.content, note.evidence_records[0].source_text) == ("Tabs.", "AGENTS.md:5-6")

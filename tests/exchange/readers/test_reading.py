@@ -82,7 +82,7 @@ def test_a_member_that_leads_out_of_its_zip_is_skipped(read, name):
         (lambda: "\n\n", "a.md", "holds no text"),
         (lambda: "café".encode("cp1252"), "a.md", "not UTF-8"),
         (lambda: "[]".encode("utf-16"), "a.json", "UTF-16"),
-        (lambda: "x" * (2**24 + 1), "a.txt", "limit of 16 MB"),
+        (lambda: "x" * (2**24 + 1), "a.txt", "limit of 16 MiB"),
         (lambda: [{"title": "t", "mapping": 3}], "a.json", "Expected `object`"),
     ],
 )
