@@ -12,6 +12,8 @@ from abhi import memory
 from abhi.errors import WaggleError
 from abhi.exchange.readers import reading
 from abhi.exchange.vault import folder, note
+from abhi.verbs.vault_export import export_vault
+from abhi.verbs.vault_import import import_vault
 from fuzz import example
 from fuzz.mutation import as_text, members, mutated, one_of, overwritten, spliced
 
@@ -55,7 +57,7 @@ def imports(data: bytes) -> None:
 @cache
 def _vault() -> dict[str, bytes]:
     with example.scratch(example.database()) as workspace:
-        memory.export_vault(workspace, memory.Export(root := workspace.db.with_name("vault")))
+        export_vault(workspace, memory.Export(root := workspace.db.with_name("vault")))
         return {str(path.relative_to(root)): path.read_bytes() for path in sorted(root.rglob("*")) if path.is_file()}
 
 
@@ -80,5 +82,5 @@ def vault(data: bytes) -> None:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(text)
         with suppress(WaggleError):
-            memory.import_vault(workspace, root, delete_missing=True)
-        memory.export_vault(workspace, memory.Export(root))
+            import_vault(workspace, root, delete_missing=True)
+        export_vault(workspace, memory.Export(root))

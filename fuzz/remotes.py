@@ -12,6 +12,7 @@ from abhi import canonical, memory
 from abhi.crypto.objects import keyed_name
 from abhi.remote import calling, cargo, wire
 from abhi.verbs.sources import opened
+from abhi.verbs.syncing import prune_remote
 from fuzz import example
 from fuzz.files import snapshot_of
 from fuzz.mutation import mutated, one_of
@@ -68,7 +69,7 @@ def folder(data: bytes) -> None:
         memory.clone(workspace, str(place))
         memory.add(workspace, "From here.")
         memory.sync(workspace)
-        memory.prune_remote(workspace)
+        prune_remote(workspace)
 
 
 def server_answers(data: bytes) -> None:

@@ -13,6 +13,8 @@ from abhi.snapshot import chunk as chunks
 from abhi.team import syncing
 from abhi.team.grants import Grant
 from abhi.team.service import Service
+from abhi.verbs.catching_up import catch_up
+from abhi.verbs.windows import list_windows
 from fuzz import example
 from fuzz.mutation import mutated, one_of
 from waggle_cli.config import Settings
@@ -31,7 +33,7 @@ def _tenant():
         ids = [face.id for face in memory.list_records(workspace) if face.kind == "nodes"][:2]
         hidden = memory.add(workspace, f"The cache is in {_HIDDEN}.", project="other").id
         memory.link(workspace, ids[0], "relates_to", hidden)
-        memory.catch_up(workspace)
+        catch_up(workspace)
         line = workspace.store.graph.lines("nodes", [hidden])
         named = {
             **dict.fromkeys(("node_id", "source_id", "canonical_id"), ids[0]),
@@ -39,7 +41,7 @@ def _tenant():
             "target_id": ids[1],
             "node_ids": ids[1:],
             "edge_id": memory.list_conflicts(workspace)[0].id,
-            "window_id": memory.list_windows(workspace)[0].id,
+            "window_id": list_windows(workspace)[0].id,
             "project": example.PROJECT,
             "session_id": "la-design",
             "relationship": "updates",

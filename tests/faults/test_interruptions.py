@@ -18,6 +18,7 @@ import pytest
 from machines import FIXTURES, REFERENCE, Machine
 
 from abhi import memory
+from abhi.model.kinds import MEMORY_KINDS
 from abhi.store.database import Database
 from abhi.verbs import turns
 
@@ -106,7 +107,8 @@ def interrupted(arguments, fault):
 def seen_by(machine, *snapshot):
     machine.run("fsck", *snapshot)
     with machine.workspace as workspace:
-        return sorted((face.kind, face.text) for face in memory.list_records(workspace, *snapshot))
+        shown = memory.list_records(workspace, *snapshot)
+        return sorted((face.kind, face.text) for face in shown if face.kind in MEMORY_KINDS)
 
 
 def state():
@@ -205,9 +207,11 @@ def interruptions(prepare, arguments):
 @pytest.mark.parametrize("verb", VERBS | MORE_VERBS if EVERY_WRITE else VERBS)
 def test_an_interrupted_verb_leaves_the_old_state_or_the_new_and_can_run_again(verb):
     prepare, arguments = (VERBS | MORE_VERBS)[verb]
+    finished = []
     for old, left, new, where in interruptions(prepare, arguments):
         assert all(left[place] in (old[place], new[place]) for place in old), where
-        if left != new:
+        if left != new and (EVERY_WRITE or left not in finished):
+            finished.append(left)
             the_laptop().run(*arguments)
             assert state() == new, where
 

@@ -9,6 +9,7 @@ import pytest
 from machines import REFERENCE
 
 from abhi import memory
+from abhi.verbs.windows import list_windows
 from benchmarks import abhi_v2
 
 
@@ -56,7 +57,7 @@ def test_a_merge_puts_no_old_vector_beside_new_text(laptop):
 @pytest.mark.parametrize("projects", [("shop", "Shop"), ("商店", "銀行")])
 def test_projects_with_like_names_stay_apart(laptop, projects):
     added = [laptop.json("add", "We use Redis.", "--project", one, "--session-id", "monday") for one in projects]
-    assert len({window.id for window in memory.list_windows(laptop.workspace)}) == 2
+    assert len({window.id for window in list_windows(laptop.workspace)}) == 2
     for project, node in zip(projects, added, strict=True):
         assert [hit["id"] for hit in laptop.json("search", "redis", "--project", project)["nodes"]] == [node["id"]]
         laptop.run("commit", "-o", f"{node['id']}.abhi", "--project", project)
