@@ -62,7 +62,7 @@ def import_vault(
     done = VaultMerged(root_path=str(root), dry_run=dry_run)
     done.conflicts += [f"{path} was edited, but conversations are not imported" for path in vault.edited_conversations]
     with suppress(_Rehearsed), editing(workspace, "import vault") as draft:
-        if manifest.content_hash:
+        if manifest.content_hash and not vault_state.holds_all(workspace, root / BASE):
             done.records_pulled = sum(astuple(pull(workspace, root / BASE).changes))
         seen = vault_state.last_seen(draft.store, root, manifest)
         merge = _Merge(draft, manifest, seen, reading.identified(vault.pages, seen), done)

@@ -11,13 +11,36 @@ from msgspec.structs import replace
 
 from abhi import canonical
 from abhi.exchange.vault.folder import Entry, Manifest, mark
+from abhi.model import line as lines
+from abhi.model import stand_in
+from abhi.model.kinds import KINDS
+from abhi.snapshot import chunk as chunks
 from abhi.store.protocol import Store
+from abhi.verbs.sources import opened
+from abhi.verbs.workspace import Workspace
 
 
 class _Import(Struct, frozen=True):
     export: str
     operation: int | None
     notes: dict[str, Entry]  # each path is a fingerprint, since a file name spells its label
+
+
+def holds_all(workspace: Workspace, export: Path) -> bool:
+    """Whether memory plainly has each exported record, or a later form of it. A pull would read all of memory."""
+    with opened(workspace) as sources:
+        snapshot = sources.open(export).snapshot()
+        for kind in KINDS:
+            for _, data in snapshot.read(kind):
+                exported = {stand_in.original_of(line) or lines.key(line).id: line for line in chunks.split(data)}
+                held = workspace.store.graph.lines(kind, exported)
+                if not all(id in held and _is_covered(line, held[id]) for id, line in exported.items()):
+                    return False
+    return True
+
+
+def _is_covered(exported: bytes, held: bytes) -> bool:
+    return held == exported or bool(stand_in.original_of(exported)) or lines.supersedes(held, exported)
 
 
 def last_seen(store: Store, root: Path, manifest: Manifest) -> dict[str, Entry]:
