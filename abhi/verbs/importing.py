@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +15,9 @@ from abhi.exchange.readers.records import Record, Skipped, Turn, into_project
 from abhi.exchange.readers.transcript import Position
 from abhi.exchange.vault.folder import MANIFEST
 from abhi.merge.strategy import Strategy
+from abhi.model.kinds import TURNS
 from abhi.paths import usable_path
+from abhi.store.protocol import Store
 from abhi.verbs import import_state
 from abhi.verbs.imported_notes import Notes
 from abhi.verbs.pulls import Pulled, pull
@@ -112,6 +114,11 @@ def _require_readable(path: Path, positions: dict[str, Position]) -> None:
             return
 
 
+def _project_of_session(store: Store, session_id: str) -> str:
+    projects = [project for project, _ in store.listing.conversations(TURNS, session_id)]
+    return projects[0] if len(projects) == 1 else ""
+
+
 class _Run:
     """Sorts the records of one import: turns go on to `store_turns`, and the rest are dealt with here."""
 
@@ -124,6 +131,7 @@ class _Run:
         self._examples: dict[str, list[str]] = {}
         self._read = 0
         self._parts, self._project_of = TurnParts(), cache(project_of)
+        self._stored_in = cache(partial(_project_of_session, workspace.store))
 
     def turns(
         self, paths: Iterable[Path], positions: dict[str, Position], progress: Callable[[int], None]
@@ -147,10 +155,10 @@ class _Run:
             self._skip(Skipped(f"note of more than {LONGEST_TURN:,} characters", folder.name))
 
     def _filed(self, turn: Turn) -> Turn:
-        """A transcript goes in the project that a hook would give it, or the two would conflict."""
+        """A transcript goes in the project that a hook gave it or would give it, or the two would conflict."""
         if self._project or not turn.folder:
             return turn
-        return replace(turn, project=self._project_of(turn.folder) or turn.project)
+        return replace(turn, project=self._stored_in(turn.session_id) or self._project_of(turn.folder) or turn.project)
 
     def _skip(self, skipped: Skipped) -> None:
         self._skipped[skipped.reason] += skipped.count

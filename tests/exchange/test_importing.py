@@ -33,10 +33,10 @@ def export(*chats, name="conversations.json"):
     return name
 
 
-def say(path, number, text, session="s"):
+def say(path, number, text, session="s", **more):
     line = {"type": "user", "uuid": f"u{number}", "sessionId": session, "message": {"role": "user", "content": text}}
     with Path(path).open("a") as file:
-        file.write(json.dumps(line) + "\n")
+        file.write(json.dumps(line | more) + "\n")
 
 
 def said(machine):
@@ -110,6 +110,14 @@ def test_a_growing_transcript_is_read_on_from_where_it_stopped(laptop):
     say("session.jsonl", 2, "second")
     done = laptop.json("import", "session.jsonl")
     assert (done["turns_added"], done["already_imported"]) == (1, 0)
+
+
+def test_a_conversation_that_grows_stays_in_the_project_that_it_has(laptop):
+    say("session.jsonl", 1, "first", cwd="/elsewhere/checkout")
+    laptop.run("import", "session.jsonl", "--project", "shop")
+    say("session.jsonl", 2, "second", cwd="/elsewhere/checkout")
+    laptop.run("import", "session.jsonl")
+    assert laptop.workspace.store.listing.conversations("transcripts") == {("shop", "s"): 2}
 
 
 def test_a_dry_run_counts_a_forks_repeats_once_and_changes_nothing(laptop, monkeypatch):

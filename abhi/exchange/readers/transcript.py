@@ -60,7 +60,7 @@ class Transcript:
 
 def project_of(folder: str | None) -> str:
     """The name of a working folder, whichever system wrote its path."""
-    return PureWindowsPath(folder or "").name
+    return (PureWindowsPath(folder).name or "root") if folder else ""
 
 
 def _seal(stream: IO[bytes], offset: int) -> str:
