@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -35,6 +36,17 @@ def start(work: Callable[[], T]) -> Callable[[], T]:
     thread = threading.Thread(target=run)
     thread.start()
     return wait
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items in order, each made on another thread while the one before is in use."""
+    coming: Callable[[], list[T]] = start(partial(list, islice(items, 1)))
+    try:
+        while made := coming():
+            coming = start(partial(list, islice(items, 1)))
+            yield made[0]
+    finally:
+        coming()  # the source must not close under the thread
 
 
 def drain(items: Iterable[T], consume: Callable[[T], object]) -> None:

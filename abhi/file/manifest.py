@@ -56,7 +56,7 @@ def open_schema3(archive: Archive, data: bytes, stated: dict[str, Any], keys: Ke
         content_hash=manifest.content_hash,
         identity=repr(manifest),
         summary=manifest.summary,
-        vector_count=sum(vectors.count for vectors in manifest.vectors),
+        vector_count=lambda: sum(vectors.count for vectors in manifest.vectors),
         commit=manifest.commit,
         view=manifest.view,
         complete=manifest.complete,

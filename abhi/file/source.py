@@ -25,7 +25,7 @@ class Source(Struct, frozen=True, kw_only=True):
     content_hash: str = ""  # as the file states it
     identity: str = ""  # differs between files that hold the same records with other vectors or commits
     summary: Summary | None = None  # as the file states it
-    vector_count: int | None = None
+    vector_count: Callable[[], int] = int  # right once the summary is stated or the snapshot loaded
     commit: Commit | None = None
     view: View = View()
     complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing

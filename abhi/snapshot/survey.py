@@ -61,18 +61,6 @@ def sound_survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:
     return found
 
 
-def count_vectors(snapshot: Snapshot, surveyed: Survey) -> int:
-    """How many vectors a file of this snapshot would hold."""
-    keys = list(dict.fromkeys(surveyed.text_keys))
-    batches = [keys[start : start + 4096] for start in range(0, len(keys), 4096)]
-    return sum(
-        bool(row)
-        for model in snapshot.vectors.models()
-        for part in batches
-        for row in snapshot.vectors.get(model, part)
-    )
-
-
 def _survey_part(kind: Kind, ends: Ends, keys: bool, snapshot: Snapshot, wanted: Sequence[Chunk]) -> _Part:
     listed, part = snapshot.tree[kind], _Part()
     start = listed.index(wanted[0]) if wanted else 0

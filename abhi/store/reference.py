@@ -39,8 +39,11 @@ def tenants(db: Database) -> list[str]:
     return sorted({tenant for table in present for tenant in db.column(f"SELECT DISTINCT tenant_id FROM {table}")})
 
 
-def read(db: Database, tenant: str, pool: Pool, *, vectors: bool = True) -> Snapshot:
-    importer = Importer(str(db.path), pool, vectors=vectors)
+def read(db: Database, tenant: str, pool: Pool) -> Snapshot:
+    return read_with(Importer(str(db.path), pool, vectors=True), db, tenant)
+
+
+def read_with(importer: Importer, db: Database, tenant: str) -> Snapshot:
     with db.transaction(write=False):
         for kind, table in TABLES.items():
             importer.add(kind, _rows(db, table, tenant))

@@ -89,7 +89,7 @@ def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, Commit
         content_hash=source.content_hash or snapshot.content_hash,
         summary=surveyed.summary,
         dangling_edges=surveyed.dangling,
-        embedding_count=source.vector_count or 0,
+        embedding_count=source.vector_count(),
         encrypted=source.encrypted,
         signature=None if broken else signature,  # it vouches for the members only if they match the manifest
     )

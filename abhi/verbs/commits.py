@@ -9,14 +9,13 @@ from msgspec.structs import replace
 
 from abhi import times
 from abhi.errors import WaggleError
-from abhi.file.source import Source
 from abhi.history import commits, operations, refs
 from abhi.model.kinds import EDGES, NODES, TURNS
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.export import Destination, Written
-from abhi.verbs.local import shareable
+from abhi.verbs.local import shareable, working_source
 from abhi.verbs.workspace import Workspace
 
 VIEW_COMMITS = "view-commit/"
@@ -54,9 +53,7 @@ def _export(workspace: Workspace, message: str, destination: Destination) -> Com
         with workspace.store.writing():
             committed, snapshot = _record(workspace, message)
             shared = shareable(workspace.store, snapshot)
-            source = Source(
-                name="the working graph", format="working", commit=committed.commit, snapshot=lambda: shared
-            )
+            source = working_source(lambda: shared, committed.commit)
             for_part = partial(_commit_for_part, workspace, message)
             return replace(committed, written=output.write(source, holder=snapshot, commit_for_part=for_part))
 

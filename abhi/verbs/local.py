@@ -1,8 +1,11 @@
 """Databases as sources: this workspace's commits and working graph, and another database file."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from abhi.errors import WaggleError
 from abhi.file.formats import Reader
@@ -10,7 +13,7 @@ from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, revisions
 from abhi.snapshot import changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import View
+from abhi.snapshot.summary import Commit, View
 from abhi.store.database import Database
 from abhi.store.protocol import Store
 from abhi.store.sqlite import SqliteStore
@@ -18,7 +21,7 @@ from abhi.store.sqlite import SqliteStore
 
 def open_local(store: Store, revision: str | None) -> Source | None:
     if revision is None:
-        return Source(name="the working graph", format="working", snapshot=cache(partial(commits.working, store)))
+        return replace(working_source(cache(partial(commits.working, store))), vector_count=store.vectors.count)
     commit = revisions.find(store, revision)
     if commit is None:
         return None
@@ -27,8 +30,13 @@ def open_local(store: Store, revision: str | None) -> Source | None:
         format="commit",
         content_hash=f"sha256:{commit.tree}",
         commit=commit,
+        vector_count=store.vectors.count,
         snapshot=cache(partial(commits.snapshot_of, store, commit)),
     )
+
+
+def working_source(snapshot: Callable[[], Snapshot], commit: Commit | None = None) -> Source:
+    return Source(name="the working graph", format="working", snapshot=snapshot, commit=commit)
 
 
 def shareable(store: Store, working: Snapshot) -> Snapshot:
@@ -42,6 +50,7 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
     stack.enter_context(db.transaction(write=False))
     tables = db.tables()
     if "schema_migrations" in tables:
+        from abhi.file.reference.importer import Importer
         from abhi.store import reference
 
         tenants = reference.tenants(db)
@@ -50,12 +59,24 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
                 f"{path} holds several tenants: {', '.join(tenants)}", "set WAGGLE_DEFAULT_TENANT_ID to one of them"
             )
         chosen = tenants[0] if len(tenants) == 1 else tenant
-        load = partial(reference.read, db, chosen, reader.pool, vectors=reader.vectors)
-        return Source(name=str(path), format="database", version=str(reference.SCHEMA_VERSION), snapshot=cache(load))
+        importer = Importer(str(path), reader.pool, vectors=reader.vectors)
+        return Source(
+            name=str(path),
+            format="database",
+            version=str(reference.SCHEMA_VERSION),
+            snapshot=cache(partial(reference.read_with, importer, db, chosen)),
+            vector_count=importer.vector_count,
+        )
     if "migration" not in tables:
         raise not_a_memory_file(str(path))
     db.unapplied()  # refuses a newer database
-    return Source(name=str(path), format="database", snapshot=cache(partial(_without_private, SqliteStore(db))))
+    store = SqliteStore(db)
+    return Source(
+        name=str(path),
+        format="database",
+        snapshot=cache(partial(_without_private, store)),
+        vector_count=store.vectors.count,
+    )
 
 
 def _without_private(store: Store) -> Snapshot:

@@ -22,16 +22,13 @@ class Shown(Struct, frozen=True, kw_only=True):
 
 def show(workspace: Workspace, source: Ref = None) -> Shown:
     """What a snapshot holds, in numbers."""
-    with opened(workspace, vectors=True) as sources:
+    with opened(workspace) as sources:
         found = sources.open(source)
-        summary, embeddings = found.summary, found.vector_count or 0
-        if found.format == "working":
-            summary, embeddings = workspace.store.graph.summary(), workspace.store.vectors.count()
-        elif summary is None:
-            from abhi.snapshot.survey import count_vectors, sound_survey
+        summary = workspace.store.graph.summary() if found.format == "working" else found.summary
+        if summary is None:
+            from abhi.snapshot.survey import sound_survey
 
-            surveyed = sound_survey(found.snapshot(), text_keys=True)
-            summary, embeddings = surveyed.summary, count_vectors(found.snapshot(), surveyed)
+            summary = sound_survey(found.snapshot()).summary
         return Shown(
             input_path=found.name,
             format=found.format,
@@ -40,7 +37,7 @@ def show(workspace: Workspace, source: Ref = None) -> Shown:
             commit=found.commit,
             view=found.view,
             summary=summary,
-            embedding_count=embeddings,
+            embedding_count=found.vector_count(),
             encrypted=found.encrypted,
             signed=found.signed,
         )

@@ -1,10 +1,12 @@
 from unittest import mock
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abhi.errors import DamagedError
 from abhi.model import line as lines
-from abhi.snapshot import changes, sorter, tree
+from abhi.snapshot import changes, snapshot, sorter, tree
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
@@ -79,3 +81,29 @@ def test_the_sorter_gives_back_every_line_in_order(found):
         for line in found:
             held.add(line)
     assert list(held) == list(held) == sorted(found)
+
+
+def test_two_processes_find_what_one_finds():
+    def memory(last, text):
+        nodes = [lines.fresh("2026", f"n{n}", {"content": text if n % 97 == 0 else "x"}) for n in range(last)]
+        ends = [{"source_id": f"n{n}", "target_id": f"n{n + 1}", "weight": len(text) / 2} for n in range(last)]
+        edges = [lines.fresh("2026", f"e{n}", fields) for n, fields in enumerate(ends)]
+        fresh = {}
+        listed = {kind: changes.build(kind, run, fresh, "test") for kind, run in (("nodes", nodes), ("edges", edges))}
+        return Snapshot(tree.empty() | listed, fresh=fresh)
+
+    old, new = memory(3000, "old"), memory(3100, "newer")
+    damaged = new.tree["nodes"][-2]
+    broken = Snapshot(new.tree, fresh={**new.fresh, damaged.digest: b""})
+
+    def answers():
+        return changes.between(old, new), survey(new), survey(broken), new.find("nodes", ["n3", "n700", "none"])
+
+    alone = answers()
+    with mock.patch.object(snapshot, "_WORTH_A_PROCESS", 1):
+        assert answers() == alone
+        with pytest.raises(DamagedError, match=damaged.digest[:12]):
+            broken.find("nodes", ["n3"])
+    assert alone[1].dangling == ["e3099"]
+    assert alone[2].problems[0].startswith(f"nodes chunk {len(new.tree['nodes']) - 1} of")
+    assert alone[3].keys() == {"n3", "n700"}

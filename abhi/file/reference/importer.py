@@ -38,6 +38,7 @@ class Importer:
     def __init__(self, name: str, pool: Pool, *, vectors: bool) -> None:
         self._name, self._pool, self._want_vectors = name, pool, vectors
         self._tree = tree.empty()
+        self._vector_count = 0
         self._waiting: dict[tuple[str, int], dict[bytes, bytes]] = defaultdict(dict)
 
     def add(self, kind: Kind, found: Iterable[Any], whole_lines: Iterable[Any] = ()) -> None:
@@ -48,8 +49,10 @@ class Importer:
             for number, row in enumerate(found, start=1):  # noqa: B007 (the error names the row)
                 if not isinstance(row, dict):
                     raise WaggleError("it is not an object")
-                if self._want_vectors and kind in TEXT_FIELD:
-                    self._keep_vector(row.get(TEXT_FIELD[kind]), row)
+                if kind in TEXT_FIELD and (vector := row.get("embedding_b64") or row.get("embedding")):
+                    self._vector_count += 1
+                    if self._want_vectors:
+                        self._keep_vector(row.get(TEXT_FIELD[kind]), vector, row)
                 records.add(*rows.to_line(kind, row))
             for value in whole_lines:
                 records.add(*rows.checked_line(kind, value))
@@ -66,9 +69,13 @@ class Importer:
             self._quantise(*model)
         return Snapshot(self._tree, fresh=self._pool.frames, vectors=self._pool.vectors, name=self._name)
 
-    def _keep_vector(self, text: object, row: Fields) -> None:
+    def vector_count(self) -> int:
+        """How many of the rows so far came with a vector."""
+        return self._vector_count
+
+    def _keep_vector(self, text: object, data: object, row: Fields) -> None:
         """A vector is only a cache, so one that cannot be used is left out, to be made again."""
-        data, model = row.get("embedding_b64") or row.get("embedding"), row.get("embedding_model_id")
+        model = row.get("embedding_model_id")
         try:
             data = binascii.a2b_base64(data) if isinstance(data, str) else data
         except ValueError:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from abhi import canonical, limits
+from abhi import background, canonical, limits
 from abhi.crypto import schema2 as crypto
 from abhi.crypto.credentials import PASSPHRASE_HINT, LockedError
 from abhi.crypto.keys import Keys
@@ -85,7 +85,8 @@ class _Manifest(Struct):
 def open_schema2(archive: Archive, stated: dict[str, Any], pool: Pool, keys: Keys, *, vectors: bool) -> Source:
     file = _File(archive, stated, keys)
     manifest, edge_filter = file.manifest, file.manifest.export_context.edge_filter
-    load = cache(partial(file.load, Importer(archive.name, pool, vectors=vectors)))
+    importer = Importer(archive.name, pool, vectors=vectors)
+    load = cache(partial(file.load, importer))
     return Source(
         name=archive.name,
         format="v2",
@@ -96,6 +97,7 @@ def open_schema2(archive: Archive, stated: dict[str, Any], pool: Pool, keys: Key
         weak_edges_below=0.0 if edge_filter.include_low_confidence_edges else edge_filter.low_confidence_threshold,
         by_reference=NOTES not in manifest.members,
         snapshot=load,
+        vector_count=importer.vector_count,
         signer=cache(partial(file.signer, load)),
         signed=file.is_signed,
         passphrase=file.passphrase,
@@ -152,7 +154,7 @@ class _File:
         lines, whole = whole_lines(self.name, self.notes.lines), hash_of_manifest(self.stated)
         for kind in MEMBERS:
             member = f"{kind}.jsonl"
-            importer.add(kind, _rows(self.name, member, self._checked(member, whole)), lines[kind])
+            importer.add(kind, _rows(self.name, member, background.ahead(self._checked(member, whole))), lines[kind])
         # The hash is of the rows in canonical form, which the members need not be in.
         stated = self.manifest.content_hash
         if not self.problems and f"sha256:{whole.hexdigest()}" != stated and self._hash_of_rows(self.stated) != stated:
