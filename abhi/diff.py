@@ -1,19 +1,15 @@
 """What differs between two snapshots, as their readers see them."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from abhi import canonical
-from abhi.model import shapes
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, KINDS, NODES, Kind
 from abhi.snapshot import changes
-from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Changes
-from abhi.snapshot.chunk import Chunk
+from abhi.snapshot.index import Index, Scan
 from abhi.snapshot.snapshot import Snapshot
 
 Faces = dict[tuple[Kind, str], Face]
@@ -59,31 +55,9 @@ class Diff(Struct, frozen=True):
         return [found.face.id for found in self.differences[kind] if found.classification == classification]
 
 
-class Index(Protocol):
-    """Finds the records around a change, in either of the two snapshots."""
-
-    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]: ...
-
-    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
-        """The edges with an end among these nodes, hidden ones too."""
-
-
-class _Scan(Struct, frozen=True):
-    """An Index for a snapshot that has none."""
-
-    snapshot: Snapshot
-
-    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
-        return self.snapshot.find(kind, ids)
-
-    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
-        ids = set(node_ids)
-        parts = self.snapshot.in_halves(self.snapshot.tree[EDGES] if ids else [], partial(_edges_at, ids))
-        return dict(item for part in parts for item in part.items())
-
-
 def diff(old: Snapshot, new: Snapshot, index: Index | None = None) -> Diff:
-    index = index or _Scan(new)
+    """`index` may be of either snapshot."""
+    index = index or Scan(new)
     found = changes.between(old, new)
     before, after = faces_of(found)
     # Unchanged edges differ too if one side hides them, because it holds a tombstone for an end.
@@ -133,13 +107,3 @@ def compare(before: Faces, after: Faces) -> dict[Kind, list[Difference]]:
 
 def _unknown(ends: set[str], found: Changes, before: Faces, after: Faces) -> set[str]:
     return {id for id in ends if id not in found[NODES] and (NODES, id) not in before and (NODES, id) not in after}
-
-
-def _edges_at(ids: set[str], snapshot: Snapshot, wanted: Sequence[Chunk]) -> dict[str, bytes]:
-    found = {}
-    for _, data in snapshot.read(EDGES, wanted):
-        edges = enumerate(shapes.decode(EDGES, data, snapshot.name))
-        if hits := {edge.id: at for at, edge in edges if edge.fields.source_id in ids or edge.fields.target_id in ids}:
-            run = chunks.ended_lines(data)
-            found.update({id: run[at][:-1] for id, at in hits.items()})
-    return found

@@ -1,35 +1,50 @@
-"""The first pull into an empty memory. There is nothing to merge, so chunks are taken as they are, a few at a time."""
+"""Pulling the part of a large snapshot that no merge touches: its chunks are taken as they are, a few at a time."""
 
+from collections.abc import Callable, Iterator
 from itertools import islice
 
-from abhi.history import commits, incoming, operations, purged, refs
+from abhi.history import incoming
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS
+from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot.changes import Change, no_changes
+from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
 
 _RECORDS_AT_ONCE = 16_384
 
 
-def is_untouched(store: Store) -> bool:
-    """Whether nothing was ever committed or purged here, and nothing is pending."""
-    has_purged = any(map(store.settings.under, (purged.PURGED, purged.CLEANED)))  # only a merge keeps that out
-    return not (refs.head(store) or store.graph.has_pending() or store.objects.commit_ids() or has_purged)
+def adopt(
+    store: Store, theirs: Snapshot, near: Snapshot, merged: Snapshot, screen: Callable[[Changes], Changes]
+) -> Snapshot:
+    """Add what `theirs` holds beyond `near` to a working graph that reads as `merged`, and return the result.
+
+    `theirs` must have passed a survey.
+    """
+    departures = changes.between(near, merged)  # from theirs
+    for batch in _beyond(theirs, near):
+        admitted = screen(batch)
+        store.graph.write(admitted, committed=True)
+        incoming.copy_vectors(store, theirs.vectors, admitted)
+        for kind in KINDS:
+            for id, arriving in batch[kind].items():
+                if admitted[kind].get(id) is not arriving:
+                    departures[kind][id] = Change(
+                        arriving.new, admitted[kind][id].new if id in admitted[kind] else None
+                    )
+            for id in admitted[kind].keys() - batch[kind].keys():  # a record of ours, which the screen has changed
+                departures[kind][id] = Change(departures[kind].get(id, admitted[kind][id]).old, admitted[kind][id].new)
+    result = changes.apply(theirs, departures)
+    for batch_of_chunks in chunks.batches(chunk for listed in result.tree.values() for chunk in listed):
+        digests = (chunk.digest for chunk in batch_of_chunks)
+        store.objects.put_frames(dict(zip(digests, result.frames(batch_of_chunks), strict=True)))
+    return Snapshot(result.tree)
 
 
-def adopt(store: Store, snapshot: Snapshot, author: str, message: str) -> Commit:
-    """Make a snapshot that has passed a survey the working graph and its first commit."""
-    operations.begin(store, "pull", "reset")
+def _beyond(theirs: Snapshot, near: Snapshot) -> Iterator[Changes]:
     for kind in KINDS:
-        for batch in chunks.batches(snapshot.tree[kind]):
-            store.objects.put_frames(dict(zip((chunk.digest for chunk in batch), snapshot.frames(batch), strict=True)))
-        records = (line for _, data in snapshot.read(kind) for line in chunks.split(data))
+        merged = {lines.key(line).id for line in near.lines(kind)}
+        records = ((lines.key(line).id, line) for _, data in theirs.read(kind) for line in chunks.split(data))
         while run := list(islice(records, _RECORDS_AT_ONCE)):
-            found = no_changes()
-            found[kind] = {lines.key(line).id: Change(None, line) for line in run}
-            store.graph.write(found, committed=True)
-            incoming.copy_vectors(store, snapshot.vectors, found)
-    return commits.record(store, Snapshot(snapshot.tree), author, message, [])
+            yield no_changes() | {kind: {id: Change(None, line) for id, line in run if id not in merged}}

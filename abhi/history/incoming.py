@@ -1,26 +1,12 @@
-"""Bringing another snapshot's records into the working graph."""
+"""The vectors that come with another snapshot's records."""
 
-from collections.abc import Sequence
-
-from abhi.history import commits
 from abhi.model.face import faces
 from abhi.model.kinds import TEXT_FIELD
-from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
-from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit
 from abhi.snapshot.vectors import Vectors, text_key
 from abhi.store.protocol import Store
 
 _VECTORS_AT_ONCE = 4096
-
-
-def commit_changes(
-    store: Store, ours: Snapshot, found: Changes, author: str, message: str, parents: Sequence[str]
-) -> Commit:
-    """Apply changes to a working graph that reads as `ours` and has nothing pending, as one commit."""
-    store.graph.write(found, committed=True)
-    return commits.record(store, changes.apply(ours, found), author, message, parents)
 
 
 def copy_vectors(store: Store, vectors: Vectors, found: Changes) -> None:

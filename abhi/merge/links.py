@@ -1,23 +1,33 @@
 """Edges between records that the two sides of a merge added apart, and that speak of the same thing."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from abhi import canonical
 from abhi.model import line as lines
+from abhi.model import shapes
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES
+from abhi.snapshot import chunk as chunks
 
 _POSITIONS = ("decision", "preference")
 
-Topics = dict[Hashable, list[Face]]
+
+class Topic(NamedTuple):
+    kind: Literal["statement", "position", "updates"]
+    project: str
+    about: str  # a plain text or label, or the id of the node that is updated
+
+
+Topics = dict[Topic, list[Face]]
 
 
 def links(left: tuple[list[bytes], list[bytes]], right: tuple[list[bytes], list[bytes]]) -> dict[str, bytes]:
     """New edge lines by id, given the node and edge lines that each side alone holds."""
     if not (left[0] and right[0]):
         return {}
-    ours, theirs = _topics(*left), _topics(*right)
+    ours, theirs = topics(*left), topics(*right)
     found = {}
     for topic in ours.keys() & theirs.keys():
         for pair in _pairs(ours[topic], theirs[topic]):
@@ -29,25 +39,39 @@ def links(left: tuple[list[bytes], list[bytes]], right: tuple[list[bytes], list[
     return found
 
 
-def _topics(node_lines: list[bytes], edge_lines: list[bytes]) -> Topics:
+def topics(node_lines: list[bytes], edge_lines: list[bytes]) -> Topics:
     current = {
         face.id: face
         for line in node_lines
         for face in faces(NODES, line)[:1]
         if not face.fields.get("valid_to")  # a superseded node is no longer anybody's position
     }
-    topics: Topics = defaultdict(list)
+    found: Topics = defaultdict(list)
     for edge in (face for line in edge_lines if b'"updates"' in line for face in faces(EDGES, line)):
         source, target = edge.ends
         if edge.fields.get("relationship") == "updates" and source in current:
-            topics["updates", target].append(current[source])
+            found[Topic("updates", "", target)].append(current[source])
     for node in current.values():
         project, label = node.fields.get("project", ""), _plain(node.fields.get("label", ""))
         if statement := _plain(node.text):
-            topics["statement", project, statement].append(node)
+            found[Topic("statement", project, statement)].append(node)
         if label and node.fields.get("node_type") in _POSITIONS:
-            topics["position", project, label].append(node)
-    return topics
+            found[Topic("position", project, label)].append(node)
+    return found
+
+
+def on_topics(wanted: Topics, run: list[bytes], name: str) -> dict[str, bytes]:
+    """By id, those of these node lines that may state or take a position on one of the topics."""
+    return {
+        node.id: line
+        for line, node in zip(run, shapes.decode(NODES, chunks.join(run), name), strict=True)
+        if node.others
+        or ("statement", node.fields.project, _plain(node.fields.content)) in wanted
+        or (
+            node.fields.node_type in _POSITIONS
+            and ("position", node.fields.project, _plain(node.fields.label)) in wanted
+        )
+    }
 
 
 def _pairs(ours: list[Face], theirs: list[Face]) -> Iterator[Iterable[Face]]:

@@ -38,6 +38,10 @@ class Snapshot(Struct, frozen=True):
     def content_hash(self) -> str:
         return f"sha256:{self.root}"
 
+    @property
+    def size(self) -> int:
+        return sum(chunk.size for listed in self.tree.values() for chunk in listed)
+
     def frames(self, wanted: Sequence[Chunk]) -> list[bytes]:
         """Compressed chunks as they are kept, unchecked."""
         elsewhere = [chunk.digest for chunk in wanted if chunk.digest not in self.fresh]

@@ -156,6 +156,12 @@ class SqlGraph:
         ids, sql = list(node_ids), "SELECT id, line FROM edge WHERE line IS NOT NULL AND {} IN ()"
         return dict(row for end in ENDS for row in self._db.among(sql.format(end), ids))
 
+    def node_runs(self, projects: Iterable[str]) -> Iterator[list[bytes]]:
+        sql = "SELECT line FROM node WHERE live AND project = ? AND line IS NOT NULL"
+        found = (line for project in projects for (line,) in self._db.each(sql, (project,)))
+        while run := list(islice(found, _RECORDS_AT_ONCE)):
+            yield run
+
     def count(self, kind: Kind) -> int:
         table = TABLES[kind]  # SQLite counts a whole table far faster than a part of one
         return int(self._db.value(f"SELECT (SELECT count(*) FROM {table}) - count(*) FROM {table} WHERE NOT live"))

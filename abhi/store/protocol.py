@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from abhi.model.face import Face
 from abhi.model.kinds import Kind
 from abhi.snapshot.changes import Changes
+from abhi.snapshot.index import Index
 from abhi.snapshot.summary import Summary
 from abhi.snapshot.vectors import Model, Vectors
 from abhi.store.journal import Journal
@@ -17,11 +18,8 @@ if TYPE_CHECKING:
     from abhi.store.listing import Listing
 
 
-class Graph(Protocol):
+class Graph(Index, Protocol):
     """The working graph."""
-
-    def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
-        """The lines of those records that exist, deleted ones included."""
 
     def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
         """Those that readers see."""
@@ -50,9 +48,6 @@ class Graph(Protocol):
 
     def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
         """The live edges with an end among these nodes."""
-
-    def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
-        """The lines of the edges with an end among these nodes, hidden and deleted ones included."""
 
     def count(self, kind: Kind) -> int:
         """How many readers see."""

@@ -30,7 +30,8 @@ def note_pulled(store: Store, source: Source) -> None:
             store.settings.set(name, "")
 
 
-def relate(store: Store, ancestor: Source, base: Snapshot, theirs: Source, ours: Snapshot) -> Base:
+def relate(store: Store, ancestor: Source, theirs: Source, ours: Snapshot) -> Base:
+    base = ancestor.snapshot()
     to_ours = changes.between(base, ours)
     noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in store.settings.under(_PULLED))
     pulled = [Scope(view, weak_edges_below=weak) for view, weak in noted]

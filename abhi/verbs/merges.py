@@ -10,6 +10,7 @@ from abhi.conflicts import Conflict
 from abhi.file.source import Format, Source
 from abhi.merge import snapshots
 from abhi.merge.absence import scope_of
+from abhi.merge.nearby import nearby
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import NODES
 from abhi.snapshot import changes
@@ -58,11 +59,12 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
     if _order(right) < _order(left):  # so that swapping the sides gives the same bytes
         left, right, strategy = right, left, _SWAPPED.get(strategy, strategy)
     ours, theirs = left.snapshot(), right.snapshot()
+    near = nearby(ours, [base.snapshot(), theirs] if base else [theirs])
     related = None
     if base:
-        to_ours, to_theirs = (changes.between(base.snapshot(), side) for side in (ours, theirs))
+        to_ours, to_theirs = (changes.between(base.snapshot(), side) for side in (near, theirs))
         related = snapshots.Base(to_ours, to_theirs, scope_of(left), scope_of(right))
-    merged = changes.apply(ours, snapshots.merge(ours, theirs, related, strategy).changes_to_left())
+    merged = changes.apply(ours, snapshots.merge(near, theirs, related, strategy).changes_to_left())
     merged = replace(merged, vectors=Pooled(ours.vectors, theirs.vectors))
     view = left.view.widened(right.view)
     return Source(
@@ -84,8 +86,9 @@ def _origin(*sides: Source) -> Format:
     return "database" if any(side.is_database for side in sides) else "abhi"
 
 
-def _order(source: Source) -> tuple[str, str]:
-    return source.snapshot().root, source.identity
+def _order(source: Source) -> tuple[int, str, str]:
+    """The larger comes first, since the merge is made by changing that one."""
+    return -source.snapshot().size, source.snapshot().root, source.identity
 
 
 def _merge_commit(left: Source, right: Source, merged: Snapshot) -> Commit | None:

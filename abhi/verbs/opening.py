@@ -17,7 +17,7 @@ def open_store(path: Path, tenant: str, author: str) -> SqliteStore:
     db = Database(path)
     try:
         if "schema_migrations" in db.tables():
-            _adopt(db, author)
+            _migrate_reference(db, author)
         if tenant != DEFAULT_TENANT:
             db.close()
             db = Database(tenant_path(path, tenant))
@@ -43,11 +43,11 @@ def tenant_path(path: Path, tenant: str) -> Path:
     return path.with_name(f"{path.stem}.{name}{path.suffix}")
 
 
-def _adopt(db: Database, author: str) -> None:
+def _migrate_reference(db: Database, author: str) -> None:
     """Pull each tenant's rows, copy the file aside, and drop the reference's tables, in one transaction."""
     from abhi.file.reference.importer import Pool
     from abhi.store import reference
-    from abhi.verbs.pulls import pull_snapshot
+    from abhi.verbs.taking import Arrival, take
 
     with db.transaction(write=True):
         if "schema_migrations" not in db.tables():
@@ -55,14 +55,13 @@ def _adopt(db: Database, author: str) -> None:
         tenants = reference.tenants(db)
         db.migrate()
         for tenant in tenants:
-            snapshot = reference.read(db, tenant, Pool())
-            message = "Migrate from waggle-mcp 0.0.1"
+            arrival = Arrival(reference.read(db, tenant, Pool()), author, "Migrate from waggle-mcp 0.0.1")
             if tenant == DEFAULT_TENANT:
-                pull_snapshot(SqliteStore(db), snapshot, author, message)
+                take(SqliteStore(db), arrival)
                 continue
             with closing(Database(tenant_path(db.path, tenant))) as own:
                 own.migrate()
-                pull_snapshot(SqliteStore(own), snapshot, author, message)
+                take(SqliteStore(own), arrival)
         _back_up(db.path)  # last, so that a migration that fails on a row leaves no copy at each attempt
         db.run("PRAGMA secure_delete = ON")  # or a later purge would miss the text in these pages
         for table in (*reference.TABLES.values(), *reference.OTHER_TABLES):
