@@ -13,6 +13,7 @@ from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES, TURNS, Kind
 from abhi.model.line import SEVERAL_VERSIONS
 from abhi.model.shapes import Shaped
+from abhi.model.sides import is_cut_from
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
 
@@ -120,6 +121,8 @@ def _text(kind: Kind, record: Shaped[Any]) -> str:
 def _hits(face: Face, regex: re.Pattern[str]) -> Iterator[Hit]:
     label = face.fields.get("label" if face.kind == NODES else "role", "")
     for field in _SEARCHED[face.kind]:
+        if field == "label" and is_cut_from(label, face.text) and regex.search(face.text.strip().partition("\n")[0]):
+            continue  # it would only repeat the hit in that line
         value = face.fields.get(field, ())
         for text in (line for item in ([value] if isinstance(value, str) else value) for line in item.split("\n")):
             if spans := [match.span() for match in regex.finditer(text)]:

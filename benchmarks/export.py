@@ -29,7 +29,7 @@ def waggle(folder, *arguments):
     settings = {
         "WAGGLE_DB_PATH": str(folder / "memory.db"),
         "WAGGLE_KEYS_DIR": str(folder / "keys"),
-        "WAGGLE_CONFIG": str(folder / "config.toml"),
+        "WAGGLE_CONFIG": os.devnull,
         PASSPHRASE_VARIABLE: "tide pool",
     }
     start = time.perf_counter()

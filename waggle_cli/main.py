@@ -60,10 +60,10 @@ class Commands(click.Group):
     epilog=catalog.EXAMPLES,
 )
 @click.version_option(__version__, prog_name="waggle")
-@click.option("--db", metavar="PATH", help="The database, in place of WAGGLE_DB_PATH or ~/.waggle/memory.db.")
+@click.option("--db", type=click.Path(), help="The database, in place of WAGGLE_DB_PATH or ~/.waggle/memory.db.")
 @click.pass_context
 def cli(ctx: click.Context, db: str | None) -> None:
-    """Version control for AI memory.
+    """Version control for AI memory. The working graph is your memory as it is now, committed or not.
 
     New here? `waggle features` is a map, `waggle demo` a tour, and `waggle setup` connects your assistants.
     """
@@ -81,8 +81,10 @@ def run(arguments: Sequence[str]) -> int:
         return int(cli.main(list(arguments), prog_name="waggle", standalone_mode=False, windows_expand_args=False) or 0)
     except WaggleError as error:
         _report(str(error), error.hint)
+    except click.exceptions.NoArgsIsHelpError as error:  # a group, such as `key`, without its command
+        click.echo(error.format_message(), err=True)
     except click.UsageError as error:
-        _report(error.format_message(), f"see `{error.ctx.command_path if error.ctx else 'waggle'} --help`")
+        _report(" ".join(error.format_message().split()), f"see `{error.ctx.command_path if error.ctx else 'waggle'} --help`")
     except click.Abort:
         _report("interrupted", "")
     except UnicodeEncodeError:  # an argument held bytes that are no text in this locale

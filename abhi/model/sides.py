@@ -73,10 +73,13 @@ def follows_text(label: Cell, contents: Iterable[Cell]) -> bool:
     """Whether a label is only the first line of the text that was written with it, whole or cut short."""
     for content in contents:
         if content.writer == label.writer:
-            title, text = str(canonical.decode(label.value)), str(canonical.decode(content.value))
-            line = " ".join(text.strip().partition("\n")[0].split())
-            return line == title or (title.endswith("…") and line.startswith(title[:-1]))
+            return is_cut_from(str(canonical.decode(label.value)), str(canonical.decode(content.value)))
     return False
+
+
+def is_cut_from(label: str, text: str) -> bool:
+    line = " ".join(text.strip().partition("\n")[0].split())
+    return line == label or (label.endswith("…") and line.startswith(label[:-1]))
 
 
 def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cell]]) -> Cell | None:

@@ -11,6 +11,7 @@ from waggle_cli import payloads
 from waggle_cli.export_options import exporting, to_export
 from waggle_cli.options import FINDING, SNAPSHOT, Call, merging, trusting, verb
 from waggle_cli.render import snapshots
+from waggle_cli.render.text import one_line
 
 
 @click.command()
@@ -36,7 +37,7 @@ def command(
         call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
         return FINDING if fail_on_conflict and pulled.conflicts else 0
     merged = merge(call.workspace, left, right, output=to_export(call, **options), base=base, strategy=strategy)
-    advice = "`waggle conflicts FILE` shows them"
+    advice = f"`waggle conflicts {one_line(merged.written.output_path)}` shows them"
     call.report(
         lambda: payloads.merge(merged),
         lambda: chain(snapshots.written(merged.written), snapshots.conflicts_in_brief(merged.conflicts, advice)),

@@ -1,5 +1,6 @@
 import click
 
+from abhi.errors import NotFoundError
 from abhi.verbs.showing import show
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
@@ -16,11 +17,25 @@ def command(call: Call, source: Ref, node: str | None) -> None:
     """Summarise a snapshot, or show one node.
 
     A SNAPSHOT is a file, - for standard input, a commit, a branch or HEAD~2. Without one it is the working graph.
+    A node's id shows that node of the working graph.
     """
-    if node is None:
-        shown = show(call.workspace, source)
-        call.report(lambda: payloads.show(shown), lambda: snapshots.show(shown))
+    if node is not None:
+        _show_node(call, node, source)
         return
+    try:
+        shown = show(call.workspace, source)
+    except NotFoundError as error:
+        if not (isinstance(source, str) and call.workspace.has_store):
+            raise
+        try:
+            _show_node(call, source, None)
+        except NotFoundError:
+            raise error from None
+    else:
+        call.report(lambda: payloads.show(shown), lambda: snapshots.show(shown))
+
+
+def _show_node(call: Call, node: str, source: Ref) -> None:
     from abhi.verbs.reading import show_node
     from waggle_cli.render import records
 
