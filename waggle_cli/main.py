@@ -84,7 +84,10 @@ def run(arguments: Sequence[str]) -> int:
     except click.exceptions.NoArgsIsHelpError as error:  # a group, such as `key`, without its command
         click.echo(error.format_message(), err=True)
     except click.UsageError as error:
-        _report(" ".join(error.format_message().split()), f"see `{error.ctx.command_path if error.ctx else 'waggle'} --help`")
+        _report(
+            " ".join(error.format_message().split()),
+            f"see `{error.ctx.command_path if error.ctx else 'waggle'} --help`",
+        )
     except click.Abort:
         _report("interrupted", "")
     except UnicodeEncodeError:  # an argument held bytes that are no text in this locale

@@ -10,6 +10,7 @@ import zstandard
 from msgspec import Struct
 
 from abhi import canonical, limits
+from abhi.batches import batched
 from abhi.crypto import signature
 from abhi.errors import DamagedError
 from abhi.file.archive import MANIFEST, Archive, ArchiveWriter, Member, Span, writing
@@ -111,8 +112,7 @@ def _add_vectors(
     archive: ArchiveWriter, vectors: Vectors, text_keys: list[bytes], members: dict[str, Member]
 ) -> list[VectorSet]:
     """Write the vectors of these texts and no others: a vector can give its text away."""
-    wanted = list(dict.fromkeys(text_keys))
-    batches = [wanted[start : start + _ROWS_AT_ONCE] for start in range(0, len(wanted), _ROWS_AT_ONCE)]
+    batches = list(batched(dict.fromkeys(text_keys), _ROWS_AT_ONCE))
 
     def rows(model: Model, held: list[bytes]) -> Iterator[bytes]:
         for keys in batches:

@@ -1,8 +1,8 @@
 """Pulling the part of a large snapshot that no merge touches: its chunks are taken as they are, a few at a time."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 
+from abhi.batches import batched
 from abhi.history import incoming
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS
@@ -46,5 +46,5 @@ def _beyond(theirs: Snapshot, near: Snapshot) -> Iterator[Changes]:
     for kind in KINDS:
         merged = {lines.key(line).id for line in near.lines(kind)}
         records = ((lines.key(line).id, line) for _, data in theirs.read(kind) for line in chunks.split(data))
-        while run := list(islice(records, _RECORDS_AT_ONCE)):
+        for run in batched(records, _RECORDS_AT_ONCE):
             yield no_changes() | {kind: {id: Change(None, line) for id, line in run if id not in merged}}

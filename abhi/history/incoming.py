@@ -1,5 +1,6 @@
 """The vectors that come with another snapshot's records."""
 
+from abhi.batches import batched
 from abhi.model.face import faces
 from abhi.model.kinds import TEXT_FIELD
 from abhi.snapshot.changes import Changes
@@ -16,8 +17,7 @@ def copy_vectors(store: Store, vectors: Vectors, found: Changes) -> None:
     shown = (face for kind in TEXT_FIELD for change in found[kind].values() for face in faces(kind, change.new))
     keys = [text_key(face.text) for face in shown if face.kind in TEXT_FIELD]
     for model in vectors.models():
-        for start in range(0, len(keys), _VECTORS_AT_ONCE):
-            part = keys[start : start + _VECTORS_AT_ONCE]
+        for part in batched(keys, _VECTORS_AT_ONCE):
             store.vectors.put(
                 model, {key: data for key, data in zip(part, vectors.get(model, part), strict=True) if data}
             )

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 import msgspec
 
@@ -29,10 +29,9 @@ class Finding(msgspec.Struct, frozen=True):
 
 
 class LineFinding(msgspec.Struct, frozen=True):
-    """A secret somewhere in the line `chunk[start:end]`, which is number `line`, counted from 0."""
+    """A secret somewhere in the line `chunk[start:end]`."""
 
     kind: str
-    line: int
     start: int
     end: int
     fingerprint: str
@@ -43,40 +42,39 @@ def expect(size: int) -> None:
     _CATALOGUE.expect(size)
 
 
-def scan_text(text: str, allowed: Container[str] = ()) -> list[Finding]:
-    """The secrets whose fingerprints are not allowed, in order and never overlapping."""
+def scan_text(text: str) -> list[Finding]:
+    """The secrets, in order and never overlapping."""
     data = text.encode(errors="surrogatepass")
     findings, offset, index = [], 0, 0
     for kind, start, end in _joined(_hits(data)):
         first = index + _characters(data[offset:start])
         offset, index = end, first + _characters(data[start:end])
         findings.append(Finding(kind, first, index, _fingerprint(data[start:end])))
-    return [finding for finding in findings if finding.fingerprint not in allowed]
+    return findings
 
 
-def mask(text: str, allowed: Container[str] = ()) -> str:
+def mask(text: str) -> str:
     """The text with `[redacted:KIND]` for each secret."""
     pieces, done = [], 0
-    for finding in scan_text(text, allowed):
+    for finding in scan_text(text):
         pieces += [text[done : finding.start], f"[redacted:{finding.kind}]"]
         done = finding.end
     return "".join(pieces) + text[done:]
 
 
-def scan_lines(chunk: bytes, allowed: Container[str] = ()) -> list[LineFinding]:
+def scan_lines(chunk: bytes) -> list[LineFinding]:
     """The secrets in any key or value of compact JSON lines, each once a line. Threads may call this at once."""
     text = _unescaped(chunk)
     within_lines = (hit for hit in _hits(text) if text.find(b"\n", hit[1], hit[2]) < 0)
     findings: dict[tuple[int, str], LineFinding] = {}
-    line, line_start, counted = 0, 0, 0
+    line_start = counted = 0
     for kind, start, end in _joined(within_lines):
         for _ in range(text.count(b"\n", counted, start)):
-            line, line_start = line + 1, chunk.index(b"\n", line_start) + 1
+            line_start = chunk.index(b"\n", line_start) + 1
         counted = start
         fingerprint, line_end = _fingerprint(text[start:end]), chunk.find(b"\n", line_start)
-        if fingerprint not in allowed:
-            finding = LineFinding(kind, line, line_start, len(chunk) if line_end < 0 else line_end, fingerprint)
-            findings.setdefault((line, fingerprint), finding)
+        finding = LineFinding(kind, line_start, len(chunk) if line_end < 0 else line_end, fingerprint)
+        findings.setdefault((line_start, fingerprint), finding)
     return list(findings.values())
 
 

@@ -5,13 +5,14 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import compress, count, filterfalse, groupby, islice
+from itertools import compress, count, filterfalse, groupby
 from operator import itemgetter, ne
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from abhi import background
+from abhi.batches import batched
 from abhi.errors import DamagedError, WaggleError
 from abhi.model import shapes
 from abhi.model.kinds import EDGES, KINDS, Kind
@@ -71,7 +72,7 @@ def build_sorted(kind: Kind, ordered: Iterator[bytes], fresh: dict[str, bytes], 
 
     def pieces() -> Iterator[bytes]:
         rest: list[bytes] = []
-        while run := list(islice(ordered, _LINES_AT_ONCE)):
+        for run in batched(ordered, _LINES_AT_ONCE):
             deque(_checked_ids(kind, name, run), maxlen=0)
             whole, rest = chunks.cut(rest + run)
             yield from whole
@@ -135,8 +136,8 @@ def _by_id(kind: Kind, snapshot: Snapshot, found: set[bytes]) -> ById:
 
 def _checked_ids(kind: Kind, name: str, run: list[bytes]) -> Iterator[str]:
     try:
-        for start in range(0, len(run), _LINES_AT_ONCE):
-            yield from (record.id for record in shapes.check(kind, chunks.join(run[start : start + _LINES_AT_ONCE])))
+        for part in batched(run, _LINES_AT_ONCE):
+            yield from (record.id for record in shapes.check(kind, chunks.join(part)))
     except WaggleError as error:
         raise DamagedError(f"{name} is damaged: in its {kind}, {error}") from None
 
@@ -160,9 +161,8 @@ def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[byte
         held = chunks.split(next(reader if index in touched else snapshot.read(kind, [old[index]]))[1]) if old else []
         may_end.update(held[-1:])
         run = [line for line in held if line not in removed] + arrivals.pop(index, [])
-        run.sort()
-        for start in range(0, len(run), _LINES_AT_ONCE):
-            whole, rest = chunks.cut(rest + run[start : start + _LINES_AT_ONCE], may_end)
+        for part in batched(sorted(run), _LINES_AT_ONCE):
+            whole, rest = chunks.cut(rest + part, may_end)
             yield from whole
     if rest:
         yield chunks.join(rest)

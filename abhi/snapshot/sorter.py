@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import zstandard
 
 from abhi import limits
+from abhi.batches import batched
 from abhi.snapshot import chunk as chunks
 
 RUN_BYTES = 4 * limits.MIB
@@ -22,8 +23,8 @@ class Sorter:
         self._waiting.append(line)
         self._size += len(line)
         if self._size >= RUN_BYTES:
-            run, compress = sorted(self._waiting), zstandard.ZstdCompressor(level=1).compress
-            blocks = (chunks.join(run[start : start + _BLOCK_LINES]) for start in range(0, len(run), _BLOCK_LINES))
+            compress = zstandard.ZstdCompressor(level=1).compress
+            blocks = map(chunks.join, batched(sorted(self._waiting), _BLOCK_LINES))
             # The copy has the exact size; the compressor's own buffer stays as large as its input.
             self._runs.append([bytes(memoryview(compress(block))) for block in blocks])
             self._waiting, self._size = [], 0

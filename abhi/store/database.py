@@ -9,6 +9,7 @@ from typing import Any
 
 import apsw
 
+from abhi.batches import batched
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.source import not_a_memory_file
 from abhi.store.engine import BUSY_SECONDS, DuplicateError, Engine, Values
@@ -48,9 +49,8 @@ class Database(Engine):
             yield from self.connection.execute(sql, values)
 
     def among(self, sql: str, members: Iterable[Any], *values: Any) -> list[Any]:
-        listed, rows = list(members), []
-        for start in range(0, len(listed), _VALUES_AT_ONCE):
-            part = listed[start : start + _VALUES_AT_ONCE]
+        rows = []
+        for part in batched(members, _VALUES_AT_ONCE):
             rows += self.all(sql.replace("IN ()", f"IN ({','.join('?' * len(part))})"), (*values, *part))
         return rows
 

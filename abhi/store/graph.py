@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
+from abhi.batches import batched
 from abhi.errors import DamagedError
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, TURNS, WINDOWS, Kind
@@ -64,7 +64,7 @@ class SqlGraph:
         for kind, by_id in changes.items():
             self._db.among(f"DELETE FROM {TABLES[kind]} WHERE id IN ()", (id for id, (old, _) in by_id.items() if old))
             new_lines = (change.new for change in by_id.values() if change.new)
-            while batch := list(islice(new_lines, _RECORDS_AT_ONCE)):
+            for batch in batched(new_lines, _RECORDS_AT_ONCE):
                 self._insert(kind, batch)
             if kind == NODES:
                 self._show_or_hide_edges({*touched, *(id for id, change in by_id.items() if _may_flip(change))})
@@ -159,8 +159,7 @@ class SqlGraph:
     def node_runs(self, projects: Iterable[str]) -> Iterator[list[bytes]]:
         sql = "SELECT line FROM node WHERE live AND project = ? AND line IS NOT NULL"
         found = (line for project in projects for (line,) in self._db.each(sql, (project,)))
-        while run := list(islice(found, _RECORDS_AT_ONCE)):
-            yield run
+        return batched(found, _RECORDS_AT_ONCE)
 
     def count(self, kind: Kind) -> int:
         table = TABLES[kind]  # SQLite counts a whole table far faster than a part of one

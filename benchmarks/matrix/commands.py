@@ -86,7 +86,6 @@ list-retention-runs --tenant-id local-default
 """
 
 
-
 def reading(bench: Bench) -> None:
     for words in READING.strip().splitlines():
         bench.command(words, reads=True)

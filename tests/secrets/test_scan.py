@@ -66,7 +66,9 @@ def test_findings_name_their_lines_once_each():
     contents = ["a\nb\\", f'\n{TOKEN}" and {TOKEN}', "c\n\n\u2028", f"\x1b{RARE_TOKEN}\x00"]
     lines = [record_line(Random(1), content) for content in contents]
     chunk = b"".join(lines).rstrip()
-    found = [(finding.line, chunk[finding.start : finding.end]) for finding in scan_lines(chunk)]
+    found = [
+        (chunk.count(b"\n", 0, finding.start), chunk[finding.start : finding.end]) for finding in scan_lines(chunk)
+    ]
     assert found == [(1, lines[1].rstrip()), (3, lines[3].rstrip())]
 
 
@@ -80,13 +82,6 @@ def test_one_field_or_record_is_not_read_into_the_next():
     contents = ["the password is ", "token:", "password=", "-----BEGIN " + "PRIVATE KEY-----", "END PRIVATE KEY-----"]
     chunk = b"".join(record_line(random, content) for content in contents)
     assert scan_lines(chunk + msgspec.json.encode({"tags": ["heroku", new_id(random)]})) == []
-
-
-def test_an_allowed_secret_passes_and_others_do_not():
-    allowed = {scan_text(TOKEN)[0].fingerprint}
-    text = f"{TOKEN} {RARE_TOKEN}"
-    assert mask(text, allowed) == f"{TOKEN} [redacted:sendgrid]"
-    assert [found.kind for found in scan_lines(record_line(Random(1), text), allowed)] == ["sendgrid"]
 
 
 @pytest.mark.parametrize(

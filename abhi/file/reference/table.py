@@ -1,27 +1,21 @@
 """One member of a schema-2 file: rows in order of id, which are read twice and may not fit in memory."""
 
 import base64
-import heapq
 import os
 from collections.abc import Iterable, Iterator, Set
-from itertools import islice
-from typing import TypeVar
 
-import msgspec
-import zstandard
 from msgspec import Struct
 
+from abhi.batches import batched
 from abhi.file.reference.importer import model_id
 from abhi.file.reference.schema2 import canonical_json
 from abhi.model.kinds import TEXT_FIELD, Fields, Kind
+from abhi.snapshot.chunk import join
+from abhi.snapshot.sorter import Sorter
 from abhi.snapshot.vectors import Model, Vectors, text_key, unit_rows
 
-T = TypeVar("T")
-_Row = tuple[str, bytes, bytes]  # its id, the key of its vector if it has one, and its line
-
-_RUN_ROWS = 4096  # sorted at once
-_BATCH_ROWS = 256  # compressed, and written, at once
-_unpack = msgspec.msgpack.Decoder(list[_Row]).decode
+_KEYS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 256
 
 
 class Embedding(Struct, frozen=True):
@@ -37,7 +31,7 @@ def main_embedding(vectors: Vectors, text_keys: list[bytes]) -> Embedding | None
     found = []
     for model in vectors.models():
         keys: set[bytes] = set()
-        for batch in _batched(text_keys, _RUN_ROWS):
+        for batch in batched(text_keys, _KEYS_AT_ONCE):
             keys.update(key for key, vector in zip(batch, vectors.get(model, batch), strict=True) if vector)
         if keys:
             found.append(Embedding(vectors, model, keys))
@@ -45,25 +39,26 @@ def main_embedding(vectors: Vectors, text_keys: list[bytes]) -> Embedding | None
 
 
 class Table:
-    """Rows wait in sorted, compressed runs, with a placeholder for each vector, which would be most of their size."""
+    """Rows wait with a placeholder for each vector, which would be most of their size."""
 
     def __init__(self, kind: Kind, rows: Iterable[Fields], embedding: Embedding | None) -> None:
         self._kind, self._embedding = kind, embedding
         self._placeholder = os.urandom(16).hex()  # random, so that no memory holds it
-        self._runs: list[list[bytes]] = []
+        self._sorted = Sorter()
         self.count = 0
-        for run in _batched(map(self._encoded, rows), _RUN_ROWS):
-            self.count += len(run)
-            self._runs.append([*map(_packed, _batched(sorted(run), _BATCH_ROWS))])
+        for row in rows:
+            self._sorted.add(self._encoded(row))
+            self.count += 1
 
     def blocks(self) -> Iterator[bytes]:
         """The member's lines, in canonical form."""
-        for batch in _batched(heapq.merge(*map(_rows_of, self._runs)), _BATCH_ROWS):
-            vectors = iter(self._base64_vectors([key for _, key, _ in batch if key]))
-            placeholder = self._placeholder.encode()
-            yield b"".join(line.replace(placeholder, next(vectors)) if key else line for _, key, line in batch)
+        placeholder = self._placeholder.encode()
+        for batch in batched((line.split(b" ", 2) for line in self._sorted), _ROWS_AT_ONCE):
+            vectors = iter(self._base64_vectors([bytes.fromhex(key.decode()) for _, key, _ in batch if key]))
+            yield join([line.replace(placeholder, next(vectors)) if key else line for _, key, line in batch])
 
-    def _encoded(self, row: Fields) -> _Row:
+    def _encoded(self, row: Fields) -> bytes:
+        """The id and the key of the vector, in hex so that they sort and hold no space, and then the row."""
         key = b""
         if self._kind in TEXT_FIELD:
             row.update(embedding_b64="", embedding_dim=0, embedding_model_id="")
@@ -72,7 +67,7 @@ class Table:
                 row.update(
                     embedding_b64=self._placeholder, embedding_dim=model.dim, embedding_model_id=model_id(model.name)
                 )
-        return row["id"], key, f"{canonical_json(row)}\n".encode()
+        return f"{row['id'].encode().hex()} {key.hex()} {canonical_json(row)}".encode()
 
     def _base64_vectors(self, keys: list[bytes]) -> list[bytes]:
         if not (keys and self._embedding):
@@ -80,19 +75,3 @@ class Table:
         model = self._embedding.model
         found = [vector or bytes(model.dim) for vector in self._embedding.vectors.get(model, keys)]
         return [base64.b64encode(row.tobytes()) for row in unit_rows(found, model.dim).astype("<f4")]
-
-
-def _packed(batch: list[_Row]) -> bytes:
-    # A copy of the exact size: the compressor's own result keeps its whole buffer.
-    return bytes(memoryview(zstandard.compress(msgspec.msgpack.encode(batch))))
-
-
-def _rows_of(run: list[bytes]) -> Iterator[_Row]:
-    for batch in run:
-        yield from _unpack(zstandard.decompress(batch))
-
-
-def _batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
