@@ -6,6 +6,7 @@ from abhi import find
 from abhi.diff import Diff
 from abhi.diff import diff as diff_snapshots
 from abhi.errors import NotFoundError, WaggleError
+from abhi.file.source import Source
 from abhi.grep import Hit, compile_pattern, either_way, select
 from abhi.grep import grep as grep_snapshot
 from abhi.model.face import Face, faces
@@ -35,20 +36,30 @@ class NodeShown(Struct, frozen=True):
 
 
 def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
-    """What changed from `old` (by default the last commit) to `new` (by default the working graph)."""
-    with opened(workspace) as sources:
-        if old is None:
-            from abhi.history import commits
+    """What changed from `old` (by default the last commit) to `new` (by default the working graph).
 
-            name, before = "HEAD", commits.snapshot_of(workspace.store, commits.head(workspace.store))
-        else:
-            source = sources.open(old)
-            name, before = source.name, source.snapshot()
-        after = sources.open(new)
+    A file with a view is compared with that view of the working graph.
+    """
+    with opened(workspace) as sources:
+        before, after = _head(workspace) if old is None else sources.open(old), sources.open(new)
         if after.format != "working":
-            return Compared(name, after.name, diff_snapshots(before, after.snapshot()))
-        with workspace.store.reading():
-            return Compared(name, after.name, diff_snapshots(before, after.snapshot(), workspace.store.graph))
+            found = diff_snapshots(before.snapshot(), after.snapshot())
+        elif before.view.narrows:
+            from abhi.merge.within import within_view
+
+            found = diff_snapshots(before.snapshot(), within_view(after.snapshot(), before))
+        else:
+            with workspace.store.reading():
+                found = diff_snapshots(before.snapshot(), after.snapshot(), workspace.store.graph)
+        return Compared(before.name, after.name, found)
+
+
+def _head(workspace: Workspace) -> Source:
+    """Before the first commit it is empty."""
+    from abhi.history import commits
+
+    snapshot = commits.snapshot_of(workspace.store, commits.head(workspace.store))
+    return Source(name="HEAD", format="commit", snapshot=lambda: snapshot)
 
 
 def grep(

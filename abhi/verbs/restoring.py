@@ -6,6 +6,7 @@ from abhi.history import checkout, commits, incoming, purged
 from abhi.merge.absence import scope_of
 from abhi.merge.overlay import overlay
 from abhi.merge.stand_ins import superfluous
+from abhi.merge.within import within_view
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
 from abhi.verbs.counts import Counts, count_changes
@@ -29,7 +30,7 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
         store = workspace.store
         with editing(workspace, "restore") as draft:
             ours = commits.working(store)
-            found = _without_stand_ins(changes.between(ours, snapshot))
+            found = _without_stand_ins(changes.between(within_view(ours, wanted), snapshot))
             edits = purged.kept_out(
                 store, overlay(found, scope_of(wanted), draft.stamp, store.graph.lines), workspace.author
             )

@@ -22,3 +22,20 @@ def test_show_and_diff_of_the_working_graph_match_those_of_its_file(laptop, desk
     assert shown["conflict_count"] == 2
     counts = [key for key in written if key.endswith(("_count", "_counts")) and key != "embedding_count"]
     assert {key: shown[key] for key in counts} == {key: written[key] for key in counts}
+
+
+def test_a_file_with_a_view_is_compared_with_that_view_and_restores_only_that(laptop):
+    shop, blog = (laptop.add(f"About the {project}.", "--project", project) for project in ("shop", "blog"))
+    laptop.run("link", shop, "relates_to", blog)
+    laptop.run("commit", "-o", "shop.abhi", "--project", "shop")
+    assert laptop.run("diff", "shop.abhi", "--exit-code").out == ""
+
+    later = laptop.add("More about the shop.", "--project", "shop")
+    laptop.run("link", later, "part_of", shop)
+    laptop.add("More about the blog.", "--project", "blog")
+    changed = laptop.json("diff", "shop.abhi")
+    assert (changed["nodes_added"], len(changed["edges_added"])) == ([later], 1)
+
+    laptop.run("restore", "shop.abhi")
+    assert laptop.texts() == ["About the blog.", "About the shop.", "More about the blog."]
+    assert laptop.json("show")["edge_type_counts"] == {"relates_to": 1}

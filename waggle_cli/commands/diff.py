@@ -22,7 +22,7 @@ from waggle_cli.render import markdown
 def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool, format: str) -> int:
     """Show what changed between two snapshots.
 
-    A is by default the last commit, and B the working graph.
+    A is by default the last commit, and B the working graph. Beside a file with a view, that is the same view of it.
     """
     compared = diff(call.workspace, old, new)
     if format == "markdown":

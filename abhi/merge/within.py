@@ -1,0 +1,37 @@
+"""The part of a memory that a file with a view speaks of."""
+
+from collections.abc import Iterator
+
+from abhi.file.source import Source
+from abhi.model import line as lines
+from abhi.model import shapes
+from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
+from abhi.snapshot import changes
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.snapshot import Snapshot
+
+
+def within_view(whole: Snapshot, file: Source) -> Snapshot:
+    """The records that the file holds, and those that it would hold if it had them."""
+    view = file.view
+    if not view.narrows:
+        return whole
+    nodes: set[str] = set()
+
+    def kept(kind: Kind) -> Iterator[bytes]:
+        held = {lines.key(line).id for line in file.snapshot().lines(kind)}
+        for _, data in whole.read(kind):
+            for record, line in zip(shapes.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
+                of = record.fields
+                if kind in TEXT_FIELD:
+                    changed = (of.updated_at if kind == NODES else "") or record.created
+                    inside = view.admits(of.project, of.agent_id, of.session_id, changed)
+                    inside = inside and (kind == NODES or view.transcripts)
+                else:
+                    inside = kind == EDGES and of.source_id in nodes and of.target_id in nodes
+                if inside or record.id in held:
+                    nodes.update([record.id] if kind == NODES else ())
+                    yield line[:-1]
+
+    fresh: dict[str, bytes] = {}
+    return Snapshot({kind: changes.build_sorted(kind, kept(kind), fresh, whole.name) for kind in KINDS}, fresh=fresh)
