@@ -15,12 +15,6 @@ from waggle_cli import passphrases
 
 CONFIG_FILE = "~/.waggle/config.toml"
 EVERY_PROJECT = "*"
-# The retention variables of waggle-mcp 0.0.1, each with the values that ask for nothing but our default.
-_RETENTION = {
-    "WAGGLE_RETENTION_ENABLED": ("", "false", "0", "no", "off"),
-    "WAGGLE_RETENTION_DAYS": ("", "90"),
-    "WAGGLE_RETENTION_PRUNE_INTERVAL_HOURS": ("", "24"),
-}
 _PATH_ENDINGS = ("_path", "_dir", "_file", "trusted_keys")
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 _Count = Annotated[int, Meta(ge=0)]
@@ -176,16 +170,6 @@ def _hub_cache() -> Path | None:
 
 def variable(name: str) -> str:
     return f"WAGGLE_{name.upper()}"
-
-
-def refuse_retention_variables() -> None:
-    """A policy is kept in the database, so that every process applies the same one."""
-    asked = [name for name, idle in _RETENTION.items() if os.environ.get(name, "").strip().lower() not in idle]
-    if asked:
-        raise WaggleError(
-            f"retention is set for each tenant of a team server, and not by {' or '.join(asked)}",
-            "unset that, and run `waggle set-retention --tenant-id TENANT --enabled --days N --interval-hours N`",
-        )
 
 
 def load(**flags: Any) -> Settings:

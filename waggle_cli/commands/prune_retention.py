@@ -2,9 +2,9 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import retention
-from waggle_cli.config import refuse_retention_variables
 from waggle_cli.options import Call
 from waggle_cli.render import retention as words
+from waggle_cli.retention_variables import refuse_retention_variables
 from waggle_cli.team_options import administering, tenant_or_default
 
 

@@ -1,8 +1,8 @@
 import click
 
 from abhi.errors import WaggleError
-from waggle_cli.config import refuse_retention_variables
 from waggle_cli.options import database, load_settings
+from waggle_cli.retention_variables import refuse_retention_variables
 
 
 @click.command()

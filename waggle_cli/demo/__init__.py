@@ -53,7 +53,9 @@ def play(*, with_embeddings: bool = False) -> None:
         _tell("laptop", "We'll use Stripe for card payments.")
         _tell("laptop", "Let's switch from Stripe to Adyen for card payments, because Stripe's fees are too high.")
         _say("A later conversation gets the decision that holds, why, and what it replaced.")
-        question = "which provider charges a customer's Visa?" if with_embeddings else "who handles card payments?"
+        question = (
+            "which provider charges a customer's Visa?" if with_embeddings else "what do we use for card payments?"
+        )
         _run("laptop", "context", question, "--project", "shop", "--budget", "130")
     if not with_embeddings:
         _say("That search went by keywords. `waggle demo --with-embeddings` asks in other words.")
