@@ -197,13 +197,15 @@ def config_path() -> Path:
 def _from_file() -> dict[str, Any]:
     """A relative path starts at the file's folder, or each working folder would have a memory of its own."""
     path = config_path()
-    if not path.exists():
+    if not (os.environ.get("WAGGLE_CONFIG") or path.exists()):  # a file that was named must be there
         return {}
     import tomllib
 
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise WaggleError(f"cannot read {path}: {error.strerror}", "check the file, and WAGGLE_CONFIG") from None
+    except ValueError as error:
         raise WaggleError(f"cannot read {path}: {error}", r"write lines such as db_path = 'C:\memory.db'") from None
     for name, value in written.items():
         if name not in Settings.__struct_fields__:

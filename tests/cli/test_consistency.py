@@ -49,6 +49,13 @@ def test_an_unset_shell_variable_never_widens_what_a_command_reaches(laptop, tmp
     assert not (tmp_path / "page.html").exists()
 
 
+def test_making_a_node_private_names_the_files_that_still_hold_it(laptop):
+    id = laptop.add("I am looking for a new job.")
+    laptop.run("commit", "-o", "shared.abhi")
+    assert "shared.abhi" not in laptop.run("edit", id, "--label", "Plans").out
+    assert "shared.abhi" in laptop.run("edit", id, "--private").out
+
+
 def test_json_has_the_keys_of_the_matching_tool(laptop, tmp_path):
     one, two, three, four = (laptop.add(f"Server {name} is in Lisbon.", "--project", "shop") for name in "ABCD")
     first, second = (laptop.json("link", one, "contradicts", other)["id"] for other in (two, three))

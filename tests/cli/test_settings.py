@@ -37,6 +37,11 @@ def test_a_relative_path_in_the_file_does_not_follow_the_working_folder(settings
     assert (found.keys_dir, found.export_dir) == ("~/keys", "")
 
 
+def test_a_named_file_that_is_missing_is_not_taken_for_an_empty_one(laptop):
+    assert "WAGGLE_CONFIG" in laptop.run("add", "Tea", code=2, WAGGLE_CONFIG="confg.toml").err
+    assert not laptop.db.exists()
+
+
 def test_an_imported_transcript_goes_in_the_configured_project_as_with_a_hook(laptop):
     laptop.run("import", FIXTURES / "imports" / "claude-code.jsonl", WAGGLE_PROJECT="chosen")
     assert laptop.json("show")["projects"] == ["chosen"]

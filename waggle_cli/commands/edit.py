@@ -2,10 +2,11 @@ from typing import Any
 
 import click
 
+from abhi.verbs import copies
 from abhi.verbs.nodes import edit
 from waggle_cli import recall_options
 from waggle_cli.options import Call, read_text, verb
-from waggle_cli.render import records
+from waggle_cli.render import records, remotes
 
 
 @click.command()
@@ -34,4 +35,5 @@ def command(call: Call, id: str, text: str | None, content: str | None, **fields
     if fields["project"]:
         fields["project"] = call.settings.project_for(fields["project"])
     node = edit(call.workspace, id, content=text and read_text(text), **fields)
-    call.report(lambda: node, lambda: [f"Edited {records.mention(node)}"])
+    places = copies.elsewhere(call.workspace) if fields["private"] else []
+    call.report(lambda: node, lambda: [f"Edited {records.mention(node)}", *remotes.earlier_copies(places)])

@@ -6,7 +6,8 @@ import click
 
 from abhi.exchange.readers.reading import is_snapshot
 from abhi.merge.strategy import Strategy
-from abhi.verbs.importing import import_paths, import_snapshot
+from abhi.verbs.importing import import_paths
+from abhi.verbs.pulls import pull
 from abhi.verbs.sources import Ref
 from waggle_cli import exchange_payloads, import_sources, payloads
 from waggle_cli.options import Call, merging, trusting, unlocking, verb
@@ -38,7 +39,7 @@ def command(
         raise click.UsageError("say what to import; --list shows what is known")
     elif len(paths) == 1 and not project and (paths[0] == "-" or is_snapshot(Path(paths[0]))):
         source = sys.stdin.buffer if paths[0] == "-" else Path(paths[0])
-        pulled = import_snapshot(call.workspace, source, base=base, strategy=strategy, dry_run=dry_run)
+        pulled = pull(call.workspace, source, base=base, strategy=strategy, dry_run=dry_run)
         call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
     elif base is not None:
         raise click.UsageError("--base is for one .abhi file or backup")
