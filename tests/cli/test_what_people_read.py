@@ -89,7 +89,7 @@ def test_merge_conflicts_and_resolve(laptop):
         Wrote merged.abhi (schema 3): 3 nodes, 1 edge, 0 conversation turns
           projects  (none), shop
           hash      sha256:65f492a67c31e5d4d8598b8f8cd3c2ceee83bb90eb99c3be1d775a6dd3844932
-        1 conflict, with both sides kept; `waggle conflicts FILE` shows them:
+        1 conflict, with both sides kept; `waggle conflicts merged.abhi` shows them:
           a98cb3e0  Database
         """,
     )
@@ -276,3 +276,14 @@ def test_the_demo_shows_a_contradiction_and_leaves_memory_alone(laptop):
     conflict = out.partition("$ waggle conflicts\n")[2].partition("Settle one")[0]
     assert all(text in conflict for text in ("both sides changed content", "PostgreSQL", "SQLite"))
     assert sorted(Path().iterdir()) == before
+
+
+def test_show_takes_the_id_that_grep_prints_once_for_a_node_without_a_label_of_its_own(laptop):
+    laptop.add("We use Redis for caching.")
+    (hit,) = laptop.run("grep", "Redis").out.splitlines()
+    assert "    We use Redis for caching.\n" in laptop.run("show", hit.split()[0]).out
+
+
+def test_a_group_without_its_command_prints_its_help(laptop):
+    outcome = laptop.run("key", code=None)
+    assert "\nCommands:\n" in outcome.out + outcome.err
