@@ -24,6 +24,7 @@ from abhi.verbs.branches import (
 from abhi.verbs.checking import Demands, fsck
 from abhi.verbs.chronology import recent_changes
 from abhi.verbs.clearing import clear
+from abhi.verbs.collecting import gc
 from abhi.verbs.commits import commit
 from abhi.verbs.contexts import build_context, prime_context
 from abhi.verbs.export import Export
@@ -34,7 +35,7 @@ from abhi.verbs.merges import convert, merge
 from abhi.verbs.nodes import add, edit, link, remove
 from abhi.verbs.observing import ReadyNode, observe
 from abhi.verbs.pulls import pull
-from abhi.verbs.purging import gc, purge
+from abhi.verbs.purging import purge
 from abhi.verbs.reading import diff, grep, show_node
 from abhi.verbs.remembering import remember
 from abhi.verbs.remotes import clone, init_remote, list_remotes, remove_remote
