@@ -52,7 +52,16 @@ def wording_term(statement: str) -> str:
 
 def citing_term(session_id: str) -> str:
     """The term of the nodes whose evidence is from this conversation, though they belong to another."""
-    return f"§§{hashlib.blake2b(session_id.encode(), digest_size=10).hexdigest()}"
+    return mark("cites", session_id)
+
+
+def tag_term(tag: str) -> str:
+    return mark("tag", tag.casefold())
+
+
+def mark(name: str, value: str) -> str:
+    """A term for a value of any length. No text can produce it."""
+    return "¶" + hashlib.blake2b(f"{name}:{value}".encode(), digest_size=10).hexdigest()
 
 
 def describe_turn(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
@@ -79,6 +88,7 @@ def describe_node(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
         one.get("session_id") for one in fields.get("evidence_records", ()) if isinstance(one.get("session_id"), str)
     }
     marks += map(citing_term, sorted(cited - {fields.get("session_id", "")}))
+    marks += map(tag_term, fields.get("tags", ()))
     found, traits = _described(text, importance=float(importance))
     return found + marks, traits
 
@@ -86,7 +96,7 @@ def describe_node(fields: Mapping[str, Any]) -> tuple[list[str], Traits]:
 def _described(text: str, role: str = "", importance: float = 0.0) -> tuple[list[str], Traits]:
     distinct = list(dict.fromkeys(words(text)))
     found = terms_of(distinct)
-    asks = any(mark in text for mark in "?؟？") and bool(_QUESTION_MARK.search(text))
+    asks = any(sign in text for sign in "?؟？") and bool(_QUESTION_MARK.search(text))
     tells_time = any(map(_is_time_word, distinct)) or bool(_CLOCK_TIME.search(text))
     return found, Traits(len(found), asks, tells_time, role, importance)
 

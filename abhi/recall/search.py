@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 
 import msgspec
 import numpy as np
 
+from abhi import background
 from abhi.recall import cues
 from abhi.recall.embedding import Embedder, Vectors
 from abhi.recall.index import Candidate, Kind, Scope, SearchIndex, Seqs
@@ -28,6 +29,7 @@ from abhi.recall.terms import is_function_word, question_terms, words
 MAX_QUESTION = 4_000  # characters; of a longer text, the start and the end are read
 _MAX_TERMS = 64
 _COMMON = 2_000  # records; a term in more is slow to read and says little
+_POSTINGS = 24_000  # shared among the terms, so a long question lowers that bar: it has rarer terms to go by
 _MAX_COMMON_TERMS = 4
 _POOL = 150  # candidates from each source
 _SEEDS = 30  # best turns, whose neighbours become candidates
@@ -91,7 +93,8 @@ class _Finder:
         size = self.index.size("node", self.scope)
         if not size:
             return []
-        question = self._question(self._postings("node"), size, self.embed(self.text))
+        embedded = background.start(partial(self.embed, self.text))
+        question = self._question(self._postings("node"), size, embedded())
         pool: dict[int, Candidate] = {}
         self._add(pool, "node", self._gather("node", question, limit))
         hits = {hit.seq: hit for hit in self._rank("node", question, pool).best(limit, min_relevance)}
@@ -148,8 +151,9 @@ class _Finder:
 
     def _postings(self, kind: Kind) -> dict[str, Seqs]:
         """The records of each term, leaving out all but the rarest few of the common terms."""
-        postings = {term: self.index.postings(kind, self.scope, term, _COMMON) for term in self.terms}
-        common = [term for term, seqs in postings.items() if len(seqs) == _COMMON]
+        most = min(_COMMON, _POSTINGS // (len(self.terms) or 1))
+        postings = {term: self.index.postings(kind, self.scope, term, most) for term in self.terms}
+        common = [term for term, seqs in postings.items() if len(seqs) == most]
         # The further it took to find that many records, the rarer the term.
         common.sort(key=lambda term: postings[term][0] - postings[term][-1])
         for term in common[:_MAX_COMMON_TERMS]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import datetime
+from itertools import starmap
 from typing import Protocol
 
 from msgspec import Struct
@@ -54,7 +55,7 @@ class Listing(Protocol):
     def ties(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[Tie]:
         """The edges with an end among these nodes, in the order of writing."""
 
-    def ties_within(self, scope: Scope) -> list[Tie]:
+    def ties_within(self, scope: Scope) -> Iterator[Tie]:
         """The edges with both ends in the scope."""
 
     def edges_since(self, time: str, limit: int) -> list[Face]:
@@ -131,11 +132,11 @@ class SqlListing:
         }
         return [_tie(*rows[seq]) for seq in sorted(rows)]
 
-    def ties_within(self, scope: Scope) -> list[Tie]:
+    def ties_within(self, scope: Scope) -> Iterator[Tie]:
         where, values = within("node", scope)
         inside = f"IN (SELECT id FROM node WHERE live AND {where})"
-        sql = f"SELECT {_TIE} FROM edge WHERE live AND +source_id {inside} AND +target_id {inside}"
-        return [_tie(*row) for row in self._db.all(sql, values * 2)]
+        ends = f"+source_id {inside} AND +target_id {inside}" if values else "TRUE"
+        return starmap(_tie, self._db.each(f"SELECT {_TIE} FROM edge WHERE live AND {ends}", values * 2))
 
     def edges_since(self, time: str, limit: int) -> list[Face]:
         sql = f"SELECT id, record, line FROM edge WHERE live AND {_CREATED} >= ? ORDER BY {_CREATED} DESC LIMIT ?"
@@ -143,12 +144,8 @@ class SqlListing:
         return list(self._graph.faces_of_rows(EDGES, rows))
 
     def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
-        sql = f"SELECT session_id, project, count(*) FROM {TABLES[kind]} WHERE live AND {{}} GROUP BY 1, 2"
-        rows = (
-            self._db.among(sql.format("session_id IN ()"), session_ids)
-            if session_ids
-            else self._db.all(sql.format("TRUE"))
-        )
+        sql = f"SELECT session_id, project, count(*) FROM {TABLES[kind]} WHERE live AND session_id IN () GROUP BY 1, 2"
+        rows = self._db.among(sql, session_ids)
         return {(project, session_id): count for session_id, project, count in rows}
 
 

@@ -1,6 +1,5 @@
 """Keep the search index in step with the records. Any number of processes may do so at once."""
 
-import hashlib
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +10,7 @@ import msgspec
 
 from abhi.model import kinds
 from abhi.model.face import Face
-from abhi.recall.cues import describe_node, describe_turn
+from abhi.recall.cues import describe_node, describe_turn, mark
 from abhi.recall.index import Kind, Scope
 from abhi.store.engine import Engine
 from abhi.store.graph import SqlGraph
@@ -44,11 +43,6 @@ class _Entry(NamedTuple):
     traits: bytes
 
 
-def scope_term(column: str, value: str) -> str:
-    """A term that marks a record's project, agent or session, so that FTS5 itself can filter on them."""
-    return "¶" + hashlib.blake2b(f"{column}:{value}".encode(), digest_size=10).hexdigest()
-
-
 def sign_bits(vector: bytes) -> bytes:
     """One bit for each int8, set if it is positive."""
     return int(b"0" + vector.translate(_SIGN_DIGITS), 2).to_bytes((len(vector) + 7) // 8)
@@ -56,7 +50,7 @@ def sign_bits(vector: bytes) -> bytes:
 
 def required_terms(any_of: Sequence[str], scope: Scope) -> list[list[str]]:
     """A record matches if it has one term of each list."""
-    marks = [[scope_term(column, value) for value in allowed] for column, allowed in scope.owners().items()]
+    marks = [[mark(column, value) for value in allowed] for column, allowed in scope.owners().items()]
     return [list(any_of), *marks] if any_of else marks
 
 
@@ -179,7 +173,7 @@ def _prepare(kind: Kind, fields: Mapping[str, Any], row: list[Any]) -> tuple[_En
     seq, project, agent_id, session_id, text_key, begins, ends, updated, position = row
     terms, traits = (describe_node if kind == "node" else describe_turn)(fields)
     scope = {"project": project or "", "agent_id": agent_id or "", "session_id": session_id or ""}
-    terms += [scope_term(column, value) for column, value in scope.items()]
+    terms += [mark(column, value) for column, value in scope.items()]  # so that a search for terms can filter on them
     began = _seconds(begins) or 0.0
     entry = _Entry(
         kind=kind,

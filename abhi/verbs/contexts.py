@@ -10,7 +10,7 @@ from msgspec import Struct
 from abhi import times
 from abhi.errors import WaggleError
 from abhi.model.face import Face
-from abhi.model.kinds import NODES, TURNS
+from abhi.model.kinds import TURNS
 from abhi.recall.cues import PINNED_TERM
 from abhi.recall.excerpts import excerpt, tokens, within_tokens
 from abhi.recall.index import Scope
@@ -18,7 +18,7 @@ from abhi.recall.terms import is_function_word, words
 from abhi.store.listing import Tie
 from abhi.store.protocol import Store
 from abhi.verbs.catching_up import Readiness, catch_up
-from abhi.verbs.searching import Replay, replay, search
+from abhi.verbs.searching import Replay, node_count, replay, search
 from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where, is_fragment, title
 from abhi.verbs.workspace import Workspace
 
@@ -79,7 +79,7 @@ def prime_context(
 
 def _last_exchange(store: Store, scope: Scope) -> list[Replay]:
     """The last turn, after the other side's last in that conversation. An agent says much between the two."""
-    latest = store.listing.latest_turns(scope, _LONGEST_EXCHANGE)
+    latest = store.listing.latest_turns(scope, _LONGEST_EXCHANGE) if store.indexing.size("turn", scope) else []
     said = store.graph.faces(TURNS, latest)
     turns = [replay(said[id]) for id in latest if id in said]
     before = [turn for turn in turns if turn.session_id == turns[0].session_id and turn.role != turns[0].role]
@@ -189,7 +189,7 @@ class _Pack:
             edges=standing.ties_among(self._nodes.values()),
             turns=told,
             left_out=len({node.id for node in (*pinned, *others)} - self._nodes.keys()),
-            total_nodes_in_graph=self._store.graph.count(NODES),
+            total_nodes_in_graph=node_count(self._store),
             subqueries=list(subqueries),
             note=note,
         )

@@ -1,7 +1,7 @@
 """edge_report."""
 
+from bisect import insort
 from collections import defaultdict
-from heapq import nsmallest
 from statistics import fmean
 
 from msgspec import Struct
@@ -27,14 +27,16 @@ class EdgeReport(Struct, frozen=True):
 
 def edge_report(workspace: Workspace, where: Where = EVERYWHERE) -> EdgeReport:
     """The edges of each relationship, in numbers."""
-    ties = workspace.store.listing.ties_within(where.scope(workspace))
-    groups: dict[str, list[Tie]] = defaultdict(list)
-    for tie in ties:
-        groups[tie.relationship].append(tie)
-    by_type = {relationship: _summary(groups[relationship]) for relationship in sorted(groups)}
-    return EdgeReport(by_type, len(ties), len(by_type))
-
-
-def _summary(ties: list[Tie]) -> EdgeGroup:
-    mean = round(fmean(tie.weight for tie in ties), 3)
-    return EdgeGroup(len(ties), mean, nsmallest(_LISTED, ties, key=lambda tie: tie.weight))
+    weights: dict[str, list[float]] = defaultdict(list)
+    weakest: dict[str, list[Tie]] = defaultdict(list)
+    with workspace.store.reading():
+        for tie in workspace.store.listing.ties_within(where.scope(workspace)):
+            weights[tie.relationship].append(tie.weight)
+            listed = weakest[tie.relationship]
+            if len(listed) < _LISTED or tie.weight < listed[-1].weight:
+                insort(listed, tie, key=lambda one: one.weight)
+                del listed[_LISTED:]
+    by_type = {
+        name: EdgeGroup(len(weights[name]), round(fmean(weights[name]), 3), weakest[name]) for name in sorted(weights)
+    }
+    return EdgeReport(by_type, sum(map(len, weights.values())), len(by_type))

@@ -10,6 +10,7 @@ from abhi.verbs.workspace import Workspace
 
 
 def list_records(workspace: Workspace, source: Ref = None) -> Iterator[Face]:
+    """Every record that readers see of a file, a commit or by default the working graph, oldest first."""
     with opened(workspace) as sources:
         yield from visible(sources.open(source).snapshot())
 

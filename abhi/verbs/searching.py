@@ -9,9 +9,9 @@ from msgspec import Struct
 from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
+from abhi.recall.cues import tag_term
 from abhi.recall.excerpts import excerpt
 from abhi.recall.index import Scope
-from abhi.recall.terms import terms
 from abhi.store.engine import NO_LIMIT
 from abhi.store.listing import Tie
 from abhi.store.protocol import Store
@@ -117,7 +117,7 @@ def search(
         return Recall(
             query=excerpt(query, "", WHOLE_TURN),
             retrieval_mode=mode,
-            total_nodes_in_graph=store.graph.count(NODES),
+            total_nodes_in_graph=node_count(store),
             nodes=[
                 standing.describe(node, final_score=scores.get(node.id), signals=_signals(hits.get(node.id), explain))
                 for node in nodes
@@ -206,10 +206,8 @@ def aggregate(
 
 def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit: int) -> Iterator[list[str]]:
     """The ids of the nodes that may have one of the tags, in ever longer runs, since the first is mostly enough."""
-    # A node with a tag has the tag's words among its terms.
-    telling = [max(terms(tag), key=len, default="") for tag in tags]
-    is_narrowed = bool(tags) and all(telling) and store.indexing.is_current()
-    possible = set(store.indexing.nodes_with(telling, scope, NO_LIMIT)) if is_narrowed else None
+    is_narrowed = tags and store.indexing.is_current()
+    possible = set(store.indexing.nodes_with(list(map(tag_term, tags)), scope, NO_LIMIT)) if is_narrowed else None
     done = 0
     while possible != set() and (
         ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]
@@ -218,12 +216,17 @@ def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit:
         done += len(ids)
 
 
+def node_count(store: Store) -> int:
+    """The search index knows without counting, once it has caught up."""
+    return store.indexing.size("node", Scope()) if store.indexing.is_current() else store.graph.count(NODES)
+
+
 def listed(workspace: Workspace, standing: Standing, query: str, nodes: Sequence[Face], note: str = "") -> Recall:
     """Some nodes and the edges among them, in the form of a search's result."""
     return Recall(
         query=query,
         retrieval_mode="graph",
-        total_nodes_in_graph=workspace.store.graph.count(NODES),
+        total_nodes_in_graph=node_count(workspace.store),
         nodes=[standing.describe(node) for node in nodes],
         edges=standing.ties_among(nodes),
         replay_hits=[],

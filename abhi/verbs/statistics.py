@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.recall.index import Scope
 from abhi.store.protocol import Graph
 from abhi.verbs.workspace import Workspace
 
@@ -40,7 +41,7 @@ def stats(workspace: Workspace) -> Stats:
     """The working graph in numbers."""
     graph = workspace.store.graph
     with workspace.store.reading():
-        connected, recent = graph.most_connected(_LISTED), graph.most_recent(_LISTED)
+        connected, recent = graph.most_connected(_LISTED), workspace.store.listing.node_ids(Scope(), limit=_LISTED)
         rows = {id: face.row() for id, face in graph.faces(NODES, {*connected, *recent}).items()}
         return Stats(
             total_nodes=graph.count(NODES),

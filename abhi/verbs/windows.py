@@ -1,5 +1,6 @@
 """Context windows, one for each conversation, and the scopes that memory holds."""
 
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
@@ -55,10 +56,13 @@ def scopes(workspace: Workspace) -> Scopes:
 
 def list_windows(workspace: Workspace, *, project: str = "", status: str = "", limit: int = 20) -> list[Window]:
     """The newest first."""
-    with workspace.store.reading():
-        found = described(workspace.store, all_faces(workspace.store, WINDOWS))
-    wanted = [window for window in found if project in ("", window.project) and status in ("", window.status)]
-    return sorted(wanted, key=lambda window: times.sortable(window.created_at), reverse=True)[:limit]
+    store = workspace.store
+    with store.reading():
+        repos = {repo.id for repo in all_faces(store, REPOS) if project in ("", repo.row()["name"])}
+        windows = sorted(all_faces(store, WINDOWS), key=lambda window: times.sortable(window.created), reverse=True)
+        possible = (window for window in windows if not project or window.fields.get("repo_id") in repos)
+        found = (described(store, [window])[0] for window in possible if status in ("", window.row()["status"]))
+        return list(islice((window for window in found if project in ("", window.project)), limit))
 
 
 def show_window(workspace: Workspace, window_id: str, *, include_nodes: bool = True) -> WindowShown:
@@ -88,7 +92,8 @@ def all_faces(store: Store, kind: Kind) -> list[Face]:
 
 def described(store: Store, windows: list[Face]) -> list[Window]:
     names = {repo.id: repo.row()["name"] for repo in all_faces(store, REPOS)}
-    nodes, turns = store.listing.conversations(NODES), store.listing.conversations(TURNS)
+    sessions = {window.fields.get("session_id", "") for window in windows}
+    nodes, turns = (store.listing.conversations(kind, *sessions) for kind in (NODES, TURNS))
     found = []
     for row in (window.row() for window in windows):
         conversation = names.get(row["repo_id"], ""), row["session_id"]

@@ -80,9 +80,9 @@ def preview_pull(workspace: Workspace, source: Ref) -> Preview:
     """What `pull` would change. A diff with the file would also list as removed all that the file lacks."""
     with opened(workspace) as sources:
         theirs = sources.open(source)
-        with verifying(workspace.keys, theirs, None) as verified:
+        with verifying(workspace.keys, theirs, None):
             found, _, conflicts = pull_snapshot(
-                workspace.store, theirs.snapshot(), workspace.author, "", verified=verified, dry_run=True
+                workspace.store, theirs.snapshot(), workspace.author, "", dry_run=True
             )
         differences = diffs.compare(*diffs.faces_of(found))
         labels = {change.face.id: change.face.row()["label"] for change in differences[NODES]}

@@ -33,7 +33,6 @@ def open_for_viewing(workspace: Workspace, source: Ref) -> Workspace:
     with opened(workspace, vectors=True) as sources:
         found = sources.open(source)
         author, message = (found.commit.author, found.commit.message) if found.commit else ("", found.name)
-        with verifying(workspace.keys, found, None) as verified:
+        with verifying(workspace.keys, found, None):
             pull_into_empty(viewed.store, found.snapshot(), author, message)
-            verified()
     return viewed
