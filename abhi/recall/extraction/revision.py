@@ -201,6 +201,8 @@ def _without_given_up(old: _Claim) -> list[str]:
 
 def _changes_value(new: _Claim, old: _Claim, corrects: bool) -> Relationship | None:
     """Two claims that agree but for one value: "the limit is 100", "the limit is now 200"."""
+    if len(set(old.stems) ^ set(new.stems)) > 2 * _LONGEST_VALUE:  # most pairs; this spares them the alignment
+        return None
     edits = [edit for edit in difflib.SequenceMatcher(None, old.stems, new.stems).get_opcodes() if edit[0] != "equal"]
     if len(edits) != 1 or edits[0][0] != "replace":
         return None

@@ -81,9 +81,7 @@ def preview_pull(workspace: Workspace, source: Ref) -> Preview:
     with opened(workspace) as sources:
         theirs = sources.open(source)
         with verifying(workspace.keys, theirs, None):
-            found, _, conflicts = pull_snapshot(
-                workspace.store, theirs.snapshot(), workspace.author, "", dry_run=True
-            )
+            found, _, conflicts = pull_snapshot(workspace.store, theirs.snapshot(), workspace.author, "", dry_run=True)
         differences = diffs.compare(*diffs.faces_of(found))
         labels = {change.face.id: change.face.row()["label"] for change in differences[NODES]}
         opened_conflicts = [conflict.label for conflict in conflicts]

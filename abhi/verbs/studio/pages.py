@@ -4,12 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Literal
 from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from abhi.errors import WaggleError
 from abhi.file.source import Source
@@ -18,6 +18,7 @@ from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WI
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary, View
 from abhi.store.atlas import Line
+from abhi.store.protocol import Store
 from abhi.verbs import copies, plain_exports, scoping, secrets
 from abhi.verbs.export import Export
 from abhi.verbs.listing import visible
@@ -32,19 +33,10 @@ _SHOWN = ("id", "label", "content", "node_type", "tags", "project", "session_id"
 _SHOWN_TOO = ("created_at", "updated_at", "evidence_records", "source_turn_pair_id")
 
 
-class PageExport(Struct, frozen=True, kw_only=True):
-    """As in Export, an option left at None keeps what the page already at that path has."""
+class PageExport(Export, frozen=True, kw_only=True):
+    """A new page has no turns unless `transcripts` asks for them."""
 
-    to: str | os.PathLike[str] | BinaryIO
     of: Literal["nodes", "windows"] = "nodes"
-    project: str | None = None
-    agent_id: str | None = None
-    session_id: str | None = None
-    since: str | None = None
-    transcripts: bool | None = None  # a new page has none
-    everything: bool = False
-    redact: Sequence[str] = ()
-    force: bool = False
     physics: bool = True
 
 
@@ -73,30 +65,33 @@ class _Header(Struct, frozen=True):
 
 def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page], str]) -> PageWritten:
     """`render` gives the HTML that follows the doctype."""
+    plain_exports.require_plain(export, "a page")
     path = _path(export.to) if isinstance(export.to, str | os.PathLike) else None
     store, existing = workspace.store, _header_of(path) if path else None
-    # Only the machine that wrote a page knows its patterns. Any other can tell that there were some.
-    if (
-        path
-        and existing
-        and existing.redacted
-        and (not export.redact or copies.lacks_a_pattern(store, path, export.redact))
-    ):
-        raise WaggleError(f"{path} was written with --redact", "give each --redact again, or remove the page first")
-    source, options = plain_exports.shareable_source(workspace), _as_file_export(export, new=existing is None)
+    if path and existing and existing.redacted and not export.overwrite:
+        _check_redacted_again(store, path, export.redact)
+    if existing is None:
+        export = replace(export, transcripts=bool(export.transcripts))
+    source = plain_exports.shareable_source(workspace)
     replaced = Source(name=str(path), format="abhi", snapshot=Snapshot, view=existing.view) if existing else None
-    view = replace(scoping.chosen_view(options, source, replaced), embeddings=False)
+    view = replace(scoping.chosen_view(export, source, replaced), embeddings=False)
     shared = share(workspace, source, view, redact=export.redact, folder=path.parent if path else None, sift=True)
     secrets.check(shared.snapshot, store, force=export.force, remember=False)
 
     page, written = _page(visible(shared.snapshot), export)
     if not written.projects:
-        scoping.check_empty_output(options, source, replaced)
-    if path and not (existing or export.everything):
+        scoping.check_empty_output(export, source, replaced)
+    if path and not export.everything:
         scoping.check_git_work_tree(path, Summary(projects=dict.fromkeys(written.projects, 1)), [])
     header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact))))
     pieces = [_OPENING, header, _CLOSING, render(page)]
-    return replace(written, output_path=plain_exports.write(workspace, options, path, pieces))
+    return replace(written, output_path=plain_exports.write(workspace, export, path, pieces))
+
+
+def _check_redacted_again(store: Store, path: Path, patterns: Sequence[str]) -> None:
+    """Only the machine that wrote a page knows its patterns. Any other can tell that there were some."""
+    if not patterns or copies.lacks_a_pattern(store, path, patterns):
+        raise WaggleError(f"{path} was written with --redact", "give each --redact again, or remove the page first")
 
 
 def _path(name: str | os.PathLike[str]) -> Path:
@@ -123,11 +118,6 @@ def _header_of(path: Path) -> _Header | None:
     except (msgspec.DecodeError, IndexError):
         pass
     raise WaggleError(f"{path} exists and is not a page that Waggle wrote", "choose another path")
-
-
-def _as_file_export(export: PageExport, *, new: bool) -> Export:
-    shared = {name: value for name, value in asdict(export).items() if name in Export.__struct_fields__}
-    return replace(Export(**shared), transcripts=bool(export.transcripts) if new else export.transcripts)
 
 
 def _page(records: Iterable[Face], export: PageExport) -> tuple[Page, PageWritten]:
