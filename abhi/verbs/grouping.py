@@ -16,8 +16,6 @@ from abhi.recall.terms import is_function_word, words
 from abhi.snapshot.vectors import Model, text_key, unit_rows
 from abhi.store.listing import Tie
 from abhi.verbs.catching_up import Readiness, catch_up
-from abhi.verbs.folding import Canonicalized as Canonicalized
-from abhi.verbs.folding import canonicalize as canonicalize
 from abhi.verbs.standing import EVERYWHERE, Standing, Where, title
 from abhi.verbs.workspace import Workspace
 

@@ -8,6 +8,7 @@ from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.graph import Edge, Node, present
 from abhi.model.kinds import EDGES, NODES, TURNS, Fields
+from abhi.model.sides import is_cut_from
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.workspace import Workspace
 
@@ -96,7 +97,7 @@ def edit(
         dropped = {"pinned": pinned is not None, FRAGMENT: content not in (None, old["content"])}
         kept = {key: value for key, value in (old | changed)["metadata"].items() if not dropped.get(key)}
         changed["metadata"] = kept | ({"pinned": True} if pinned else {})
-        if content is not None and label is None and old["label"] == label_for(old["content"]):
+        if content is not None and label is None and is_cut_from(old["label"], old["content"]):
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
             changed["context_window_id"] = _window(draft, old | changed)
