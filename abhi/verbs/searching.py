@@ -1,7 +1,7 @@
 """search and aggregate."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -187,16 +187,15 @@ def aggregate(
     """
     types, wanted = [one_word("type", name) for name in node_types], {tag.strip().casefold() for tag in tags}
     matched = search(workspace, query, where, limit=_AGGREGATE_POOL, depth=0, mode="graph") if query.strip() else None
-    matches = [node.id for node in matched.nodes] if matched else []
+    matches = matched.nodes if matched else []
     store, scope = workspace.store, where.scope(workspace)
     with store.reading():
         standing = Standing(store, scope)
-        answers = (node for node in standing.shown(matches) if not types or node.fields.get("node_type") in types)
-        known = set(matches)
-        others = (node for ids in _newest(store, scope, types, wanted, limit) for node in standing.shown(ids))
+        answers = [node.id for node in matches if not types or node.node_type in types]
+        others = filterfalse(set(answers).__contains__, _newest(store, scope, types, wanted, limit))
         tagged = (
             node
-            for node in chain(answers, (node for node in others if node.id not in known))
+            for node in standing.shown(chain(answers, others))
             if not wanted or wanted.intersection(map(str.casefold, node.fields.get("tags", ())))
         )
         nodes = list(islice(tagged, limit))
@@ -204,15 +203,15 @@ def aggregate(
         return listed(workspace, standing, query, nodes, matched.note if matched else "")
 
 
-def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit: int) -> Iterator[list[str]]:
-    """The ids of the nodes that may have one of the tags, in ever longer runs, since the first is mostly enough."""
+def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit: int) -> Iterator[str]:
+    """The nodes that may have one of the tags, read in ever longer runs, since the first is mostly enough."""
     is_narrowed = tags and store.indexing.is_current()
     possible = set(store.indexing.nodes_with(list(map(tag_term, tags)), scope, NO_LIMIT)) if is_narrowed else None
+    if possible == set():
+        return
     done = 0
-    while possible != set() and (
-        ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]
-    ):
-        yield [id for id in ids if possible is None or id in possible]
+    while ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]:
+        yield from (id for id in ids if possible is None or id in possible)
         done += len(ids)
 
 

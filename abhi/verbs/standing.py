@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from abhi import times
+from abhi.batches import batched
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, Fields
 from abhi.recall.index import Scope
@@ -110,10 +111,10 @@ class Standing:
             self._without_ties += missing
         return [face for id in wanted if (face := self._faces[id])]
 
-    def shown(self, ids: Sequence[str]) -> Iterator[Face]:
+    def shown(self, ids: Iterable[str]) -> Iterator[Face]:
         """Those of the nodes that the reader sees, read a few at a time."""
-        for start in range(0, len(ids), _READ_AT_ONCE):
-            yield from filter(self.is_shown, self.faces(ids[start : start + _READ_AT_ONCE]))
+        for some in batched(ids, _READ_AT_ONCE):
+            yield from filter(self.is_shown, self.faces(some))
 
     def spread(self, starts: Sequence[Face], depth: int) -> Iterator[Step]:
         """These nodes, then their neighbours along edges in either direction, the nearest first."""

@@ -39,10 +39,13 @@ class Bench:
 
     def measure(self, name: str, run: Callable[[], Cost], *, reads: bool = False) -> None:
         try:
+            start, busy = time.perf_counter(), _busy_seconds()
             costs = [run()]
             if reads and costs[0].wall < _QUICK:
                 costs += [run(), run()]
             result = sorted(costs)[len(costs) // 2]._asdict()
+            others = _busy_seconds() - busy - sum(cost.cpu for cost in costs)
+            result["other_cores_busy"] = round(max(others, 0) / (time.perf_counter() - start), 2)
             print(f"{result['wall']:8.3f} s {result['cpu']:8.2f} CPU {result['peak_mb']:6} MB  {name}", flush=True)
         except RuntimeError as error:
             result = {"failed": str(error)}
@@ -90,19 +93,25 @@ class Bench:
         return value.format_map(self.samples) if isinstance(value, str) else value
 
 
+def _busy_seconds() -> float:
+    """What all processes together have spent since the machine started."""
+    user, nice, system = Path("/proc/stat").read_text().split()[1:4]
+    return (int(user) + int(nice) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def cost_to_server(pid: int, request: Callable[[], object]) -> Cost:
     """What a running process spends on a request, and the most memory that it holds meanwhile."""
-
-    def cpu() -> float:
-        user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
     Path(f"/proc/{pid}/clear_refs").write_text("5")  # forgets the peak so far
-    before, start = cpu(), time.perf_counter()
+    before, start = cpu_seconds(pid), time.perf_counter()
     request()
     wall = time.perf_counter() - start
     peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
-    return Cost(wall, cpu() - before, int(peak) // 1024)
+    return Cost(wall, cpu_seconds(pid) - before, int(peak) // 1024)
 
 
 def apart(function: str, *arguments: object) -> None:

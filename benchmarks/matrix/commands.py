@@ -45,6 +45,7 @@ show ../base.abhi --node {node}
 grep {word} ../base.abhi
 fsck ../base.abhi
 conflicts ../base.abhi
+git textconv ../base.abhi
 """
 
 WRITING = """
@@ -61,6 +62,7 @@ revert HEAD
 clear --session-id {session} --yes
 undo
 ingest-transcript-handoff handoff.json --output-path out/handoff
+pull conversation.abhi
 import chat.jsonl --project {project}
 checkpoint-context --project {project} --session-id {session} -o out/session.abhi
 export-context-bundle --query {question} --project {project} --output-path out/bundle
@@ -95,6 +97,7 @@ def writing(bench: Bench) -> None:
     said = [{"role": "user", "content": f"We decided to run {number} workers on the queue."} for number in range(20)]
     Path("handoff.json").write_text(json.dumps({"project": bench.samples["project"], "messages": said}))
     Path("chat.jsonl").write_text("".join(transcript_line("imported", one["role"], one["content"]) for one in said))
+    apart("write_base", Path("conversation.abhi"), 100, -1 - int(bench.samples["seed"]))
     Path("out").mkdir()
     bench.run("create-tenant --tenant-id local-default")
     bench.samples["api_key"] = bench.answer("create-api-key --tenant-id local-default")["api_key_id"]

@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from benchmarks.matrix.bench import Bench, Cost, cost_to_server
+from benchmarks.matrix.bench import Bench, Cost, cost_to_server, cpu_seconds
 from benchmarks.matrix.commands import side, transcript_line
 from benchmarks.stdio_client import Server
 
@@ -120,7 +120,8 @@ def tools(bench: Bench) -> None:
     start = time.perf_counter()
     with Server(bench.argv("serve"), WAGGLE_TOOLS="all") as server:
         listing = cost_to_server(server.process.pid, partial(server.request, "tools/list"))
-        bench.measure("serve", lambda: listing._replace(wall=time.perf_counter() - start))
+        wall = time.perf_counter() - start
+        bench.measure("serve", lambda: listing._replace(wall=wall, cpu=cpu_seconds(server.process.pid)))
         server.call("query_graph", query="warm")
 
         def call(case: str, arguments: dict, *, reads: bool = False) -> bool:

@@ -1,5 +1,6 @@
 """Set the results in a folder side by side as Markdown, and name what no case covers.
 
+A figure is wall time in seconds, or in italics CPU time, where other work was running.
 With --brief, the cases that cost about the same on every memory share one row for each kind of case.
 """
 
@@ -38,13 +39,26 @@ def seconds(value: float) -> str:
     return f"{value:.{3 if value < 0.1 else 2 if value < 1 else 1 if value < 100 else 0}f}"
 
 
+def is_crowded(result: dict) -> bool:
+    """Whether other work may have held it up, so that its CPU time says more than its wall time."""
+    return result["other_cores_busy"] > 0.5 and result["wall"] > max(result["cpu"], _NOTICED)
+
+
+def taken(result: dict) -> float:
+    return result["cpu"] if is_crowded(result) else result["wall"]
+
+
 def cell(result: dict | None) -> str:
-    return "not run" if result is None else "failed" if "failed" in result else seconds(result["wall"])
+    if result is None or "failed" in result:
+        return "not run" if result is None else "failed"
+    return f"*{seconds(taken(result))}*" if is_crowded(result) else seconds(taken(result))
 
 
-def grows(results: list[dict | None]) -> bool:
-    times = [result.get("wall") for result in results if result]
-    return None in times or max(times) > max(_GROWS_BY * min(times), min(times) + _NOTICED)
+def is_steady(results: list[dict | None]) -> bool:
+    if not all(result and "failed" not in result for result in results):
+        return False
+    times = list(map(taken, results))
+    return max(times) <= max(_GROWS_BY * min(times), min(times) + _NOTICED)
 
 
 def rows(memories: dict[str, dict], *, brief: bool):
@@ -53,12 +67,12 @@ def rows(memories: dict[str, dict], *, brief: bool):
     steady = defaultdict(list)
     for case in dict.fromkeys(case for results in memories.values() for case in results):
         results = [results.get(case) for results in memories.values()]
-        if brief and all(results) and not grows(results):
+        if brief and is_steady(results):
             steady[KINDS.get(case.split()[0], "commands")].append(results)
         else:
             yield [f"`{case}`", *map(cell, results), peak(results)]
     for kind, cases in steady.items():
-        medians = (median(result["wall"] for result in column) for column in zip(*cases, strict=True))
+        medians = (median(map(taken, column)) for column in zip(*cases, strict=True))
         yield [f"the median of {len(cases)} other {kind}", *map(seconds, medians), peak(list(chain(*cases)))]
 
 

@@ -1,10 +1,10 @@
 """How a whole graph hangs together: every node's topic, and how many nodes are linked."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
 
 from msgspec import Struct
 
+from abhi.batches import batched
 from abhi.recall.embedding import Embedder, HashEmbedder, Vectors, unit_rows
 from abhi.store.atlas import Atlas, atlas_of
 from abhi.verbs.workspace import Workspace
@@ -57,7 +57,7 @@ def _directions(atlas: Atlas, project: str | None, embedder: Embedder | None) ->
     import numpy as np
 
     rows = atlas.sketches(project, embedder.model, embedder.dim) if embedder else atlas.labels(project)
-    while batch := dict(islice(rows, _ROWS_AT_ONCE)):
+    for batch in map(dict, batched(rows, _ROWS_AT_ONCE)):
         if embedder:
             bits = np.frombuffer(b"".join(batch.values()), np.uint8).reshape(len(batch), -1)
             yield list(batch), np.unpackbits(bits, axis=1)[:, -embedder.dim :] - np.float32(0.5)

@@ -1,19 +1,22 @@
 """Differences to look at: between two snapshots, and those that a pull would bring."""
 
 from collections import Counter
+from functools import partial
 
 from msgspec import Struct
 
+from abhi import conflicts
 from abhi import diff as diffs
 from abhi.crypto.signature import Verdict
 from abhi.diff import Delta, Diff, Difference
+from abhi.history import commits
 from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES, Kind
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.atlas import Dot, Line, atlas_of
-from abhi.verbs.pulls import pull_snapshot
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.studio.conversations import dot_of
 from abhi.verbs.studio.scenes import Scene, drawn
+from abhi.verbs.taking import Arrival, merged_changes
 from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
 
@@ -78,13 +81,12 @@ def _changed(change: Difference, dots: dict[str, Dot]) -> Changed:
 
 def preview_pull(workspace: Workspace, source: Ref) -> Preview:
     """What `pull` would change. A diff with the file would also list as removed all that the file lacks."""
+    store = workspace.store
     with opened(workspace) as sources:
         theirs = sources.open(source)
-        with verifying(workspace.keys, theirs, None):
-            found, _, conflicts = pull_snapshot(workspace.store, theirs.snapshot(), workspace.author, "", dry_run=True)
+        with verifying(workspace.keys, theirs, None), store.reading():
+            found = merged_changes(store, commits.working(store), Arrival(theirs.snapshot(), workspace.author, ""))
+            disputed = [conflict.label for conflict in conflicts.opened_by(found, partial(store.graph.lines, NODES))]
         differences = diffs.compare(*diffs.faces_of(found))
         labels = {change.face.id: change.face.row()["label"] for change in differences[NODES]}
-        opened_conflicts = [conflict.label for conflict in conflicts]
-        return Preview(
-            _compare(workspace, Diff(differences, labels)), opened_conflicts, theirs.encrypted, theirs.signer()
-        )
+        return Preview(_compare(workspace, Diff(differences, labels)), disputed, theirs.encrypted, theirs.signer())

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from abhi.store.protocol import Store
 from abhi.store.transient import open_transient
-from abhi.verbs.pulls import pull_into_empty
 from abhi.verbs.sources import Ref, opened
+from abhi.verbs.taking import Arrival, take
 from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
 
@@ -34,5 +34,5 @@ def open_for_viewing(workspace: Workspace, source: Ref) -> Workspace:
         found = sources.open(source)
         author, message = (found.commit.author, found.commit.message) if found.commit else ("", found.name)
         with verifying(workspace.keys, found, None):
-            pull_into_empty(viewed.store, found.snapshot(), author, message)
+            take(viewed.store, Arrival(found.snapshot(), author, message))
     return viewed
