@@ -25,6 +25,7 @@ class Survey(Struct, frozen=True):
     summary: Summary
     problems: list[str]
     dangling: list[str]  # ids of edges with an end that the snapshot has no record of
+    contested: list[tuple[Kind, bytes]]  # the records in an open conflict
     holds_private: bool
     text_keys: list[bytes]  # of each node and turn in order, if asked for
 
@@ -51,7 +52,8 @@ def survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:
             ends, nodes_whole = Ends(frozenset(tally.live), frozenset(tally.deleted)), not problems
             tally.live = []
     # Edges to the nodes of a damaged chunk are a consequence, not a finding of their own.
-    return Survey(tally.summary(), problems, tally.dangling if nodes_whole else [], bool(tally.private), tally.keys)
+    dangling = tally.dangling if nodes_whole else []
+    return Survey(tally.summary(), problems, dangling, tally.contested, bool(tally.private), tally.keys)
 
 
 def sound_survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from abhi.model.face import Face, faces
+from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, WINDOWS, Kind
 from abhi.model.shapes import Shaped
 from abhi.snapshot.summary import Summary
@@ -30,6 +30,7 @@ class Tally:
         self.live: list[str] = []
         self.deleted: list[str] = []
         self.conflicts: list[str] = []
+        self.contested: list[tuple[Kind, bytes]] = []
         self.dangling: list[str] = []
         self.keys: list[bytes] = []
 
@@ -60,9 +61,12 @@ class Tally:
             counted = {record.id for record in plain}
             for record, line in zip(records, run, strict=True):
                 if record.id not in counted:
-                    self._add_faces(kind, record.id, faces(kind, line), ends, keys=keys)
+                    self._add_faces(kind, record.id, line[:-1], ends, keys=keys)
 
-    def _add_faces(self, kind: Kind, id: str, shown: list[Face], ends: Ends, *, keys: bool) -> None:
+    def _add_faces(self, kind: Kind, id: str, line: bytes, ends: Ends, *, keys: bool) -> None:
+        shown = faces(kind, line)
+        if shown and (shown[0].conflict or shown[0].is_open_contradiction):
+            self.contested.append((kind, line))
         if kind == NODES and not shown:
             self.deleted.append(id)
         for face in shown:

@@ -48,11 +48,8 @@ def merge(
         with verifying(workspace.keys, one, two, ancestor):
             merged = merge_sources(one, two, ancestor, strategy)
         written = out.write(merged)
-        shown = out.snapshot
-        found = conflicts.contested(shown) if written.summary.conflict_count else ()
-        return Merged(
-            written=written, strategy=strategy, conflicts=conflicts.describe(found, partial(shown.find, NODES))
-        )
+        found = conflicts.describe(out.contested, partial(out.snapshot.find, NODES))
+        return Merged(written=written, strategy=strategy, conflicts=found)
 
 
 def merge_sources(left: Source, right: Source, base: Source | None, strategy: Strategy) -> Source:

@@ -17,6 +17,7 @@ from abhi.file import formats
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.history import commits
+from abhi.model.kinds import Kind
 from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary
@@ -45,6 +46,7 @@ class Output:
         self.existing = overwriting.open_existing(path, export, sources) if path and _identity(path) else None
         self.sources.paths.clear()
         self.snapshot = Snapshot()  # what `write` wrote
+        self.contested: list[tuple[Kind, bytes]] = []  # and its records in conflict
 
     @cached_property
     def audience(self) -> Audience | None:
@@ -92,7 +94,7 @@ class Output:
         content_hash = self._emit(outgoing, format)
         if self.path and source.is_local:
             copies.note_written(self.workspace.store, self.path, export.redact)
-        self.snapshot = shared.snapshot
+        self.snapshot, self.contested = shared.snapshot, surveyed.contested
         return Written(
             output_path=str(self.path or "-"),
             format=format,

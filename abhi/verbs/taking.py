@@ -87,12 +87,13 @@ def _nodes(store: Store, coming: Snapshot, ids: set[str]) -> dict[str, bytes]:
 
 def _with_the_rest(taken: Taken, theirs: Snapshot, near: Snapshot) -> Taken:
     """Count in the records beyond `near`, which all are new here."""
-    whole, part, counts = sound_survey(theirs).summary, sound_survey(near).summary, taken.changes
+    surveys = sound_survey(theirs), sound_survey(near)
+    whole, part, counts = surveys[0].summary, surveys[1].summary, taken.changes
     counts = replace(
         counts,
         nodes_created=counts.nodes_created + whole.node_count - part.node_count,
         edges_created=counts.edges_created + whole.edge_count - part.edge_count,
         transcripts_created=counts.transcripts_created + whole.transcript_count - part.transcript_count,
     )
-    records = set(conflicts.contested(theirs)) - set(conflicts.contested(near)) if whole.conflict_count else set()
+    records = set(surveys[0].contested) - set(surveys[1].contested)
     return Taken(counts, taken.conflicts + conflicts.describe(records, partial(theirs.find, NODES)), changed=True)
