@@ -43,10 +43,11 @@ from abhi.verbs.resolving import list_conflicts, resolve
 from abhi.verbs.restoring import restore
 from abhi.verbs.searching import aggregate, search
 from abhi.verbs.secrets import SecretsError
+from abhi.verbs.sending import Sending
 from abhi.verbs.showing import show
 from abhi.verbs.standing import Where
 from abhi.verbs.statistics import stats
-from abhi.verbs.syncing import Sending, pull_remote, push, sync
+from abhi.verbs.syncing import pull_remote, push, sync
 from abhi.verbs.trusting import UntrustedError
 from abhi.verbs.turns import NewTurn, store_turns
 from abhi.verbs.undoing import redo, revert, undo

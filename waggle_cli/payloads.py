@@ -117,7 +117,7 @@ def pull(pulled: "Pulled") -> Payload:
         "input_path": pulled.input_path,
         "pull_format": pulled.format,
         **asdict(pulled.changes),
-        **_conflict_keys(pulled.conflicts),
+        **conflict_keys(pulled.conflicts),
         "commit_id": pulled.commit.id if pulled.commit else None,
         "hash_verified": pulled.hash_verified,
         "dry_run": pulled.dry_run,
@@ -132,14 +132,14 @@ def merge(merged: "Merged") -> Payload:
         **written(merged.written),
         "nodes_merged": summary.node_count,
         "edges_merged": summary.edge_count,
-        **_conflict_keys(merged.conflicts),
+        **conflict_keys(merged.conflicts),
         "contradict_edges_added": sum(bool(found.edge) for found in merged.conflicts),
         "merge_strategy": merged.strategy,
         "hash_verified": True,
     }
 
 
-def _conflict_keys(conflicts: "list[Conflict]") -> Payload:
+def conflict_keys(conflicts: "list[Conflict]") -> Payload:
     keys = ("cause", "object_type", "object_id", "label", "fields", "sides")
     return {
         "conflicts": [conflict.id for conflict in conflicts],

@@ -195,6 +195,3 @@ class SqlGraph:
         ]
         sql = f"SELECT id, sum(edges) FROM ({' UNION ALL '.join(parts)}) AS ends GROUP BY id"
         return {id: int(edges) for id, edges in self._db.all(f"{sql} ORDER BY 2 DESC, 1 LIMIT ?", (limit,)) if edges}
-
-    def most_recent(self, limit: int) -> list[str]:
-        return self._db.column("SELECT id FROM node WHERE live ORDER BY updated_at DESC LIMIT ?", (limit,))

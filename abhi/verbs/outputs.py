@@ -20,7 +20,7 @@ from abhi.history import commits
 from abhi.model.kinds import Kind
 from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit, Summary
+from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import Survey, sound_survey
 from abhi.verbs import copies, encrypting, overwriting, scoping, secrets
 from abhi.verbs.export import Destination, Export, Written
@@ -70,13 +70,10 @@ class Output:
             scoping.check_empty_output(export, source, self.existing)
         if self.existing and not export.overwrite:
             self._check_replaceable(self.existing, source, shared.snapshot, holder)
-        newly_readable = not audience and (self.existing is None or self.existing.encrypted)
-        if (
-            self.path
-            and (newly_readable or (not audience and self._outgrows(surveyed.summary)))
-            and not export.everything
-        ):
-            scoping.check_git_work_tree(self.path, surveyed.summary, () if source.is_database else self.sources.paths)
+        if self.path and not audience:
+            store = self.workspace.store if source.is_local else None
+            inputs = () if source.is_database else self.sources.paths
+            overwriting.check_new_projects(store, export, self.path, self.existing, surveyed.summary, inputs)
         commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
         allowed = self._check_secrets(source, shared.snapshot, commit) if source.is_database else 0
 
@@ -131,16 +128,6 @@ class Output:
         surveyed = sound_survey(shared.snapshot, text_keys=bool(shared.snapshot.vectors.models()))
         return self._share(source, sift=True) if surveyed.holds_private and not sift else (shared, surveyed)
 
-    def _outgrows(self, summary: Summary) -> bool:
-        """Whether projects would join a file that only has no view because two different views were merged in it."""
-        existing = self.existing
-        if existing is None or existing.complete or existing.view.narrows:
-            return False
-        return (
-            not summary.projects.keys()
-            <= (existing.summary or sound_survey(existing.snapshot()).summary).projects.keys()
-        )
-
     def _format(self) -> FileFormat:
         kept = self.existing.format if self.existing else None
         if kept == "abhi" or kept == "v2" or kept == "backup":
@@ -152,7 +139,7 @@ class Output:
     ) -> None:
         assert self.path
         if source.is_local and copies.lacks_a_pattern(self.workspace.store, self.path, self.export.redact):
-            raise overwriting.was_redacted(existing)
+            raise overwriting.was_redacted(self.path)
         if holder is None and source.is_local:
             holder = commits.working(self.workspace.store)
         elif holder is None:  # an input that is written over keeps nothing safe

@@ -147,7 +147,7 @@ def test_purge_leaves_no_row_with_the_text(workspace):
     assert found(workspace, "zanzibar")
     purging.purge(workspace, node.id)
     assert found(workspace, "zanzibar") == [] and workspace.store.vectors.count() == 0
-    assert memory.fsck(workspace).valid and purging.gc(workspace).bytes_after > 0
+    assert memory.fsck(workspace).valid and memory.gc(workspace).bytes_after > 0
 
 
 def test_the_same_records_give_the_same_hash_and_the_same_recall(opener):

@@ -3,7 +3,6 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from abhi.verbs.plain_exports import require_plain
 from abhi.verbs.studio.pages import PageExport, export_page
 from waggle_cli.export_options import choosing, redacting, to_export
 from waggle_cli.options import Call, verb
@@ -24,9 +23,7 @@ def command(call: Call, output: str | None, windows: bool, **options: Any) -> No
     A page is not encrypted, and has no conversation turns unless you ask. Writing over a page keeps its view.
     """
     export = to_export(call, output or str(call.settings.new_export(".html")), **options)
-    require_plain(export, "a page")
-    chosen = {name: value for name, value in asdict(export).items() if name in PageExport.__struct_fields__}
-    done = export_page(call.workspace, PageExport(of="windows" if windows else "nodes", **chosen), render)
+    done = export_page(call.workspace, PageExport(of="windows" if windows else "nodes", **asdict(export)), render)
     tenant = call.workspace.tenant
     call.report(
         lambda: window_page(done, tenant, export.project) if windows else graph_page(done, tenant),

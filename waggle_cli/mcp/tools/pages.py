@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from msgspec.structs import asdict
+
 from waggle_cli.mcp.registry import Session, tool
 from waggle_cli.payloads import Payload
 from waggle_cli.studio import payloads
@@ -31,11 +33,8 @@ def window_graph_viz(
 def _write(
     session: Session, of: Literal["nodes", "windows"], path: str, project: str, *, physics: bool
 ) -> "PageWritten":
-    from abhi.verbs.plain_exports import require_plain
     from abhi.verbs.studio.pages import PageExport, export_page
     from waggle_cli.studio.page import render
 
     export = session.export(path or str(session.settings.new_export(".html")), project)
-    require_plain(export, "a page")
-    page = PageExport(to=export.to, of=of, project=export.project, physics=physics)
-    return export_page(session.workspace, page, render)
+    return export_page(session.workspace, PageExport(of=of, physics=physics, **asdict(export)), render)
