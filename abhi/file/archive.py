@@ -1,11 +1,13 @@
 """The outside of an .abhi file of any schema: four magic bytes, then a ZIP with a manifest."""
 
 import io
+import os
 import struct
+import sys
 import threading
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, BinaryIO, cast
 
@@ -28,16 +30,30 @@ class Member(msgspec.Struct, frozen=True):
     size: int
 
 
-class Span:
-    """Bytes at an offset of a stream that several threads read."""
+ReadAt = Callable[[int, int], bytes]  # by size, then offset
 
-    def __init__(self, stream: IO[bytes], lock: threading.Lock, start: int, size: int) -> None:
-        self._stream, self._lock, self._start, self.size = stream, lock, start, size
+
+def _reader(stream: IO[bytes], lock: threading.Lock) -> ReadAt:
+    """Several threads read one stream. With pread, the one that checks a file never holds up the one that uses it."""
+    if sys.platform != "win32" and isinstance(stream, io.BufferedReader):
+        return lambda size, offset: os.pread(stream.fileno(), size, offset)
+
+    def read(size: int, offset: int) -> bytes:
+        with lock:
+            stream.seek(offset)
+            return stream.read(size)
+
+    return read
+
+
+class Span:
+    """A part of a stream."""
+
+    def __init__(self, read_at: ReadAt, start: int, size: int) -> None:
+        self._read_at, self._start, self.size = read_at, start, size
 
     def read(self, offset: int, size: int) -> bytes:
-        with self._lock:
-            self._stream.seek(self._start + offset)
-            return self._stream.read(max(0, min(size, self.size - offset)))
+        return self._read_at(max(0, min(size, self.size - offset)), self._start + offset)
 
     def blocks(self) -> Iterator[bytes]:
         step = 2 * limits.MIB
@@ -46,7 +62,8 @@ class Span:
 
 class Archive:
     def __init__(self, name: str, stream: BinaryIO) -> None:
-        self.name, self._stream, self._lock = name, stream, threading.Lock()
+        self.name, self._lock = name, threading.Lock()
+        self._read_at = _reader(stream, self._lock)
         with self._reading("its end is missing or broken, as when a copy is cut short"):
             self._zip = zipfile.ZipFile(stream)
         self.members = {info.filename: info for info in self._zip.infolist()}
@@ -83,14 +100,14 @@ class Archive:
         """A member for reading in any order, unchecked."""
         info = self._info(member)
         if info.compress_type != zipfile.ZIP_STORED:  # another tool has packed the file again
-            return Span(io.BytesIO(self.read(member)), threading.Lock(), 0, info.file_size)
+            return Span(_reader(io.BytesIO(self.read(member)), threading.Lock()), 0, info.file_size)
         with self._reading(f"{member} is cut or altered"):
-            header = Span(self._stream, self._lock, info.header_offset, _LOCAL_HEADER.size).read(0, _LOCAL_HEADER.size)
+            header = self._read_at(_LOCAL_HEADER.size, info.header_offset)
             magic, name_size, extra_size = _LOCAL_HEADER.unpack(header)
             if magic != BARE_ZIP:
                 raise zipfile.BadZipFile
         start = info.header_offset + _LOCAL_HEADER.size + name_size + extra_size
-        return Span(self._stream, self._lock, start, info.file_size)
+        return Span(self._read_at, start, info.file_size)
 
     def _info(self, member: str) -> zipfile.ZipInfo:
         info = self.members.get(member)

@@ -3,7 +3,8 @@
 import heapq
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import compress, count, filterfalse, groupby
 from operator import itemgetter, ne
@@ -14,11 +15,13 @@ from msgspec.structs import replace
 from abhi import background
 from abhi.batches import batched
 from abhi.errors import DamagedError, WaggleError
+from abhi.model import line as lines
 from abhi.model import shapes
 from abhi.model.kinds import EDGES, KINDS, Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot, worth_a_process
+from abhi.snapshot.tree import Tree
 
 _LINES_AT_ONCE = 4096
 
@@ -60,6 +63,39 @@ def apply(snapshot: Snapshot, changes: Changes) -> Snapshot:
             added = [change.new for change in by_id.values() if change.new]
             tree[kind] = _pack(_patched(snapshot, kind, gone, added), fresh)
     return replace(snapshot, tree=tree, fresh=fresh)
+
+
+@contextmanager
+def applying(snapshot: Snapshot, changes: Changes) -> Iterator[Callable[[], Snapshot]]:
+    """As `apply`, on another core while the block runs, if that is worth it. Yields a function that waits for it."""
+    wanted = []
+    for kind, by_id in changes.items():
+        listed = snapshot.tree[kind]
+        touched = _places(listed, (line for change in by_id.values() for line in change if line))
+        wanted += [listed[at] for at in sorted(set(touched)) if listed]
+        # A chunk that loses its last line runs on into the next.
+        ended = (old for old, _ in by_id.values() if old and not chunks.remainders([lines.key(old).id])[0])
+        wanted += [chunk for at in _places(listed, ended) for chunk in listed[at + 1 : at + 2]]
+    if not worth_a_process(wanted):
+        yield partial(apply, snapshot, changes)
+        return
+    detached = snapshot.detached(wanted)
+
+    def patch() -> tuple[Tree, dict[str, bytes]] | None:
+        with suppress(DamagedError):  # or it ran on further still
+            patched = apply(detached, changes)
+            return patched.tree, {
+                digest: patched.fresh[digest] for digest in patched.fresh.keys() - detached.fresh.keys()
+            }
+        return None
+
+    def wait() -> Snapshot:
+        if made := patched():
+            return replace(snapshot, tree=made[0], fresh={**snapshot.fresh, **made[1]})
+        return apply(snapshot, changes)
+
+    with background.process(patch) as patched:
+        yield wait
 
 
 def build(kind: Kind, records: Iterable[bytes], fresh: dict[str, bytes], name: str) -> list[Chunk]:
@@ -142,15 +178,21 @@ def _checked_ids(kind: Kind, name: str, run: list[bytes]) -> Iterator[str]:
         raise DamagedError(f"{name} is damaged: in its {kind}, {error}") from None
 
 
+def _places(listed: list[Chunk], found: Iterable[bytes]) -> list[int]:
+    """The number of the chunk that each line belongs in."""
+    firsts = [chunk.first.encode() for chunk in listed]
+    return [max(bisect_right(firsts, line) - 1, 0) for line in found]
+
+
 def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[bytes]) -> Iterator[Chunk | bytes]:
     """The new chunks in order: an untouched one as it is, a changed one as its bytes."""
     old = snapshot.tree[kind]
-    firsts = [chunk.first.encode() for chunk in old]
     removed, may_end = set(gone), set(added)
     arrivals: dict[int, list[bytes]] = defaultdict(list)
-    for line in added:
-        arrivals[max(bisect_right(firsts, line) - 1, 0)].append(line)
-    touched = arrivals.keys() | {bisect_right(firsts, line) - 1 for line in gone}
+    places = _places(old, added + gone)
+    for place, line in zip(places, added, strict=False):
+        arrivals[place].append(line)
+    touched = set(places)
     reader = snapshot.read(kind, (chunk for index, chunk in enumerate(old) if index in touched))
 
     rest: list[bytes] = []  # lines that no chunk boundary has followed yet

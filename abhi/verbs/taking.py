@@ -56,9 +56,10 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
             return taken
         head = commits.save(store, ours, arrival.author, "Save work before a pull")
         operations.begin(store, "merge" if arrival.parent else "pull", "reset")
-        incoming.copy_vectors(store, theirs.vectors, found)
-        store.graph.write(found, committed=True)
-        result = changes.apply(ours, found)
+        with changes.applying(ours, found) as applied:
+            incoming.copy_vectors(store, theirs.vectors, found)
+            store.graph.write(found, committed=True)
+            result = applied()
         if adopts:
             result = adopting.adopt(store, theirs, near, result, partial(_screened, store, arrival))
         parents = [id for id in (head and head.id, arrival.parent) if id]

@@ -1,7 +1,7 @@
 from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abhi.errors import DamagedError
@@ -107,3 +107,14 @@ def test_two_processes_find_what_one_finds():
     assert alone[1].dangling == ["e3099"]
     assert alone[2].problems[0].startswith(f"nodes chunk {len(new.tree['nodes']) - 1} of")
     assert alone[3].keys() == {"n3", "n700"}
+
+
+@given(RECORDS, RECORDS, st.sets(st.integers(0, 60)), SIZES)
+@settings(max_examples=25)
+def test_patching_on_another_core_equals_patching(before, written, dropped, size):
+    new = as_lines({number: record for number, record in (before | written).items() if number not in dropped})
+    with small_chunks(size), mock.patch.object(snapshot, "_WORTH_A_PROCESS", 0):
+        first, second = built(as_lines(before).values()), built(new.values())
+        with changes.applying(first, changes.between(first, second)) as applied:
+            patched = applied()
+        assert (patched.tree, list(patched.lines("nodes"))) == (second.tree, sorted(new.values()))
