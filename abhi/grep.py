@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -75,14 +76,20 @@ def _required_text(pattern: str) -> str:
     return max(runs, key=len)
 
 
-def either_way(text: str) -> str:
-    """A pattern for `text` itself and, if it is a regular expression, for what that matches."""
-    try:
-        if _SPECIAL.search(text) and not re.compile(either := f"{re.escape(text)}|{text}").search(""):
-            return either
-    except (re.error, RecursionError, OverflowError):
-        pass
-    return text if not _SPECIAL.search(text) else re.escape(text)
+def lenient_pattern(text: str) -> Pattern:
+    """In any letter case, `text` itself and, if it is a regular expression, what that matches.
+
+    That is RE2's kind, whose time is linear, since a server cannot interrupt a caller's pattern.
+    """
+    if _SPECIAL.search(text):
+        import re2
+
+        options = re2.Options()
+        options.case_sensitive = options.log_errors = False
+        with suppress(re2.error):
+            if not re2.compile(text, options).search(""):
+                return Pattern(re2.compile(f"{re2.escape(text)}|{text}", options))
+    return compile_pattern(text, ignore_case=True, fixed=True)
 
 
 def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[Hit]:

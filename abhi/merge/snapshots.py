@@ -110,11 +110,17 @@ def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strateg
 
 
 def _skip_stand_ins(entries: Entries) -> None:
+    def meets(kind: Kind, id: str) -> bool:
+        """A side holds both a record and its stand-in only if an earlier merge had reason to keep that."""
+        original, copy = entries[kind].get(id), entries[kind][stand_in.id_for(id)]
+        return bool(
+            original and original.merged and not (original.left and copy.left) and not (original.right and copy.right)
+        )
+
     merged = {kind: {id: entry.merged for id, entry in by_id.items()} for kind, by_id in entries.items()}
-    for kind, ids in stand_ins.superfluous(merged, lambda kind, id: bool(merged[kind].get(id))).items():
-        for entry in map(entries[kind].__getitem__, ids):
-            if not (entry.left and entry.right):  # both hold it only if an earlier merge had reason to keep it
-                entry.merged = None
+    for kind, ids in stand_ins.superfluous(merged, meets).items():
+        for id in ids:
+            entries[kind][id].merged = None
 
 
 def _link(entries: Entries) -> None:

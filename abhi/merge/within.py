@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from abhi.file.source import Source
 from abhi.model import line as lines
-from abhi.model import shapes
+from abhi.model import shapes, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
@@ -12,14 +12,14 @@ from abhi.snapshot.snapshot import Snapshot
 
 
 def within_view(whole: Snapshot, file: Source) -> Snapshot:
-    """The records that the file holds, and those that it would hold if it had them."""
+    """The records that the file holds or has stand-ins for, and those that it would hold if it had them."""
     view = file.view
     if not view.narrows:
         return whole
     nodes: set[str] = set()
 
     def kept(kind: Kind) -> Iterator[bytes]:
-        held = {lines.key(line).id for line in file.snapshot().lines(kind)}
+        held = {id for line in file.snapshot().lines(kind) for id in (lines.key(line).id, stand_in.original_of(line))}
         for _, data in whole.read(kind):
             for record, line in zip(shapes.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
                 of = record.fields

@@ -1,5 +1,7 @@
 """diff, grep and show_node: reading snapshots."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from abhi import find
@@ -7,7 +9,7 @@ from abhi.diff import Diff
 from abhi.diff import diff as diff_snapshots
 from abhi.errors import NotFoundError, WaggleError
 from abhi.file.source import Source
-from abhi.grep import Hit, compile_pattern, either_way, select
+from abhi.grep import Hit, Pattern, compile_pattern, lenient_pattern, select
 from abhi.grep import grep as grep_snapshot
 from abhi.model.face import Face, faces
 from abhi.model.graph import Edge, Node, present
@@ -66,20 +68,22 @@ def grep(
     workspace: Workspace, pattern: str, source: Ref = None, *, ignore_case: bool = False, fixed: bool = False
 ) -> Found:
     """Search labels, content, tags and turns, line by line, for a regular expression or a `FIND nodes` query."""
-    wanted = find.parse(pattern) if find.is_query(pattern) and not fixed else None
-    compiled = compile_pattern("" if wanted else pattern, ignore_case=ignore_case, fixed=fixed)
-    with opened(workspace) as sources:
-        found = sources.open(source)
-        if wanted:
-            hits = [_whole(face) for face in select(found.snapshot(), NODES, wanted)]
-        else:
-            hits = list(grep_snapshot(found.snapshot(), compiled))
-        return Found(found.name, pattern, hits)
+    if find.is_query(pattern) and not fixed:
+        return _found(workspace, source, pattern, find.parse(pattern))
+    return _found(workspace, source, pattern, compile_pattern(pattern, ignore_case=ignore_case, fixed=fixed))
 
 
 def query(workspace: Workspace, text: str, source: Ref = None) -> Found:
     """grep for callers with one argument to give: any letter case, and as plain text before as a pattern."""
-    return grep(workspace, text if find.is_query(text) else either_way(text), source, ignore_case=True)
+    return _found(workspace, source, text, find.parse(text) if find.is_query(text) else lenient_pattern(text))
+
+
+def _found(workspace: Workspace, source: Ref, text: str, wanted: Pattern | Callable[[Face], bool]) -> Found:
+    with opened(workspace) as sources:
+        found = sources.open(source)
+        if isinstance(wanted, Pattern):
+            return Found(found.name, text, list(grep_snapshot(found.snapshot(), wanted)))
+        return Found(found.name, text, [_whole(face) for face in select(found.snapshot(), NODES, wanted)])
 
 
 def _whole(node: Face) -> Hit:

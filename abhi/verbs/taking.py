@@ -1,6 +1,6 @@
 """Merging a snapshot into the working graph, as one commit. Every pull, sync and migration comes through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec import Struct
@@ -12,9 +12,10 @@ from abhi.history import adopting, commits, incoming, operations, purged
 from abhi.merge.nearby import nearby
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
-from abhi.model.kinds import NODES
+from abhi.model import line as lines
+from abhi.model.kinds import KINDS, NODES, Kind
 from abhi.snapshot import changes
-from abhi.snapshot.changes import Changes
+from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import sound_survey
@@ -48,10 +49,11 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
         near = theirs if arrival.base else nearby(theirs, [ours])
         found = merged_changes(store, ours, replace(arrival, snapshot=near))
         adopts = near.size < theirs.size
-        opened = conflicts.opened_by(found, partial(_nodes, store, theirs if adopts else Snapshot()))
-        taken = Taken(count_changes(found), opened, any(found.values()))
         if adopts:
-            taken = _with_the_rest(taken, theirs, near)
+            taken = _with_the_rest(store, arrival, near, found)
+        else:
+            opened = conflicts.opened_by(found, partial(store.graph.lines, NODES))
+            taken = Taken(count_changes(found), opened, any(found.values()))
         if dry_run or not taken.changed:
             return taken
         head = commits.save(store, ours, arrival.author, "Save work before a pull")
@@ -81,20 +83,25 @@ def _screened(store: Store, arrival: Arrival, found: Changes) -> Changes:
     return purged.kept_out(store, found, arrival.author)
 
 
-def _nodes(store: Store, coming: Snapshot, ids: set[str]) -> dict[str, bytes]:
-    held = store.graph.lines(NODES, ids)
-    return held | coming.find(NODES, ids - held.keys())
-
-
-def _with_the_rest(taken: Taken, theirs: Snapshot, near: Snapshot) -> Taken:
-    """Count in the records beyond `near`, which all are new here."""
-    surveys = sound_survey(theirs), sound_survey(near)
-    whole, part, counts = surveys[0].summary, surveys[1].summary, taken.changes
+def _with_the_rest(store: Store, arrival: Arrival, near: Snapshot, found: Changes) -> Taken:
+    """What `found` brings together with the records beyond `near`, which all are new here."""
+    whole, part, counts = sound_survey(arrival.snapshot), sound_survey(near), count_changes(found)
     counts = replace(
         counts,
-        nodes_created=counts.nodes_created + whole.node_count - part.node_count,
-        edges_created=counts.edges_created + whole.edge_count - part.edge_count,
-        transcripts_created=counts.transcripts_created + whole.transcript_count - part.transcript_count,
+        nodes_created=counts.nodes_created + whole.summary.node_count - part.summary.node_count,
+        edges_created=counts.edges_created + whole.summary.edge_count - part.summary.edge_count,
+        transcripts_created=counts.transcripts_created + whole.summary.transcript_count - part.summary.transcript_count,
     )
-    records = set(surveys[0].contested) - set(surveys[1].contested)
-    return Taken(counts, taken.conflicts + conflicts.describe(records, partial(theirs.find, NODES)), changed=True)
+
+    def admitted(kind: Kind, records: Iterable[bytes]) -> dict[str, Change]:
+        arriving = {lines.key(line).id: Change(None, line) for line in records}
+        return purged.kept_out(store, changes.no_changes() | {kind: arriving}, arrival.author)[kind]
+
+    def find_nodes(ids: set[str]) -> dict[str, bytes]:
+        held = store.graph.lines(NODES, ids)
+        coming = admitted(NODES, arrival.snapshot.find(NODES, ids - held.keys()).values())
+        return held | {id: change.new for id, change in coming.items() if change.new}
+
+    contested = set(whole.contested) - set(part.contested)
+    brought = {kind: found[kind] | admitted(kind, (line for of, line in contested if of == kind)) for kind in KINDS}
+    return Taken(counts, conflicts.opened_by(brought, find_nodes), changed=True)

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -82,3 +83,35 @@ def test_a_small_pull_reads_no_chunk_that_it_leaves_alone(laptop, desktop):
         assert memory.pull(laptop.workspace, file).changes.nodes_created == 1
     assert sum(len(call.args[0]) for call in frames.call_args_list) < 10
     assert laptop.json("fsck")["node_count"] == 3001
+
+
+@pytest.fixture
+def lopsided(monkeypatch):
+    monkeypatch.setattr(nearby, "_is_much_larger", lambda size, than: True)
+
+
+def test_a_stand_in_that_somebody_linked_to_survives_a_later_pull(laptop, desktop, machine, lopsided):
+    position = ("--type", "decision", "--label", "Supplier")
+    original = laptop.add("We buy from Acme.", *position)
+    laptop.run("commit", "-o", "redacted.abhi", "--redact", "Acme")
+    desktop.run("pull", "redacted.abhi")
+    desktop.run("link", desktop.add("They deliver on Mondays."), "depends_on", stand_in.id_for(original))
+    desktop.run("commit", "-o", "linked.abhi")
+    laptop.run("pull", "linked.abhi")
+    (third := machine("third")).add("We buy from Initech.", *position)
+    third.run("commit", "-o", "third.abhi")
+
+    assert laptop.json("pull", "third.abhi")["nodes_deleted"] == 0
+    assert laptop.json("fsck")["dangling_edges"] == []
+
+
+def test_a_large_pull_reports_no_conflict_with_a_purged_node(laptop, desktop, lopsided):
+    secret = laptop.add("The door code is Zorblax.")
+    laptop.run("commit", "-o", "first.abhi")
+    desktop.run("pull", "first.abhi")
+    desktop.run("link", desktop.add("The door has no code."), "contradicts", secret)
+    desktop.run("commit", "-o", "second.abhi")
+    memory.purge(laptop.workspace, secret)
+
+    assert laptop.json("pull", "second.abhi")["conflict_records"] == []
+    assert laptop.texts() == ["The door has no code."]

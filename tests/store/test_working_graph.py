@@ -39,3 +39,11 @@ def test_a_file_with_a_view_is_compared_with_that_view_and_restores_only_that(la
     laptop.run("restore", "shop.abhi")
     assert laptop.texts() == ["About the blog.", "About the shop.", "More about the blog."]
     assert laptop.json("show")["edge_type_counts"] == {"relates_to": 1}
+
+
+def test_restoring_a_redacted_view_makes_no_copy_of_a_node_that_has_left_the_view(laptop):
+    node = laptop.add("Acme pays late.", "--project", "shop")
+    laptop.run("commit", "-o", "shop.abhi", "--project", "shop", "--redact", "Acme")
+    laptop.run("edit", node, "--project", "home", "--private")
+    laptop.run("restore", "shop.abhi")
+    assert laptop.texts() == ["Acme pays late."]

@@ -111,7 +111,7 @@ def show(session: Session, input_path: str = "", node_id: str = "") -> Payload:
 def grep(
     session: Session, query_text: str = "", input_path: str = "", limit: Limit = 100, query_id: str = ""
 ) -> Payload:
-    """Search a file or memory for text, a regex, or FIND nodes WHERE type='x' AND content CONTAINS 'y'."""
+    """Search a file or memory for text, an RE2 regex, or FIND nodes WHERE type='x' AND content CONTAINS 'y'."""
     if not query_text:
         raise WaggleError(
             "no file holds saved queries" if query_id else "there is nothing to search for", "give query_text"
