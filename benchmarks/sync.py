@@ -1,6 +1,7 @@
-"""What a sync of ten new nodes costs in a small and a large memory: python -m benchmarks.sync SMALL LARGE
+"""What a sync of ten new nodes costs in a small and a large memory: python -m benchmarks.sync SMALL LARGE [PROJECT]
 
-Each argument is a memory file. Syncs are whole processes, through an encrypted folder, and the sizes take turns.
+SMALL and LARGE are memory files. With PROJECT, the remote holds only that project of both machines' memory.
+Syncs are whole processes, through an encrypted folder, and the sizes take turns.
 """
 
 import json
@@ -28,12 +29,15 @@ def waggle(db, *arguments):
     return json.loads(done.stdout), time.perf_counter() - started
 
 
-def set_up(source, folder):
+def set_up(source, folder, project):
     """Two machines that are in sync. Returns the bytes on the remote."""
     waggle(folder / "one.db", "pull", source)
-    waggle(folder / "one.db", "remote", "init", folder / "remote")
+    waggle(folder / "one.db", "remote", "init", folder / "remote", *(["--project", project] if project else []))
     pushed, pushing = waggle(folder / "one.db", "push")
     cloned, cloning = waggle(folder / "two.db", "clone", folder / "remote")
+    if project:
+        waggle(folder / "two.db", "pull", source)
+        waggle(folder / "two.db", "sync")
     files = sum(path.is_file() for path in (folder / "remote").rglob("*"))
     print(
         f"{cloned['pulled']['nodes_created']:,} nodes: {pushed['bytes_sent'] / 1e6:.1f} MB in {files} files, "
@@ -43,16 +47,18 @@ def set_up(source, folder):
     return pushed["bytes_sent"]
 
 
-def main(small, large):
+def main(small, large, project=""):
     with tempfile.TemporaryDirectory() as scratch:
         folders = {"small": Path(scratch, "small"), "large": Path(scratch, "large")}
-        sizes = {"small": set_up(small, folders["small"]), "large": set_up(large, folders["large"])}
+        sizes = {"small": set_up(small, folders["small"], project), "large": set_up(large, folders["large"], project)}
         seconds, moved = defaultdict(list), defaultdict(list)
         for round in range(ROUNDS):
             for size, folder in folders.items():
                 with memory.Workspace(folder / "one.db") as workspace:
                     for number in range(10):
-                        memory.add(workspace, f"In round {round} we settled point {number} of the agenda.")
+                        memory.add(
+                            workspace, f"In round {round} we settled point {number} of the agenda.", project=project
+                        )
                 for side, db, part in (("send", "one.db", "pushed"), ("receive", "two.db", "pulled")):
                     synced, took = waggle(folder / db, "sync")
                     assert synced[part]["nodes_created"] == 10
