@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from abhi.crypto import primitives
 from abhi.crypto.audience import Audience, unlock
 from abhi.crypto.credentials import Credentials
-from abhi.crypto.header import MAGIC, read_exactly, read_header
+from abhi.crypto.header import MAGIC, read_exactly, read_header, read_roster
 from abhi.errors import DamagedError, WaggleError
 
 if TYPE_CHECKING:
@@ -65,15 +65,11 @@ class _Sealer(io.RawIOBase):
         self._target.write(self._encryptor.finalize())
 
 
-def read_audience(source: BinaryIO, credentials: Credentials) -> Audience:
-    """Who can read the envelope at `source`. Its header is authenticated and its body is not read."""
-    return _begin(source, credentials)[0]
-
-
-def open_sealed(source: BinaryIO, credentials: Credentials) -> tuple[bytes, Audience]:
+def open_sealed(source: BinaryIO, credentials: Credentials | bytes) -> tuple[bytes, Audience]:
     """Decrypt the envelope at `source`, a buffered file or pipe. Nothing is returned unless all of it is intact.
 
-    The plaintext is held once: `io.BytesIO` hands over its buffer here, and shares it when it wraps the result.
+    `credentials` may be the file key itself. The plaintext is held once: `io.BytesIO` hands over its buffer here,
+    and shares it when it wraps the result.
     """
     audience, pieces = _begin(source, credentials)
     plaintext = io.BytesIO()
@@ -89,10 +85,13 @@ def open_sealed(source: BinaryIO, credentials: Credentials) -> tuple[bytes, Audi
     return plaintext.getvalue(), audience
 
 
-def _begin(source: BinaryIO, credentials: Credentials) -> tuple[Audience, Iterator[bytes]]:
+def _begin(source: BinaryIO, credentials: Credentials | bytes) -> tuple[Audience, Iterator[bytes]]:
     header = read_header(source)
     opening = read_exactly(source, _OPENING_SIZE)
-    audience = unlock(header, credentials)
+    if isinstance(credentials, bytes):
+        audience = Audience(header, credentials, read_roster(header, credentials), None)
+    else:
+        audience = unlock(header, credentials)
     ciphertext = chain([opening], iter(partial(source.read, _PIECE_SIZE), b""))
     pieces = primitives.decrypt_stream(audience.file_key, bytes(header), ciphertext)
     try:

@@ -30,14 +30,14 @@ class _Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     signature: bytes
 
 
-def sign(identity: Identity, data: bytes, purpose: str = "manifest") -> bytes:
-    """A small JSON document, the same for the same input. It verifies for this purpose only."""
+def sign(identity: Identity, data: bytes) -> bytes:
+    """A small JSON document, the same for the same input."""
     public = identity.public
-    signature = primitives.ed25519_sign(identity.signing_secret, _message(public, data, purpose))
+    signature = primitives.ed25519_sign(identity.signing_secret, _message(public, data))
     return msgspec.json.encode(_Document("ed25519", str(public), signature))
 
 
-def verify(document: bytes, data: bytes, trusted: Iterable[NamedKey], purpose: str = "manifest") -> Verdict:
+def verify(document: bytes, data: bytes, trusted: Iterable[NamedKey]) -> Verdict:
     """Raise DamagedError unless the document is a valid signature of `data`."""
     if len(document) > MAX_DOCUMENT_SIZE:
         raise DamagedError(f"the signature is larger than {MAX_DOCUMENT_SIZE} bytes")
@@ -48,7 +48,7 @@ def verify(document: bytes, data: bytes, trusted: Iterable[NamedKey], purpose: s
         raise DamagedError("the signature is malformed") from None
     if parsed.algorithm != "ed25519":
         raise DamagedError("the signature is not of the Ed25519 kind")
-    return judge(signer.signing, parsed.signature, [_message(signer, data, purpose)], trusted, str(signer))
+    return judge(signer.signing, parsed.signature, [_message(signer, data)], trusted, str(signer))
 
 
 def judge(
@@ -63,5 +63,5 @@ def judge(
     return Verdict(fingerprint(signing_key), key_text, trusted=False)
 
 
-def _message(signer: PublicKey, data: bytes, purpose: str) -> bytes:
-    return b"".join([b"waggle signature v1\0", purpose.encode(), b"\0", bytes(signer), data])
+def _message(signer: PublicKey, data: bytes) -> bytes:
+    return b"".join([b"waggle signature v1\0manifest\0", bytes(signer), data])

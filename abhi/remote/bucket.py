@@ -4,26 +4,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
-from urllib.parse import urlsplit
 
 from obstore import exceptions
 from obstore.store import from_url
 
 from abhi.errors import WaggleError
+from abhi.remote.calling import checked_url
 from abhi.remote.link import RemoteChangedError
 from abhi.remote.places import Span
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LONGEST_CAUSE = 300
 
 
 class Bucket:
     def __init__(self, url: str, endpoint: str) -> None:
-        self._url = url
+        self._url, endpoint = url, endpoint and checked_url(endpoint)
         options: dict[str, Any] = {
             "retry_config": {"max_retries": 4, "retry_timeout": timedelta(minutes=2)},
             # The default of 30 s for a whole request is too short for a pack on a slow line.
-            "client_options": {"timeout": timedelta(minutes=10), "allow_http": _is_local_http(endpoint)},
+            "client_options": {"timeout": timedelta(minutes=10), "allow_http": endpoint.startswith("http:")},
         }
         if endpoint:
             options["config"] = {"endpoint": endpoint}
@@ -63,16 +62,3 @@ class Bucket:
             raise WaggleError(
                 f"cannot {action} {self._url}: {cause}", "check the bucket's name, the network and your credentials"
             ) from error
-
-
-def _is_local_http(endpoint: str) -> bool:
-    """Refuse any endpoint to which credentials would go in the clear, or that has some in it."""
-    try:
-        parts = urlsplit(endpoint)
-        local = parts.scheme == "http" and parts.hostname in _LOOPBACK
-        usable = (local or parts.scheme == "https") and parts.hostname and parts.username is None and parts.port != 0
-    except ValueError:
-        local = usable = False
-    if endpoint and not usable:
-        raise WaggleError("an endpoint is https://HOST, or http:// on this machine, and holds no password")
-    return local

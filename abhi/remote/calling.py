@@ -39,7 +39,7 @@ def checked_url(url: str) -> str:
     if not usable or "@" in parts.netloc or parts.query or parts.fragment:
         raise WaggleError("that is not the address of a server", "write https://HOST, with no user, key or query in it")
     if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
-        raise WaggleError("plain HTTP is accepted only on loopback", "use the server's https:// address")
+        raise WaggleError("plain HTTP is accepted only on loopback", "use its https:// address")
     return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
 
 

@@ -1,19 +1,25 @@
 """The vectors that travel with a chunk, and keeping what has travelled so that it need not travel again."""
 
+from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Annotated
 
 import msgspec
 import zstandard
 from msgspec import Meta, Struct
 
-from abhi import limits
+from abhi import canonical, limits
 from abhi.errors import DamagedError
 from abhi.model import line as lines
+from abhi.model import shapes
 from abhi.model.face import faces
 from abhi.model.kinds import KINDS, TEXT_FIELD, Kind
+from abhi.remote.wire import Parcel
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.vectors import Model, Vectors, text_key
+from abhi.snapshot.tree import Tree
+from abhi.snapshot.vectors import Held, Model, Pooled, Vectors, text_key
 from abhi.store.protocol import Store
 
 
@@ -31,7 +37,7 @@ def pack_vectors(kind: Kind, data: bytes, vectors: Vectors) -> bytes:
     return chunks.compress([msgspec.msgpack.encode(sets)])[0] if sets else b""
 
 
-def unpack_vectors(kind: Kind, data: bytes, frame: bytes) -> dict[Model, dict[bytes, bytes]]:
+def _unpack_vectors(kind: Kind, data: bytes, frame: bytes) -> dict[Model, dict[bytes, bytes]]:
     if not frame:
         return {}
     keys = _text_keys(kind, data)
@@ -54,7 +60,34 @@ def inflate(frame: bytes) -> bytes:
         return b""
 
 
-def may_keep(store: Store, kind: Kind, data: bytes) -> bool:
+class Arrivals:
+    """Where fetched chunks and their vectors go: into the store or, if they must not stay, into memory."""
+
+    def __init__(self, store: Store, *, dry_run: bool) -> None:
+        self._store, self._dry_run, self._vectors = store, dry_run, Held()
+        self.frames: dict[str, bytes] = {}  # those in memory
+
+    def take(self, source: str, arrived: Iterable[tuple[Kind, Chunk, Parcel]]) -> None:
+        """Check the chunks, and then keep them all. Raises DamagedError."""
+        store, checked = self._store, []
+        for kind, chunk, parcel in arrived:
+            (data,) = chunks.decompress([chunk], [parcel.frame])
+            if canonical.digest(data) != chunk.digest:
+                raise DamagedError(f"{kind} chunk {chunk.digest[:12]} from {source} does not match its hash")
+            shapes.decode(kind, data, source)
+            checked.append((kind, data, {chunk.digest: parcel.frame}, _unpack_vectors(kind, data, parcel.vectors)))
+        with nullcontext() if self._dry_run else store.writing():
+            for kind, data, frame, vectors in checked:
+                keep = not self._dry_run and _may_keep(store, kind, data)
+                (store.objects.put_frames if keep else self.frames.update)(frame)
+                for model, rows in vectors.items():
+                    (store.vectors if keep else self._vectors).put(model, rows)
+
+    def snapshot(self, tree: Tree, name: str) -> Snapshot:
+        return Snapshot(tree, self._store.objects.frames, self.frames, Pooled(self._vectors, self._store.vectors), name)
+
+
+def _may_keep(store: Store, kind: Kind, data: bytes) -> bool:
     """Whether a chunk has no other form of a record that is here. If it has, that form may have been purged."""
     ids = [key.id for key in lines.keys(data)]
     return set(chunks.split(data)).issuperset(store.graph.lines(kind, ids).values())
@@ -65,7 +98,7 @@ def keep_chunks(store: Store, snapshot: Snapshot, digests: set[str]) -> None:
     with store.writing():
         for kind in KINDS:
             for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest in digests)):
-                if may_keep(store, kind, data):
+                if _may_keep(store, kind, data):
                     store.objects.put_frames({chunk.digest: snapshot.frames([chunk])[0]})
 
 

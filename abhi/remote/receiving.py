@@ -2,22 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 import msgspec
 
 from abhi import canonical, limits
 from abhi.errors import DamagedError
-from abhi.model import shapes
-from abhi.model.kinds import KINDS, Kind
+from abhi.model.kinds import KINDS
 from abhi.remote import cargo, registry
 from abhi.remote.link import Progress
 from abhi.remote.registry import Remote
 from abhi.remote.shelf import Head, Index, Item, Location, Shelf, locations
+from abhi.remote.wire import Parcel
 from abhi.snapshot import tree as trees
-from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.vectors import Held, Pooled
 from abhi.store.protocol import Store
 
 
@@ -32,8 +30,7 @@ class Holdings:
         self._store, self._remote, self._shelf = store, remote, shelf
         self._progress, self._dry_run = progress, dry_run
         self._cached = registry.indexes(store, remote)
-        self._frames: dict[str, bytes] = {}  # that arrived and are not in the store
-        self._vectors = Held()
+        self._arrivals = cargo.Arrivals(store, dry_run=dry_run)
         self._stranded: set[str] = set()
         self.indexes: dict[str, Index] = {}
         self.where: dict[str, Location] = {}
@@ -104,20 +101,25 @@ class Holdings:
         limits.check_expansion(self._remote.url, packed, sum(listed[digest][1].size for digest in missing))
         done = 0
         for items in self._download(missing):
-            self._take([(*listed[item.digest], item) for item in items])
+            try:
+                parcels = ((*listed[item.digest], Parcel(item.frame, item.vectors)) for item in items)
+                self._arrivals.take("a pack", parcels)
+            except DamagedError as error:
+                raise self._shelf.damaged(str(error)) from None
             self._progress("Receiving", done := done + len(items), len(missing))
-        vectors = Pooled(self._vectors, self._store.vectors)
-        return Snapshot(tree, self._store.objects.frames, self._frames, vectors, f"the remote {self._remote.url}")
+        return self._arrivals.snapshot(tree, f"the remote {self._remote.url}")
 
     def _tree_objects(self, digests: Sequence[str]) -> list[bytes]:
         self._require(digests)
         arrived = {item.digest: item.frame for items in self._download(self._missing(digests)) for item in items}
         stored = self._store.objects.frames(digests)
-        frames = [arrived.get(one) or self._frames.get(one, own) for one, own in zip(digests, stored, strict=True)]
+        frames = [
+            arrived.get(one) or self._arrivals.frames.get(one, own) for one, own in zip(digests, stored, strict=True)
+        ]
         objects = list(map(cargo.inflate, frames))
         if list(map(canonical.digest, objects)) != list(digests):
             raise self._shelf.damaged("part of a tree does not match its hash")
-        self._frames.update(arrived)
+        self._arrivals.frames.update(arrived)
         if arrived and not self._dry_run:
             with self._store.writing():
                 self._store.objects.put_frames(arrived)
@@ -131,31 +133,10 @@ class Holdings:
             self._stranded.update(unpacked)
 
     def _missing(self, digests: Iterable[str]) -> list[str]:
-        return self._store.objects.missing(digest for digest in digests if digest not in self._frames)
+        return self._store.objects.missing(digest for digest in digests if digest not in self._arrivals.frames)
 
     def _download(self, digests: Iterable[str]) -> Iterator[list[Item]]:
         by_pack: dict[str, list[Location]] = defaultdict(list)
         for digest in digests:
             by_pack[self.where[digest].pack].append(self.where[digest])
         return (self._shelf.items(pack, wanted) for pack, wanted in by_pack.items())
-
-    def _take(self, arrived: list[tuple[Kind, Chunk, Item]]) -> None:
-        """Check one pack's chunks, then put each in the store or, if it must not stay, in memory."""
-        unchecked = Snapshot(fresh={item.digest: item.frame for _, _, item in arrived})
-        unpacked = unchecked.salvage(chunk for _, chunk, _ in arrived)
-        checked = []
-        for (kind, _, item), (_, data) in zip(arrived, unpacked, strict=True):
-            if data is None:
-                raise self._shelf.damaged(f"{kind} chunk {item.digest[:12]} does not match its hash")
-            try:
-                shapes.decode(kind, data, f"chunk {item.digest[:12]}")
-                checked.append((kind, data, item, cargo.unpack_vectors(kind, data, item.vectors)))
-            except DamagedError as error:
-                raise self._shelf.damaged(str(error)) from None
-        store = self._store
-        with nullcontext() if self._dry_run else store.writing():
-            for kind, data, item, vectors in checked:
-                keep = not self._dry_run and cargo.may_keep(store, kind, data)
-                (store.objects.put_frames if keep else self._frames.update)({item.digest: item.frame})
-                for model, rows in vectors.items():
-                    (store.vectors if keep else self._vectors).put(model, rows)

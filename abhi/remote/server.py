@@ -1,12 +1,10 @@
 """A team server as a remote. It sends the chunks that this machine lacks, and is sent the lines that changed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from abhi import limits
 from abhi.errors import DamagedError, WaggleError
-from abhi.model import shapes
 from abhi.model.kinds import KINDS, Kind
 from abhi.remote import calling, cargo, registry, wire
 from abhi.remote.link import Fetched, Progress, Traffic
@@ -16,7 +14,6 @@ from abhi.snapshot import chunk as chunks
 from abhi.snapshot import tree as trees
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.vectors import Held, Pooled
 from abhi.store.protocol import Store
 
 if TYPE_CHECKING:
@@ -39,29 +36,27 @@ class ServerLink:
         self.traffic = Traffic()
         self._store, self._remote, self._progress, self._dry_run = store, remote, progress, dry_run
         self._key = registry.key_of(store, remote).decode()
-        self._frames: dict[str, bytes] = {}  # that arrived and are not in the store
-        self._vectors = Held()
+        self._arrivals = cargo.Arrivals(store, dry_run=dry_run)
         self._fetched = Snapshot()
 
     def fetch(self) -> Fetched:
         store, name = self._store, f"the server {self._remote.url}"
         known = registry.indexes(store, self._remote).get(_KNOWN, "").split()
-        held = {*known, *self._frames} - set(store.objects.missing(set(known) - self._frames.keys()))
+        held = {*known, *self._arrivals.frames} - set(store.objects.missing(set(known) - self._arrivals.frames.keys()))
         while True:  # each page comes with the tree as it is then, so the last one gives a whole state
             asked = wire.Fetch(sorted(held), vectors=self._remote.view.embeddings)
             page = wire.decode(self._post(wire.FETCH, asked), wire.Page)
-            listed = Snapshot(trees.empty() | page.tree, fresh={key: one.frame for key, one in page.parcels.items()})
-            arrived = self._take(listed, page.parcels, page.parcels.keys() - held)
+            tree = trees.empty() | page.tree
+            arrived = self._take(tree, {digest: one for digest, one in page.parcels.items() if digest not in held})
             held |= arrived
-            wanted = _digests(listed)
+            wanted = _digests(tree)
             self._remember(wanted & held)
             self._progress("Receiving", len(wanted & held), len(wanted))
             if wanted <= held:
                 break
             if not arrived:
                 raise DamagedError(f"{name} lists chunks that it does not send", "run `waggle fsck` there")
-        vectors = Pooled(self._vectors, store.vectors)
-        self._fetched = Snapshot(listed.tree, store.objects.frames, self._frames, vectors, name)
+        self._fetched = self._arrivals.snapshot(tree, name)
         return Fetched(self._fetched, projects=page.projects)
 
     def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
@@ -86,36 +81,26 @@ class ServerLink:
     def _post(self, route: str, message: object) -> bytes:
         return calling.post(self._remote.url, route, self._key, message, self.traffic)
 
-    def _take(self, listed: Snapshot, parcels: dict[str, wire.Parcel], new: set[str]) -> set[str]:
-        """Check the new chunks, then put each in the store or, if it must not stay, in memory."""
-        store, url = self._store, self._remote.url
-        wanted = {kind: [chunk for chunk in listed.tree[kind] if chunk.digest in new] for kind in KINDS}
+    def _take(self, tree: trees.Tree, parcels: dict[str, wire.Parcel]) -> set[str]:
+        """Return the digests of those parcels that the tree lists."""
+        new = [(kind, one, parcels[one.digest]) for kind in KINDS for one in tree[kind] if one.digest in parcels]
         packed = sum(len(parcel.frame) for parcel in parcels.values())
-        limits.check_expansion(url, packed, sum(chunk.size for some in wanted.values() for chunk in some))
-        taken = set()
-        with nullcontext() if self._dry_run else store.writing():
-            for kind in KINDS:
-                for chunk, data in listed.read(kind, wanted[kind]):
-                    shapes.decode(kind, data, url)
-                    parcel, keep = parcels[chunk.digest], not self._dry_run and cargo.may_keep(store, kind, data)
-                    (store.objects.put_frames if keep else self._frames.update)({chunk.digest: parcel.frame})
-                    for model, rows in cargo.unpack_vectors(kind, data, parcel.vectors).items():
-                        (store.vectors if keep else self._vectors).put(model, rows)
-                    taken.add(chunk.digest)
-        return taken
+        limits.check_expansion(self._remote.url, packed, sum(chunk.size for _, chunk, _ in new))
+        self._arrivals.take(self._remote.url, new)
+        return {chunk.digest for _, chunk, _ in new}
 
     def _keep(self, snapshot: Snapshot) -> None:
         """Unless others pushed too, the server now has these very chunks, so they need not be fetched back."""
-        cargo.keep_chunks(self._store, snapshot, set(self._store.objects.missing(_digests(snapshot))))
-        self._remember(_digests(snapshot))
+        cargo.keep_chunks(self._store, snapshot, set(self._store.objects.missing(_digests(snapshot.tree))))
+        self._remember(_digests(snapshot.tree))
 
     def _remember(self, digests: set[str]) -> None:
         if not self._dry_run:
             registry.keep_indexes(self._store, self._remote, {_KNOWN: " ".join(sorted(digests))})
 
 
-def _digests(snapshot: Snapshot) -> set[str]:
-    return {chunk.digest for listed in snapshot.tree.values() for chunk in listed}
+def _digests(tree: trees.Tree) -> set[str]:
+    return {chunk.digest for listed in tree.values() for chunk in listed}
 
 
 def _batches(found: Changes) -> Iterator[dict[Kind, list[bytes]]]:

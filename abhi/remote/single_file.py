@@ -11,7 +11,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from abhi.atomic import replacing
-from abhi.crypto import envelope, header, primitives
+from abhi.crypto import envelope
 from abhi.crypto.audience import Audience, with_recipients
 from abhi.crypto.identity import PublicKey
 from abhi.crypto.keys import Keys
@@ -68,14 +68,9 @@ class FileLink:
 
     def _decrypted(self, data: bytes) -> tuple[bytes, Audience]:
         """With the key that this machine has kept, and no other: a file that was swapped must get no records."""
-        key, stream = self._key or b"", io.BytesIO(data)
         try:
-            if not envelope.is_sealed(data):
-                raise DamagedError("it is not encrypted")
-            slots = header.read_header(stream)
-            plain = b"".join(primitives.decrypt_stream(key, bytes(slots), iter(lambda: stream.read(1 << 16), b"")))
-            return plain, Audience(slots, key, header.read_roster(slots, key), None)
-        except (primitives.NotAuthenticError, DamagedError):
+            return envelope.open_sealed(io.BytesIO(data), self._key or b"")
+        except WaggleError:
             raise DamagedError(
                 f"the remote {self._path} is damaged, or no longer has the key that this machine joined with",
                 "if a sync tool is still copying it, try again later; otherwise remove the remote and set it up again",

@@ -64,11 +64,8 @@ def _within(store: Store, scope: Scope) -> dict[Kind, list[str]]:
     def touches_a_window(edge: Face) -> bool:
         return not windows.isdisjoint(edge.row()[end] for end in ("source_window_id", "target_window_id"))
 
-    windows = {
-        window.id
-        for window in described(store, all_faces(store, WINDOWS))
-        if has_project(window.project) and scope.session_id in ("", window.session_id)
-    }
+    of_session = [one for one in all_faces(store, WINDOWS) if scope.session_id in ("", one.fields.get("session_id"))]
+    windows = {window.id for window in described(store, of_session) if has_project(window.project)}
     repos = [] if scope.session_id else all_faces(store, REPOS)
     return {
         NODES: store.listing.node_ids(scope),

@@ -10,18 +10,16 @@ from abhi.history import operations
 from abhi.model import edits, shapes
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
-from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, REPOS, WINDOWS, Fields, Kind
+from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, NOUNS, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import Stamp, bury, new_stamp
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Graph, Store
 from abhi.verbs.workspace import Workspace
 
-_SINGULAR = {"nodes": "node", "edges": "edge", "transcripts": "turn", "context_windows": "context window"}
-
 
 def lookup(graph: Graph, prefix: str, *kinds: Kind) -> Face:
     """The one face whose id is `prefix` or starts with it."""
-    what = " or ".join(_SINGULAR[kind] for kind in kinds)
+    what = " or ".join(NOUNS[kind] for kind in kinds)
     spellings = dict.fromkeys((prefix, prefix.strip().lower()))
     for text in filter(None, spellings):
         found = [(kind, id) for kind in kinds for id in graph.complete(kind, text, 4)]

@@ -1,6 +1,5 @@
 """The verbs of `waggle key`."""
 
-import os
 from pathlib import Path
 
 from abhi.atomic import replacing
@@ -47,5 +46,6 @@ def trust_key(workspace: Workspace, text: bytes, name: str | None = None) -> Ent
     return Entry(name.lower(), key, own=False)
 
 
-def is_file(text: str) -> bool:
-    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 (these never raise, whatever the text)
+def distrust_key(workspace: Workspace, key: str) -> None:
+    """`key` is a trusted public key, or its name."""
+    workspace.keys.ring.distrust(key)

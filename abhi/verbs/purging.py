@@ -13,7 +13,7 @@ from abhi.history import commits, purged, reachable, rewriting
 from abhi.model import line as lines
 from abhi.model import sides, stand_in
 from abhi.model.face import faces
-from abhi.model.kinds import KINDS, MEMORY_KINDS, Kind
+from abhi.model.kinds import ENDS, KINDS, MEMORY_KINDS, Kind
 from abhi.model.record import Record, bury, new_stamp, succeed, unflatten, union
 from abhi.remote import registry
 from abhi.snapshot import chunk as chunks
@@ -27,7 +27,6 @@ from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
 
 _SHORTEST_QUOTE = 8
-_ENDS = ("source_id", "target_id")
 
 Found = dict[tuple[Kind, str], set[bytes]]  # each record's offending lines, from anywhere on this machine
 
@@ -101,10 +100,7 @@ def _find(store: Store, offends: Callable[[bytes], bool]) -> Found:
 
 def _matches(redactor: Redactor) -> Callable[[bytes], bool]:
     def offends(line: bytes) -> bool:
-        parts = lines.parts(line)
-        return any(
-            redactor.fields(fields) != fields for fields in (parts.fields, *(other for other, _ in parts.others))
-        )
+        return any(redactor.fields(fields) != fields for fields in lines.parts(line).all_fields)
 
     return offends
 
@@ -205,7 +201,7 @@ def _tombstone(record: Record, author: str, redactor: Redactor) -> Record:
     """A tombstone keeps its scope, unless that is where the text was."""
     buried = bury(record, new_stamp(author))
     (version,) = buried.versions
-    scope = tuple((name, cell) for name, cell in version.cells if name[0] in _ENDS or _is_clean(cell.value, redactor))
+    scope = tuple((name, cell) for name, cell in version.cells if name[0] in ENDS or _is_clean(cell.value, redactor))
     return Record(record.id, record.created, (replace(version, cells=scope),))
 
 

@@ -37,6 +37,7 @@ class Resolution(Struct, frozen=True, kw_only=True):
 
 
 def list_conflicts(workspace: Workspace, source: Ref = None, *, include_resolved: bool = False) -> list[Conflict]:
+    """The open conflicts of a snapshot, each with its sides."""
     if source is None:
         with workspace.store.reading():
             return _in_graph(workspace.store.graph, resolved=include_resolved)

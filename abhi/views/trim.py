@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from abhi.model import line as lines
 from abhi.model import stand_in
-from abhi.model.kinds import DEFAULTS, EDGES, KINDS, MEMORY_KINDS, NODES, REPOS, WINDOWS, Fields, Kind
+from abhi.model.kinds import DEFAULTS, EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import union
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change, no_changes
@@ -13,8 +13,7 @@ from abhi.views import quotes
 from abhi.views.quotes import Quoting
 from abhi.views.redaction import Redactor
 
-_ENDS = ("source_id", "target_id")
-_REFERENCES = (*_ENDS, "repo_id", "source_window_id", "target_window_id")
+_REFERENCES = (*ENDS, "repo_id", "source_window_id", "target_window_id")
 _GROUP_NAMES: dict[Kind, str] = {REPOS: "name", WINDOWS: "session_id"}
 _DIGESTS = ("content_hash", "message_identity")  # may be made from the text that was taken out
 _KNOWN_FIELDS = {kind: defaults.keys() | {"updated_at"} for kind, defaults in DEFAULTS.items()}
@@ -78,7 +77,7 @@ class _Trimmer:
         """Whether even a stand-in would give something away, by naming the record or what it points at."""
         if self._redactor.touches_id(found.id):
             return True
-        versions = (found.fields, *(fields for fields, _ in found.others)) if self._gone else ()
+        versions = found.all_fields if self._gone else ()
         return found.id in self._gone or any(
             str(one.get(name)) in self._gone for one in versions for name in _REFERENCES
         )
@@ -93,7 +92,7 @@ class _Trimmer:
 
     def _altered(self, kind: Kind, fields: Fields) -> Fields:
         if kind == EDGES and self._moved:
-            fields = fields | {end: self._moved[fields[end]] for end in _ENDS if fields.get(end) in self._moved}
+            fields = fields | {end: self._moved[fields[end]] for end in ENDS if fields.get(end) in self._moved}
         elif kind == NODES:
             fields = self._quoting.allowed(fields)
             if fields.get("context_window_id") in self._gone:

@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
 from abhi.crypto import envelope
 from abhi.crypto.audience import merged_audience, new_audience, same_readers, with_recipients
 from abhi.crypto.credentials import Credentials, LockedError
-from abhi.crypto.envelope import is_sealed, open_sealed, read_audience, sealing
+from abhi.crypto.envelope import is_sealed, open_sealed, sealing
 from abhi.crypto.header import MAX_RECIPIENTS, build_header
 from abhi.crypto.identity import Identity, PublicKey, new_identity
 from abhi.crypto.objects import derive_key, keyed_name, open_object, seal_object
@@ -107,7 +107,7 @@ def test_every_changed_byte_and_every_cut_is_refused():
 
 def test_the_audience_of_an_altered_header_is_never_returned():
     with (FOLDER / "swapped-slots.wge").open("rb") as source, pytest.raises(DamagedError, match="key slots"):
-        read_audience(source, AS_ANA)
+        open_sealed(source, AS_ANA)
 
 
 def test_an_interrupted_write_does_not_open():
@@ -162,7 +162,7 @@ def test_recipients_must_be_present_usable_and_within_the_limit():
 
 def test_a_recipient_rewrites_a_file_for_all_its_readers_without_a_prompt():
     first = seal(b"same", new_audience("tide pool", [ANA.public, BEN.public]))
-    audience = read_audience(io.BytesIO(first), Credentials(identities=(ANA,), ask=pytest.fail))
+    _, audience = open_sealed(io.BytesIO(first), Credentials(identities=(ANA,), ask=pytest.fail))
     second = seal(b"same", audience)
     assert first[-20:] != second[-20:]
     for credentials in (AS_BEN, Credentials("tide pool")):

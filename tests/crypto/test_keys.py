@@ -112,11 +112,11 @@ def test_a_verdict_says_who_signed_and_whether_they_are_trusted():
     assert verify(document, b"m", [NamedKey(BEN.public, "ben")]) == Verdict(*signer, trusted=False)
 
 
-def test_a_signature_covers_the_data_the_purpose_and_the_whole_key():
+def test_a_signature_covers_the_data_and_the_whole_key():
     document = sign(ANA, b"m")
     mixed = PublicKey(ANA.public.signing, BEN.public.encryption)
     relabelled = document.replace(str(ANA.public).encode(), str(mixed).encode())
-    for arguments in ((document, b"n", []), (document, b"m", [], "head"), (relabelled, b"m", [])):
+    for arguments in ((document, b"n", []), (relabelled, b"m", [])):
         with pytest.raises(DamagedError, match="does not match"):
             verify(*arguments)
 

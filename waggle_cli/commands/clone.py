@@ -11,7 +11,7 @@ from waggle_cli.render import remotes
 
 
 @click.command()
-@click.argument("url")
+@click.argument("url", type=click.Path(readable=False))
 @click.option("--name", default=DEFAULT_NAME, help="What to call the remote here.")
 @locating
 @verb

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -70,20 +71,20 @@ def import_(call: Call, file: str, name: str) -> None:
 @command.command()
 @click.argument("key")
 @click.argument("name", required=False)
-@click.option("--name", "named", help="What to call its owner, as NAME.")
 @click.option("--remove", is_flag=True, help="Stop trusting KEY, which may be a name.")
 @verb
-def trust(call: Call, key: str, name: str | None, named: str | None, remove: bool) -> None:
+def trust(call: Call, key: str, name: str | None, remove: bool) -> None:
     """Trust somebody's public key.
 
     KEY is the key itself, or a file that holds it. You can then encrypt to it by NAME.
     """
     if remove:
-        call.workspace.keys.ring.distrust(key)
+        identities.distrust_key(call.workspace, key)
         call.report(lambda: {"removed": key}, lambda: ["That key is no longer trusted."])
         return
-    text = _read(key) if key == "-" or identities.is_file(key) else key.encode()
-    _report(call, "Now trusting", identities.trust_key(call.workspace, text, name or named))
+    is_file = key == "-" or os.path.isfile(os.path.expanduser(key))  # noqa: PTH111, PTH113 (these never raise)
+    text = _read(key) if is_file else key.encode()
+    _report(call, "Now trusting", identities.trust_key(call.workspace, text, name))
 
 
 def _read(file: str) -> bytes:

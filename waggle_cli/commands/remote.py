@@ -11,7 +11,10 @@ from waggle_cli.options import Call, together, verb
 from waggle_cli.remote_options import locating, place_and_view, report, sending
 from waggle_cli.render.remotes import described, progress
 
-_naming = together(click.argument("first", metavar="[NAME] URL"), click.argument("second", metavar="", required=False))
+_naming = together(
+    click.argument("first", metavar="[NAME] URL", type=click.Path(readable=False)),
+    click.argument("second", metavar="", type=click.Path(readable=False), required=False),
+)
 
 
 @click.group()

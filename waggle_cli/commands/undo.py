@@ -14,6 +14,8 @@ def command(call: Call, redo: bool, listing: bool) -> None:
 
     Again, and it takes back the one before. An undone edit travels; an undone pull only resets this machine.
     """
+    if listing and redo:
+        raise click.UsageError("--list does not go with --redo")
     if listing:
         found = undoing.list_operations(call.workspace)
         call.report(
