@@ -1,6 +1,6 @@
 """The vectors that travel with a chunk, and keeping what has travelled so that it need not travel again."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -8,7 +8,7 @@ import msgspec
 import zstandard
 from msgspec import Meta, Struct
 
-from abhi import canonical, limits
+from abhi import limits
 from abhi.errors import DamagedError
 from abhi.model import line as lines
 from abhi.model import shapes
@@ -67,12 +67,13 @@ class Arrivals:
         self._store, self._dry_run, self._vectors = store, dry_run, Held()
         self.frames: dict[str, bytes] = {}  # those in memory
 
-    def take(self, source: str, arrived: Iterable[tuple[Kind, Chunk, Parcel]]) -> None:
+    def take(self, source: str, arrived: Sequence[tuple[Kind, Chunk, Parcel]]) -> None:
         """Check the chunks, and then keep them all. Raises DamagedError."""
         store, checked = self._store, []
-        for kind, chunk, parcel in arrived:
-            (data,) = chunks.decompress([chunk], [parcel.frame])
-            if canonical.digest(data) != chunk.digest:
+        unchecked = Snapshot(fresh={chunk.digest: parcel.frame for _, chunk, parcel in arrived})
+        unpacked = unchecked.salvage(chunk for _, chunk, _ in arrived)
+        for (kind, chunk, parcel), (_, data) in zip(arrived, unpacked, strict=True):
+            if data is None:
                 raise DamagedError(f"{kind} chunk {chunk.digest[:12]} from {source} does not match its hash")
             shapes.decode(kind, data, source)
             checked.append((kind, data, {chunk.digest: parcel.frame}, _unpack_vectors(kind, data, parcel.vectors)))

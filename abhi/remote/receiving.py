@@ -102,7 +102,7 @@ class Holdings:
         done = 0
         for items in self._download(missing):
             try:
-                parcels = ((*listed[item.digest], Parcel(item.frame, item.vectors)) for item in items)
+                parcels = [(*listed[item.digest], Parcel(item.frame, item.vectors)) for item in items]
                 self._arrivals.take("a pack", parcels)
             except DamagedError as error:
                 raise self._shelf.damaged(str(error)) from None

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from abhi import times
 from abhi.model import line as lines
@@ -39,6 +39,10 @@ class Findings(Struct):
     hidden_words: dict[str, set[str]] = {}  # by session: what ignored nodes took from its turns
     ignored: dict[str, str] = {}  # the project of each record of the view that the rules left out, by id
 
+    def copy(self) -> "Findings":
+        words = {session: set(words) for session, words in self.hidden_words.items()}
+        return replace(Findings(*(part.copy() for part in astuple(self))), hidden_words=words)
+
     def quoting(self, view: View) -> Quoting:
         foreign = self.left_sessions - {session for _, session in self.sessions} - {""}
         return Quoting(view.session_id, view.transcripts, foreign, self.muted_sessions - {""})
@@ -54,9 +58,9 @@ def restrict(
 ) -> Restricted:
     """Keep the view's records. Private ones and ignored ones go whatever the view.
 
-    If the snapshot is only a part of one, `known` has the findings in the rest, and is added to.
+    If the snapshot is only a part of one, `known` has the findings in the rest.
     """
-    selection = _Selection(snapshot, view, private, ignores, known or Findings())
+    selection = _Selection(snapshot, view, private, ignores, known.copy() if known else Findings())
     for kind, judge in selection.judges():
         if kind == TURNS and not view.transcripts:
             snapshot = replace(snapshot, tree=snapshot.tree | {TURNS: []})

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -37,8 +36,7 @@ class Sieve(Struct, frozen=True):
     salt: str
 
     def sift(self, whole: Snapshot, known: Findings | None = None) -> Sifted:
-        copy = known and msgspec.json.decode(msgspec.json.encode(known), type=Findings)
-        kept = restrict(whole, self.view, self.private, self.ignores, copy)
+        kept = restrict(whole, self.view, self.private, self.ignores, known)
         share = trim(kept.snapshot, Redactor(()), kept.findings.quoting(self.view), self.salt)
         return Sifted(whole, share, kept.findings, share is not kept.snapshot)
 
