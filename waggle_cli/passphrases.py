@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from abhi.crypto.credentials import MAX_PASSPHRASE_LENGTH
 from abhi.errors import WaggleError
 
 VARIABLE = "WAGGLE_PASSPHRASE"
@@ -21,7 +22,8 @@ def from_variable(name: str) -> str:
 
 def from_file(name: str) -> str:
     try:
-        text = Path(name).expanduser().read_text(encoding="utf-8-sig")
+        with Path(name).expanduser().open(encoding="utf-8-sig") as stream:
+            text = stream.read(2 * MAX_PASSPHRASE_LENGTH)  # enough to find it too long
     except (OSError, UnicodeDecodeError) as error:
         raise WaggleError(
             f"cannot read the passphrase file {name}: {getattr(error, 'strerror', 'it is not UTF-8')}"

@@ -52,6 +52,15 @@ def still_private(store: Store, found: Changes, author: str) -> Changes:
     return edits
 
 
+def mark_returned(store: Store, author: str) -> None:
+    """Mark the records that left while private, and that a pull or merge has brought back in an earlier form."""
+    found = no_changes()
+    for kind in TEXT_FIELD:
+        held = store.graph.lines(kind, left_private(store, kind))
+        found[kind] = {id: Change(None, line) for id, line in held.items()}
+    store.graph.write(still_private(store, found, author))
+
+
 def left_private(store: Store, kind: Kind) -> set[str]:
     """The records that were private when a reset took them out of the working graph."""
     return {unquote(name) for name in store.settings.under(f"{_LEFT_PRIVATE}{kind}/")}

@@ -9,6 +9,8 @@ from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
 
+CACHED_SHARES = "share/"  # settings that name trees outside history
+
 
 def ancestry(store: Store, tips: Iterable[str]) -> list[Commit]:
     """These commits and all before them, parents first."""
@@ -36,6 +38,8 @@ def new_chunks(store: Store, commit: Commit, seen: set[str]) -> list[Chunk]:
 
 def drop_unreachable(store: Store) -> tuple[int, int]:
     """Return how many commits and objects went."""
+    for name in store.settings.under(CACHED_SHARES):
+        store.settings.set(CACHED_SHARES + name, None)
     kept = ancestry(store, tips(store))
     objects: set[str] = set()
     for commit in kept:

@@ -13,7 +13,6 @@ from abhi.store.protocol import Store
 
 DEFAULT_NAME = "origin"
 _REMOTE, _KEY, _INDEX = "remote/", "remote-key/", "remote-index/"
-SHARE = "remote-share/"  # a cache of what this machine sends
 RULES = "remote-rules/"  # the .abhiignore files that have applied to it
 _NAME = re.compile(r"\w[\w-]{0,47}")
 
@@ -74,15 +73,9 @@ def replace_key(store: Store, remote: Remote, key: bytes) -> None:
 
 def remove(store: Store, remote: Remote) -> None:
     with store.writing():
-        for prefix in (_REMOTE, _KEY, SHARE, RULES):
+        for prefix in (_REMOTE, _KEY, RULES):
             store.settings.set(prefix + remote.name, None)
         keep_indexes(store, remote, dict.fromkeys(indexes(store, remote)))
-
-
-def forget_shares(store: Store) -> None:
-    """Their chunks are in no commit, so they go with whatever else is unreachable."""
-    for name in store.settings.under(SHARE):
-        store.settings.set(SHARE + name, None)
 
 
 def key_of(store: Store, remote: Remote) -> bytes:

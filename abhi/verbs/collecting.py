@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from abhi.errors import WaggleError
 from abhi.history import reachable
-from abhi.remote import registry
 from abhi.verbs.workspace import Workspace
 
 KEEP_DAYS = 30
@@ -28,7 +27,6 @@ def gc(workspace: Workspace, *, keep_days: float = KEEP_DAYS) -> Collected:
     before = store.upkeep.size()
     with store.writing():
         operations = store.journal.forget_before((datetime.now(UTC) - timedelta(days=keep_days)).isoformat())
-        registry.forget_shares(store)
         dropped = reachable.drop_unreachable(store)
     store.upkeep.compact()
     return Collected(operations, *dropped, before, store.upkeep.size())

@@ -64,7 +64,7 @@ def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot,
         dropped = {id: theirs for id, (ours, theirs) in by_id.items() if theirs and not _covers(ours, theirs)}
         originals = {id: original for id, line in dropped.items() if (original := stand_in.original_of(line))}
         if any(_reveals(dropped[id], by_id.get(original)) for id, original in originals.items()):
-            raise was_redacted(existing)
+            raise was_redacted(Path(existing.name))
         held = holder.find(kind, [*dropped, *originals.values()])
         lost += sum(not (_covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items())
     if lost:
@@ -90,8 +90,8 @@ def check_new_projects(
     scoping.check_git_work_tree(path, summary, inputs)
 
 
-def was_redacted(file: Source | Path) -> WaggleError:
-    return WaggleError(f"{file.name} was written with --redact", f"give the same --redact again, {_OVERWRITE}")
+def was_redacted(path: Path) -> WaggleError:
+    return WaggleError(f"{path} was written with --redact", f"give the same --redact again, {_OVERWRITE}")
 
 
 def _reveals(stand_in_line: bytes, original: Change | None) -> bool:

@@ -20,8 +20,6 @@ from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
 from abhi.store.protocol import Store
 from abhi.verbs import copies, secrets
-from abhi.verbs.collecting import Collected as Collected
-from abhi.verbs.collecting import gc as gc
 from abhi.verbs.commits import VIEW_COMMITS
 from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
@@ -171,7 +169,6 @@ def _erase(
     if targets:  # a weak password can be guessed from its fingerprint
         secrets.forget_allowances(store)
         copies.forget_patterns(store)
-    registry.forget_shares(store)
     reachable.drop_unreachable(store)
     return rewritten
 

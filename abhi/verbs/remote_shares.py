@@ -1,4 +1,4 @@
-"""The part of this memory that a remote may have. It is cached, so that a sync reads only what has changed since."""
+"""The part of this memory that a remote may have."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from abhi import canonical
 from abhi.history import commits, refs
 from abhi.model import line as lines
 from abhi.model import stand_in
@@ -21,15 +20,14 @@ from abhi.remote.registry import Remote
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit, View
+from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
 from abhi.verbs import sharing
 from abhi.verbs.local import shareable
+from abhi.verbs.sifting import sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
-from abhi.views.restrict import Findings
-from abhi.views.sieve import Sieve, Sifted
 
 
 class RemoteShare(Struct, frozen=True):
@@ -41,39 +39,17 @@ class RemoteShare(Struct, frozen=True):
     complete: bool = True  # False if records of the view are missing, or stand-ins take their place
 
 
-class _Cached(Struct, frozen=True):
-    rules: str  # a fingerprint of all that the share depends on, but the records
-    whole: str  # roots of trees
-    share: str
-    findings: Findings
-    has_stand_ins: bool
-
-
 def share_for(workspace: Workspace, remote: Remote, fetched: Fetched) -> RemoteShare:
     """What is inside the remote's view, less what is private or ignored."""
-    store, name, salt = workspace.store, registry.SHARE + remote.name, sharing.salt(workspace.store)
+    store, rule_files = workspace.store, _rule_files(workspace, remote)
     view = wire.Projects(names=fetched.projects, **asdict(remote.view)) if fetched.projects else remote.view
-    rule_files = _rule_files(workspace, remote)
     with store.reading():
         working, branch = commits.working(store), refs.current_branch(store)
         whole, private = shareable(store, working), sharing.private_records(store)
-        if not (view.narrows or not view.transcripts or rule_files or private.in_conversations):
-            return RemoteShare(_as_sent(whole, view), view, working, branch)
-        sieve = Sieve(view, private, ignore.load(rule_files), salt)
-        rules = canonical.fingerprint(view, sorted(private.muted_sessions), [path.read_bytes() for path in rule_files])
-        cached = store.settings.get(name)
-        earlier = _earlier(store, cached, rules) if cached else None
-        sifted = (earlier and sieve.follow(earlier, whole, store.graph.lines)) or sieve.sift(whole)
-    if not (earlier and earlier.whole.tree == whole.tree):
-        with store.writing():
-            # A purge may have run meanwhile, and its text must not come back.
-            if store.settings.get(name) == cached and commits.working(store).tree == working.tree:
-                roots = commits.put_tree(store, whole), commits.put_tree(store, sifted.share)
-                kept = _Cached(rules, *roots, sifted.findings, sifted.has_stand_ins)
-                store.settings.set(name, msgspec.json.encode(kept).decode())
-    ignored = sifted.findings.ignored
-    complete = not (ignored or sifted.has_stand_ins)
-    return RemoteShare(_as_sent(sifted.share, view), view, working, branch, ignored, complete)
+    if not (view.narrows or not view.transcripts or rule_files or private.in_conversations):
+        return RemoteShare(_as_sent(whole, view), view, working, branch)
+    kept = sifted(store, whole, view, private, sharing.salt(store), rule_files)
+    return RemoteShare(_as_sent(kept.share, view), view, working, branch, kept.findings.ignored, kept.is_complete)
 
 
 @contextmanager
@@ -131,14 +107,6 @@ def _rule_files(workspace: Workspace, remote: Remote) -> list[Path]:
         with store.writing():
             store.settings.set(name, msgspec.json.encode([*noted, *new]).decode())
     return files
-
-
-def _earlier(store: Store, text: str, rules: str) -> Sifted | None:
-    cached = msgspec.json.decode(text, type=_Cached)
-    if cached.rules != rules:
-        return None
-    whole, share = (commits.snapshot_of(store, Commit(tree=root)) for root in (cached.whole, cached.share))
-    return Sifted(whole, share, cached.findings, cached.has_stand_ins)
 
 
 def _as_sent(snapshot: Snapshot, view: View) -> Snapshot:

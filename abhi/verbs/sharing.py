@@ -14,6 +14,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
+from abhi.verbs.sifting import sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
 from abhi.views.private import Private, private_in
@@ -51,25 +52,29 @@ def share(
     snapshot, view, redactor = source.snapshot(), narrowed(source.view, chosen), Redactor(redact)
     folders = [*(database.parent for database in (workspace.db, *databases)), Path(), *filter(None, [folder])]
     # Rules guard what leaves a database. Applied to a merge of files, they would drop other people's records.
-    ignores = ignore.load(ignore.files_in(folders)) if source.is_database else None
+    rule_files = ignore.files_in(folders) if source.is_database else []
     private = private_records(workspace.store) if source.is_local else Private()
     narrows = replace(view, embeddings=source.view.embeddings) != source.view
 
-    quoting, ignored = Quoting(chosen.session_id, chosen.transcripts), 0
-    if narrows or ignores or sift or private.in_conversations:
-        kept = restrict(snapshot, chosen, private, ignores)
-        snapshot, quoting, ignored = kept.snapshot, kept.findings.quoting(chosen), len(kept.findings.ignored)
-    untrimmed = snapshot
-    if narrows or redact or quoting.foreign_sessions or quoting.muted_sessions:
-        snapshot = trim(
-            snapshot, redactor, quoting, salt(workspace.store) if source.is_local else source.snapshot().root
-        )
+    quoting, ignored, has_stand_ins = Quoting(chosen.session_id, chosen.transcripts), 0, False
+    if source.format == "working" and chosen.project and not (chosen.session_id or chosen.since or redact):
+        # A project's file, unlike a conversation's, is written again and again.
+        cached = sifted(workspace.store, snapshot, chosen, private, salt(workspace.store), rule_files)
+        snapshot, ignored, has_stand_ins = cached.share, len(cached.findings.ignored), cached.has_stand_ins
+    else:
+        if narrows or rule_files or sift or private.in_conversations:
+            kept = restrict(snapshot, chosen, private, ignore.load(rule_files))
+            snapshot, quoting, ignored = kept.snapshot, kept.findings.quoting(chosen), len(kept.findings.ignored)
+        if narrows or redact or quoting.foreign_sessions or quoting.muted_sessions:
+            own_salt = salt(workspace.store) if source.is_local else source.snapshot().root
+            untrimmed, snapshot = snapshot, trim(snapshot, redactor, quoting, own_salt)
+            has_stand_ins = snapshot is not untrimmed
 
     covers_view = all(getattr(source.view, name) in ("", getattr(view, name)) for name in NAMES)
     return Share(
         snapshot=snapshot if view.embeddings else replace(snapshot, vectors=Held()),
         view=replace(view, **{name: redactor.text(getattr(view, name)) for name in NAMES}),
-        complete=source.complete and covers_view and not ignored and snapshot is untrimmed,
+        complete=source.complete and covers_view and not (ignored or has_stand_ins),
         ignored=ignored,
     )
 

@@ -9,37 +9,26 @@ from contextlib import nullcontext
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi.conflicts import Conflict
 from abhi.errors import WaggleError
 from abhi.merge.strategy import Strategy
 from abhi.remote import registry
 from abhi.remote.connecting import connected, retrying, unwatched
 from abhi.remote.link import Fetched, Link, Progress, Swept
 from abhi.remote.registry import Remote
-from abhi.snapshot.summary import Commit
 from abhi.verbs.commits import commit
-from abhi.verbs.counts import Counts, count_changes
-from abhi.verbs.pulls import pull_into_empty, pull_snapshot
 from abhi.verbs.remote_shares import widened
 from abhi.verbs.sending import Sending as Sending
-from abhi.verbs.sending import Sent as Sent
-from abhi.verbs.sending import check_branch, outgoing
+from abhi.verbs.sending import Sent, check_branch, outgoing
+from abhi.verbs.taking import Arrival, Taken, take
 from abhi.verbs.trusting import UntrustedError, signer_of
 from abhi.verbs.workspace import Workspace
 
 USUAL = Sending()
 
 
-class Received(Struct, frozen=True, kw_only=True):
-    changes: Counts
-    conflicts: list[Conflict]  # those that this pull opened
-    commit: Commit | None  # None if nothing changed, or in a dry run
-    changed: bool
-
-
 class Synced(Struct, frozen=True, kw_only=True):
     remote: Remote
-    pulled: Received | None = None  # None if that was not asked for
+    pulled: Taken | None = None  # None if that was not asked for
     pushed: Sent | None = None
     pruned: Swept | None = None
     pending: int  # other machines' pushes that have not wholly arrived
@@ -146,15 +135,12 @@ def _check_trust(workspace: Workspace, remote: Remote, fetched: Fetched) -> None
         )
 
 
-def _receive(workspace: Workspace, remote: Remote, fetched: Fetched, strategy: Strategy, *, dry_run: bool) -> Received:
+def _receive(workspace: Workspace, remote: Remote, fetched: Fetched, strategy: Strategy, *, dry_run: bool) -> Taken:
     _check_trust(workspace, remote, fetched)
-    store, theirs, author, message = workspace.store, fetched.snapshot, workspace.author, f"Pull {remote.name}"
-    if not dry_run and (taken := pull_into_empty(store, theirs, author, message)):
-        counts, made, conflicts = taken
-        return Received(changes=counts, conflicts=conflicts, commit=made, changed=True)
-    with nullcontext(theirs) if dry_run else widened(workspace, remote, fetched) as theirs:
-        found, made, conflicts = pull_snapshot(store, theirs, author, message, strategy=strategy, dry_run=dry_run)
-    return Received(changes=count_changes(found), conflicts=conflicts, commit=made, changed=any(found.values()))
+    with nullcontext(fetched.snapshot) if dry_run else widened(workspace, remote, fetched) as theirs:
+        return take(
+            workspace.store, Arrival(theirs, workspace.author, f"Pull {remote.name}", strategy), dry_run=dry_run
+        )
 
 
 def _pushable(workspace: Workspace, name: str | None, how: Sending) -> Remote:

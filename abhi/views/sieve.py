@@ -28,6 +28,11 @@ class Sifted(Struct, frozen=True):
     findings: Findings
     has_stand_ins: bool
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the share has every record of its view as it is, but for private ones."""
+        return not (self.findings.ignored or self.has_stand_ins)
+
 
 class Sieve(Struct, frozen=True):
     view: View

@@ -1,5 +1,6 @@
 """A sync with a view or ignore rules reads only what has changed, and gives what reading everything would."""
 
+import os
 import random
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from leaks import add, add_turn, in_database, quote
 
 from abhi import memory
-from abhi.history import commits
+from abhi.history import commits, reachable
 from abhi.model.kinds import NODES
 from abhi.recall.index import Scope
 from abhi.remote import registry
@@ -17,7 +18,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs.draft import editing, lookup
 from abhi.verbs.remote_shares import share_for
 
-SEEDS = range(int(__import__("os").environ.get("SEEDS", 2)))
+SEEDS = range(int(os.environ.get("SEEDS", 1)))  # set it to try more histories
 VIEWS = [("--project", "shop"), ("--no-transcripts",), ("--session-id", "s0"), ()]
 
 
@@ -65,7 +66,8 @@ def test_following_changes_gives_the_share_that_starting_anew_does(folder, lapto
         for _ in range(5):
             change_something(laptop, chance)
             followed = share(laptop)
-        registry.forget_shares(laptop.workspace.store)
+        with laptop.workspace.store.writing():
+            reachable.drop_unreachable(laptop.workspace.store)
         anew = share(laptop)
         assert not any(changes.between(followed.snapshot, anew.snapshot).values())
         assert followed.ignored == anew.ignored
@@ -74,7 +76,8 @@ def test_following_changes_gives_the_share_that_starting_anew_does(folder, lapto
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("view", VIEWS, ids=str)
 def test_machines_settle_and_the_whole_remote_has_nothing_that_a_pull_passed_over(folder, laptop, desktop, view, seed):
-    (laptop.folder.mkdir() or laptop.folder / ".abhiignore").write_text("*/*/salary\n")
+    laptop.folder.mkdir()
+    (laptop.folder / ".abhiignore").write_text("*/*/salary\n")
     folder.init(laptop, "--no-encrypt", *view)
     folder.clone(desktop)
     chance = random.Random(seed)

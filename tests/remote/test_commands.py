@@ -9,11 +9,13 @@ import pytest
 from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.record import new_stamp
+from abhi.remote.registry import Remote
 from abhi.snapshot.changes import Change
 from waggle_cli import config
 from waggle_cli.mcp import tools  # noqa: F401
 from waggle_cli.mcp.registry import TOOLS, Session
 from waggle_cli.render import remotes
+from waggle_cli.render.remotes import described
 
 
 @pytest.mark.parametrize("url", ["memory", "memory.abhi"])
@@ -53,7 +55,7 @@ def test_remotes_are_listed_chosen_and_forgotten(laptop, tmp_path):
         (["a/b", "memory"], "a remote's name"),
         (["memory", "--since-date", "soon"], "soon"),
         (["memory", "--recipient", "nobody"], "does not go with"),
-        (["s3://memory", "--endpoint", "ftp://127.0.0.1"], "an endpoint is https"),
+        (["s3://memory", "--endpoint", "ftp://127.0.0.1"], "https://HOST"),
     ],
 )
 def test_bad_input_makes_no_remote(laptop, arguments, cause):
@@ -169,3 +171,8 @@ def test_progress_shows_on_a_terminal_only(monkeypatch):
     with remotes.progress() as watch:
         watch("Sending", 1375, 5500)
     assert "Sending chunks: 25% (1,375 of 5,500)" in screen.getvalue()
+
+
+def test_a_key_for_several_projects_is_listed_with_them():
+    remote = Remote(name="team", url="https://memory.example.com", kind="server", projects=("shop", "blog"))
+    assert "(projects shop, blog, " in described(remote)

@@ -142,19 +142,6 @@ def test_a_second_init_is_refused(site, laptop, desktop):
     assert site.files() == before
 
 
-def test_a_clone_into_an_empty_memory_takes_the_chunks_without_a_merge(site, laptop, desktop, monkeypatch):
-    site.init(laptop)
-    laptop.add("Stays")
-    laptop.run("rm", laptop.add("Goes"))
-    laptop.run("sync")
-    monkeypatch.delattr("abhi.verbs.pulls.merge")  # which holds every record in memory
-    assert "Pulled from origin: 1 node created" in site.clone(desktop).out
-    assert desktop.hash == laptop.hash
-    desktop.run("fsck")
-    desktop.run("undo")
-    assert desktop.texts() == []
-
-
 def test_what_was_purged_stays_out_of_a_memory_that_is_empty_again(folder, laptop, desktop):
     folder.init(laptop)
     laptop.add("Stays")

@@ -172,3 +172,19 @@ def test_a_choice_lets_a_file_into_a_work_tree_for_good(owner, work_tree, choice
 def test_decrypting_in_a_work_tree_needs_a_choice(owner, work_tree):
     owner.run("commit", "-o", "repo/out.abhi", "--encrypt", *UNLOCK)
     assert "git work tree" in refused(owner, "repo/out.abhi", "commit", "--decrypt", *UNLOCK)
+
+
+def test_a_plain_file_in_git_gains_a_project_only_on_this_machines_request(laptop, desktop):
+    Path(".git").mkdir()
+    laptop.add("About the shop.", "--project", "shop")
+    laptop.run("commit", "-o", "memory.abhi")
+    laptop.add("Dear diary.", "--project", "diary")
+    assert "--scope all" in laptop.run("commit", "-o", "memory.abhi", code=2).err
+    laptop.run("commit", "-o", "memory.abhi", "--scope", "all")
+    laptop.add("About the blog.", "--project", "blog")
+    laptop.run("commit", "-o", "memory.abhi")
+
+    desktop.run("pull", "memory.abhi")
+    desktop.run("commit", "-o", "memory.abhi")
+    desktop.add("A new job.", "--project", "career")
+    assert "--scope all" in desktop.run("commit", "-o", "memory.abhi", code=2).err

@@ -1,10 +1,10 @@
 import os
-import sys
 from pathlib import Path
 
 import click
 
 from abhi.crypto.keyring import DEFAULT_NAME, Entry
+from abhi.crypto.trust import MAX_KEY_FILE_SIZE
 from abhi.errors import WaggleError
 from abhi.verbs import identities
 from waggle_cli.options import Call, verb
@@ -89,6 +89,7 @@ def trust(call: Call, key: str, name: str | None, remove: bool) -> None:
 
 def _read(file: str) -> bytes:
     try:
-        return sys.stdin.buffer.read() if file == "-" else Path(file).expanduser().read_bytes()
+        with click.open_file(os.path.expanduser(file), "rb") as stream:  # noqa: PTH111 (it keeps `./-` apart from `-`)
+            return bytes(stream.read(MAX_KEY_FILE_SIZE + 1))
     except OSError as error:  # not naming it: somebody may have passed the secret itself
         raise WaggleError(f"cannot read the key's file: {error.strerror}") from None

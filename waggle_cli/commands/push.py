@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from abhi.verbs.syncing import Sending, push
+from abhi.verbs.sending import Sending
+from abhi.verbs.syncing import push
 from waggle_cli.options import Call, verb
 from waggle_cli.remote_options import report, sending
 from waggle_cli.remote_spellings import pushing

@@ -5,7 +5,8 @@ import click
 from abhi.remote.places import is_server
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.verbs import remotes
-from abhi.verbs.syncing import Sending, prune_remote
+from abhi.verbs.sending import Sending
+from abhi.verbs.syncing import prune_remote
 from waggle_cli.export_options import usual_recipients
 from waggle_cli.options import Call, together, verb
 from waggle_cli.remote_options import locating, place_and_view, report, sending

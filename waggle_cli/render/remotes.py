@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import asdict
 
+from waggle_cli.payloads import conflict_keys
 from waggle_cli.render.snapshots import conflicts_in_brief
 from waggle_cli.render.text import count, one_line, paint, short
 
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from abhi.remote.link import Progress
     from abhi.remote.registry import Remote
     from abhi.verbs.sending import Sent
-    from abhi.verbs.syncing import Received, Synced
+    from abhi.verbs.syncing import Synced
+    from abhi.verbs.taking import Taken
 
 _LISTED = 8
 
@@ -104,10 +106,10 @@ def payload(result: "Synced") -> dict[str, Any]:
     }
 
 
-def _pulled(pulled: "Received") -> dict[str, Any]:
+def _pulled(pulled: "Taken") -> dict[str, Any]:
     return asdict(pulled.changes) | {
         "changed": pulled.changed,
-        "conflicts": [{"id": conflict.id, "label": conflict.label} for conflict in pulled.conflicts],
+        **conflict_keys(pulled.conflicts),
         "commit_id": pulled.commit.id if pulled.commit else None,
     }
 

@@ -1,0 +1,61 @@
+"""Caching a view's share of the working graph, so that cutting it again reads only what has changed since."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from abhi import canonical
+from abhi.history import commits
+from abhi.history.reachable import CACHED_SHARES
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit, View
+from abhi.store.protocol import Store
+from abhi.verbs.local import shareable
+from abhi.views import ignore
+from abhi.views.private import Private
+from abhi.views.restrict import Findings
+from abhi.views.sieve import Sieve, Sifted
+
+
+class _Cached(Struct, frozen=True):
+    rules: str  # a fingerprint of what else the share depends on
+    whole: str  # roots of trees
+    share: str
+    findings: Findings
+    has_stand_ins: bool
+
+
+def sifted(
+    store: Store, whole: Snapshot, view: View, private: Private, salt: str, rule_files: Sequence[Path]
+) -> Sifted:
+    """What is inside the view, less what is private or ignored. Only the working graph's is cached."""
+    name = CACHED_SHARES + canonical.fingerprint(view, list(map(bytes, rule_files)))
+    rules = canonical.fingerprint(sorted(private.muted_sessions), [path.read_bytes() for path in rule_files])
+    sieve = Sieve(view, private, ignore.load(rule_files), salt)
+    with store.reading():
+        if not _is_current(store, whole):
+            return sieve.sift(whole)
+        text = store.settings.get(name)
+        earlier = _decoded(store, text, rules) if text else None
+        result = (earlier and sieve.follow(earlier, whole, store.graph.lines)) or sieve.sift(whole)
+    if not (earlier and earlier.whole.tree == whole.tree):
+        with store.writing():
+            if store.settings.get(name) == text and _is_current(store, whole):  # a purge may have run meanwhile
+                roots = commits.put_tree(store, whole), commits.put_tree(store, result.share)
+                cached = _Cached(rules, *roots, result.findings, result.has_stand_ins)
+                store.settings.set(name, msgspec.json.encode(cached).decode())
+    return result
+
+
+def _is_current(store: Store, whole: Snapshot) -> bool:
+    return shareable(store, commits.working(store)).tree == whole.tree
+
+
+def _decoded(store: Store, text: str, rules: str) -> Sifted | None:
+    cached = msgspec.json.decode(text, type=_Cached)
+    if cached.rules != rules or store.objects.missing([cached.whole, cached.share]):
+        return None
+    whole, share = (commits.snapshot_of(store, Commit(tree=root)) for root in (cached.whole, cached.share))
+    return Sifted(whole, share, cached.findings, cached.has_stand_ins)
