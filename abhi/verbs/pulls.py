@@ -79,15 +79,6 @@ def names_a_remote(workspace: Workspace, source: str) -> bool:
     return workspace.has_store and source in registry.all_remotes(workspace.store)
 
 
-def pull_into_empty(
-    store: Store, theirs: Snapshot, author: str, message: str
-) -> tuple[Counts, Commit | None, list[Conflict]] | None:
-    if commits.head(store) or store.graph.has_pending():
-        return None
-    taken = take(store, Arrival(theirs, author, message))
-    return (taken.changes, taken.commit, taken.conflicts) if taken.commit else None
-
-
 def pull_snapshot(
     store: Store,
     theirs: Snapshot,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from abhi import conflicts
 from abhi.conflicts import Conflict
-from abhi.history import adopting, commits, incoming, operations, purged
+from abhi.history import adopting, checkout, commits, incoming, operations, purged
 from abhi.merge.nearby import nearby
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
@@ -65,7 +65,9 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
         if adopts:
             result = adopting.adopt(store, theirs, near, result, partial(_screened, store, arrival))
         parents = [id for id in (head and head.id, arrival.parent) if id]
-        return replace(taken, commit=commits.record(store, result, arrival.author, arrival.message, parents))
+        commit = commits.record(store, result, arrival.author, arrival.message, parents)
+        checkout.mark_returned(store, arrival.author)
+        return replace(taken, commit=commit)
 
 
 def merged_changes(store: Store, ours: Snapshot, arrival: Arrival) -> Changes:
