@@ -193,4 +193,3 @@ def write_history(db: Path, commits: int) -> None:
         for number in range(commits):
             memory.add(workspace, f"Build {number} passed its checks.", project="project-0")
             memory.commit(workspace, f"Note build {number}")
-        workspace.store.indexing.catch_up()
