@@ -74,7 +74,7 @@ def catch_up(db: Engine, seconds: float | None = None, of: Sequence[Kind] = KIND
         for kind in of:
             _index_new(db, kind)
         if seconds is not None and time.monotonic() - started >= seconds:
-            return is_current(db)
+            return is_current(db, of)
     return True
 
 
