@@ -1,7 +1,7 @@
 """Turning the statements of a stored turn into nodes and edges, with ids that follow from the turn."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from abhi import canonical, times
 from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
-from abhi.model.kinds import EDGES, NODES, Fields, Kind
+from abhi.model.kinds import EDGES, NODES, TURNS, Fields, Kind
 from abhi.model.record import Stamp
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
@@ -95,12 +95,13 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
             "node_type": statement.type,
             "evidence_records": [cited],
         }
+        known = private_twin(draft, fields, threshold, sources.values())
         if statement.is_fragment:
             fields["metadata"] = {FRAGMENT: True}
-            known = same_reason(draft, nodes[claims[place]] if claims[place] < place else None, statement.content)
-        else:
-            twin = find_twin(draft.store, fields, threshold)
-            known = twin.node if twin else None
+            claim = nodes[claims[place]] if claims[place] < place else None
+            known = known or same_reason(draft, claim, statement.content)
+        elif not known and (twin := find_twin(draft.store, fields, threshold)):
+            known = twin.node
         if known:
             lesson.reused.append(known)
             nodes.append(known)
@@ -116,6 +117,15 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
         source, target = nodes[link.source], nodes[link.target]
         if source and target:
             tie(draft, turn, source.id, link.relationship, target.id, lesson)
+
+
+def private_twin(draft: Draft, fields: Fields, threshold: float, turns: Iterable[Face]) -> Face | None:
+    """The private node that says the same. Saying it again must not let it out, so those turns become private too."""
+    twin = find_twin(draft.store, fields | {"private": True}, threshold)
+    for turn in draft.graph.faces(TURNS, [turn.id for turn in turns]).values() if twin else ():
+        if fields["content"] in turn.text:
+            draft.update(turn, {"private": True})
+    return twin.node if twin else None
 
 
 def same_reason(draft: Draft, claim: Face | None, content: str) -> Face | None:

@@ -1,13 +1,16 @@
 """status, log and blame."""
 
 from collections import defaultdict
+from functools import partial
 from itertools import islice, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi import canonical, diff, times
 from abhi.errors import NotFoundError
 from abhi.history import commits, refs, revisions, walk
+from abhi.history.looking_back import LookingBack
 from abhi.model import line as lines
 from abhi.model import sides
 from abhi.model.kinds import NODES
@@ -91,10 +94,11 @@ def log(
         trail = walk.Trail(store, NODES, _node_line(store, node_id)) if node_id else None
         found = trail.changes(tips) if trail else walk.newest_first(store, tips)
         dated = (commit for commit in takewhile(lambda commit: commit.time >= start, found) if commit.time <= end)
-        return [
-            Entry(commit, names.get(commit.id, []), _patch(store, commit, trail) if patches else None)
-            for commit in islice(dated, limit)
-        ]
+        entries = [Entry(commit, names.get(commit.id, [])) for commit in islice(dated, limit)]
+        if not patches:
+            return entries
+        patch = partial(_node_patch, trail) if trail else partial(_patch, store, LookingBack(store))
+        return [replace(entry, patch=patch(entry.commit)) for entry in entries]
 
 
 def _end_of(until: str | None) -> str:
@@ -127,11 +131,14 @@ def _node_line(store: Store, prefix: str) -> bytes:
     return store.graph.lines(NODES, [id])[id]
 
 
-def _patch(store: Store, commit: Commit, trail: walk.Trail | None) -> diff.Diff:
+def _patch(store: Store, index: LookingBack, commit: Commit) -> diff.Diff:
     parent = commits.read(store, commit.parents[0]) if commit.parents else None
-    if trail is None:
-        return diff.diff(commits.snapshot_of(store, parent), commits.snapshot_of(store, commit))
-    change = Change(trail.line_at(parent.id) if parent else None, trail.line_at(commit.id))
+    index.move_to(after := commits.snapshot_of(store, commit))
+    return diff.diff(commits.snapshot_of(store, parent), after, index)
+
+
+def _node_patch(trail: walk.Trail, commit: Commit) -> diff.Diff:
+    change = Change(trail.line_at(commit.parents[0]) if commit.parents else None, trail.line_at(commit.id))
     return diff.Diff(diff.compare(*diff.faces_of(no_changes() | {NODES: {"": change}})), {})
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from abhi import times
+from abhi.batches import batched
 from abhi.errors import WaggleError
 from abhi.model.face import Face
 from abhi.model.graph import Edge, Node, present
@@ -14,6 +15,7 @@ from abhi.verbs.workspace import Workspace
 
 FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
 _LABEL_CHARACTERS = 60
+_TURNS_AT_ONCE = 2_000
 
 
 class Details(TypedDict, total=False):
@@ -113,10 +115,15 @@ def _keep_sources_private(draft: Draft, node: Fields) -> None:
     cited = [(one.get("session_id"), one.get("source_text")) for one in node["evidence_records"]]
     for session, words in [*cited, (node["session_id"], node["content"])]:
         if isinstance(session, str) and isinstance(words, str) and words and (session or cited):
-            ids = draft.store.listing.turn_ids(Scope(projects=(node["project"],), session_id=session))
-            for turn in draft.graph.faces(TURNS, ids).values():
-                if words in turn.text:
-                    draft.update(turn, {"private": True})
+            # The node may have moved to another project since.
+            for ids in batched(draft.store.listing.turn_ids(Scope(session_id=session)), _TURNS_AT_ONCE):
+                for turn in draft.graph.faces(TURNS, ids).values():
+                    if words in turn.text and (session or _may_be_source(turn.row(), node)):
+                        draft.update(turn, {"private": True})
+
+
+def _may_be_source(turn: Fields, node: Fields) -> bool:
+    return bool(turn["project"] == node["project"] or turn["turn_pair_id"] == node["source_turn_pair_id"] != "")
 
 
 def remove(workspace: Workspace, *ids: str) -> list[Node | Edge]:

@@ -111,20 +111,24 @@ def _fields(node: ReadyNode) -> Fields:
 def _store_ready(
     draft: Draft,
     turns: list[Face],
-    fields: Fields,
+    stated: Fields,
     reason: Fields | None,
     replaced_id: str,
     threshold: float,
     lesson: learning.Lesson,
 ) -> None:
     def store(given: Fields) -> Face:
+        fields = learning.origin(draft, turns[0]) | given
+        if known := learning.private_twin(draft, fields, threshold, turns):
+            lesson.reused.append(known)
+            return known
         starts = [(turn, turn.text.find(given["content"])) for turn in turns]
         cited = [learning.evidence(turn, at, at + len(given["content"])) for turn, at in starts if at >= 0]
-        node, twin = keep(draft, learning.origin(draft, turns[0]) | given | {"evidence_records": cited[:1]}, threshold)
+        node, twin = keep(draft, fields | {"evidence_records": cited[:1]}, threshold)
         (lesson.reused if twin else lesson.created).append(node)
         return node
 
-    node = store(fields)
+    node = store(stated)
     if reason:
         given = learning.same_reason(draft, node, reason["content"]) or store(reason)
         learning.tie(draft, turns[0], node.id, "depends_on", given.id, lesson)

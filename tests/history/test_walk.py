@@ -1,4 +1,4 @@
-from abhi import memory
+from abhi import diff, memory
 from abhi.history import commits, walk
 from abhi.model import line as lines
 from abhi.model.kinds import NODES
@@ -28,3 +28,24 @@ def test_a_record_is_followed_past_a_change_of_its_creation_time(laptop):
         old = line
     found = walk.Trail(store, NODES, line).changes([commits.head(store)])
     assert [commit.message for commit in found] == ["2024", "2025"]
+
+
+def test_each_patch_of_a_log_is_the_diff_of_its_two_commits(laptop):
+    workspace = laptop.workspace
+    one, two, three = (memory.add(workspace, text).id for text in ("One.", "Two.", "Three."))
+    memory.commit(workspace)
+    for step in (
+        lambda: memory.link(workspace, one, "relates_to", two),
+        lambda: memory.remove(workspace, memory.link(workspace, three, "relates_to", two).id),
+        lambda: memory.remove(workspace, two),
+        lambda: memory.undo(workspace),
+        lambda: memory.link(workspace, one, "relates_to", three),
+        lambda: memory.edit(workspace, one, content="Uno."),
+        lambda: memory.remove(workspace, three),
+    ):
+        step()
+        memory.commit(workspace)
+    memory.remove(workspace, one)
+    entries = memory.log(workspace, patches=True)
+    snapshots = [commits.snapshot_of(workspace.store, commit) for commit in (*(one.commit for one in entries), None)]
+    assert [entry.patch for entry in entries] == list(map(diff.diff, snapshots[1:], snapshots))

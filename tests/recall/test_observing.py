@@ -127,3 +127,14 @@ def test_a_reason_that_says_nothing_alone_is_shown_only_with_its_own_claim(lapto
     assert "because: it is already deployed" in memory.prime_context(workspace).text
     memory.edit(workspace, reason.id, content="Redis is already deployed.")
     assert "] Redis is already deployed." in memory.prime_context(workspace).text
+
+
+@pytest.mark.parametrize("session", ["", "monday"])
+def test_a_private_statement_stays_here_though_it_was_moved_and_is_said_again(laptop, session):
+    workspace, said = laptop.workspace, "My salary is 250000 euros."
+    (node,) = memory.observe(workspace, said, project="shop", session_id=session).stored_nodes
+    memory.edit(workspace, node.id, project="home")
+    memory.edit(workspace, node.id, private=True)
+    assert memory.observe(workspace, said, project="home", nodes=[memory.ReadyNode(said)]).created_count == 0
+    laptop.run("commit", "-o", "out.abhi")
+    laptop.run("grep", "250000", "out.abhi", code=1)

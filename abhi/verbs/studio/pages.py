@@ -1,8 +1,8 @@
 """Exporting a page to look at. It passes the same views, ignore rules and secret scan as any other export."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote_to_bytes
@@ -121,41 +121,46 @@ def _header_of(path: Path) -> _Header | None:
 
 
 def _page(records: Iterable[Face], export: PageExport) -> tuple[Page, PageWritten]:
-    newest: dict[Kind, deque[Face]] = {kind: deque(maxlen=MOST_DRAWN) for kind in KINDS}
-    lines: dict[Kind, list[Line]] = {EDGES: [], WINDOW_EDGES: []}
-    totals, projects = dict.fromkeys(KINDS, 0), set()
+    kind: Kind = NODES if export.of == "nodes" else WINDOWS
+    edge_kind: Kind = EDGES if export.of == "nodes" else WINDOW_EDGES
+    newest: dict[Kind, OrderedDict[str, Face]] = defaultdict(OrderedDict)
+    totals, projects, edges, shown = dict.fromkeys(KINDS, 0), set(), [], newest[kind]
     for face in records:
-        newest[face.kind].append(face)
+        newest[face.kind][face.id] = face
+        if len(newest[face.kind]) > MOST_DRAWN:
+            newest[face.kind].popitem(last=False)
         totals[face.kind] += 1
         if face.kind in (NODES, TURNS):
             projects.add(face.fields.get("project", ""))
-        elif face.kind == EDGES:
-            lines[EDGES].append(Line(*face.ends, face.fields.get("relationship", "")))
-        elif face.kind == WINDOW_EDGES:
-            row = face.row()
-            lines[WINDOW_EDGES].append(Line(row["source_window_id"], row["target_window_id"], row["edge_type"]))
-    kind: Kind = NODES if export.of == "nodes" else WINDOWS
-    edge_kind: Kind = EDGES if export.of == "nodes" else WINDOW_EDGES
-    nodes, edges, total = list(newest[NODES]), lines[edge_kind], totals[NODES]
+        elif face.kind == edge_kind and (line := _line(face)).source_id in shown and line.target_id in shown:
+            edges.append(line)
+    nodes, total = list(newest[NODES].values()), totals[NODES]
     if kind == WINDOWS:
-        nodes = _as_nodes(newest[REPOS], newest[WINDOWS])
-        edges = edges + [Line(window.id, window.row()["repo_id"], "part_of") for window in newest[WINDOWS]]
+        nodes = _as_nodes(newest[REPOS].values(), newest[WINDOWS].values())
+        edges += [Line(window.id, window.row()["repo_id"], "part_of") for window in newest[WINDOWS].values()]
         total = totals[WINDOWS] + totals[REPOS]
     scene = drawn(map(dot_of, nodes), edges, total, {}, physics=export.physics)
     census = count({node.id for node in nodes}, ((edge.source_id, edge.target_id) for edge in scene.edges))
     rows = [{name: row[name] for name in (*_SHOWN, *_SHOWN_TOO)} for row in (node.row() for node in nodes)]
-    turns = with_nodes(newest[TURNS], nodes)
+    turns = with_nodes(list(newest[TURNS].values()), nodes)
     return Page(scene, census, rows, turns), PageWritten(
         output_path="-",
         projects=sorted(projects),
         total=totals[kind],
         total_edges=totals[edge_kind],
-        drawn=len(newest[kind]),
+        drawn=len(shown),
         turn_count=len(turns),
     )
 
 
-def _as_nodes(repos: Iterable[Face], windows: Iterable[Face]) -> list[Face]:
+def _line(edge: Face) -> Line:
+    if edge.kind == EDGES:
+        return Line(*edge.ends, edge.fields.get("relationship", ""))
+    row = edge.row()
+    return Line(row["source_window_id"], row["target_window_id"], row["edge_type"])
+
+
+def _as_nodes(repos: Collection[Face], windows: Iterable[Face]) -> list[Face]:
     """Projects and their conversations, in the form that the viewer draws."""
 
     def node(face: Face, node_type: str, label: str, content: str, project: str) -> Face:
