@@ -6,12 +6,13 @@ from abhi.history import commits
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, ENDS, KINDS, Kind
 from abhi.snapshot import changes
+from abhi.snapshot.index import Scan
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 
 
 class LookingBack:
-    """A `diff.Index` of one snapshot after another. A move costs what differs between the two."""
+    """An Index of one snapshot after another. A move costs what differs between the two."""
 
     def __init__(self, store: Store) -> None:
         self._graph, self._snapshot = store.graph, commits.working(store)
@@ -34,3 +35,6 @@ class LookingBack:
             if line and not ends.isdisjoint(map(lines.parts(line).fields.get, ENDS)):
                 found[id] = line
         return found
+
+    def node_runs(self, projects: Iterable[str]) -> Iterable[list[bytes]]:
+        return Scan(self._snapshot).node_runs(projects)
