@@ -1,6 +1,5 @@
 """Claude Code's session transcripts. Many lines have the type `user`; few of them are the user speaking."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -28,7 +27,6 @@ _INJECTED = (
     "bash-(?:input|stdout|stderr)",
     "command-(?:name|message|args)",
 )
-_COMMAND_ARGUMENTS = re.compile(r"<command-name>([^<]*)</command-name>.*?<command-args>(.+?)</command-args>", re.DOTALL)
 _NOTICES = ("[Request interrupted by user", "Stop hook feedback:")
 _NOT_A_PERSON = ("task-notification", "peer", "coordinator")
 
@@ -91,8 +89,13 @@ def _typed(content: object, origin: object) -> str:
         return ""
     texts = []
     for block in text_blocks(content):
-        if block.startswith("<command-") and (command := _COMMAND_ARGUMENTS.search(block)):
-            texts.append(f"{command[1]} {command[2]}")  # what follows a slash command is the user's own words
+        if block.startswith("<command-") and (arguments := _inside(block, "command-args")):
+            texts.append(f"{_inside(block, 'command-name')} {arguments}")  # these are the user's own words
         if not block.startswith(_NOTICES):
             texts.append(without_elements(block, _INJECTED))
     return paragraphs(texts)
+
+
+def _inside(text: str, tag: str) -> str:
+    inner, closed, _ = text.partition(f"<{tag}>")[2].partition(f"</{tag}>")
+    return inner if closed else ""

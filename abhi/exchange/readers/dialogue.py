@@ -87,17 +87,20 @@ def without_elements(text: str, tags: tuple[str, ...]) -> str:
         return text
     unclosed = set()
     kept, position = [], 0
+    seen, opens_line = 0, True  # whether only space stands between the start of a line and `seen`
     for opening in re.finditer(rf"<({'|'.join(tags)})(?:\s[^<>]*)?>", text):
         tag, start = opening[1], opening.start()
         if start < position or tag in unclosed:
             continue
-        line_start = max(position, text.rfind("\n", position, start) + 1)
-        if text[line_start:start].strip() and tag != RECALLED_TAG:
+        _, newline, words = text[seen:start].rpartition("\n")
+        seen, opens_line = start, (opens_line or bool(newline)) and not words.strip()
+        if not opens_line and tag != RECALLED_TAG:
             continue
         end = text.find(f"</{tag}>", opening.end())
         if end < 0:
             unclosed.add(tag)
             continue
         kept.append(text[position:start])
-        position = end + len(f"</{tag}>")
+        seen = position = end + len(f"</{tag}>")
+        opens_line = True
     return "".join(kept) + text[position:]

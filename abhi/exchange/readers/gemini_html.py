@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 MAX_CARD_CHARACTERS = 64 * 2**20
 _CHUNK_CHARACTERS = 2**20
 
-CARD = re.compile(r"<div\s[^<>]*\bouter-cell\b[^<>]*>", re.IGNORECASE)
-_CELL = re.compile(r"<div\s[^<>]*\bcontent-cell\b[^<>]*>", re.IGNORECASE)
+CARD = re.compile(r"<div\s(?=[^<>]*\bouter-cell\b)[^<>]*>", re.IGNORECASE)
+_CELL = re.compile(r"<div\s(?=[^<>]*\bcontent-cell\b)[^<>]*>", re.IGNORECASE)
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _REPLY_MARKUP = re.compile(r"<(?:p|h\d|ul|ol|pre|table|div)\b", re.IGNORECASE)
 _DATE = re.compile(r"(?=.{12,70}$).*\b20\d\d(?!\d).*\d[:.]\d\d[:.]\d\d\b.*")

@@ -16,7 +16,7 @@ from abhi.exchange.readers.records import Record, Skipped
 MAX_VALUE_BYTES = 256 * 2**20
 _CHUNK_BYTES = 2**20
 
-_UP_TO_BRACE = re.compile(rb'[^"{}]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"{}]*)*', re.DOTALL)
+_UP_TO_BRACE = re.compile(rb'[^"{}]*+(?:"[^"]*+"[^"{}]*+)*')
 _FIELD = re.compile(rb'"(\w+)"\s*:\s*(?:"([\w-]+)")?')
 _ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
@@ -55,7 +55,8 @@ def objects(stream: IO[bytes]) -> Iterator[bytes]:
             in_array = first_byte(chunk) == b"["
         last_byte = chunk.rstrip()[-1:] or last_byte
         buffer, position, start = buffer[start:] + chunk, position - start, 0
-        while brace := _brace_at(buffer, position := _skip_to_brace(buffer, position)):
+        plain = _without_escapes(buffer)
+        while brace := _brace_at(plain, position := _skip_to_brace(plain, position)):
             if depth == 0:
                 start = position
             position += 1
@@ -104,7 +105,7 @@ def outer_fields(head: bytes) -> set[str]:
     """The keys of the outermost objects in the start of a file, and `type=x` for each of their types."""
     fields = set()
     # Starting afresh at each line that opens an object lets a damaged line of JSON Lines go by.
-    for piece in re.split(rb"[\r\n](?=\{)", head)[:50]:
+    for piece in re.split(rb"[\r\n](?=\{)", _without_escapes(head))[:50]:
         position = depth = 0
         while True:
             end = _skip_to_brace(piece, position)
@@ -117,6 +118,11 @@ def outer_fields(head: bytes) -> set[str]:
                 break
             position, depth = end + 1, depth + brace
     return fields
+
+
+def _without_escapes(data: bytes) -> bytes:
+    """A copy of the same length, in which every quote opens or closes a string."""
+    return data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
 
 
 def _skip_to_brace(data: bytes, position: int) -> int:

@@ -17,7 +17,8 @@ NOTE_CHARACTERS = 2000
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*?\n---[ \t]*(?=\n|\Z)", re.DOTALL)
 _PASTED_HEADING = re.compile("^(#{1,6})\u00a0", re.MULTILINE)  # web pages and Option-Space leave a no-break space
-_WAGGLE_RULES = re.compile(r"<!-- waggle:auto-memory:start -->.*?<!-- waggle:auto-memory:end -->", re.DOTALL)
+_RULES_END = "<!-- waggle:auto-memory:end -->"
+_WAGGLE_RULES = re.compile(f"<!-- waggle:auto-memory:start -->.*?{_RULES_END}", re.DOTALL)
 
 
 class _Heading(msgspec.Struct, frozen=True):
@@ -35,7 +36,8 @@ def read(stream: IO[bytes], name: str) -> Iterator[Record]:
     if "\0" in text:
         raise WaggleError("it holds NUL bytes, so it is not text", "save it as UTF-8 text")
     text = _PASTED_HEADING.sub(r"\1 ", text)
-    text = _WAGGLE_RULES.sub(_blank_lines, text)  # what `setup` wrote is not the user's memory
+    before, end, after = text.rpartition(_RULES_END)  # a start that has no end would be searched on from, each time
+    text = _WAGGLE_RULES.sub(_blank_lines, before + end) + after  # what `setup` wrote is not the user's memory
     lines = text.split("\n")
     headings, block_starts = _outline(text)
 

@@ -13,6 +13,7 @@ from typing import IO
 
 import msgspec
 
+from abhi import limits
 from abhi.errors import NotFoundError, WaggleError
 from abhi.exchange.readers.ignore import IGNORE_FILES, Rules, ignored_by, rules_above, rules_in
 from abhi.exchange.readers.records import Skipped
@@ -85,6 +86,8 @@ def _folder(folder: Path, prefix: str, inherited: list[Rules]) -> Iterator[Input
             mode = path.lstat().st_mode
             if ignore_file := ignored_by(rules, path, stat.S_ISDIR(mode)):
                 yield Skipped(f"listed in {ignore_file}", name)
+            elif stat.S_ISDIR(mode) and prefix.count("/") >= limits.NESTING:
+                yield Skipped("folder nested too deeply", name)
             elif stat.S_ISDIR(mode):
                 yield from _folder(path, name + "/", rules)
             elif stat.S_ISREG(mode):

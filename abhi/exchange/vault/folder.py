@@ -87,6 +87,8 @@ def markdown_files(root: Path) -> Iterator[tuple[str, str]]:
         raise WaggleError(f"cannot read {error.filename}: {error.strerror}")
 
     for folder, folders, names in os.walk(root, onerror=refuse):
+        if len(Path(folder).relative_to(root).parts) > limits.NESTING:
+            raise WaggleError(f"{root} has folders nested more than {limits.NESTING} levels deep")
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() == ".md" and path.is_file() and not path.is_symlink():

@@ -14,6 +14,7 @@ from abhi.model.kinds import Fields
 SCALARS = ("label", "content", "node_type", "project", "valid_from", "valid_to", "private", "properties")
 SETS = ("tags", "aliases")
 
+_FRONT_MATTER_CHARACTERS = 200_000  # reading YAML is slow
 _END = "<!-- waggle: evidence and links -->"
 _QUOTE = "<!-- evidence -->"
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -141,6 +142,8 @@ def parse(text: str, default_label: str) -> Note:
 def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
     import yaml
 
+    if len(text) > _FRONT_MATTER_CHARACTERS:
+        raise WaggleError(f"its front matter is longer than {_FRONT_MATTER_CHARACTERS:,} characters")
     try:
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(text) if "*" in text else ())):
             raise WaggleError("its front matter uses a YAML alias")  # a few lines of them can expand without end
