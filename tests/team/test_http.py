@@ -16,6 +16,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from team_server import Caller, Server
 
+from abhi.remote import wire
+
 PUBLIC = "https://memory.example"
 SIGNING_KEY = ec.generate_private_key(ec.SECP256R1())
 
@@ -83,6 +85,13 @@ def test_limits_hold_for_each_key(strict, tenant):
     last = [caller.post("tools/list") for _ in range(8)][-1]
     assert last.status == 429 and int(last.getheader("Retry-After")) > 0
     assert strict.key(tenant).call("get_stats")["total_nodes"] == 2
+
+
+def test_a_sync_message_has_a_limit_both_ways(strict, tenant, laptop, monkeypatch):
+    key = strict.key(tenant).secret
+    assert strict.request("POST", wire.PUSH, None, key, **{"Content-Length": str(wire.REQUEST_BYTES + 1)}).status == 413
+    monkeypatch.setattr(wire, "RESPONSE_BYTES", 10)
+    assert "more than 10 bytes" in laptop.run("clone", strict.url, code=2, WAGGLE_API_KEY=key).err
 
 
 def test_an_issuers_token_is_held_to_its_claims(strict, tenant):
