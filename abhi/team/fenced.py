@@ -150,9 +150,6 @@ class _FencedGraph(_Only):
         best = sorted(counts, key=lambda id: (-counts[id], id))[:limit]
         return {id: counts[id] for id in best if self.faces(NODES, [id])}
 
-    def most_recent(self, limit: int) -> list[str]:
-        return [id for id in self._listing.node_ids(self._scope, limit=limit) if self.faces(NODES, [id])]
-
     def all_lines(self, kind: Kind) -> Iterable[bytes]:
         return self.lines(kind, self._ids(kind)).values()
 

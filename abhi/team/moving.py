@@ -1,14 +1,12 @@
 """migrate-sqlite: moving a memory into a tenant, with its history, and proving that it arrived."""
 
-from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from msgspec import Struct
 
+from abhi.batches import batched
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import commits
 from abhi.history.purged import CLEANED, PURGED
@@ -84,11 +82,13 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
                 f"the tenant {target.tenant} holds a memory already", "choose a new tenant, or merge with `waggle pull`"
             )
         for kind, table in TABLES.items():
-            for rows in _batches(old.db.each(f"SELECT id, line FROM {table} WHERE line IS NOT NULL ORDER BY seq")):
+            for rows in batched(
+                old.db.each(f"SELECT id, line FROM {table} WHERE line IS NOT NULL ORDER BY seq"), _ROWS_AT_ONCE
+            ):
                 arrivals: Changes = {kind: {id: Change(None, line) for id, line in rows}}
                 new.graph.write(arrivals, committed=True)
         for table, columns in _COPIED.items():
-            for rows in _batches(old.db.each(f"SELECT {columns} FROM {table}")):
+            for rows in batched(old.db.each(f"SELECT {columns} FROM {table}"), _ROWS_AT_ONCE):
                 new.db.run_many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})", rows)
         for name, value in old.settings.under("").items():
             if name.startswith(_SHARED_SETTINGS):
@@ -101,9 +101,3 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
             )
         counts = new.graph.count(NODES), new.graph.count(TURNS), len(new.objects.commit_ids())
     return Moved(target.tenant, expected, *counts)
-
-
-def _batches(rows: Iterable[Any]) -> Iterator[list[Any]]:
-    rest = iter(rows)
-    while batch := list(islice(rest, _ROWS_AT_ONCE)):
-        yield batch

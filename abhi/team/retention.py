@@ -8,12 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import times
+from abhi.batches import batched
 from abhi.errors import WaggleError
 from abhi.history import commits, reachable, rewriting
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES, TURNS, Kind
 from abhi.recall.index import Scope
+from abhi.remote.registry import forget_shares
 from abhi.snapshot import chunk as chunks
 from abhi.store.engine import Engine
 from abhi.store.protocol import Store
@@ -76,9 +78,9 @@ def prune(db: Engine, workspace: Workspace, batch_size: int = BATCH) -> Run:
     candidates: dict[Kind, list[str]] = {NODES: listing.node_ids(Scope()), TURNS: listing.turn_ids(Scope())}
     deleted, operation = dict.fromkeys(candidates, 0), None
     for kind, ids in candidates.items():
-        for start in range(0, len(ids), batch_size):
+        for part in batched(ids, batch_size):
             with editing(workspace, "retention", continues=operation) as draft:  # judged here, so an edit saves it
-                for face in draft.graph.faces(kind, ids[start : start + batch_size]).values():
+                for face in draft.graph.faces(kind, part).values():
                     if _has_expired(face, cutoff):
                         draft.delete(face)
                         deleted[kind] += 1
@@ -116,6 +118,7 @@ def _erase_from_history(workspace: Workspace, cutoff: str) -> bool:
             for kind in _KINDS:
                 store.journal.forget_records(kind, {id for of, id in old.values() if of == kind})
             rewriting.rewrite(store, {line: tombstones[key] for line, key in old.items()}, reword=str)
+            forget_shares(store)
             reachable.drop_unreachable(store)
     return bool(old)
 

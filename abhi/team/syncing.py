@@ -17,7 +17,7 @@ from abhi.store.rows import refuse_private
 from abhi.team.fence import Fence
 from abhi.team.grants import Grant
 from abhi.verbs.local import shareable
-from abhi.verbs.pulls import pull_snapshot
+from abhi.verbs.taking import Arrival, take
 from abhi.views.private import Private
 from abhi.views.restrict import restrict
 
@@ -70,7 +70,7 @@ def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
         if grant.projects:
             found, outside = Fence(store.graph, grant.projects).sift(found)
         theirs = changes.apply(commits.working(store), found)
-        pull_snapshot(store, theirs, grant.author, "Sync")
+        take(store, Arrival(theirs, grant.author, "Sync"))
     return wire.Receipt([id for by_id in outside.values() for id, change in by_id.items() if change.new])
 
 

@@ -21,7 +21,6 @@ from abhi.store.protocol import Store
 from abhi.verbs import import_state
 from abhi.verbs.imported_notes import Notes
 from abhi.verbs.pulls import Pulled, pull
-from abhi.verbs.sources import Ref
 from abhi.verbs.turn_parts import TurnParts
 from abhi.verbs.turns import LONGEST_TURN, NewTurn, Stored, store_turns
 from abhi.verbs.workspace import Workspace
@@ -90,12 +89,6 @@ def import_paths(
         import_state.finish(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
         workspace.store.indexing.catch_up(workspace.recalling.patience.index)
     return run.result(pulled)
-
-
-def import_snapshot(
-    workspace: Workspace, source: Ref, *, base: Ref = None, strategy: Strategy = "contradict", dry_run: bool = False
-) -> Pulled:
-    return pull(workspace, source, base=base, strategy=strategy, dry_run=dry_run)
 
 
 def _usable(given: str | os.PathLike[str]) -> Path:
