@@ -109,7 +109,7 @@ def _require_readable(path: Path, positions: dict[str, Position]) -> None:
 
 def _project_of_session(store: Store, session_id: str) -> str:
     projects = [project for project, _ in store.listing.conversations(TURNS, session_id)]
-    return projects[0] if len(projects) == 1 else ""
+    return projects[0] if session_id and len(projects) == 1 else ""
 
 
 class _Run:

@@ -117,7 +117,7 @@ def test_a_conversation_that_grows_stays_in_the_project_that_it_has(laptop):
     laptop.run("import", "session.jsonl", "--project", "shop")
     say("session.jsonl", 2, "second", cwd="/elsewhere/checkout")
     laptop.run("import", "session.jsonl")
-    assert laptop.workspace.store.listing.conversations("transcripts") == {("shop", "s"): 2}
+    assert laptop.workspace.store.listing.conversations("transcripts", "s") == {("shop", "s"): 2}
 
 
 def test_a_dry_run_counts_a_forks_repeats_once_and_changes_nothing(laptop, monkeypatch):
