@@ -34,7 +34,7 @@ def begin(store: Store, paths: Iterable[Path], project: str) -> int | None:
         unfinished, _, start = (store.settings.get(_UNFINISHED) or "").partition(" ")
         if unfinished == job:
             since = list(takewhile(lambda operation: operation.seq > int(start), store.journal.newest_first()))
-            if [operation.name for operation in since] == ["import"]:
+            if [(operation.name, operation.undoes) for operation in since] == [("import", None)]:
                 return since[0].seq
         last = next((operation.seq for operation in store.journal.newest_first()), 0)
         store.settings.set(_UNFINISHED, f"{job} {last}")

@@ -7,7 +7,7 @@ from machines import REFERENCE
 from mcp_client import connected
 
 from abhi import memory
-from abhi.verbs import turn_parts, turns
+from abhi.verbs import import_state, turn_parts, turns
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 DECISION = "We decided to use PostgreSQL for the orders."
@@ -84,6 +84,16 @@ def test_one_undo_takes_back_every_batch_and_importing_again_brings_it_in(laptop
     laptop.run("pull", desktop.db)
     assert laptop.texts() == ["Use tabs.", DECISION]
     laptop.run("fsck")
+
+
+def test_an_import_that_wrote_nothing_before_an_undo_starts_anew(laptop):
+    laptop.add("Mine.")
+    laptop.run("import", export(chat("a", "Hi")))
+    Path("notes.md").write_text("Use tabs.")
+    import_state.begin(laptop.workspace.store, [Path("notes.md")], "")  # and is interrupted
+    for command in (["undo"], ["import", "notes.md"], ["undo"]):
+        laptop.run(*command)
+    assert laptop.texts() == ["Mine."]
 
 
 @pytest.mark.parametrize("how", ["rm", "rm, undo and redo", "purge", "undo and purge"])
