@@ -6,6 +6,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from abhi import canonical
 from abhi.model.face import Face
+from abhi.model.kinds import NODES
 
 OPENING = '<?xml version="1.0" encoding="UTF-8"?>\n<!-- Written by Waggle -->\n'
 
@@ -17,23 +18,28 @@ _EDGE_DATA = {"label": "string", "weight": "double", "created_at": "string"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # XML 1.0 has no way to write these
 
 
-def document(nodes: Iterable[Face], edges: Iterable[Face]) -> Iterator[str]:
+def document(nodes_and_edges: Iterable[Face]) -> Iterator[str]:
     yield OPENING + '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for owner, types in (("node", dict.fromkeys(_NODE_DATA, "string")), ("edge", _EDGE_DATA)):
         for name, type in types.items():
             yield f'<key id="{owner}_{name}" for="{owner}" attr.name="{name}" attr.type="{type}"/>\n'
     yield '<graph id="memory" edgedefault="directed">\n'
-    for node in nodes:
-        row = node.row()
-        labels = f":Memory:{_word(row['node_type'] or 'note').capitalize()}"
-        yield _element("node", {"id": node.id, "labels": labels}, {name: row[name] for name in _NODE_DATA})
-    for edge in edges:
-        row = edge.row()
-        type = _word(row["relationship"] or "relates_to").upper()
-        attributes = {"id": edge.id, "source": row["source_id"], "target": row["target_id"], "label": type}
-        data = {"label": row["relationship"], "weight": float(row["weight"]), "created_at": edge.created}
-        yield _element("edge", attributes, data)
+    yield from (_node(face) if face.kind == NODES else _edge(face) for face in nodes_and_edges)
     yield "</graph>\n</graphml>\n"
+
+
+def _node(node: Face) -> str:
+    row = node.row()
+    labels = f":Memory:{_word(row['node_type'] or 'note').capitalize()}"
+    return _element("node", {"id": node.id, "labels": labels}, {name: row[name] for name in _NODE_DATA})
+
+
+def _edge(edge: Face) -> str:
+    row = edge.row()
+    type = _word(row["relationship"] or "relates_to").upper()
+    attributes = {"id": edge.id, "source": row["source_id"], "target": row["target_id"], "label": type}
+    data = {"label": row["relationship"], "weight": float(row["weight"]), "created_at": edge.created}
+    return _element("edge", attributes, data)
 
 
 def _element(tag: str, attributes: dict[str, str], data: dict[str, object]) -> str:

@@ -1,10 +1,15 @@
 """export_graphml: nodes and edges for Neo4j and Gephi."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi.exchange import graphml
-from abhi.verbs import plain_exports
+from abhi.model.kinds import EDGES, NODES
+from abhi.snapshot import tree as trees
+from abhi.snapshot.survey import survey
+from abhi.verbs import plain_exports, scoping, secrets
 from abhi.verbs.export import Export
+from abhi.verbs.listing import visible
 from abhi.verbs.workspace import Workspace
 
 
@@ -21,7 +26,10 @@ def export_graphml(workspace: Workspace, export: Export) -> GraphWritten:
     snapshot, path = plain_exports.shared(workspace, export), plain_exports.path_of(export)
     if path:
         plain_exports.check_replaceable(workspace, export, path, graphml.OPENING, "a GraphML file of Waggle's")
-    nodes, edges = plain_exports.graph_of(snapshot)
-    projects = plain_exports.check(workspace, export, snapshot, [*nodes, *edges])
-    place = plain_exports.write(workspace, export, path, graphml.document(nodes, edges))
-    return GraphWritten(place, len(nodes), len(edges), projects)
+    graph = replace(snapshot, tree=trees.empty() | {kind: snapshot.tree[kind] for kind in (NODES, EDGES)})
+    held = survey(graph).summary
+    if path and not export.everything:
+        scoping.check_git_work_tree(path, held, ())
+    secrets.check(graph, workspace.store, force=export.force, remember=export.remember_forced)
+    place = plain_exports.write(workspace, export, path, graphml.document(visible(graph)))
+    return GraphWritten(place, held.node_count, held.edge_count, list(held.projects))
