@@ -50,7 +50,7 @@ def objects(stream: IO[bytes]) -> Iterator[bytes]:
     start = position = depth = 0
     in_array = None
     last_byte = b""
-    while chunk := stream.read(max(_CHUNK_BYTES, len(buffer) - start)):
+    while chunk := stream.read(_next_size(len(buffer) - start)):
         if in_array is None:
             in_array = first_byte(chunk) == b"["
         last_byte = chunk.rstrip()[-1:] or last_byte
@@ -64,6 +64,7 @@ def objects(stream: IO[bytes]) -> Iterator[bytes]:
             if depth < 0:
                 raise WaggleError("the JSON has a stray closing brace", "download the export again")
             if depth == 0:
+                _check_size(position - start)
                 yield buffer[start:position]
         if depth == 0:
             start = position
@@ -118,6 +119,11 @@ def outer_fields(head: bytes) -> set[str]:
                 break
             position, depth = end + 1, depth + brace
     return fields
+
+
+def _next_size(held: int) -> int:
+    """An unfinished value is scanned again after each read, so reads double, up to the limit."""
+    return max(_CHUNK_BYTES, min(held, MAX_VALUE_BYTES - held))
 
 
 def _without_escapes(data: bytes) -> bytes:

@@ -46,3 +46,9 @@ def test_an_oversized_value_is_refused(monkeypatch):
 def test_deep_nesting_breaks_only_its_own_value():
     with pytest.raises(json_stream.BrokenValueError, match="nested too deeply"):
         json_stream.decode(b"[" * 200_000 + b"]" * 200_000, list)
+
+
+def test_a_value_just_past_the_limit_is_refused_though_it_ends_in_the_same_read(monkeypatch):
+    monkeypatch.setattr(json_stream, "MAX_VALUE_BYTES", 10)
+    with pytest.raises(WaggleError, match="over the limit"):
+        list(json_stream.objects(io.BytesIO(b'{"a": "bcdefg"}')))
