@@ -139,7 +139,7 @@ def reference_database(data: bytes) -> None:
         with closing(apsw.Connection(str(path))) as db, suppress(apsw.Error, OverflowError):
             for row in db.execute(f"SELECT * FROM {table} LIMIT 1").fetchall():
                 cells = [
-                    json.dumps(cell) if isinstance(cell, list | dict) else cell
+                    json.dumps(cell, default=repr) if isinstance(cell, list | dict) else cell
                     for cell in members(mutated(list(row), data))
                 ]
                 db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({','.join('?' * len(cells))})", cells)

@@ -15,7 +15,6 @@ from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES, TURNS, Kind
 from abhi.recall.index import Scope
-from abhi.remote.registry import forget_shares
 from abhi.snapshot import chunk as chunks
 from abhi.store.engine import Engine
 from abhi.store.protocol import Store
@@ -118,7 +117,6 @@ def _erase_from_history(workspace: Workspace, cutoff: str) -> bool:
             for kind in _KINDS:
                 store.journal.forget_records(kind, {id for of, id in old.values() if of == kind})
             rewriting.rewrite(store, {line: tombstones[key] for line, key in old.items()}, reword=str)
-            forget_shares(store)
             reachable.drop_unreachable(store)
     return bool(old)
 

@@ -6,7 +6,9 @@ import pytest
 
 from fuzz import targets
 
-FINDINGS = {}
+FINDINGS = {
+    "readers": [bytes.fromhex("2e5bb533ff94efe8d29f70c5616263")],  # a ZIP of a version that zipfile does not know
+}
 
 
 @pytest.mark.parametrize("name", targets.TARGETS)
