@@ -82,8 +82,9 @@ def process(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
 
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as answer:
-        with os.fdopen(writing, "wb") as pipe:
-            if not (child := os.fork()):
+        child = None
+        with os.fdopen(writing, "wb") as pipe, suppress(OSError):  # a system at its limit of processes refuses
+            if (child := os.fork()) == 0:
                 try:
                     gc.disable()  # a finaliser would act on the parent's files
                     answer.close()  # so that a child whose parent was killed ends at its write
@@ -94,6 +95,7 @@ def process(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
         try:
             yield wait
         finally:
-            with suppress(ProcessLookupError, ChildProcessError):  # a host program may reap children itself
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+            if child:
+                with suppress(ProcessLookupError, ChildProcessError):  # a host program may reap children itself
+                    os.kill(child, signal.SIGKILL)
+                    os.waitpid(child, 0)

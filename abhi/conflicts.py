@@ -52,21 +52,21 @@ def contested(snapshot: Snapshot) -> Iterator[tuple[Kind, bytes]]:
 
 def describe(records: Iterable[tuple[Kind, bytes]], find_nodes: FindNodes, *, resolved: bool = False) -> list[Conflict]:
     """The conflicts among these records, oldest first."""
-    disputes: list[tuple[Face, Conflict]] = []
+    disputes: list[tuple[list[Face], Conflict]] = []
     edges: list[Face] = []
     for kind, line in sorted(records, key=lambda record: record[1]):
         shown = faces(kind, line)
         if shown and shown[0].conflict:
-            disputes.append((shown[0], _between_versions(kind, line, shown)))
+            disputes.append(([face for face in shown if face.kind == kind], _between_versions(kind, line, shown)))
         elif shown and kind == EDGES and (shown[0].is_open_contradiction or (resolved and _is_settled(shown[0]))):
             edges.append(shown[0])
-    disputed_edges = [face for face, _ in disputes if face.kind == EDGES]
+    disputed_edges = [face for shown, _ in disputes for face in shown if face.kind == EDGES]
     ends = find_nodes({end for edge in (*edges, *disputed_edges) for end in edge.ends})
 
     def is_hidden(face: Face) -> bool:
         return face.kind == EDGES and not all(faces(NODES, ends.get(end)) for end in face.ends)
 
-    found = [conflict for face, conflict in disputes if not is_hidden(face)]
+    found = [conflict for shown, conflict in disputes if not all(map(is_hidden, shown))]
     return found + [_between_nodes(edge, ends) for edge in edges if not is_hidden(edge)]
 
 

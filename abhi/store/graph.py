@@ -141,10 +141,14 @@ class SqlGraph:
         tests: list[tuple[Kind, str]] = [(kind, "conflict") for kind in MEMORY_KINDS]
         if resolved:
             tests.append((EDGES, """NOT conflict AND instr(line, CAST('"resolved":true' AS BLOB)) > 0"""))
+        # An edge's first side may be hidden while another, with other ends, is not.
+        shown = "line IS NOT NULL AND (live OR id IN (SELECT record FROM {0} WHERE record IS NOT NULL AND live))"
         return [
             (kind, line)
             for kind, test in tests
-            for line in self._db.column(f"SELECT line FROM {TABLES[kind]} WHERE {test} AND live AND line IS NOT NULL")
+            for line in self._db.column(
+                f"SELECT line FROM {TABLES[kind]} WHERE {test} AND {shown.format(TABLES[kind])}"
+            )
         ]
 
     def edges_at(self, node_ids: Iterable[str]) -> list[Face]:

@@ -1,5 +1,10 @@
 """The working graph answers from its tables what a file of it answers by a scan."""
 
+import json
+from pathlib import Path
+
+import pytest
+
 
 def test_show_and_diff_of_the_working_graph_match_those_of_its_file(laptop, desktop):
     kept, hub, edited = (laptop.add(text, "--project", "shop") for text in ("Kept.", "A hub.", "Edited."))
@@ -47,3 +52,14 @@ def test_restoring_a_redacted_view_makes_no_copy_of_a_node_that_has_left_the_vie
     laptop.run("edit", node, "--project", "home", "--private")
     laptop.run("restore", "shop.abhi")
     assert laptop.texts() == ["Acme pays late."]
+
+
+@pytest.mark.parametrize("deleted", "ac")
+def test_a_conflict_over_an_edge_s_end_stays_open_while_one_side_shows(laptop, deleted):
+    for source in "ac":
+        nodes = [{"id": id, "content": id} for id in "abc"]
+        edges = [{"id": "e", "source_id": source, "target_id": "b", "relationship": "part_of"}]
+        Path("backup.json").write_text(json.dumps({"schema_version": 1, "nodes": nodes, "edges": edges}))
+        laptop.run("pull", "backup.json")
+    laptop.run("rm", deleted)
+    assert laptop.json("fsck")["conflict_count"] == laptop.json("conflicts")["total"] == 1
