@@ -13,7 +13,6 @@ from abhi.store.protocol import Store
 
 DEFAULT_NAME = "origin"
 _REMOTE, _KEY, _INDEX = "remote/", "remote-key/", "remote-index/"
-RULES = "remote-rules/"  # the .abhiignore files that have applied to it
 _NAME = re.compile(r"\w[\w-]{0,47}")
 
 
@@ -73,8 +72,8 @@ def replace_key(store: Store, remote: Remote, key: bytes) -> None:
 
 def remove(store: Store, remote: Remote) -> None:
     with store.writing():
-        for prefix in (_REMOTE, _KEY, RULES):
-            store.settings.set(prefix + remote.name, None)
+        store.settings.set(_REMOTE + remote.name, None)
+        store.settings.set(_KEY + remote.name, None)
         keep_indexes(store, remote, dict.fromkeys(indexes(store, remote)))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import quote
 
 from abhi import canonical
@@ -33,8 +34,9 @@ def lookup(graph: Graph, prefix: str, *kinds: Kind) -> Face:
 
 
 class Draft:
-    def __init__(self, store: Store, author: str, name: str, operation: int | None) -> None:
+    def __init__(self, store: Store, author: str, name: str, operation: int | None, home: Path | None = None) -> None:
         self.store, self.graph, self.author, self.name = store, store.graph, author, name
+        self._home = home  # where to look for ignore rules, if any apply to this memory
         self.operation = operation  # its place in the journal, once it has written anything
 
     def stamp(self) -> Stamp:
@@ -61,6 +63,10 @@ class Draft:
         return self.put(kind, record.id, lines.encode(edits.rewrite(kind, record, fields, stamp)))[0]
 
     def delete(self, face: Face) -> None:
+        if face.kind == NODES and self._home:
+            from abhi.verbs.ignoring import outlast
+
+            outlast(self.store, self._home, [face])
         self.put(face.kind, face.id, lines.encode(bury(lines.decode(self._own_line(face)), self.stamp())))
 
     def split(self, face: Face) -> None:
@@ -115,8 +121,9 @@ def editing(workspace: Workspace, name: str, *, continues: int | None = None) ->
     `name` is what `undo` calls it, and must hold no memory text. A long job passes an earlier draft's
     `operation` as `continues`, so that one undo takes back all of it.
     """
+    home = workspace.db.parent if workspace.opens_files else None
     with workspace.store.writing():
         try:
-            yield Draft(workspace.store, workspace.author, name, continues)
+            yield Draft(workspace.store, workspace.author, name, continues, home)
         except UnicodeEncodeError:
             raise WaggleError("the text is not valid Unicode", "check the encoding of its source") from None

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from abhi.crypto.credentials import LockedError
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.formats import SEALED
@@ -80,13 +82,13 @@ def check_new_projects(
     """A plain file in a git work tree gains a project only on request. `store` remembers that request for the path."""
     if export.everything and store:
         copies.allow_every_project(store, path)
-    if export.everything or len(summary.projects) < 2:
+    if export.everything or export.project:
         return
     if existing and not existing.encrypted:
-        if store and copies.takes_every_project(store, path):
+        held = (existing.summary or sound_survey(existing.snapshot()).summary).projects
+        if summary.projects.keys() <= held.keys() or (store and copies.takes_every_project(store, path)):
             return
-        if summary.projects.keys() <= (existing.summary or sound_survey(existing.snapshot()).summary).projects.keys():
-            return
+        summary = replace(summary, projects=held | summary.projects)  # one may have taken another's place
     scoping.check_git_work_tree(path, summary, inputs)
 
 

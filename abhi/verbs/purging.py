@@ -13,13 +13,13 @@ from abhi.history import commits, purged, reachable, rewriting
 from abhi.model import line as lines
 from abhi.model import sides, stand_in
 from abhi.model.face import faces
-from abhi.model.kinds import ENDS, KINDS, MEMORY_KINDS, Kind
+from abhi.model.kinds import ENDS, KINDS, MEMORY_KINDS, NODES, Kind
 from abhi.model.record import Record, bury, new_stamp, succeed, unflatten, union
 from abhi.remote import registry
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
 from abhi.store.protocol import Store
-from abhi.verbs import copies, secrets
+from abhi.verbs import copies, ignoring, secrets
 from abhi.verbs.commits import VIEW_COMMITS
 from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
@@ -147,6 +147,8 @@ def _erase(
 ) -> int:
     store = workspace.store
     commits.save(store, commits.working(store), workspace.author, "Save work before a purge")
+    nodes = store.graph.faces(NODES, [id for kind, id in found if kind == NODES])
+    ignoring.outlast(store, workspace.db.parent, nodes.values())
     replacements: dict[bytes, bytes | None] = {}
     written = no_changes()
     for target in targets:

@@ -87,14 +87,22 @@ def _relay_edits(workspace: Workspace, entries: Entries, relayed: Relayed) -> No
         edit = _public_edit(ours, theirs, _cells(lines.decode(stand_ins[id] or b"")))
         if _values(union(theirs, replace(ours, versions=(edit,)))) != _values(theirs):
             _send(NODES, line, edit, relayed)
+    if there:
+        _drop_stand_ins(workspace, entries, {stand_in.id_for(id): id for id in there}, relayed)
 
-    # An edge to such a node goes as it is, and not as a stand-in that would bring the node's along.
-    real_ends = {stand_in.id_for(id): id for id in there}
-    for id, entry in entries[EDGES].items() if there else ():
-        if not entry.left and (original := stand_in.original_of(entry.right)):
-            line = graph.lines(EDGES, [original]).get(original, b"")
-            if line and _ends(line) == [real_ends.get(end, end) for end in _ends(entry.right or b"")]:
-                relayed.changes[EDGES] |= {id: Change(entry.right, None), original: Change(None, line)}
+
+def _drop_stand_ins(workspace: Workspace, entries: Entries, originals: dict[str, str], relayed: Relayed) -> None:
+    """An edge to such a node goes as it is. The node's stand-in goes only if an edge to another stand-in needs it."""
+    needed: set[str] = set()
+    for id, edge in ((id, entry.right) for id, entry in entries[EDGES].items() if entry.right and not entry.left):
+        original = stand_in.original_of(edge) or id
+        line = workspace.store.graph.lines(EDGES, [original]).get(original) if original != id else None
+        if line and _ends(line) == [originals.get(end, end) for end in _ends(edge)]:
+            relayed.changes[EDGES] |= {id: Change(edge, None), original: Change(None, line)}
+        else:
+            needed.update(_ends(edge))
+    for id in originals.keys() - needed:
+        relayed.changes[NODES][id] = Change(entries[NODES][id].right, None)
 
 
 def _public_edit(ours: Record, theirs: Record, allowed: dict[Name, Cell]) -> Version:

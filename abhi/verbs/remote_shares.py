@@ -1,11 +1,8 @@
 """The part of this memory that a remote may have."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
@@ -14,7 +11,7 @@ from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, KINDS, NODES
-from abhi.remote import places, registry, wire
+from abhi.remote import wire
 from abhi.remote.link import Fetched
 from abhi.remote.registry import Remote
 from abhi.snapshot import changes
@@ -24,10 +21,10 @@ from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
 from abhi.verbs import sharing
+from abhi.verbs.ignoring import rule_files_for
 from abhi.verbs.local import shareable
 from abhi.verbs.sifting import sifted
 from abhi.verbs.workspace import Workspace
-from abhi.views import ignore
 
 
 class RemoteShare(Struct, frozen=True):
@@ -41,7 +38,7 @@ class RemoteShare(Struct, frozen=True):
 
 def share_for(workspace: Workspace, remote: Remote, fetched: Fetched) -> RemoteShare:
     """What is inside the remote's view, less what is private or ignored."""
-    store, rule_files = workspace.store, _rule_files(workspace, remote)
+    store, rule_files = workspace.store, rule_files_for(workspace, remote)
     view = wire.Projects(names=fetched.projects, **asdict(remote.view)) if fetched.projects else remote.view
     with store.reading():
         working, branch = commits.working(store), refs.current_branch(store)
@@ -90,23 +87,14 @@ def _to_merge(store: Store, shared: RemoteShare, differing: Changes, theirs: Sna
 
     found: Changes = {}
     for kind, by_id in wanted.items():
-        either_side = (*by_id.values(), *(old for old, _ in differing[kind].values()))
-        by_id = dict.fromkeys(filter(None, map(stand_in.original_of, either_side))) | by_id
+        # A stand-in is judged beside its original, which the remote lacks unless it is found there.
+        of_ours = {stand_in.original_of(old) or id for id, (old, _) in differing[kind].items()}
+        of_theirs = {stand_in.original_of(line) or id for id, line in by_id.items()} - of_ours - by_id.keys()
+        held = graph.lines(kind, of_theirs)
+        by_id = dict.fromkeys([*of_ours, *held]) | theirs.find(kind, held) | by_id
         ours = graph.lines(kind, by_id)
         found[kind] = {id: Change(ours.get(id), line) for id, line in by_id.items() if ours.get(id) != line}
     return found
-
-
-def _rule_files(workspace: Workspace, remote: Remote) -> list[Path]:
-    """Rules that have guarded a remote once go on doing so, from whichever folder the next sync runs."""
-    store, name = workspace.store, registry.RULES + remote.name
-    noted = msgspec.json.decode(store.settings.get(name) or "[]", type=list[bytes])
-    folders = [workspace.db.parent, Path(), *(Path(os.fsdecode(folder)) for folder in noted)]
-    files = ignore.files_in(folders if places.is_bucket(remote.url) else [*folders, Path(remote.url)])
-    if new := {bytes(path.parent) for path in files} - {*noted}:
-        with store.writing():
-            store.settings.set(name, msgspec.json.encode([*noted, *new]).decode())
-    return files
 
 
 def _as_sent(snapshot: Snapshot, view: View) -> Snapshot:

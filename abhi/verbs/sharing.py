@@ -14,6 +14,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
+from abhi.verbs.ignoring import ignored_turns
 from abhi.verbs.sifting import sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
@@ -93,7 +94,8 @@ def narrowed(held: View, chosen: View) -> View:
 def private_records(store: Store) -> Private:
     """Also those that are private on the branch that was left, since other commits may hold them from before."""
     private = private_in(store.graph.withheld())
-    return replace(private, ids=private.ids.union(*(checkout.left_private(store, kind) for kind in TEXT_FIELD)))
+    ids = private.ids.union(*(checkout.left_private(store, kind) for kind in TEXT_FIELD))
+    return replace(private, ids=ids, ignored_turns=ignored_turns(store))
 
 
 def salt(store: Store) -> str:

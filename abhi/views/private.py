@@ -12,6 +12,7 @@ class Private(Struct, frozen=True):
     labels: frozenset[str] = frozenset()
     muted_sessions: frozenset[str] = frozenset()  # the conversations that have a private turn
     in_conversations: bool = False  # if so, a context window may exist for their sake alone
+    ignored_turns: frozenset[str] = frozenset()  # that an ignored node was taken from before it was deleted
 
 
 def private_in(withheld: Changes) -> Private:

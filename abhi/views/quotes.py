@@ -1,6 +1,6 @@
 """A node quotes its conversation, in evidence and in its source prompt. Quotes follow the turns that they came from."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Sequence, Set
 
 from msgspec import Struct
 
@@ -32,3 +32,10 @@ class Quoting(Struct, frozen=True):
 
     def _is_muted(self, session: str) -> bool:
         return not self.turns or session in self.muted_sessions
+
+
+def sources(session_id: str, content: str, evidence_records: Sequence[Fields]) -> Iterator[tuple[str, str]]:
+    """Each conversation that a node may have come from, with the words that it took."""
+    yield session_id, content if session_id or evidence_records else ""
+    for evidence in evidence_records:
+        yield str(evidence.get("session_id") or ""), str(evidence.get("source_text") or "")

@@ -20,9 +20,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.views.ignore import Ignores
 from abhi.views.private import Private
-from abhi.views.quotes import Quoting
-
-_TURN = "transcript"  # the type of a turn, for the rules of .abhiignore
+from abhi.views.quotes import Quoting, sources
 
 Judge = Callable[[Shaped[Any], bytes], bytes | None]  # from a record and its line, the line that goes in
 
@@ -93,7 +91,7 @@ class _Selection:
     def __init__(
         self, snapshot: Snapshot, view: View, private: Private, ignores: Ignores | None, found: Findings
     ) -> None:
-        self.view, self.private_ids, self.ignores, self.found = view, private.ids, ignores, found
+        self.view, self.private, self.ignores, self.found = view, private, ignores, found
         self.repo_names = {repo.id: repo.fields.name for repo, _ in _records(snapshot, REPOS)}
         self.nodes: set[str] = set()
         self.windows: set[str] = set()
@@ -121,14 +119,17 @@ class _Selection:
         if not inside:
             self.found.left_sessions.add(record.fields.session_id)
             return None
-        if record.id in self.private_ids or any(fields.private for fields, _ in versions):
+        if record.id in self.private.ids or any(fields.private for fields, _ in versions):
             self._hide(kind, record.fields)
             return None
-        if self.ignores and any(self._is_ignored(self.ignores, kind, fields, head) for fields, head in inside):
+        if self.ignores and (
+            record.id in self.private.ignored_turns
+            or any(self._is_ignored(self.ignores, kind, fields, head) for fields, head in inside)
+        ):
             self.found.ignored[record.id] = record.fields.project
             self._hide(kind, record.fields)
             for fields, _ in inside if kind == NODES else ():
-                self._hide_sources(self.ignores, fields)
+                self._hide_sources(fields)
             return None
         for fields, _ in inside:
             self.found.sessions.add((fields.project, fields.session_id))
@@ -143,7 +144,9 @@ class _Selection:
         if kind == NODES:
             return ignores(fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label)
         hidden = self.found.hidden_words.get(fields.session_id, ())
-        return ignores(fields.project, _TURN, fields.session_id) or any(one in fields.transcript_text for one in hidden)
+        return ignores(fields.project, "transcript", fields.session_id) or any(
+            one in fields.transcript_text for one in hidden
+        )
 
     def _hide(self, kind: Kind, fields: Any) -> None:
         self.found.left_sessions.add(fields.session_id)
@@ -152,10 +155,10 @@ class _Selection:
         else:
             self.found.muted_sessions.add(fields.session_id)
 
-    def _hide_sources(self, ignores: Ignores, node: Any) -> None:
+    def _hide_sources(self, node: Any) -> None:
         """The turns that a node was taken from say what it says, so they stay behind with it."""
         for session, words in _sources(node):
-            if words and (session or node.evidence_records) and not ignores(node.project, _TURN, session):
+            if words:
                 self.found.hidden_words.setdefault(session, set()).add(words)
 
     def _edge(self, edge: Shaped[Any], line: bytes) -> bytes | None:
@@ -192,10 +195,7 @@ class _Selection:
 
 
 def _sources(node: Any) -> Iterator[tuple[str, str]]:
-    """Each conversation that a node may have come from, with the words that it took."""
-    yield node.session_id, node.content
-    for evidence in node.evidence_records:
-        yield str(evidence.get("session_id") or ""), str(evidence.get("source_text") or "")
+    return sources(node.session_id, node.content, node.evidence_records)
 
 
 def _only_versions(line: bytes, wanted: list[bool]) -> bytes:

@@ -241,3 +241,14 @@ def test_a_node_that_is_private_on_another_branch_stays_out_of_files_from_older_
     for step in ("commit", "tag public", "edit ID --private", "switch empty", "convert public -o out.abhi"):
         laptop.run(*step.replace("ID", id).split())
     assert laptop.texts("out.abhi") == ["Open."]
+
+
+@pytest.mark.parametrize("steps", [["switch empty", "merge public"], ["undo"] * 3 + ["pull open.abhi"]], ids=", ".join)
+def test_no_pull_or_merge_lifts_the_mark_of_a_node_that_was_away(laptop, desktop, steps):
+    id = desktop.add("Dear diary.")
+    desktop.run("commit", "-o", "open.abhi")
+    laptop.add("Open.")
+    for step in ("commit", "branch empty", "pull open.abhi", "tag public", f"edit {id} --private", *steps):
+        laptop.run(*step.split())
+    laptop.run("commit", "-o", "out.abhi")
+    assert (laptop.texts(), laptop.texts("out.abhi")) == (["Dear diary.", "Open."], ["Open."])

@@ -176,10 +176,11 @@ def test_decrypting_in_a_work_tree_needs_a_choice(owner, work_tree):
 
 def test_a_plain_file_in_git_gains_a_project_only_on_this_machines_request(laptop, desktop):
     Path(".git").mkdir()
-    laptop.add("About the shop.", "--project", "shop")
+    shop = laptop.add("About the shop.", "--project", "shop")
     laptop.run("commit", "-o", "memory.abhi")
-    laptop.add("Dear diary.", "--project", "diary")
-    assert "--scope all" in laptop.run("commit", "-o", "memory.abhi", code=2).err
+    for step in (("add", "Dear diary.", "--project", "diary"), ("rm", shop)):
+        laptop.run(*step)
+        assert "--scope all" in laptop.run("commit", "-o", "memory.abhi", code=2).err
     laptop.run("commit", "-o", "memory.abhi", "--scope", "all")
     laptop.add("About the blog.", "--project", "blog")
     laptop.run("commit", "-o", "memory.abhi")

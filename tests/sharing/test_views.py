@@ -263,10 +263,14 @@ def test_pulling_a_database_brings_no_trace_of_a_private_nodes_conversation(lapt
     assert desktop.json("stats").items() >= {"total_context_windows": 0, "total_repos": 0}.items()
 
 
-def test_the_turns_that_an_ignored_node_was_taken_from_stay_behind_with_it(laptop):
+@pytest.mark.parametrize(
+    "then", [("show", "--node"), ("edit", "--project", "diary"), ("rm",), ("purge", "--yes")], ids=min
+)
+def test_the_turns_that_an_ignored_node_was_taken_from_stay_behind_with_it(laptop, then):
     add_turn(laptop, "Well, Zorblax pays me 90k.", session_id="s1")
     add_turn(laptop, "The port is 80.", session_id="s1")
-    add(laptop, "Is paid 90k.", label="Salary", session_id="s1", evidence_records=[quote("Zorblax pays me", "s1")])
-    Path(".abhiignore").write_text("*/*/*salary*\n")
+    id = add(laptop, "Is paid 90k.", label="Salary", session_id="s1", evidence_records=[quote("Zorblax pays", "s1")])
+    Path(".abhiignore").write_text("*/*/*salary*\ndiary/\n")
+    laptop.run(*then, id)
     assert laptop.json("commit", "-o", "out.abhi")["transcript_count"] == 1
     assert b"Zorblax" not in in_file("out.abhi")
