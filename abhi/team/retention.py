@@ -79,7 +79,9 @@ def prune(db: Engine, workspace: Workspace, batch_size: int = BATCH) -> Run:
     for kind, ids in candidates.items():
         for part in batched(ids, batch_size):
             with editing(workspace, "retention", continues=operation) as draft:  # judged here, so an edit saves it
-                for face in draft.graph.faces(kind, part).values():
+                contested = (face for of, line in draft.graph.contested() for face in faces(of, line))
+                disputed = {end for face in contested if face.is_open_contradiction for end in face.ends}
+                for face in draft.graph.faces(kind, set(part) - disputed).values():
                     if _has_expired(face, cutoff):
                         draft.delete(face)
                         deleted[kind] += 1

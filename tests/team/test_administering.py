@@ -39,16 +39,17 @@ def test_a_key_is_shown_once_and_then_only_described(operator):
 
 def test_retention_is_off_until_it_is_set_and_spares_what_is_pinned_or_new(operator):
     old = {"old": {"content": "Old"}, "pinned": {"content": "Pinned", "metadata": {"pinned": True}}}
+    old["disputed"] = {"content": "Disputed"}
     with operator.workspace.store.writing():
         written = {id: Change(None, lines.fresh("2020-01-01T00:00:00+00:00", id, one)) for id, one in old.items()}
         operator.workspace.store.graph.write({NODES: written})
-    operator.add("New")
+    operator.run("link", operator.add("New"), "contradicts", "disputed")
     assert "off" in operator.run("prune-retention", code=2).err
     operator.run("set-retention", "--enabled", "--days", 0, code=2)
     assert not operator.json("retention-status")["enabled"]
     operator.run("set-retention", "--enabled", "--days", 30)
     operator.run("prune-retention", "--batch-size", 1)
-    assert operator.texts() == ["New", "Pinned"]
+    assert operator.texts() == ["Disputed", "New", "Pinned"]
     assert [run["deleted_nodes"] for run in operator.json("list-retention-runs")["runs"]] == [1]
 
 
