@@ -38,6 +38,10 @@ class SqlGraph:
     def all_lines(self, kind: Kind) -> Iterator[bytes]:
         return (line for (line,) in self._db.each(f"SELECT line FROM {TABLES[kind]} WHERE line IS NOT NULL"))
 
+    def conversation_lines(self, kind: Kind, session_id: str) -> dict[str, bytes]:
+        sql = f"SELECT id, line FROM {TABLES[kind]} WHERE (session_id = ? OR conflict) AND line IS NOT NULL"
+        return dict(self._db.all(sql, (session_id,)))
+
     def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
         rows = self._db.among(f"SELECT id, record, line FROM {TABLES[kind]} WHERE live AND id IN ()", ids)
         return {face.id: face for face in self.faces_of_rows(kind, rows)}

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 class Graph(Index, Protocol):
     """The working graph."""
 
+    def conversation_lines(self, kind: Kind, session_id: str) -> dict[str, bytes]:
+        """Its nodes or turns, deleted ones included, and all in conflict, since one side of those may be its."""
+
     def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
         """Those that readers see."""
 

@@ -15,7 +15,7 @@ from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
 from abhi.verbs.ignoring import ignored_turns
-from abhi.verbs.sifting import sifted
+from abhi.verbs.sifting import around_conversation, sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
 from abhi.views.private import Private, private_in
@@ -63,6 +63,8 @@ def share(
         cached = sifted(workspace.store, snapshot, chosen, private, salt(workspace.store), rule_files)
         snapshot, ignored, has_stand_ins = cached.share, len(cached.findings.ignored), cached.has_stand_ins
     else:
+        if source.format == "working" and chosen.session_id:
+            snapshot = around_conversation(workspace.store, snapshot, chosen.session_id)
         if narrows or rule_files or sift or private.in_conversations:
             kept = restrict(snapshot, chosen, private, ignore.load(rule_files))
             snapshot, quoting, ignored = kept.snapshot, kept.findings.quoting(chosen), len(kept.findings.ignored)

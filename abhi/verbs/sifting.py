@@ -1,14 +1,17 @@
-"""Caching a view's share of the working graph, so that cutting it again reads only what has changed since."""
+"""Cutting a view from the working graph without reading all of it: from a cache of the last cut, or from its tables."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi import canonical
 from abhi.history import commits
 from abhi.history.reachable import CACHED_SHARES
+from abhi.model.kinds import EDGES, NODES, TEXT_FIELD
+from abhi.snapshot import changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
 from abhi.store.protocol import Store
@@ -47,6 +50,18 @@ def sifted(
                 cached = _Cached(rules, *roots, result.findings, result.has_stand_ins)
                 store.settings.set(name, msgspec.json.encode(cached).decode())
     return result
+
+
+def around_conversation(store: Store, whole: Snapshot, session_id: str) -> Snapshot:
+    """Enough of `whole` to cut one conversation from. It may quote no other, so the others decide nothing."""
+    with store.reading():
+        if not _is_current(store, whole):
+            return whole
+        found = {kind: store.graph.conversation_lines(kind, session_id) for kind in TEXT_FIELD}
+        found[EDGES] = store.graph.edge_lines_at(found[NODES])
+    fresh = dict(whole.fresh)
+    part = {kind: changes.build(kind, by_id.values(), fresh, whole.name) for kind, by_id in found.items()}
+    return replace(whole, tree=whole.tree | part, fresh=fresh)
 
 
 def _is_current(store: Store, whole: Snapshot) -> bool:
