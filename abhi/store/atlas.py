@@ -10,6 +10,7 @@ from abhi.store.protocol import Store
 from abhi.store.sql import SqlStore
 
 Point = tuple[float, float]
+Row = tuple[int, str, Any]  # a node's seq and id, and what was asked of it
 
 _DOT = "id, label, node_type, conflict, private, valid_to"
 
@@ -67,19 +68,35 @@ class Atlas:
     def dots(self, ids: Iterable[str]) -> list[Dot]:
         return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND id IN ()", ids)]
 
-    def types(self, project: str | None) -> dict[str, str]:
-        """Each node's type, the last written first."""
-        where, values = _matching(project=project)
-        return dict(self._db.all(f"SELECT id, node_type FROM node WHERE {where} ORDER BY seq DESC", values))
+    def dots_at(self, seqs: Iterable[int]) -> list[Dot]:
+        return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND seq IN ()", seqs)]
 
-    def labels(self, project: str | None) -> Iterator[tuple[str, Any]]:
+    def ids(self, project: str | None) -> set[str]:
         where, values = _matching(project=project)
-        return self._db.each(f"SELECT id, label FROM node WHERE {where}", values)
+        return {id for (id,) in self._db.each(f"SELECT id FROM node WHERE {where}", values)}
 
-    def sketches(self, project: str | None, model: str, dim: int) -> Iterator[tuple[str, Any]]:
+    def rows_by_type(self, project: str | None) -> dict[str, str]:
+        """The `seq` of each type's nodes, with commas between: one text is many times quicker to read than rows."""
+        where, values = _matching(project=project)
+        joined: dict[str, list[str]] = {}
+        sql = (
+            f"SELECT node_type, string_agg(CAST(seq AS TEXT), ',') FROM node WHERE {where} GROUP BY project, node_type"
+        )
+        for node_type, seqs in self._db.all(sql, values):
+            joined.setdefault(node_type, []).append(seqs)
+        return {node_type: ",".join(parts) for node_type, parts in joined.items()}
+
+    def written_from(self, seq: int) -> dict[int, str]:
+        return dict(self._db.all("SELECT seq, id FROM node WHERE seq >= ?", (seq,)))
+
+    def labels(self, project: str | None) -> Iterator[Row]:
+        where, values = _matching(project=project)
+        return self._db.each(f"SELECT seq, id, label FROM node WHERE {where}", values)
+
+    def sketches(self, project: str | None, model: str, dim: int) -> Iterator[Row]:
         """The indexed nodes, each with the sign bits of its vector."""
         where, values = _matching(project=project, model=model, kind="node")
-        sql = f"SELECT id, bits FROM search_sketch CROSS JOIN node USING (seq, project) WHERE {where}"
+        sql = f"SELECT seq, id, bits FROM search_sketch CROSS JOIN node USING (seq, project) WHERE {where}"
         return self._db.each(f"{sql} AND length(bits) = ?", (*values, (dim + 7) // 8))
 
     def said_in(self, project: str, session_id: str) -> list[str]:

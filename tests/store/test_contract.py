@@ -137,6 +137,8 @@ def test_the_atlas_draws_the_graph_and_keeps_places(workspace):
     atlas.set_places("scene", {one.id: (1.5, -2.0)})
     assert atlas.places("scene") == {one.id: (1.5, -2.0)}
     assert (atlas.type_counts(), list(atlas.all_ends())) == ({"shop": {"fact": 2}}, [(one.id, two.id)])
+    assert sorted(map(int, atlas.rows_by_type("shop")["fact"].split(","))) == sorted(atlas.written_from(0))
+    assert (len(atlas.said_in("shop", one.session_id)), list(atlas.sketches("shop", "absent", 8))) == (2, [])
     assert [dot.label for dot in atlas.newest("shop", None, 1)] == ["Queues"]
     assert [talk.turn_count for talk in atlas.talks(None)] == [len(atlas.turn_order("shop", "s"))] == [2]
 

@@ -38,6 +38,13 @@ def test_a_large_graph_opens_as_groups_that_between_them_expand_to_every_node(la
         assert sorted(node.label for nodes in inside for node in nodes) == sorted(texts)
     assert [len({node.label.split()[0] for node in nodes}) for nodes in inside] == [1, 1]
 
+    memory.edit(workspace, inside[0][0].id, add_tags=["kept"])
+    memory.remove(workspace, inside[1][0].id)
+    memory.add(workspace, "new")
+    after = scenes.scene(workspace, Look(), clustering=clustering).groups
+    sizes = {group.label: sum(group.types.values()) for group in after}
+    assert sizes == {overview.groups[0].label: 6, overview.groups[1].label: 5, "Other": 1}
+
 
 def test_focus_reaches_two_edges_and_the_census_counts_what_hangs_together(laptop):
     workspace = laptop.workspace

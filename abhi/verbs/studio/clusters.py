@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from abhi.batches import batched
 from abhi.recall.embedding import Embedder, HashEmbedder, Vectors, unit_rows
-from abhi.store.atlas import Atlas, atlas_of
+from abhi.recall.index import Seqs
+from abhi.store.atlas import Atlas, Row, atlas_of
 from abhi.verbs.workspace import Workspace
 
 _TOPICS = 40
@@ -15,11 +16,23 @@ _ROWS_AT_ONCE = 4_000
 
 class Clustering(Struct, frozen=True):
     labels: dict[str, str]  # a topic's key is the id of its most central node
-    members: dict[str, str]  # each node's topic
+    members: dict[str, int]  # each node's topic, by its place in `labels`, from 1
+    of_row: bytes  # the same by the node's row at that time, with 0 for none
 
-    def topic_of(self, node_id: str) -> str:
-        """Empty for a node that is like no topic, or newer than the clustering."""
-        return self.members.get(node_id, "")
+    def rows(self, atlas: Atlas, project: str | None) -> Iterator[tuple[str, str, Seqs]]:
+        """The nodes that each topic now has of each type. One that is new, or like no topic, has the topic ""."""
+        import numpy as np
+
+        rewritten = atlas.written_from(len(self.of_row))
+        numbers = np.zeros(max(rewritten, default=len(self.of_row)) + 1, np.uint8)
+        numbers[: len(self.of_row)] = np.frombuffer(self.of_row, np.uint8)
+        numbers[list(rewritten)] = [self.members.get(id, 0) for id in rewritten.values()]
+        for node_type, listed in atlas.rows_by_type(project).items():
+            seqs = np.fromstring(listed, dtype=np.int64, sep=",")
+            found = numbers[seqs]
+            for number, topic in enumerate(("", *self.labels)):
+                if len(rows := seqs[found == number]):
+                    yield topic, node_type, rows
 
 
 class Census(Struct, frozen=True):
@@ -40,35 +53,38 @@ def cluster(workspace: Workspace, project: str | None) -> Clustering:
 
     ready = catch_up(workspace)
     found = themes(workspace, Where(project=project or ""), ready)[0][:_TOPICS]
-    if not found:
-        return Clustering({}, {})
-    keys, centres = [theme.members[0].id for theme in found], unit_rows(np.array([theme.centre for theme in found]))
-    members: dict[str, str] = {}
-    with workspace.store.reading():
-        for ids, rows in _directions(atlas_of(workspace.store), project, ready.embedder):
-            closeness = rows @ centres.T
-            nearest = zip(ids, closeness.argmax(axis=1).tolist(), closeness.max(axis=1).tolist(), strict=True)
-            members.update((id, keys[topic]) for id, topic, best in nearest if best > 0)
-    return Clustering({key: theme.name for key, theme in zip(keys, found, strict=True)}, members)
+    members: dict[str, int] = {}
+    of_row = bytearray()
+    if found:
+        centres = unit_rows(np.array([theme.centre for theme in found]))
+        with workspace.store.reading():
+            for batch, rows in _directions(atlas_of(workspace.store), project, ready.embedder):
+                closeness = rows @ centres.T
+                numbers = (closeness.argmax(axis=1) + 1) * (closeness.max(axis=1) > 0)
+                of_row += bytes(max(max(seq for seq, _, _ in batch) + 1 - len(of_row), 0))
+                for (seq, id, _), number in zip(batch, numbers.tolist(), strict=True):
+                    members[id] = of_row[seq] = number
+    return Clustering({theme.members[0].id: theme.name for theme in found}, members, bytes(of_row))
 
 
-def _directions(atlas: Atlas, project: str | None, embedder: Embedder | None) -> Iterator[tuple[list[str], Vectors]]:
+def _directions(atlas: Atlas, project: str | None, embedder: Embedder | None) -> Iterator[tuple[list[Row], Vectors]]:
     """Nodes in batches, each with the signs of its vector. Without a model, a row says which words the label has."""
     import numpy as np
 
     rows = atlas.sketches(project, embedder.model, embedder.dim) if embedder else atlas.labels(project)
-    for batch in map(dict, batched(rows, _ROWS_AT_ONCE)):
+    for batch in batched(rows, _ROWS_AT_ONCE):
+        values = [value for _, _, value in batch]
         if embedder:
-            bits = np.frombuffer(b"".join(batch.values()), np.uint8).reshape(len(batch), -1)
-            yield list(batch), np.unpackbits(bits, axis=1)[:, -embedder.dim :] - np.float32(0.5)
+            bits = np.frombuffer(b"".join(values), np.uint8).reshape(len(batch), -1)
+            yield batch, np.unpackbits(bits, axis=1)[:, -embedder.dim :] - np.float32(0.5)
         else:
-            yield list(batch), HashEmbedder().embed(list(batch.values()))
+            yield batch, HashEmbedder().embed(values)
 
 
 def census(workspace: Workspace, project: str | None) -> Census:
     atlas = atlas_of(workspace.store)
     with workspace.store.reading():
-        return count(atlas.types(project), atlas.all_ends())
+        return count(atlas.ids(project), atlas.all_ends())
 
 
 def count(ids: Collection[str], ends: Iterable[tuple[str, str]]) -> Census:

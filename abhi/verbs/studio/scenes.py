@@ -1,8 +1,7 @@
 """A bounded view of the graph, ready to draw: its nodes, or for a large graph the groups that hold them."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 import msgspec
 from msgspec import Struct
@@ -52,8 +51,9 @@ def scene(
         if look.focus is not None:
             dots, total = _around(atlas, look.focus)
         elif look.topic is not None and clustering:
-            members = [id for id in atlas.types(look.project) if clustering.topic_of(id) == look.topic]
-            dots, total = atlas.dots(members[:MOST_DRAWN]), len(members)
+            parts = (seqs.tolist() for topic, _, seqs in clustering.rows(atlas, look.project) if topic == look.topic)
+            members = sorted(chain.from_iterable(parts))
+            dots, total = atlas.dots_at(members[-MOST_DRAWN:]), len(members)
         else:
             counts = {name: types for name, types in atlas.type_counts().items() if look.project in (None, name)}
             total = sum(n for types in counts.values() for name, n in types.items() if look.node_type in (None, name))
@@ -109,9 +109,8 @@ def _shelves(counts: dict[str, dict[str, int]]) -> tuple[str, list[Group]]:
 
 def _topics(atlas: Atlas, look: Look, clustering: Clustering) -> tuple[str, list[Group]]:
     types: dict[str, dict[str, int]] = {}
-    found = Counter((clustering.topic_of(id), node_type) for id, node_type in atlas.types(look.project).items())
-    for (topic, node_type), count in sorted(found.items()):
-        types.setdefault(topic, {})[node_type] = count
+    for topic, node_type, seqs in clustering.rows(atlas, look.project):
+        types.setdefault(topic, {})[node_type] = len(seqs)
     return "topic", [
         Group(clustering.labels.get(topic, "Other"), counts, Look(project=look.project, topic=topic))
         for topic, counts in types.items()
