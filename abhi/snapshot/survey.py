@@ -23,6 +23,7 @@ from abhi.snapshot.tally import Ends, Tally
 
 class Survey(Struct, frozen=True):
     summary: Summary
+    projects: set[str]  # all that it names, if only in a tombstone
     problems: list[str]
     dangling: list[str]  # ids of edges with an end that the snapshot has no record of
     contested: list[tuple[Kind, bytes]]  # the records in an open conflict
@@ -53,7 +54,8 @@ def survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:
             tally.live = []
     # Edges to the nodes of a damaged chunk are a consequence, not a finding of their own.
     dangling = tally.dangling if nodes_whole else []
-    return Survey(tally.summary(), problems, dangling, tally.contested, bool(tally.private), tally.keys)
+    projects = tally.projects.keys() | tally.buried_projects.keys()
+    return Survey(tally.summary(), projects, problems, dangling, tally.contested, bool(tally.private), tally.keys)
 
 
 def sound_survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:

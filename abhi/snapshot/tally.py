@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from abhi.model import line as lines
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, WINDOWS, Kind
 from abhi.model.shapes import Shaped
@@ -26,6 +27,7 @@ class Tally:
         self.node_types: Counter[str] = Counter()
         self.edge_types: Counter[str] = Counter()
         self.projects: Counter[str] = Counter()
+        self.buried_projects: Counter[str] = Counter()
         self.private = 0
         self.live: list[str] = []
         self.deleted: list[str] = []
@@ -67,6 +69,8 @@ class Tally:
         shown = faces(kind, line)
         if shown and (shown[0].conflict or shown[0].is_open_contradiction):
             self.contested.append((kind, line))
+        if kind in TEXT_FIELD and not shown and (project := lines.parts(line).fields.get("project")):
+            self.buried_projects[project] += 1
         if kind == NODES and not shown:
             self.deleted.append(id)
         for face in shown:

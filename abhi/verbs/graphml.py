@@ -29,7 +29,7 @@ def export_graphml(workspace: Workspace, export: Export) -> GraphWritten:
     graph = replace(snapshot, tree=trees.empty() | {kind: snapshot.tree[kind] for kind in (NODES, EDGES)})
     held = survey(graph).summary
     if path and not export.everything:
-        scoping.check_git_work_tree(path, held, ())
+        scoping.check_git_work_tree(path, held.projects, ())
     secrets.check(graph, workspace.store, force=export.force, remember=export.remember_forced)
     place = plain_exports.write(workspace, export, path, graphml.document(visible(graph)))
     return GraphWritten(place, held.node_count, held.edge_count, list(held.projects))

@@ -73,7 +73,7 @@ class Output:
         if self.path and not audience:
             store = self.workspace.store if source.is_local else None
             inputs = () if source.is_database else self.sources.paths
-            overwriting.check_new_projects(store, export, self.path, self.existing, surveyed.summary, inputs)
+            overwriting.check_new_projects(store, export, self.path, self.existing, surveyed.projects, inputs)
         commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
         allowed = self._check_secrets(source, shared.snapshot, commit) if source.is_database else 0
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from abhi.crypto.credentials import LockedError
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.formats import SEALED
@@ -16,7 +14,6 @@ from abhi.model.record import union
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Summary
 from abhi.snapshot.survey import sound_survey
 from abhi.store.protocol import Store
 from abhi.verbs import copies, scoping
@@ -77,7 +74,7 @@ def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot,
 
 
 def check_new_projects(
-    store: Store | None, export: Export, path: Path, existing: Source | None, summary: Summary, inputs: Sequence[Path]
+    store: Store | None, export: Export, path: Path, existing: Source | None, projects: set[str], inputs: Sequence[Path]
 ) -> None:
     """A plain file in a git work tree gains a project only on request. `store` remembers that request for the path."""
     if export.everything and store:
@@ -85,11 +82,14 @@ def check_new_projects(
     if export.everything or export.project:
         return
     if existing and not existing.encrypted:
-        held = (existing.summary or sound_survey(existing.snapshot()).summary).projects
-        if summary.projects.keys() <= held.keys() or (store and copies.takes_every_project(store, path)):
+        stated = existing.summary.projects.keys() if existing.summary else set()
+        if projects <= stated or (store and copies.takes_every_project(store, path)):
             return
-        summary = replace(summary, projects=held | summary.projects)  # one may have taken another's place
-    scoping.check_git_work_tree(path, summary, inputs)
+        held = sound_survey(existing.snapshot()).projects
+        if projects <= held:
+            return
+        projects = projects | held  # one may have taken another's place
+    scoping.check_git_work_tree(path, projects, inputs)
 
 
 def was_redacted(path: Path) -> WaggleError:

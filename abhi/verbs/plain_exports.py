@@ -16,7 +16,6 @@ from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Summary
 from abhi.verbs import copies, local, overwriting, scoping, secrets
 from abhi.verbs.export import Export
 from abhi.verbs.listing import visible
@@ -76,7 +75,7 @@ def check(
     projects = sorted({face.fields.get("project", "") for face in faces if face.kind != EDGES})
     path = path_of(export)
     if path and not export.everything:
-        scoping.check_git_work_tree(path, Summary(projects=dict.fromkeys(projects, 1)), ())
+        scoping.check_git_work_tree(path, projects, ())
     part = no_changes()
     for kind in MEMORY_KINDS:
         held = snapshot.find(kind, {face.record for face in faces if face.kind == kind})

@@ -1,6 +1,6 @@
 """Which view an output has, and the mistakes in choosing one that would go unnoticed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from abhi import times
 from abhi.errors import WaggleError
 from abhi.file.source import Source
-from abhi.snapshot.summary import Summary, View
+from abhi.snapshot.summary import View
 from abhi.snapshot.survey import sound_survey
 from abhi.verbs.export import Export
 from abhi.verbs.sharing import NAMES
@@ -50,13 +50,13 @@ def check_empty_output(export: Export, source: Source, existing: Source | None) 
             )
 
 
-def check_git_work_tree(path: Path, summary: Summary, input_files: Sequence[Path]) -> None:
+def check_git_work_tree(path: Path, projects: Collection[str], input_files: Sequence[Path]) -> None:
     """Several projects enter a work tree only on request, unless they come from files that are in it already."""
     top = next((folder for folder in path.resolve().parents if (folder / ".git").exists()), None)
     already_there = input_files and all(top in file.resolve().parents for file in input_files)
-    if top and len(summary.projects) > 1 and not already_there:
-        names = ", ".join(name or "(no project)" for name in list(summary.projects)[:_LISTED])
+    if top and len(projects) > 1 and not already_there:
+        names = ", ".join(name or "(no project)" for name in sorted(projects)[:_LISTED])
         raise WaggleError(
-            f"{path} is inside a git work tree, and would hold {len(summary.projects)} projects: {names}",
+            f"{path} is inside a git work tree, and would hold {len(projects)} projects: {names}",
             "choose one with --project, or give --scope all",
         )

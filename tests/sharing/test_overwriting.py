@@ -189,3 +189,12 @@ def test_a_plain_file_in_git_gains_a_project_only_on_this_machines_request(lapto
     desktop.run("commit", "-o", "memory.abhi")
     desktop.add("A new job.", "--project", "career")
     assert "--scope all" in desktop.run("commit", "-o", "memory.abhi", code=2).err
+
+
+def test_a_deleted_project_s_name_does_not_enter_git_in_its_tombstones(laptop):
+    Path(".git").mkdir()
+    laptop.add("About the shop.", "--project", "shop")
+    laptop.run("commit", "-o", "memory.abhi")
+    laptop.run("rm", laptop.add("Dear diary.", "--project", "diary"))
+    assert "diary, shop" in laptop.run("commit", "-o", "memory.abhi", code=2).err
+    laptop.run("commit", "-o", "memory.abhi", "--project", "shop")

@@ -16,7 +16,7 @@ from abhi.file.source import Source
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Summary, View
+from abhi.snapshot.summary import View
 from abhi.store.atlas import Line
 from abhi.store.protocol import Store
 from abhi.verbs import copies, plain_exports, scoping, secrets
@@ -82,7 +82,7 @@ def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page
     if not written.projects:
         scoping.check_empty_output(export, source, replaced)
     if path and not export.everything:
-        scoping.check_git_work_tree(path, Summary(projects=dict.fromkeys(written.projects, 1)), [])
+        scoping.check_git_work_tree(path, written.projects, [])
     header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact))))
     pieces = [_OPENING, header, _CLOSING, render(page)]
     return replace(written, output_path=plain_exports.write(workspace, export, path, pieces))
