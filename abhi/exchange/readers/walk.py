@@ -118,7 +118,7 @@ def _archive(source: InputFile, depth: int) -> Iterator[InputFile | Skipped]:
             _check_sizes(source, members)
             for member in sorted(members, key=lambda member: member.filename):
                 parts = PureWindowsPath(member.filename).parts
-                if member.is_dir() or any(map(_is_clutter, parts)):
+                if not parts or member.is_dir() or any(map(_is_clutter, parts)):
                     continue
                 name = "/".join([source.name, *parts])
                 if reason := _refusal(member):

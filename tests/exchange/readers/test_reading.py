@@ -59,6 +59,11 @@ def test_a_cut_export_gives_its_whole_conversations_and_says_so(read, imports):
     assert "cut off" in last.detail
 
 
+def test_a_member_without_a_name_is_passed_over(read):
+    nameless = zipped({"_.md": "Out", "in.md": "In"}).replace(b"_.md", b"\0.md")
+    assert files_read(read(nameless, "a.zip")) == ["a.zip/in.md"]
+
+
 def test_zips_nest_once(read):
     inner = zipped({"a.md": "A", "deeper.zip": zipped({"b.md": "B"})})
     records = read(zipped({"part.zip": inner}), "all.zip")
