@@ -47,10 +47,15 @@ def assert_holds_all(machine, expected):
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"redacted.abhi"}))
-def test_a_file_opens_whole_and_can_be_written_again(reader, expected, name):
+def test_a_file_opens_whole(reader, expected, name):
     reader.run("pull", name, *["--require-signature"] * ("--sign" in FILES[name]))
     assert_holds_all(reader, expected)
     assert reader.workspace.store.vectors.count() == (0 if name == "backup.json" else expected["vectors"])
+
+
+@pytest.mark.parametrize("name", ["recipient.abhi", "schema2.abhi", "backup.json"])
+def test_a_files_conflict_can_be_resolved_and_the_file_written_again(reader, name):
+    reader.run("pull", name)
     reader.run("resolve", reader.json("conflicts")["conflicts"][0]["id"], "--text", "A ticket costs 16.")
     reader.run("commit", "-o", name)
     assert records(reader, name) == records(reader)

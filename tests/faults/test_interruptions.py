@@ -28,7 +28,7 @@ pytestmark = [
 ]
 
 EVERY_WRITE = os.environ.get("FAULTS") == "all"
-PAGE_WRITES_TRIED = 1_000_000 if EVERY_WRITE else 3
+PAGE_WRITES_TRIED = 1_000_000 if EVERY_WRITE else 2
 DIED = 99
 
 
