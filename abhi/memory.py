@@ -29,9 +29,9 @@ from abhi.verbs.commits import commit
 from abhi.verbs.contexts import build_context, prime_context
 from abhi.verbs.export import Export
 from abhi.verbs.importing import import_paths
-from abhi.verbs.listing import list_records
 from abhi.verbs.logs import blame, log, status
 from abhi.verbs.merges import convert, merge
+from abhi.verbs.neighbours import related
 from abhi.verbs.nodes import add, edit, link, remove
 from abhi.verbs.observing import ReadyNode, observe
 from abhi.verbs.pulls import pull
@@ -51,7 +51,7 @@ from abhi.verbs.syncing import pull_remote, push, sync
 from abhi.verbs.trusting import UntrustedError
 from abhi.verbs.turns import NewTurn, store_turns
 from abhi.verbs.undoing import redo, revert, undo
-from abhi.verbs.walking import related
+from abhi.verbs.visible_records import list_records
 from abhi.verbs.workspace import Recalling, Workspace
 
 __all__ = [

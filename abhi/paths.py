@@ -1,4 +1,4 @@
-"""Paths as users give them."""
+"""Paths as users give them, and whether the file at one has changed."""
 
 import os
 from pathlib import Path
@@ -14,3 +14,12 @@ def usable_path(name: str | os.PathLike[str]) -> Path:
     except RuntimeError:  # ~nobody
         pass
     raise WaggleError(f"{os.fspath(name)!r} is not a usable path")
+
+
+def file_state(path: Path) -> tuple[int, ...]:
+    """Something that differs once the file is written or replaced. Empty if there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns

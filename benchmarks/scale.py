@@ -22,7 +22,7 @@ from abhi import memory
 from abhi.file import schema3
 from abhi.file.outgoing import Outgoing
 from abhi.model.kinds import KINDS
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.survey import sound_survey
@@ -54,7 +54,7 @@ def multiply(source: Path, target: Path, copies: int) -> None:
                     yield from sorted(data.split(b"\n")[:-1])
 
         for kind in KINDS:
-            tree[kind] = changes.build_sorted(kind, copied(kind), frames, target.name)
+            tree[kind] = patching.build_sorted(kind, copied(kind), frames, target.name)
     snapshot = Snapshot(tree, fresh=frames, vectors=NoiseVectors())
     found = sound_survey(snapshot, text_keys=True)
     outgoing = Outgoing(

@@ -13,7 +13,7 @@ from abhi.recall.index import Scope
 from abhi.recall.search import search
 from abhi.snapshot.changes import Change
 from abhi.snapshot.vectors import Model, quantise, text_key
-from abhi.verbs.opening import open_store
+from abhi.verbs.working_database import open_store
 
 KINDS = {"node": NODES, "turn": TURNS, "edge": EDGES}
 WHEN = "2026-01-05T09:00:00+00:00"

@@ -11,8 +11,8 @@ from abhi.errors import WaggleError
 from abhi.file.schema3 import records_member
 from abhi.model import shapes
 from abhi.model.kinds import KINDS, Kind
-from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.tree import Tree
 
@@ -63,7 +63,7 @@ def salvage(name: str, data: bytes) -> tuple[Snapshot, list[Loss]]:
     losses: list[Loss] = []
     for kind, found in pieces.items():
         by_id = {id: line for piece in found for id, line in piece.lines.items()}
-        tree[kind] = changes.build(kind, by_id.values(), fresh, name)
+        tree[kind] = patching.build(kind, by_id.values(), fresh, name)
         losses += _gaps(kind, found, data, named.get(kind))
     return Snapshot(tree, fresh=fresh, name=name), losses
 

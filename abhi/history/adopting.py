@@ -6,7 +6,7 @@ from abhi.batches import batched
 from abhi.history import incoming
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patching
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
@@ -35,7 +35,7 @@ def adopt(
                     )
             for id in admitted[kind].keys() - batch[kind].keys():  # a record of ours, which the screen has changed
                 departures[kind][id] = Change(departures[kind].get(id, admitted[kind][id]).old, admitted[kind][id].new)
-    result = changes.apply(theirs, departures)
+    result = patching.apply(theirs, departures)
     for batch_of_chunks in chunks.batches(chunk for listed in result.tree.values() for chunk in listed):
         digests = (chunk.digest for chunk in batch_of_chunks)
         store.objects.put_frames(dict(zip(digests, result.frames(batch_of_chunks), strict=True)))

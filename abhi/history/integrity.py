@@ -35,7 +35,7 @@ def history_damage(store: Store, checked: Snapshot) -> list[str]:
         except DamagedError as error:
             found.append(f"commit {id[:12]}: {error}")
             continue
-        for chunk, data in Snapshot(stored=store.objects.frames).salvage(new):
+        for chunk, data in Snapshot(stored=store.objects.frames).read_or_none(new):
             if data is None:
                 found.append(f"commit {id[:12]}: chunk {chunk.digest[:12]} is missing or does not match its hash")
     return found

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from abhi.history import commits, reachable, refs
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS, Kind
-from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
@@ -43,7 +43,7 @@ def rewrite(store: Store, replacements: dict[bytes, bytes | None], reword: Calla
         for chunk in (chunk for listed in snapshot.tree.values() for chunk in listed if chunk.digest in tainted):
             kind, held = tainted[chunk.digest]
             found[kind].update((lines.key(line).id, Change(line, replacements[line])) for line in held)
-        root = commits.put_tree(store, changes.apply(snapshot, found)) if any(found.values()) else commit.tree
+        root = commits.put_tree(store, patching.apply(snapshot, found)) if any(found.values()) else commit.tree
         parents = tuple(moved.get(parent, parent) for parent in commit.parents)
         if (new := replace(commit, tree=root, parents=parents, message=reword(commit.message))) != commit:
             moved[commit.id] = commits.put(store, new).id

@@ -10,7 +10,7 @@ from abhi.model.kinds import EDGES, NODES, TURNS, Kind
 from abhi.snapshot.summary import View
 
 
-class Scope(Struct, frozen=True):
+class Coverage(Struct, frozen=True):
     """What a snapshot would hold if it had it."""
 
     view: View = View()
@@ -41,5 +41,5 @@ class Scope(Struct, frozen=True):
         return self.groups and not self.view.narrows
 
 
-def scope_of(source: Source) -> Scope:
-    return Scope(source.view, source.complete, source.weak_edges_below, private=source.is_local)
+def coverage_of(source: Source) -> Coverage:
+    return Coverage(source.view, source.complete, source.weak_edges_below, private=source.is_local)

@@ -8,7 +8,7 @@ from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, KINDS, MEMORY_KINDS, NODES, Kind
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.index import Index, Scan
 from abhi.snapshot.snapshot import Snapshot
 
@@ -34,7 +34,7 @@ def nearby(whole: Snapshot, others: Sequence[Snapshot], index: Index | None = No
     _add_stand_ins_and_originals(near, new, index)
     _add_same_topics(near, new, index, whole.name)
     fresh: dict[str, bytes] = {}
-    tree = {kind: changes.build(kind, near.pop(kind).values(), fresh, whole.name) for kind in KINDS}
+    tree = {kind: patching.build(kind, near.pop(kind).values(), fresh, whole.name) for kind in KINDS}
     return Snapshot(tree, fresh=fresh, vectors=whole.vectors, name=whole.name)
 
 

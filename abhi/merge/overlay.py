@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from abhi import canonical
-from abhi.merge.absence import Scope
+from abhi.merge.absence import Coverage
 from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
@@ -14,7 +14,7 @@ from abhi.snapshot.changes import Change, Changes, no_changes
 FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
 
 
-def overlay(wanted: Changes, scope: Scope, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
+def overlay(wanted: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
     """`wanted` pairs each record's present line with the line that it should read as."""
     dead = {id for id, change in wanted[NODES].items() if not faces(NODES, change.new)}
     wanted = _with_conflicts_split(wanted, find)
@@ -43,7 +43,7 @@ def _with_conflicts_split(wanted: Changes, find: FindLines) -> Changes:
     return result
 
 
-def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Scope, stamp: Callable[[], Stamp]) -> bytes:
+def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Coverage, stamp: Callable[[], Stamp]) -> bytes:
     before, after = faces(kind, ours), faces(kind, theirs)
     if not scope.private and any(face.fields.get("private") for face in before):
         return ours  # a file knows nothing of a node that was made private since

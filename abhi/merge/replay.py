@@ -9,7 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from abhi import canonical
-from abhi.merge.absence import Scope
+from abhi.merge.absence import Coverage
 from abhi.merge.overlay import FindLines
 from abhi.model import line as lines
 from abhi.model import sides
@@ -29,7 +29,7 @@ def descends(change: Change) -> bool:
     return lines.decode(change.new).known >= lines.decode(change.old).heads
 
 
-def replay(found: Changes, scope: Scope, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
+def replay(found: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
     """The edits that do to our records, which `find` gives, what `found` did to theirs."""
     dead = {id for id, change in found[NODES].items() if not faces(NODES, change.new)}
     made = no_changes()

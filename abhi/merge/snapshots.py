@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from abhi.merge import links, stand_ins
-from abhi.merge.absence import Scope
+from abhi.merge.absence import Coverage
 from abhi.merge.base import rebase
 from abhi.merge.strategy import Strategy, settle
 from abhi.model import line as lines
@@ -21,8 +21,8 @@ class Base(Struct, frozen=True):
 
     left: Changes
     right: Changes
-    left_scope: Scope
-    right_scope: Scope
+    left_coverage: Coverage
+    right_coverage: Coverage
 
 
 class Entry(Struct, gc=False):
@@ -37,7 +37,7 @@ class Entry(Struct, gc=False):
 Entries = dict[Kind, dict[str, Entry]]
 
 
-class Merged(Struct, frozen=True):
+class Outcome(Struct, frozen=True):
     entries: Entries
 
     def changes_to_left(self) -> Changes:
@@ -47,7 +47,7 @@ class Merged(Struct, frozen=True):
         }
 
 
-def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: Strategy = "contradict") -> Merged:
+def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: Strategy = "contradict") -> Outcome:
     entries = _three_way(base) if base else _two_way(changes.between(left, right))
     inherited = [(id, entry) for id, entry in entries[NODES].items() if entry.base]
     dead_left = {id for id, entry in inherited if not faces(NODES, entry.left)}
@@ -55,14 +55,14 @@ def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: S
     for kind in KINDS:
         for entry in entries[kind].values():
             if base and entry.base:
-                ours = _contribution(kind, entry.base, entry.left, entry.right, base.left_scope, dead_left)
-                theirs = _contribution(kind, entry.base, entry.right, entry.left, base.right_scope, dead_right)
+                ours = _contribution(kind, entry.base, entry.left, entry.right, base.left_coverage, dead_left)
+                theirs = _contribution(kind, entry.base, entry.right, entry.left, base.right_coverage, dead_right)
             else:
                 ours, theirs = entry.left, entry.right
             entry.merged = _join(kind, ours, theirs, strategy) or _join(kind, entry.left, entry.right, strategy)
     _skip_stand_ins(entries)
     _link(entries)
-    return Merged(entries)
+    return Outcome(entries)
 
 
 def _two_way(found: Changes) -> Entries:
@@ -79,7 +79,7 @@ def _three_way(base: Base) -> Entries:
 
 
 def _contribution(
-    kind: Kind, base: bytes, own: bytes | None, other: bytes | None, scope: Scope, dead_nodes: set[str]
+    kind: Kind, base: bytes, own: bytes | None, other: bytes | None, scope: Coverage, dead_nodes: set[str]
 ) -> bytes | None:
     """What one side brings, once its difference from the base is an edit or a tombstone."""
     if own is None:

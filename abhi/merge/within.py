@@ -6,8 +6,8 @@ from abhi.file.source import Source
 from abhi.model import line as lines
 from abhi.model import shapes, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
-from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
 
 
@@ -34,4 +34,4 @@ def within_view(whole: Snapshot, file: Source) -> Snapshot:
                     yield line[:-1]
 
     fresh: dict[str, bytes] = {}
-    return Snapshot({kind: changes.build_sorted(kind, kept(kind), fresh, whole.name) for kind in KINDS}, fresh=fresh)
+    return Snapshot({kind: patching.build_sorted(kind, kept(kind), fresh, whole.name) for kind in KINDS}, fresh=fresh)

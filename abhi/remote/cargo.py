@@ -71,7 +71,7 @@ class Arrivals:
         """Check the chunks, and then keep them all. Raises DamagedError."""
         store, checked = self._store, []
         unchecked = Snapshot(fresh={chunk.digest: parcel.frame for _, chunk, parcel in arrived})
-        unpacked = unchecked.salvage(chunk for _, chunk, _ in arrived)
+        unpacked = unchecked.read_or_none(chunk for _, chunk, _ in arrived)
         for (kind, chunk, parcel), (_, data) in zip(arrived, unpacked, strict=True):
             if data is None:
                 raise DamagedError(f"{kind} chunk {chunk.digest[:12]} from {source} does not match its hash")

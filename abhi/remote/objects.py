@@ -15,8 +15,8 @@ from abhi.remote.places import open_place
 from abhi.remote.receiving import Holdings
 from abhi.remote.registry import Remote
 from abhi.remote.shelf import Item, Shelf
-from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot import patching
 from abhi.snapshot import tree as trees
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
@@ -144,7 +144,7 @@ class ObjectsLink:
 
 
 def _joined(left: Snapshot, right: Snapshot) -> Snapshot:
-    return changes.apply(left, merge(left, right).changes_to_left())
+    return patching.apply(left, merge(left, right).changes_to_left())
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:

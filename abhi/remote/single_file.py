@@ -19,6 +19,7 @@ from abhi.errors import DamagedError, WaggleError
 from abhi.file import formats
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import Source
+from abhi.paths import file_state
 from abhi.remote.link import Fetched, RemoteChangedError, Traffic, not_there
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -36,7 +37,7 @@ class FileLink:
         self.source: Source
 
     def fetch(self) -> Fetched:
-        self._state = _state(self._path)
+        self._state = file_state(self._path)
         try:
             data = self._path.read_bytes()
         except FileNotFoundError:
@@ -57,7 +58,7 @@ class FileLink:
         with replacing(self._path) as stream:
             _write(stream, snapshot, source.view, source.audience, complete=complete and source.complete)
             self.traffic.sent += stream.tell()
-            if _state(self._path) != self._state:
+            if file_state(self._path) != self._state:
                 raise RemoteChangedError(f"{self._path} keeps changing, so it was left alone", "try again")
 
     def admit(self, recipients: Sequence[PublicKey]) -> None:
@@ -113,10 +114,3 @@ def _write(target: BinaryIO, snapshot: Snapshot, view: View, audience: Audience 
     )
     with envelope.sealing(target, audience) if audience else nullcontext(target) as stream:
         formats.write(stream, outgoing, "abhi")
-
-
-def _state(path: Path) -> Sequence[int]:
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return ()

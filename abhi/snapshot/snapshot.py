@@ -48,7 +48,7 @@ class Snapshot(Struct, frozen=True):
         stored = iter(self.stored(elsewhere) if self.stored and elsewhere else ())
         return [self.fresh[chunk.digest] if chunk.digest in self.fresh else next(stored, b"") for chunk in wanted]
 
-    def salvage(self, wanted: Iterable[Chunk]) -> Iterator[tuple[Chunk, bytes | None]]:
+    def read_or_none(self, wanted: Iterable[Chunk]) -> Iterator[tuple[Chunk, bytes | None]]:
         """Each chunk with its lines, or with None if it is damaged."""
         decompressor = zstandard.ZstdDecompressor()
         for batch in chunks.batches(wanted):
@@ -70,7 +70,7 @@ class Snapshot(Struct, frozen=True):
 
     def read(self, kind: Kind, wanted: Iterable[Chunk] | None = None) -> Iterator[tuple[Chunk, bytes]]:
         """Each chunk of a kind, or each of `wanted`, with its lines."""
-        for chunk, data in self.salvage(self.tree[kind] if wanted is None else wanted):
+        for chunk, data in self.read_or_none(self.tree[kind] if wanted is None else wanted):
             if data is None:
                 raise DamagedError(
                     f"{self.name} is damaged: {kind} chunk {chunk.digest[:12]} does not match its hash",

@@ -68,7 +68,7 @@ def sound_survey(snapshot: Snapshot, *, text_keys: bool = False) -> Survey:
 def _survey_part(kind: Kind, ends: Ends, keys: bool, snapshot: Snapshot, wanted: Sequence[Chunk]) -> _Part:
     listed, part = snapshot.tree[kind], _Part()
     start = listed.index(wanted[0]) if wanted else 0
-    for number, (chunk, data) in enumerate(snapshot.salvage(wanted), start + 1):
+    for number, (chunk, data) in enumerate(snapshot.read_or_none(wanted), start + 1):
         try:
             if data is None:
                 raise WaggleError("it does not match its hash")

@@ -8,15 +8,15 @@ from abhi.model import shapes
 from abhi.model.kinds import KINDS, TEXT_FIELD, Kind
 from abhi.model.record import union
 from abhi.remote import cargo, wire
-from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 from abhi.store.rows import refuse_private
 from abhi.team.fence import Fence
 from abhi.team.grants import Grant
-from abhi.verbs.local import shareable
+from abhi.verbs.database_sources import shareable
 from abhi.verbs.taking import Arrival, take
 from abhi.views.private import Private
 from abhi.views.restrict import restrict
@@ -48,7 +48,7 @@ def _readable(store: Store, grant: Grant) -> Snapshot:
     for kind in KINDS:  # a view lets in a window that a node names, and the old side of a record that has moved
         held = {lines.key(line).id: line for line in snapshot.lines(kind)}
         strays[kind] = {id: Change(held[id], None) for id in held.keys() - fence.lines(kind, held).keys()}
-    return changes.apply(snapshot, strays)
+    return patching.apply(snapshot, strays)
 
 
 def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
@@ -69,7 +69,7 @@ def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
         outside: Changes = {}
         if grant.projects:
             found, outside = Fence(store.graph, grant.projects).sift(found)
-        theirs = changes.apply(commits.working(store), found)
+        theirs = patching.apply(commits.working(store), found)
         take(store, Arrival(theirs, grant.author, "Sync"))
     return wire.Receipt([id for by_id in outside.values() for id, change in by_id.items() if change.new])
 

@@ -9,7 +9,7 @@ from collections import Counter
 import msgspec
 
 from abhi.file.source import Source
-from abhi.merge.absence import Scope, scope_of
+from abhi.merge.absence import Coverage, coverage_of
 from abhi.merge.snapshots import Base
 from abhi.model.face import Face, faces
 from abhi.model.kinds import TEXT_FIELD
@@ -34,13 +34,15 @@ def relate(store: Store, ancestor: Source, theirs: Source, ours: Snapshot) -> Ba
     base = ancestor.snapshot()
     to_ours = changes.between(base, ours)
     noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in store.settings.under(_PULLED))
-    pulled = [Scope(view, weak_edges_below=weak) for view, weak in noted]
+    pulled = [Coverage(view, weak_edges_below=weak) for view, weak in noted]
     strangers = _projects_never_held(ancestor, base, to_ours)
 
     def spares(face: Face) -> bool:
         return face.fields.get("project", "") in strangers or not any(scope.covers(face) for scope in pulled)
 
-    return Base(to_ours, changes.between(base, theirs.snapshot()), Scope(spares=spares, groups=False), scope_of(theirs))
+    return Base(
+        to_ours, changes.between(base, theirs.snapshot()), Coverage(spares=spares, groups=False), coverage_of(theirs)
+    )
 
 
 def _projects_never_held(ancestor: Source, base: Snapshot, to_ours: Changes) -> set[str]:

@@ -11,9 +11,9 @@ from abhi.model.kinds import EDGES
 from abhi.recall import durations
 from abhi.recall.excerpts import excerpt
 from abhi.recall.index import Scope
+from abhi.verbs.neighbours import related
 from abhi.verbs.searching import search
 from abhi.verbs.standing import Recalled, Standing, Where
-from abhi.verbs.walking import related
 from abhi.verbs.workspace import Workspace
 
 _SUMMARY = 300  # characters

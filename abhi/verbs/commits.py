@@ -14,8 +14,8 @@ from abhi.model.kinds import EDGES, NODES, TURNS
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.database_sources import shareable, working_source
 from abhi.verbs.export import Destination, Written
-from abhi.verbs.local import shareable, working_source
 from abhi.verbs.workspace import Workspace
 
 VIEW_COMMITS = "view-commit/"

@@ -9,7 +9,7 @@ from pathlib import Path
 from abhi import canonical
 from abhi.remote import registry
 from abhi.store.protocol import Store
-from abhi.verbs.opening import backups
+from abhi.verbs.working_database import backups
 from abhi.verbs.workspace import Workspace
 
 _COPY = "copy/"  # then the path; the value lists a fingerprint of each pattern that the file was redacted with

@@ -17,7 +17,7 @@ from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.exchange.readers.records import Skipped, Turn
 from abhi.exchange.readers.transcript import Position
-from abhi.verbs.opening import tenant_path
+from abhi.verbs.working_database import tenant_path
 from abhi.verbs.workspace import Workspace
 
 _GRACE_SECONDS = 24 * 3600  # a new conversation's transcript does not exist yet

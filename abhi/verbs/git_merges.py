@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from abhi.file.source import Source
 from abhi.merge import links
-from abhi.merge.absence import scope_of
+from abhi.merge.absence import coverage_of
 from abhi.merge.replay import descends, replay
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES
 from abhi.model.record import new_stamp
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import Pooled
@@ -49,11 +49,11 @@ def _merged(workspace: Workspace, base: Source | None, ours: Source, theirs: Sou
     if all(descends(change) for found in diffs for by_id in found.values() for change in by_id.values()):
         return merge_sources(ours, theirs, None, "contradict")
     snapshot = ours.snapshot()
-    found = replay(diffs[1], scope_of(theirs), partial(new_stamp, workspace.author), snapshot.find)
+    found = replay(diffs[1], coverage_of(theirs), partial(new_stamp, workspace.author), snapshot.find)
     for id, line in links.links(_added(diffs[0], diffs[1]), _added(diffs[1], diffs[0])).items():
         found[EDGES].setdefault(id, Change(None, line))
     found[NODES] |= _missing_ends(found, snapshot, theirs.snapshot())
-    merged = replace(changes.apply(snapshot, found), vectors=Pooled(snapshot.vectors, theirs.snapshot().vectors))
+    merged = replace(patching.apply(snapshot, found), vectors=Pooled(snapshot.vectors, theirs.snapshot().vectors))
     view = ours.view.widened(theirs.view)
     return replace(ours, snapshot=lambda: merged, commit=None, view=view, complete=ours.complete and view == ours.view)
 

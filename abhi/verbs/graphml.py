@@ -9,7 +9,7 @@ from abhi.snapshot import tree as trees
 from abhi.snapshot.survey import survey
 from abhi.verbs import plain_exports, scoping, secrets
 from abhi.verbs.export import Export
-from abhi.verbs.listing import visible
+from abhi.verbs.visible_records import visible
 from abhi.verbs.workspace import Workspace
 
 

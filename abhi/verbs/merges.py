@@ -9,11 +9,11 @@ from abhi import conflicts
 from abhi.conflicts import Conflict
 from abhi.file.source import Format, Source
 from abhi.merge import snapshots
-from abhi.merge.absence import scope_of
+from abhi.merge.absence import coverage_of
 from abhi.merge.nearby import nearby
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import NODES
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.vectors import Pooled
@@ -60,8 +60,8 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
     related = None
     if base:
         to_ours, to_theirs = (changes.between(base.snapshot(), side) for side in (near, theirs))
-        related = snapshots.Base(to_ours, to_theirs, scope_of(left), scope_of(right))
-    merged = changes.apply(ours, snapshots.merge(near, theirs, related, strategy).changes_to_left())
+        related = snapshots.Base(to_ours, to_theirs, coverage_of(left), coverage_of(right))
+    merged = patching.apply(ours, snapshots.merge(near, theirs, related, strategy).changes_to_left())
     merged = replace(merged, vectors=Pooled(ours.vectors, theirs.vectors))
     view = left.view.widened(right.view)
     return Source(

@@ -1,7 +1,7 @@
 """Writing a memory file. Every verb that writes one comes through here, so every check applies to all."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.history import commits
 from abhi.model.kinds import Kind
-from abhi.paths import usable_path
+from abhi.paths import file_state, usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import Survey, sound_survey
@@ -43,7 +43,7 @@ class Output:
         self, workspace: Workspace, export: Export, stream: BinaryIO, path: Path | None, sources: Sources
     ) -> None:
         self.workspace, self.export, self.stream, self.path, self.sources = workspace, export, stream, path, sources
-        self.existing = overwriting.open_existing(path, export, sources) if path and _identity(path) else None
+        self.existing = overwriting.open_existing(path, export, sources) if path and file_state(path) else None
         self.sources.paths.clear()
         self.snapshot = Snapshot()  # what `write` wrote
         self.contested: list[tuple[Kind, bytes]] = []  # and its records in conflict
@@ -178,17 +178,9 @@ def writing(workspace: Workspace, destination: Destination) -> Iterator[Output]:
             yield Output(workspace, export, export.to, None, sources)
         return
     path = usable_path(export.to).absolute()
-    before = _identity(path)
+    before = file_state(path)
     with replacing(path) as stream:
         with opened(workspace, vectors=True) as sources:  # closed first: Windows cannot replace an open file
             yield Output(workspace, export, stream, path, sources)
-        if _identity(path) != before:
+        if file_state(path) != before:
             raise OutputChangedError(f"{path} changed while it was being written, so it was left alone", "try again")
-
-
-def _identity(path: Path) -> Sequence[int]:
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns

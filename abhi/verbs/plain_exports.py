@@ -13,13 +13,13 @@ from abhi.file.source import Source
 from abhi.history import commits
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.verbs import copies, local, overwriting, scoping, secrets
+from abhi.verbs import copies, database_sources, overwriting, scoping, secrets
 from abhi.verbs.export import Export
-from abhi.verbs.listing import visible
 from abhi.verbs.sharing import share
+from abhi.verbs.visible_records import visible
 from abhi.verbs.workspace import Workspace
 
 _HEAD_BYTES = 512
@@ -38,7 +38,7 @@ def require_plain(export: Export, what: str) -> None:
 def shareable_source(workspace: Workspace) -> Source:
     store = workspace.store
     with store.reading():
-        snapshot = local.shareable(store, commits.working(store))
+        snapshot = database_sources.shareable(store, commits.working(store))
     return Source(name="the working graph", format="working", snapshot=lambda: snapshot)
 
 
@@ -80,7 +80,7 @@ def check(
     for kind in MEMORY_KINDS:
         held = snapshot.find(kind, {face.record for face in faces if face.kind == kind})
         part[kind] = {id: Change(None, line) for id, line in held.items()}
-    outgoing = changes.apply(Snapshot(), part)
+    outgoing = patching.apply(Snapshot(), part)
     secrets.check(outgoing, workspace.store, texts=[beside], force=export.force, remember=export.remember_forced)
     return projects
 

@@ -1,6 +1,5 @@
 """pull."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
@@ -8,17 +7,13 @@ from msgspec import Struct
 
 from abhi.conflicts import Conflict
 from abhi.crypto.signature import Verdict
-from abhi.history import commits
 from abhi.merge.strategy import Strategy
 from abhi.remote import registry
-from abhi.snapshot.changes import Changes
-from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
-from abhi.store.protocol import Store
 from abhi.verbs import bases, copies
 from abhi.verbs.counts import Counts
 from abhi.verbs.sources import Ref, opened
-from abhi.verbs.taking import Arrival, merged_changes, take
+from abhi.verbs.taking import Arrival, take
 from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
 
@@ -77,20 +72,3 @@ def pull(
 def names_a_remote(workspace: Workspace, source: str) -> bool:
     """A remote wins over a file or branch of the same name, as it does in git. `./NAME` is the file."""
     return workspace.has_store and source in registry.all_remotes(workspace.store)
-
-
-def pull_snapshot(
-    store: Store,
-    theirs: Snapshot,
-    author: str,
-    message: str,
-    *,
-    strategy: Strategy = "contradict",
-    verified: Callable[[], object] | None = None,
-    dry_run: bool = False,
-) -> tuple[Changes, Commit | None, list[Conflict]]:
-    arrival = Arrival(theirs, author, message, strategy)
-    with store.reading() if dry_run else store.writing():
-        found = merged_changes(store, commits.working(store), arrival)
-        taken = take(store, arrival, dry_run=dry_run)
-    return found, taken.commit, taken.conflicts

@@ -14,15 +14,15 @@ from abhi.model.kinds import EDGES, KINDS, NODES
 from abhi.remote import wire
 from abhi.remote.link import Fetched
 from abhi.remote.registry import Remote
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
 from abhi.verbs import sharing
+from abhi.verbs.database_sources import shareable
 from abhi.verbs.ignoring import rule_files_for
-from abhi.verbs.local import shareable
 from abhi.verbs.sifting import sifted
 from abhi.verbs.workspace import Workspace
 
@@ -65,7 +65,7 @@ def widened(workspace: Workspace, remote: Remote, fetched: Fetched) -> Iterator[
     with store.writing():
         is_current = commits.working(store).tree == shared.working.tree
         if is_current and (found := _to_merge(store, shared, differing, theirs)):
-            theirs = replace(changes.apply(shared.working, found), vectors=theirs.vectors, name=theirs.name)
+            theirs = replace(patching.apply(shared.working, found), vectors=theirs.vectors, name=theirs.name)
         yield theirs
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from abhi.history import checkout, commits, incoming, purged
-from abhi.merge.absence import scope_of
+from abhi.merge.absence import coverage_of
 from abhi.merge.overlay import overlay
 from abhi.merge.stand_ins import superfluous
 from abhi.merge.within import within_view
@@ -32,7 +32,7 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
             ours = commits.working(store)
             found = _without_stand_ins(changes.between(within_view(ours, wanted), snapshot))
             edits = purged.kept_out(
-                store, overlay(found, scope_of(wanted), draft.stamp, store.graph.lines), workspace.author
+                store, overlay(found, coverage_of(wanted), draft.stamp, store.graph.lines), workspace.author
             )
             if any(edits.values()):
                 commits.save(store, ours, workspace.author, "Save work before a restore")

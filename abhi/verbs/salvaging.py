@@ -9,7 +9,7 @@ from abhi.file import salvage as recovery
 from abhi.file.formats import SEALED
 from abhi.file.source import Source
 from abhi.paths import usable_path
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.survey import sound_survey
 from abhi.verbs.export import Destination, Written
@@ -38,7 +38,7 @@ def salvage(workspace: Workspace, file: str | os.PathLike[str], *, output: Desti
         raise WaggleError(f"{name} holds no intact chunk of a schema-3 file", "get another copy")
     dangling, dropped = sound_survey(snapshot).dangling, no_changes()
     dropped["edges"] = {id: Change(line, None) for id, line in snapshot.find("edges", dangling).items()}
-    whole = changes.apply(snapshot, dropped)
+    whole = patching.apply(snapshot, dropped)
     with writing(workspace, output) as out:
         if out.path and out.path.exists() and out.path.samefile(path):
             raise WaggleError("the damaged file must stay as it is", "write to another path")

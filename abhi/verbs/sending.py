@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from abhi.errors import WaggleError
 from abhi.history import purged, refs
-from abhi.merge.snapshots import Merged, merge
+from abhi.merge.snapshots import Outcome, merge
 from abhi.model import line as lines
 from abhi.model.kinds import TEXT_FIELD
 from abhi.remote.link import Fetched
 from abhi.remote.registry import Remote
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import Pooled
@@ -58,7 +58,7 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendin
     merged = merge(theirs, shared.snapshot)
     relayed = relay(workspace, shared, merged.entries, withdraw=how.withdraw)
     if any(relayed.changes.values()):
-        merged = merge(theirs, changes.apply(shared.snapshot, relayed.changes))
+        merged = merge(theirs, patching.apply(shared.snapshot, relayed.changes))
     found = _without_purged(workspace, merged)
     sent = Sent(
         changes=count_changes(found),
@@ -69,11 +69,11 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendin
         still_shared=sorted(relayed.still_shared),
         allowed_secrets=_check_secrets(workspace, remote, found, how) if any(found.values()) else 0,
     )
-    snapshot = replace(changes.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
+    snapshot = replace(patching.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
     return snapshot, sent, shared.complete
 
 
-def _without_purged(workspace: Workspace, merged: Merged) -> Changes:
+def _without_purged(workspace: Workspace, merged: Outcome) -> Changes:
     """The changes to the remote. A purge reaches a record there even if it has since left this machine's share."""
     differing = {
         kind: {id: Change(entry.left, entry.merged) for id, entry in by_id.items()}
@@ -90,7 +90,7 @@ def _check_secrets(workspace: Workspace, remote: Remote, found: Changes, how: Se
     new = {kind: {id: Change(None, change.new) for id, change in by_id.items()} for kind, by_id in found.items()}
     try:
         return secrets.check(
-            changes.apply(Snapshot(), new),
+            patching.apply(Snapshot(), new),
             workspace.store,
             encrypted=remote.encrypted,
             force=how.force,

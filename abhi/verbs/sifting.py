@@ -11,11 +11,11 @@ from abhi import canonical
 from abhi.history import commits
 from abhi.history.reachable import CACHED_SHARES
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
 from abhi.store.protocol import Store
-from abhi.verbs.local import shareable
+from abhi.verbs.database_sources import shareable
 from abhi.views import ignore
 from abhi.views.private import Private
 from abhi.views.restrict import Findings
@@ -60,7 +60,7 @@ def around_conversation(store: Store, whole: Snapshot, session_id: str) -> Snaps
         found = {kind: store.graph.conversation_lines(kind, session_id) for kind in TEXT_FIELD}
         found[EDGES] = store.graph.edge_lines_at(found[NODES])
     fresh = dict(whole.fresh)
-    part = {kind: changes.build(kind, by_id.values(), fresh, whole.name) for kind, by_id in found.items()}
+    part = {kind: patching.build(kind, by_id.values(), fresh, whole.name) for kind, by_id in found.items()}
     return replace(whole, tree=whole.tree | part, fresh=fresh)
 
 

@@ -33,9 +33,9 @@ class Sources:
         if ref is not None and (source := self.open_file(ref)):
             return source
         if ref is None or (isinstance(ref, str) and self._workspace.has_store and not ref.endswith(".abhi")):
-            from abhi.verbs import local
+            from abhi.verbs import database_sources
 
-            if source := local.open_local(self._workspace.store, ref):
+            if source := database_sources.open_local(self._workspace.store, ref):
                 return source
         if isinstance(ref, str) and ref.upper().startswith("HEAD"):
             raise NotFoundError("there is no commit yet", "make one with `waggle commit`")
@@ -62,9 +62,9 @@ class Sources:
             raise WaggleError(f"cannot read {name}: {error.strerror}") from error
 
     def _open_database(self, path: Path) -> Source:
-        from abhi.verbs import local
+        from abhi.verbs import database_sources
 
-        return local.open_database(path, self._workspace.tenant, self._reader, self._stack)
+        return database_sources.open_database(path, self._workspace.tenant, self._reader, self._stack)
 
 
 @contextmanager

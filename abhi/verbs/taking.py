@@ -14,7 +14,7 @@ from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS, NODES, Kind
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
@@ -58,7 +58,7 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
             return taken
         head = commits.save(store, ours, arrival.author, "Save work before a pull")
         operations.begin(store, "merge" if arrival.parent else "pull", "reset")
-        with changes.applying(ours, found) as applied:
+        with patching.applying(ours, found) as applied:
             incoming.copy_vectors(store, theirs.vectors, found)
             store.graph.write(found, committed=True)
             result = applied()

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from abhi.errors import NotFoundError
 from abhi.history import checkout, commits, operations, purged, revisions
-from abhi.merge.absence import Scope
+from abhi.merge.absence import Coverage
 from abhi.merge.overlay import overlay
 from abhi.merge.replay import replay
 from abhi.model.face import faces
@@ -25,7 +25,7 @@ from abhi.verbs.draft import Draft, editing
 from abhi.verbs.workspace import Workspace
 
 # Another machine may be using a context window or repo that was first made here, so those stay.
-_OWN_RECORDS = Scope(private=True, groups=False)
+_OWN_RECORDS = Coverage(private=True, groups=False)
 _TURNS_AT_ONCE = 2000
 
 OldLines = list[tuple[Kind, str, bytes | None]]

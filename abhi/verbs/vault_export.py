@@ -21,9 +21,9 @@ from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs import copies, vault_state
 from abhi.verbs.export import Export
-from abhi.verbs.listing import visible
 from abhi.verbs.outputs import writing
 from abhi.verbs.plain_exports import require_plain, shareable_source
+from abhi.verbs.visible_records import visible
 from abhi.verbs.workspace import Workspace
 
 _CHARACTERS_A_FILE = 2_000_000  # of a conversation; editors stall on more

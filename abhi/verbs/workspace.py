@@ -96,12 +96,12 @@ class Workspace:
     @property
     def store(self) -> "Store":
         if self._store is None:
-            from abhi.verbs import opening
+            from abhi.verbs import working_database
 
             if self.url:
-                self._store = opening.open_postgres(self.url, self.tenant)
+                self._store = working_database.open_postgres(self.url, self.tenant)
             else:
-                self._store = opening.open_store(self.db, self.tenant, self.author)
+                self._store = working_database.open_store(self.db, self.tenant, self.author)
         return self._store
 
     @property

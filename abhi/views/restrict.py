@@ -13,8 +13,8 @@ from abhi.model import shapes
 from abhi.model.kinds import EDGES, NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.model.record import Record
 from abhi.model.shapes import Shaped
-from abhi.snapshot import changes
 from abhi.snapshot import chunk as chunks
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -76,13 +76,13 @@ def _gathered(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
     """New chunks, for when few records stay."""
     fresh = dict(snapshot.fresh)
     kept = filter(None, (judge(record, line) for record, line in _records(snapshot, kind)))
-    return replace(snapshot, tree=snapshot.tree | {kind: changes.build(kind, kept, fresh, snapshot.name)}, fresh=fresh)
+    return replace(snapshot, tree=snapshot.tree | {kind: patching.build(kind, kept, fresh, snapshot.name)}, fresh=fresh)
 
 
 def _thinned(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
     """The same result, for when few records go: the other chunks stay as they are, compressed and scanned."""
     judged = ((record.id, Change(line, judge(record, line))) for record, line in _records(snapshot, kind))
-    return changes.apply(snapshot, {kind: {id: change for id, change in judged if change.old != change.new}})
+    return patching.apply(snapshot, {kind: {id: change for id, change in judged if change.old != change.new}})
 
 
 class _Selection:

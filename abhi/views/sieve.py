@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.kinds import EDGES, ENDS, NODES, TEXT_FIELD, TURNS, Kind
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -64,7 +64,7 @@ class Sieve(Struct, frozen=True):
         if not all(_fits(earlier.share, kind, by_id) for kind, by_id in found.items()):
             return None
         return Sifted(
-            whole, changes.apply(earlier.share, found), after.findings, earlier.has_stand_ins or after.has_stand_ins
+            whole, patching.apply(earlier.share, found), after.findings, earlier.has_stand_ins or after.has_stand_ins
         )
 
     def _reaches_back(self, old: Findings, new: Findings) -> bool:
@@ -104,7 +104,7 @@ def _part(snapshot: Snapshot, around: Changes, side: int) -> Snapshot:
     """One side of these records, with all the snapshot's windows and repos."""
     emptied = replace(snapshot, tree=snapshot.tree | {kind: [] for kind in around})
     held = {kind: {id: Change(None, change[side]) for id, change in by_id.items()} for kind, by_id in around.items()}
-    return changes.apply(emptied, held)
+    return patching.apply(emptied, held)
 
 
 def _with_ends(changed: Changes, find: FindLines) -> Changes:

@@ -6,7 +6,7 @@ from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.kinds import DEFAULTS, EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import union
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.views import quotes
@@ -25,7 +25,7 @@ def trim(snapshot: Snapshot, redactor: Redactor, quoting: Quoting, salt: str) ->
     found = no_changes()
     for kind in KINDS:
         found[kind] = trimmer.changes_to(kind)
-    return changes.apply(snapshot, found) if any(found.values()) else snapshot
+    return patching.apply(snapshot, found) if any(found.values()) else snapshot
 
 
 class _Trimmer:

@@ -23,7 +23,7 @@ from abhi.model import line as lines
 from abhi.model.kinds import DEFAULT_TENANT, EDGES, KINDS, NODE_TYPES, NODES, REPOS, TURNS, WINDOWS
 from abhi.model.record import Stamp, bury
 from abhi.recall.embedding import HashEmbedder
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -146,7 +146,7 @@ def write_base(path: Path, nodes: int, seed: int) -> None:
     for name in (f"project-{number}" for number in range(PROJECTS)):
         author.put(REPOS, {"name": name}, f"{DEFAULT_TENANT}:{name}")
     author.grow(nodes)
-    tree = {kind: changes.build(kind, author.lines[kind], frames, path.name) for kind in KINDS}
+    tree = {kind: patching.build(kind, author.lines[kind], frames, path.name) for kind in KINDS}
     write(Snapshot(tree, fresh=frames, vectors=author.vectors), path)
     middle = lines.parts(author.lines[NODES][nodes // 2 + 7])
     english = [sentence for theme in author.themes["en"] for sentence in theme]
@@ -184,7 +184,7 @@ def write_side(base: Path, path: Path, share: float, seed: str) -> None:
             else:
                 record = bury(record, author.stamp())
             found[NODES][record.id] = Change(line, lines.encode(record))
-        side = changes.apply(snapshot, found)
+        side = patching.apply(snapshot, found)
         write(Snapshot(side.tree, side.stored, side.fresh, Pooled(author.vectors, snapshot.vectors)), path)
 
 

@@ -13,7 +13,7 @@ from abhi import memory
 from abhi.merge import nearby
 from abhi.model import line as lines
 from abhi.model import stand_in
-from abhi.snapshot import changes, tree
+from abhi.snapshot import patching, tree
 from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs import taking
 
@@ -48,7 +48,7 @@ def snapshot_of(nodes, edges, redacted):
         ],
     }
     fresh = {}
-    listed = {kind: changes.build(kind, run, fresh, "test") for kind, run in records.items()}
+    listed = {kind: patching.build(kind, run, fresh, "test") for kind, run in records.items()}
     return Snapshot(tree.empty() | listed, fresh=fresh)
 
 

@@ -8,7 +8,7 @@ from abhi import memory
 from abhi.recall.excerpts import tokens
 from abhi.store import search_upkeep
 from abhi.verbs.grouping import topics
-from abhi.verbs.walking import path
+from abhi.verbs.neighbours import path
 
 
 @pytest.fixture

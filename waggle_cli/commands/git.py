@@ -58,7 +58,7 @@ def merge_driver(call: Call, base: str, ours: str, theirs: str, path: str) -> No
 @verb
 def textconv(call: Call, file: Path) -> None:
     """What git runs to diff. A failure would end git's whole diff, so an unreadable file gets one line."""
-    from abhi.verbs.listing import list_records
+    from abhi.verbs.visible_records import list_records
     from waggle_cli.render.listing import listing
 
     try:

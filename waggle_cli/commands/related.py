@@ -1,6 +1,6 @@
 import click
 
-from abhi.verbs.walking import MAX_NODES, path, related, tree
+from abhi.verbs.neighbours import MAX_NODES, path, related, tree
 from waggle_cli import recall_options
 from waggle_cli.options import Call, limiting, verb
 from waggle_cli.render import recall

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from abhi.verbs.chronology import Timeline
     from abhi.verbs.clearing import Cleared
     from abhi.verbs.grouping import Duplicates, Topics
+    from abhi.verbs.neighbours import Branch, Route
     from abhi.verbs.searching import Recall
     from abhi.verbs.standing import Recalled
-    from abhi.verbs.walking import Branch, Route
     from abhi.verbs.windows import Window
 
 _TURN_CHARACTERS = 300

@@ -17,7 +17,7 @@ from abhi.model import line as lines
 from abhi.model import shapes
 from abhi.model.kinds import TEXT_FIELD, Fields, Kind
 from abhi.model.record import Record, union
-from abhi.snapshot import changes, tree
+from abhi.snapshot import patching, tree
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.sorter import Sorter
 from abhi.snapshot.vectors import Held, Model, quantise, text_key
@@ -62,7 +62,9 @@ class Importer:
             raise DamagedError(
                 f"{self._name} is damaged: record {number} of its {kind} is malformed: {error}"
             ) from None
-        self._tree[kind] = changes.build_sorted(kind, records.in_order(kind, self._name), self._pool.frames, self._name)
+        self._tree[kind] = patching.build_sorted(
+            kind, records.in_order(kind, self._name), self._pool.frames, self._name
+        )
 
     def snapshot(self) -> Snapshot:
         for model in list(self._waiting):

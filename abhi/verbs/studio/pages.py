@@ -21,11 +21,11 @@ from abhi.store.atlas import Line
 from abhi.store.protocol import Store
 from abhi.verbs import copies, plain_exports, scoping, secrets
 from abhi.verbs.export import Export
-from abhi.verbs.listing import visible
 from abhi.verbs.sharing import share
 from abhi.verbs.studio.clusters import Census, count
 from abhi.verbs.studio.conversations import Said, dot_of, with_nodes
 from abhi.verbs.studio.scenes import MOST_DRAWN, Scene, drawn
+from abhi.verbs.visible_records import visible
 from abhi.verbs.workspace import Workspace
 
 _OPENING, _CLOSING = "<!doctype html><!-- waggle page ", " -->\n"

@@ -5,13 +5,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from abhi.errors import WaggleError
-from abhi.verbs import chronology, edge_quality, folding, grouping, reading, walking
+from abhi.verbs import chronology, edge_quality, folding, grouping, neighbours, reading
 from abhi.verbs.chronology import RecentChanges, Timeline
 from abhi.verbs.edge_quality import EdgeReport
 from abhi.verbs.folding import Canonicalized
 from abhi.verbs.grouping import Duplicates, Topics
+from abhi.verbs.neighbours import NodeHistory, Route, Tree
 from abhi.verbs.searching import Recall
-from abhi.verbs.walking import NodeHistory, Route, Tree
 from waggle_cli.mcp.registry import Depth, Limit, Session, tool
 from waggle_cli.payloads import Payload
 
@@ -19,25 +19,25 @@ from waggle_cli.payloads import Payload
 @tool("reads")
 def get_related(session: Session, node_id: str, max_depth: Depth = 2) -> Recall:
     """A node and those linked to it, in either direction."""
-    return walking.related(session.workspace, node_id, depth=max_depth)
+    return neighbours.related(session.workspace, node_id, depth=max_depth)
 
 
 @tool("reads", core=False)
 def get_tree(session: Session, node_id: str, max_depth: Depth = 2) -> Tree:
     """The nodes around one, each under the node that leads to it."""
-    return walking.tree(session.workspace, node_id, depth=max_depth)
+    return neighbours.tree(session.workspace, node_id, depth=max_depth)
 
 
 @tool("reads", core=False)
 def get_path(session: Session, source_id: str, target_id: str) -> Route:
     """A shortest chain of edges between two nodes."""
-    return walking.path(session.workspace, source_id, target_id)
+    return neighbours.path(session.workspace, source_id, target_id)
 
 
 @tool("reads", core=False)
 def get_node_history(session: Session, node_id: str, max_depth: Depth = 2) -> NodeHistory:
     """A whole node with its evidence, and what it replaced, rests on and gave way to."""
-    return walking.node_history(session.workspace, node_id, depth=max_depth)
+    return neighbours.node_history(session.workspace, node_id, depth=max_depth)
 
 
 @tool("reads", core=False)

@@ -11,7 +11,7 @@ from abhi.errors import WaggleError
 from abhi.file.formats import Reader
 from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, revisions
-from abhi.snapshot import changes
+from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
 from abhi.store.database import Database
@@ -41,7 +41,7 @@ def working_source(snapshot: Callable[[], Snapshot], commit: Commit | None = Non
 
 def shareable(store: Store, working: Snapshot) -> Snapshot:
     """The working graph without what never leaves this machine."""
-    return changes.apply(working, store.graph.withheld())
+    return patching.apply(working, store.graph.withheld())
 
 
 def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> Source:
