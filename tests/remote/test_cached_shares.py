@@ -104,13 +104,13 @@ def test_a_small_change_reads_a_small_part_of_the_memory(folder, laptop, desktop
     for one in (desktop, laptop):
         add(one, f"From {one.folder.name}.", project="shop")
     desktop.run("sync")
-    read, salvage = set(), Snapshot.salvage
+    read, original = set(), Snapshot.read_or_none
 
     def counting(snapshot, wanted):
         read.update(wanted := list(wanted))
-        return salvage(snapshot, wanted)
+        return original(snapshot, wanted)
 
-    monkeypatch.setattr(Snapshot, "salvage", counting)
+    monkeypatch.setattr(Snapshot, "read_or_none", counting)
     synced = memory.sync(laptop.workspace)
     assert synced.pulled.changes.nodes_created == synced.pushed.changes.nodes_created == 1
     assert len(read & {*commits.working(laptop.workspace.store).tree[NODES]}) <= 4
