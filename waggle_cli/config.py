@@ -205,7 +205,7 @@ def _from_file() -> dict[str, Any]:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise WaggleError(f"cannot read {path}: {error.strerror}", "check the file, and WAGGLE_CONFIG") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise WaggleError(f"cannot read {path}: {error}", r"write lines such as db_path = 'C:\memory.db'") from None
     for name, value in written.items():
         if name not in Settings.__struct_fields__:

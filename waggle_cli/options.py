@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
+from abhi import limits
 from abhi.verbs.sources import Ref
 from abhi.verbs.workspace import Workspace
 from waggle_cli import config, key_options, spellings
@@ -124,7 +125,10 @@ def read_text(text: str) -> str:
     """An argument's text, or standard input for `-`."""
     if text != "-":
         return text
+    data = sys.stdin.buffer.read(limits.RECORD_BYTES + 1)
+    if len(data) > limits.RECORD_BYTES:
+        raise click.UsageError(f"standard input is larger than {limits.RECORD_BYTES // limits.MIB} MiB")
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
     except UnicodeDecodeError:
         raise click.UsageError("standard input is not UTF-8 text") from None

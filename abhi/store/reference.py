@@ -39,6 +39,17 @@ def tenants(db: Database) -> list[str]:
     return sorted({tenant for table in present for tenant in db.column(f"SELECT DISTINCT tenant_id FROM {table}")})
 
 
+def chosen_tenant(db: Database, wanted: str) -> str:
+    """The only one that the database holds, or else the wanted one."""
+    held = tenants(db)
+    if len(held) > 1 and wanted not in held:
+        raise WaggleError(
+            f"{db.path} holds several tenants: {', '.join(held)}",
+            "name one in WAGGLE_DEFAULT_TENANT_ID, or in --tenant-id where a command has that",
+        )
+    return held[0] if len(held) == 1 else wanted
+
+
 def read(db: Database, tenant: str, pool: Pool) -> Snapshot:
     return read_with(Importer(str(db.path), pool, vectors=True), db, tenant)
 

@@ -61,10 +61,7 @@ def _tenant_in(db: Database, wanted: str) -> str:
         return DEFAULT_TENANT
     from abhi.store import reference
 
-    held = reference.tenants(db)
-    if len(held) > 1 and wanted not in held:
-        raise WaggleError(f"{db.name} holds several tenants: {', '.join(held)}", "give one of them as --tenant-id")
-    return held[0] if len(held) == 1 else wanted
+    return reference.chosen_tenant(db, wanted)
 
 
 def _move(source: Workspace, target: Workspace, path: Path) -> Moved:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from abhi.errors import WaggleError
 from abhi.file.formats import Reader
 from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, revisions
@@ -53,12 +52,7 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
         from abhi.file.reference.importer import Importer
         from abhi.store import reference
 
-        tenants = reference.tenants(db)
-        if tenant not in tenants and len(tenants) > 1:
-            raise WaggleError(
-                f"{path} holds several tenants: {', '.join(tenants)}", "set WAGGLE_DEFAULT_TENANT_ID to one of them"
-            )
-        chosen = tenants[0] if len(tenants) == 1 else tenant
+        chosen = reference.chosen_tenant(db, tenant)
         importer = Importer(str(path), reader.pool, vectors=reader.vectors)
         return Source(
             name=str(path),

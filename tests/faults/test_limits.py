@@ -9,6 +9,7 @@ import pytest
 from abhi import limits
 from abhi.exchange.readers import gemini_html, walk
 from abhi.exchange.readers.dialogue import without_elements
+from abhi.exchange.readers.html_text import html_text
 from abhi.exchange.readers.reading import read_paths
 from abhi.file.reference import schema2
 from benchmarks import abhi_v2
@@ -135,3 +136,12 @@ def test_openings_that_never_close_are_text():
     assert [turn.transcript_text for turn in read_paths([Path(file("a.jsonl", json.dumps(line)))])] == ["Hello"]
     assert gemini_html.CARD.search("<div " + "outer-cell " * 200_000) is None
     assert without_elements(text := "x " + "<b>" * 200_000 + "</", ("b",)) == text
+
+
+def test_text_on_standard_input_is_refused_at_the_size_of_a_record(laptop):
+    assert "larger than 16 MiB" in laptop.run("add", "-", input=b"x" * (17 << 20), code=2).err
+
+
+def test_html_that_never_closes_is_kept_as_text():
+    assert html_text("<p>Tea &amp; cake</p>" + "<!--" * 250_000) == "Tea & cake\n\n" + "<!--" * 250_000
+    assert html_text("<b>R</b>&D &amp") == "R&D &"

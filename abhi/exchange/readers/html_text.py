@@ -1,6 +1,7 @@
 """The readable text of a piece of HTML."""
 
 import re
+from html import unescape
 from html.parser import HTMLParser
 
 _INVISIBLE = {"script", "style"}
@@ -11,7 +12,7 @@ _OPENERS = {"br": "\n", "li": "\n- ", "tr": "\n", "td": " | ", "th": " | "}
 def html_text(html: str) -> str:
     parser = _TextParser()
     parser.feed(html)
-    parser.close()
+    parser.handle_data(unescape(parser.rawdata))  # what never closes is text; `close` takes quadratic time over it
     text = re.sub(r"(?m)^- \n+", "- ", "".join(parser.pieces))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
 
