@@ -100,8 +100,8 @@ def _busy_seconds() -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]  # its own and its children's
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def cost_to_server(pid: int, request: Callable[[], object]) -> Cost:
