@@ -41,7 +41,9 @@ def main() -> None:
         env = os.environ | {"HOME": name, "HF_HOME": cache, "WAGGLE_DB_PATH": str(folder / "store" / "memory.db")}
         for side in ("base", "left", "right"):
             subprocess.run(
-                [*WAGGLE, "convert", options.load / f"{side}.abhi", "-o", folder / f"{side}.abhi"], check=True
+                [*WAGGLE, "convert", options.load / f"{side}.abhi", "-o", folder / f"{side}.abhi"],
+                check=True,
+                capture_output=True,
             )
         systems = {
             "reference": ([options.reference], verbs(options.load, word, "import")),

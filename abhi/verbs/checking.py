@@ -16,7 +16,6 @@ from abhi.model.kinds import NODES
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary
 from abhi.snapshot.survey import survey
-from abhi.verbs import secrets
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.trusting import UntrustedError, signer_of
 from abhi.verbs.workspace import Workspace
@@ -104,6 +103,8 @@ def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot, commit
         listed = conflicts.describe(conflicts.contested(snapshot), partial(snapshot.find, NODES))
         findings += [(f"open conflict {one.id}", "`waggle conflicts FILE` shows both sides") for one in listed]
     if demands.no_secrets:
+        from abhi.verbs import secrets
+
         allowed = tuple(filter(None, demands.allowed_records))
         exposed = [secret for secret in secrets.find(snapshot) if not secret.record_id.startswith(allowed)]
         exposed += secrets.find_in_message(commit.message) if commit else []
