@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from abhi import canonical
 from abhi.errors import WaggleError
-from abhi.file.reference.importer import Importer, Pool
+from abhi.file.reference.importer import Importer
 from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.database import Database
@@ -50,11 +50,7 @@ def chosen_tenant(db: Database, wanted: str) -> str:
     return held[0] if len(held) == 1 else wanted
 
 
-def read(db: Database, tenant: str, pool: Pool) -> Snapshot:
-    return read_with(Importer(str(db.path), pool, vectors=True), db, tenant)
-
-
-def read_with(importer: Importer, db: Database, tenant: str) -> Snapshot:
+def read(db: Database, tenant: str, importer: Importer) -> Snapshot:
     with db.transaction(write=False):
         for kind, table in TABLES.items():
             importer.add(kind, _rows(db, table, tenant))

@@ -15,7 +15,7 @@ from abhi.file.source import Source
 from abhi.model.kinds import NODES
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary
-from abhi.snapshot.survey import survey
+from abhi.snapshot.survey import Survey, survey
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.trusting import UntrustedError, signer_of
 from abhi.verbs.workspace import Workspace
@@ -60,7 +60,7 @@ def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = Non
         return Checked(input_path=os.fspath(name), valid=False, errors=[str(error)], hint=error.hint)
 
 
-def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, Commit | None]:
+def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, Survey, Commit | None]:
     damage = background.start(source.damage)
     try:
         snapshot = source.snapshot()
@@ -92,15 +92,17 @@ def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, Commit
         encrypted=source.encrypted,
         signature=None if broken else signature,  # it vouches for the members only if they match the manifest
     )
-    return checked, snapshot, source.commit
+    return checked, snapshot, surveyed, source.commit
 
 
-def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot, commit: Commit | None = None) -> Checked:
+def _meets(
+    demands: Demands | None, checked: Checked, snapshot: Snapshot, surveyed: Survey, commit: Commit | None = None
+) -> Checked:
     if demands is None or not checked.valid:
         return checked
     findings = []
     if demands.no_conflicts and checked.summary.conflict_count:
-        listed = conflicts.describe(conflicts.contested(snapshot), partial(snapshot.find, NODES))
+        listed = conflicts.describe(surveyed.contested, partial(snapshot.find, NODES))
         findings += [(f"open conflict {one.id}", "`waggle conflicts FILE` shows both sides") for one in listed]
     if demands.no_secrets:
         from abhi.verbs import secrets
@@ -114,7 +116,7 @@ def _meets(demands: Demands | None, checked: Checked, snapshot: Snapshot, commit
     )
 
 
-def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot]:
+def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot, Survey]:
     from abhi.history import commits, integrity
 
     store = workspace.store
@@ -135,7 +137,7 @@ def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot]:
         dangling_edges=surveyed.dangling,
         embedding_count=store.vectors.count(),
     )
-    return checked, snapshot
+    return checked, snapshot, surveyed
 
 
 def _dangling(ids: list[str]) -> str:

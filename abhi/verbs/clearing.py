@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from abhi.batches import batched
 from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.face import Face
@@ -41,8 +42,8 @@ def clear(
         doomed = _within(store, scope)
         edges = len(store.listing.ties(doomed[NODES]))  # they are hidden with their nodes
         for kind, ids in () if dry_run else doomed.items():
-            for start in range(0, len(ids), _RECORDS_AT_ONCE):
-                _delete(draft, kind, ids[start : start + _RECORDS_AT_ONCE])
+            for part in batched(ids, _RECORDS_AT_ONCE):
+                _delete(draft, kind, part)
     return Cleared(
         scope="session" if session_id else "project" if project else "all",
         project=project,

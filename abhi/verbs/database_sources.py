@@ -58,7 +58,7 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
             name=str(path),
             format="database",
             version=str(reference.SCHEMA_VERSION),
-            snapshot=cache(partial(reference.read_with, importer, db, chosen)),
+            snapshot=cache(partial(reference.read, db, chosen, importer)),
             vector_count=importer.vector_count,
         )
     if "migration" not in tables:

@@ -13,6 +13,7 @@ from abhi.file.source import Source
 from abhi.history import commits
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES
+from abhi.paths import usable_path
 from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
@@ -39,14 +40,14 @@ def shareable_source(workspace: Workspace) -> Source:
     store = workspace.store
     with store.reading():
         snapshot = database_sources.shareable(store, commits.working(store))
-    return Source(name="the working graph", format="working", snapshot=lambda: snapshot)
+    return database_sources.working_source(lambda: snapshot)
 
 
 def path_of(export: Export) -> Path | None:
     """None for a stream."""
     if not isinstance(export.to, str | os.PathLike):
         return None
-    path = Path(export.to).expanduser().absolute()
+    path = usable_path(export.to).absolute()
     if path.is_dir():
         raise WaggleError(f"{path} is a folder", "give the name of a file")
     return path

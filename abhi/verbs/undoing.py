@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from abhi.batches import batched
 from abhi.errors import NotFoundError
 from abhi.history import checkout, commits, operations, purged, revisions
 from abhi.merge.absence import Coverage
@@ -101,9 +102,7 @@ def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]
 def _in_parts(old_lines: OldLines) -> Iterator[OldLines]:
     """An import can hold more turns than fit in memory. The other kinds refer to each other, so they go together."""
     yield [row for row in old_lines if row[0] != TURNS]
-    turns = (row for row in old_lines if row[0] == TURNS)
-    while part := list(islice(turns, _TURNS_AT_ONCE)):
-        yield part
+    yield from batched((row for row in old_lines if row[0] == TURNS), _TURNS_AT_ONCE)
 
 
 def _put_back(draft: Draft, old_lines: OldLines) -> Counts:

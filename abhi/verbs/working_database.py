@@ -45,7 +45,7 @@ def tenant_path(path: Path, tenant: str) -> Path:
 
 def _migrate_reference(db: Database, author: str) -> None:
     """Pull each tenant's rows, copy the file aside, and drop the reference's tables, in one transaction."""
-    from abhi.file.reference.importer import Pool
+    from abhi.file.reference.importer import Importer, Pool
     from abhi.store import reference
     from abhi.verbs.taking import Arrival, take
 
@@ -55,7 +55,8 @@ def _migrate_reference(db: Database, author: str) -> None:
         tenants = reference.tenants(db)
         db.migrate()
         for tenant in tenants:
-            arrival = Arrival(reference.read(db, tenant, Pool()), author, "Migrate from waggle-mcp 0.0.1")
+            snapshot = reference.read(db, tenant, Importer(db.name, Pool(), vectors=True))
+            arrival = Arrival(snapshot, author, "Migrate from waggle-mcp 0.0.1")
             if tenant == DEFAULT_TENANT:
                 take(SqliteStore(db), arrival)
                 continue

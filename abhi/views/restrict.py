@@ -182,8 +182,7 @@ class _Selection:
 
     def _window_edge(self, _edge: Shaped[Any], line: bytes) -> bytes | None:
         """Such an edge lists the labels of the nodes that its two windows share."""
-        found = lines.parts(line)
-        for fields, _ in ((found.fields, found.head), *found.others):
+        for fields in lines.parts(line).all_fields:
             ends = {fields.get("source_window_id"), fields.get("target_window_id")}
             labels = {str(label).casefold() for label in fields.get("shared_entities", ())}
             if not ends <= self.windows or labels & self.found.hidden_labels:

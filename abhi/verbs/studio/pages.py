@@ -15,6 +15,7 @@ from abhi.errors import WaggleError
 from abhi.file.source import Source
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
+from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.store.atlas import Line
@@ -97,10 +98,7 @@ def _check_redacted_again(store: Store, path: Path, patterns: Sequence[str]) -> 
 def _path(name: str | os.PathLike[str]) -> Path:
     if "\0" in os.fspath(name) or Path(name).suffix.lower() not in (".html", ".htm"):
         raise WaggleError(f"{os.fspath(name)!r} is not the name of an .html file", "choose another path")
-    try:
-        return Path(name).expanduser().absolute()
-    except RuntimeError as error:  # ~nobody
-        raise WaggleError(f"{name!r} is not a usable path") from error
+    return usable_path(name).absolute()
 
 
 def _header_of(path: Path) -> _Header | None:
