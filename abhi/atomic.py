@@ -57,7 +57,12 @@ def _sweep(folder: Path, *, minute: float) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder, and journals the rename itself
+    """Make the rename last through a power cut, where the folder allows it.
+
+    The file is in place by now, so a refusal is no failure to write. Windows cannot open a folder, and some network
+    and FUSE file systems cannot sync one.
+    """
+    with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

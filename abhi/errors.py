@@ -16,5 +16,19 @@ class DamagedError(WaggleError):
         super().__init__(message, hint)
 
 
+class WaggleWarning(UserWarning):
+    """Something that the user should hear of, though the operation goes on."""
+
+
 class NotFoundError(WaggleError):
     """No record, commit or file goes by that name."""
+
+
+def explain_exhaustion(error: MemoryError | OverflowError) -> WaggleError:
+    """The message for an input that is too large for this machine, or for a date or counter. That is no bug."""
+    if isinstance(error, MemoryError):
+        return WaggleError(
+            "there is not enough memory for this input",
+            "a JSON backup or an encrypted file must fit in memory; free some, or use a plain .abhi file",
+        )
+    return WaggleError("a number or date is out of range", "give a smaller one")

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
-from abhi import canonical
-from abhi.errors import WaggleError
+from abhi import canonical, patterns
 from abhi.model import shapes
 from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES, TURNS, Kind
@@ -19,7 +17,6 @@ from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
 
 _SEARCHED: dict[Kind, tuple[str, ...]] = {NODES: ("label", "content", "tags"), TURNS: ("transcript_text", "tags")}
-_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 
 _PIECE = re.compile(
     r"(?:(?P<plain>[^\\.^$*+?{}\[\]|()]|\\[^\w])|\\[bBdDsSwW]|[.^$]|\[[^\\\[\]]{2,}\])(?P<repeat>(?:[*+?]|\{[\d,]*\})*)"
@@ -38,7 +35,7 @@ class Hit(Struct, frozen=True, gc=False):
 
 
 class Pattern(Struct, frozen=True):
-    regex: re.Pattern[str]
+    regex: patterns.Regex
     literal: bytes = b""  # bytes that the line of every match holds
     lowered: bool = False  # once that line is in lower case
 
@@ -49,13 +46,8 @@ class Pattern(Struct, frozen=True):
 
 
 def compile_pattern(text: str, *, ignore_case: bool = False, fixed: bool = False) -> Pattern:
-    fixed = fixed or not _SPECIAL.search(text)
-    try:
-        regex = re.compile(re.escape(text) if fixed else text, re.IGNORECASE if ignore_case else 0)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise WaggleError(
-            f"the pattern is not a regular expression: {error}", "use -F to search for plain text"
-        ) from None
+    fixed = fixed or patterns.is_plain_text(text)
+    regex = patterns.compile_regex(text, ignore_case=ignore_case, fixed=fixed, hint="use -F to search for plain text")
     literal = text if fixed else _required_text(text)
     if regex.flags & re.IGNORECASE:  # bytes fold only in ASCII
         literal = max(re.split(r"[^\x00-\x7f]", literal), key=len).lower()
@@ -77,19 +69,9 @@ def _required_text(pattern: str) -> str:
 
 
 def lenient_pattern(text: str) -> Pattern:
-    """In any letter case, `text` itself and, if it is a regular expression, what that matches.
-
-    That is RE2's kind, whose time is linear, since a server cannot interrupt a caller's pattern.
-    """
-    if _SPECIAL.search(text):
-        import re2
-
-        options = re2.Options()
-        options.case_sensitive = options.log_errors = False
-        with suppress(re2.error):
-            if not re2.compile(text, options).search(""):
-                return Pattern(re2.compile(f"{re2.escape(text)}|{text}", options))
-    return compile_pattern(text, ignore_case=True, fixed=True)
+    """In any letter case, `text` itself and, if it is an RE2 regular expression, what that matches."""
+    regex = patterns.compile_text_or_re2(text)
+    return Pattern(regex) if regex else compile_pattern(text, ignore_case=True, fixed=True)
 
 
 def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[Hit]:
@@ -125,7 +107,7 @@ def _text(kind: Kind, record: Shaped[Any]) -> str:
     )
 
 
-def _hits(face: Face, regex: re.Pattern[str]) -> Iterator[Hit]:
+def _hits(face: Face, regex: patterns.Regex) -> Iterator[Hit]:
     label = face.fields.get("label" if face.kind == NODES else "role", "")
     for field in _SEARCHED[face.kind]:
         if field == "label" and is_cut_from(label, face.text) and regex.search(face.text.strip().partition("\n")[0]):

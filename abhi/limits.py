@@ -1,6 +1,6 @@
 """What Waggle refuses to store or read. `spec/format.md` states each limit."""
 
-from abhi.errors import DamagedError
+from abhi.errors import DamagedError, WaggleError
 
 MIB = 1 << 20
 
@@ -12,8 +12,16 @@ INDEX_BYTES = 256 * MIB
 MEMBERS = 256
 VECTOR_DIMENSIONS = 16_384
 
+LARGEST_NUMBER = 2**63 - 1  # in an option or a tool's argument; SQLite holds none larger
+
 FREE_EXPANSION = 64 * MIB
 EXPANSION_RATIO = 200
+
+
+def check_number(name: str, value: object) -> None:
+    """Refuse an argument that is a number, but too large to work with, infinite or NaN."""
+    if isinstance(value, int | float) and not abs(value) <= LARGEST_NUMBER:
+        raise WaggleError(f"{name} is out of range", "give a smaller number")
 
 
 def check_expansion(what: str, packed: int, unpacked: int) -> None:

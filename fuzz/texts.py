@@ -1,6 +1,5 @@
 """Patterns, settings and other text that people type."""
 
-import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -26,8 +25,6 @@ _TOKEN = "gh" + "p_" + "R7dK2mQ9xL4vB8nT1cW6" + "yH3jF5sZ0aE2uG9p"  # in parts, 
 def patterns(data: bytes) -> None:
     """grep's byte filter never hides a match."""
     pattern, _, text = as_text(data).partition("\n")
-    if re.search(r"\{\d{3}|[*+}].*[*+{]", pattern):
-        return  # slow for `re` itself
     for ignore_case in (False, True):
         compiled = grep.compile_pattern(pattern, ignore_case=ignore_case)
         if any(map(compiled.regex.search, text.split("\n"))):

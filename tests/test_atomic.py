@@ -1,6 +1,8 @@
 """What a killed write leaves behind."""
 
+import errno
 import os
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +10,9 @@ from pathlib import Path
 from abhi.atomic import replacing
 
 KILLED = """
-import os, pathlib
+import errno
+import os
+import stat, pathlib
 from abhi.atomic import replacing
 with replacing(pathlib.Path("memory.abhi")) as stream:
     stream.write(b"Dear diary.")
@@ -29,3 +33,14 @@ def test_git_never_takes_it_and_a_later_write_removes_it():
     with replacing(Path("other.abhi")) as stream:
         stream.write(b"Other.")
     assert list(Path().glob(".waggle-*")) == [recent]  # whose writer may still be at work
+
+
+def test_a_folder_that_refuses_fsync_is_written_to_all_the_same(laptop, monkeypatch):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    laptop.add("Kept.")
+    assert "Wrote" in laptop.run("commit", "-o", "memory.abhi").out
+    assert laptop.texts("memory.abhi") == ["Kept."]

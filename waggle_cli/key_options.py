@@ -7,6 +7,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from abhi.crypto.credentials import weakness
 from abhi.crypto.keys import Keys
 from waggle_cli import passphrases
 
@@ -66,5 +67,13 @@ def applied(keys: Keys) -> Keys:
 
 
 def _ask(is_new: bool) -> str:
-    prompt = "New passphrase" if is_new else "Passphrase"
-    return str(click.prompt(prompt, hide_input=True, confirmation_prompt=is_new, err=True))
+    if not is_new:
+        return str(click.prompt("Passphrase", hide_input=True, err=True))
+    while True:
+        typed = str(click.prompt("New passphrase", hide_input=True, err=True))
+        if weak := weakness(typed):
+            click.echo(f"Choose a longer one: {weak}.", err=True)
+        elif typed == click.prompt("Repeat for confirmation", hide_input=True, err=True):
+            return typed
+        else:
+            click.echo("The two do not match.", err=True)

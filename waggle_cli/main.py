@@ -6,13 +6,14 @@ import importlib.util
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import click
 
 from abhi import __version__
-from abhi.errors import WaggleError
+from abhi.errors import WaggleError, WaggleWarning, explain_exhaustion
 from waggle_cli import catalog, spellings
 from waggle_cli.render.text import one_line
 
@@ -78,7 +79,10 @@ def cli(ctx: click.Context, db: str | None) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        return int(cli.main(list(arguments), prog_name="waggle", standalone_mode=False, windows_expand_args=False) or 0)
+        with warnings.catch_warnings(action="default", category=WaggleWarning):
+            warnings.showwarning = _warn
+            code = cli.main(list(arguments), prog_name="waggle", standalone_mode=False, windows_expand_args=False)
+        return int(code or 0)
     except WaggleError as error:
         _report(str(error), error.hint)
     except click.exceptions.NoArgsIsHelpError as error:  # a group, such as `key`, without its command
@@ -92,6 +96,9 @@ def run(arguments: Sequence[str]) -> int:
         _report("interrupted", "")
     except UnicodeEncodeError:  # an argument held bytes that are no text in this locale
         _report("the text is not valid Unicode", "check the encoding of its source")
+    except (MemoryError, OverflowError) as error:
+        explained = explain_exhaustion(error)
+        _report(str(explained), explained.hint)
     except OSError as error:
         _report(f"{error.filename or 'output'}: {error.strerror}", "")
     except Exception as error:
@@ -115,6 +122,10 @@ def _runs_a_hook(arguments: Sequence[str]) -> bool:
 
 def _report(message: str, hint: str) -> None:
     click.echo(f"error: {one_line(message)}" + (f"\nhint: {one_line(hint)}" if hint else ""), err=True)
+
+
+def _warn(message: Warning | str, *_where: object, **_more: object) -> None:
+    click.echo(f"warning: {one_line(str(message))}", err=True)
 
 
 def main() -> NoReturn:

@@ -49,6 +49,8 @@ def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
     @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
     @functools.wraps(function)
     def run(db: str | None, as_json: bool, **arguments: Any) -> int | None:
+        for parameter in click.get_current_context().command.params:
+            limits.check_number(parameter.opts[-1], arguments.get(parameter.name or ""))
         settings = load_settings(db)
         with settings.workspace() as workspace:
             workspace.keys = key_options.applied(workspace.keys)

@@ -1,16 +1,17 @@
 """Who can read a file: its key slots together with the file key that they wrap."""
 
 import os
+import warnings
 from collections.abc import Iterable
 
 import msgspec
 
 from abhi.crypto import header as slots
-from abhi.crypto.credentials import PASSPHRASE_HINT, Credentials, LockedError, passphrase_bytes
+from abhi.crypto.credentials import PASSPHRASE_HINT, Credentials, LockedError, passphrase_bytes, weakness
 from abhi.crypto.header import Header
 from abhi.crypto.identity import PublicKey
 from abhi.crypto.primitives import KEY_SIZE
-from abhi.errors import WaggleError
+from abhi.errors import WaggleError, WaggleWarning
 
 
 class Audience(msgspec.Struct, frozen=True):
@@ -35,6 +36,8 @@ def new_audience(passphrase: str | None = None, recipients: Iterable[PublicKey] 
         raise WaggleError("encryption needs a passphrase or a recipient", "pass --passphrase-env or --recipient")
     file_key = os.urandom(KEY_SIZE)
     secret = None if passphrase is None else passphrase_bytes(passphrase)
+    if passphrase is not None and (weak := weakness(passphrase)):
+        warnings.warn(weak, WaggleWarning, stacklevel=2)
     slot = b"" if secret is None else slots.wrap_for_passphrase(file_key, secret)
     return Audience(slots.build_header(file_key, slot, readers), file_key, readers, secret)
 

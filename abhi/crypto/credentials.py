@@ -9,6 +9,7 @@ from abhi.crypto.identity import Identity
 from abhi.errors import WaggleError
 
 MAX_PASSPHRASE_LENGTH = 4096
+ADVISED_PASSPHRASE_LENGTH = 12
 PASSPHRASE_HINT = "type it at the prompt, or name a variable that holds it with --passphrase-env"
 
 
@@ -25,6 +26,16 @@ class Credentials(msgspec.Struct, frozen=True):
 
     def __repr__(self) -> str:
         return "Credentials(...)"
+
+
+def weakness(passphrase: str) -> str:
+    """Why a new passphrase is too easy to guess, or "" if it is long enough."""
+    if len(passphrase.strip()) >= ADVISED_PASSPHRASE_LENGTH:
+        return ""
+    return (
+        f"the passphrase is shorter than {ADVISED_PASSPHRASE_LENGTH} characters, and whoever gets a copy can try "
+        "guesses offline; use four or more random words"
+    )
 
 
 def passphrase_bytes(passphrase: str) -> bytes:

@@ -50,14 +50,23 @@ def takes_every_project(store: Store, path: Path) -> bool:
 
 
 def files(workspace: Workspace) -> list[str]:
-    """Those that still exist, and the backups that a migration left."""
-    noted = [path for path in workspace.store.settings.under(_COPY) if Path(path).exists()]
+    """Those that may still exist, and the backups that a migration left."""
+    noted = [path for path in workspace.store.settings.under(_COPY) if _may_exist(path)]
     return [*noted, *map(str, backups(workspace.db))]
 
 
 def elsewhere(workspace: Workspace) -> list[str]:
     """The remotes and files that may hold what this memory held before."""
     return [*registry.all_remotes(workspace.store), *files(workspace)]
+
+
+def _may_exist(path: str) -> bool:
+    """False only if the path is known to be gone. A folder that cannot be read may still hold the file."""
+    try:
+        Path(path).stat()
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
 
 
 def _name(path: Path, prefix: str = _COPY) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from abhi.errors import WaggleError
 from abhi.model.kinds import Fields
+from abhi.patterns import compile_regex
 
 MARK = "[redacted]"
 
@@ -19,16 +19,9 @@ _COUNTERS = {"turn_index", "weight", "source_span_start", "source_span_end"}
 _EVIDENCE_FIELDS = {"evidence_id", "session_id", "source_role", "source_text", "observed_at", *_COUNTERS}
 
 
-def compile_patterns(patterns: Iterable[str]) -> list[re.Pattern[str]]:
-    try:
-        return [re.compile(pattern) for pattern in patterns]
-    except (re.error, RecursionError, OverflowError) as error:
-        raise WaggleError(f"a pattern is not a regular expression: {error}") from None
-
-
 class Redactor:
     def __init__(self, patterns: Iterable[str]) -> None:
-        self.patterns = compile_patterns(patterns)
+        self.patterns = [compile_regex(pattern) for pattern in patterns]
 
     def text(self, text: str) -> str:
         """All patterns look at the text as it was, so that one cannot hide another's match."""
