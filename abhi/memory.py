@@ -41,6 +41,7 @@ from abhi.verbs.remembering import remember
 from abhi.verbs.remotes import clone, init_remote, list_remotes, remove_remote
 from abhi.verbs.resolving import list_conflicts, resolve
 from abhi.verbs.restoring import restore
+from abhi.verbs.reviewing import accept
 from abhi.verbs.searching import aggregate, search
 from abhi.verbs.secrets import SecretsError
 from abhi.verbs.sending import Sending
@@ -71,6 +72,7 @@ __all__ = [
     "WaggleError",
     "Where",
     "Workspace",
+    "accept",
     "add",
     "aggregate",
     "blame",

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from abhi import canonical
 from abhi.model import line as lines
-from abhi.model import sides
+from abhi.model import review, sides
 from abhi.model.face import faces
-from abhi.model.kinds import DEFAULTS, Fields, Kind
-from abhi.model.record import Cell, Name, Record, Stamp, flatten, succeed
+from abhi.model.kinds import DEFAULTS, NODES, Fields, Kind
+from abhi.model.record import Cell, Name, Record, Stamp, flatten, succeed, unflatten
 
 
 def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp) -> dict[Name, Cell]:
@@ -16,6 +16,9 @@ def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp)
     for name in cells.keys() - values.keys():
         if len(name) == 1 and name[0] in DEFAULTS[kind]:  # going back to the default is an edit, and can conflict
             values[name] = canonical.encode(DEFAULTS[kind][name[0]])
+    if kind == NODES and fields.get(review.FIELD) is False and review.says_more(fields, unflatten(cells.items())):
+        # The mark is written anew, so that another machine's review of the old wording does not cover the new.
+        cells = {name: cell for name, cell in cells.items() if name != (review.FIELD,)}
     return {
         name: cells[name] if name in cells and cells[name].value == value else Cell(stamp, value)
         for name, value in values.items()

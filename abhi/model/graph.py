@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from abhi.model.face import Face
+from abhi.model.review import is_reviewed
 
 
 class Node(Struct, frozen=True, kw_only=True):
@@ -28,6 +29,7 @@ class Node(Struct, frozen=True, kw_only=True):
     created_at: str
     updated_at: str
     private: bool
+    reviewed: bool  # a person added, accepted, edited or pinned it, so it may go to other people
     tenant_id: str
     conflict: str | None  # the id of the open conflict between this node's versions
 
@@ -47,5 +49,5 @@ G = TypeVar("G", Node, Edge)
 
 
 def present(shape: type[G], face: Face) -> G:
-    row: dict[str, Any] = face.row() | {"conflict": face.conflict or None}
+    row: dict[str, Any] = face.row() | {"conflict": face.conflict or None, "reviewed": is_reviewed(face.fields)}
     return shape(**{name: copy(row[name]) for name in shape.__struct_fields__})

@@ -31,6 +31,7 @@ class NodeShape(Shape):
     node_type: str = ""
     private: bool = False
     project: str = ""
+    reviewed: Any = msgspec.UNSET
     session_id: str = ""
     source_prompt: str = ""
     source_turn_pair_id: str = ""
@@ -140,7 +141,13 @@ def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
 def _has_free_form(kind: Kind, records: list[Shaped[Any]]) -> bool:
     """Whether any record has a part in which JSON of any depth can be."""
     if kind == NODES:
-        return any(node.fields.metadata or node.fields.evidence_records or node.others for node in records)
+        return any(
+            node.fields.metadata
+            or node.fields.evidence_records
+            or node.others
+            or isinstance(node.fields.reviewed, list | dict)
+            for node in records
+        )
     return any(record.fields.metadata or record.others for record in records)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from abhi import canonical, times
+from abhi.model import review
 from abhi.model.kinds import EDGES, MEMORY_KINDS, Kind
 from abhi.model.record import Cell, Name, Record, Stamp, visible
 
@@ -93,6 +94,8 @@ def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cel
             return min(cells, key=moment)
     if name == _PRIVATE:
         return max(cells, key=lambda cell: cell.value == b"true")
+    if name == (review.FIELD,):
+        return min(cells, key=lambda cell: cell.value == b"true")
     return cells[-1] if name in _QUIET or kind not in MEMORY_KINDS else None
 
 

@@ -36,10 +36,15 @@ class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
     since: str = ""
     transcripts: bool = True
     embeddings: bool = True
+    for_others: bool = False  # only reviewed nodes: no turns, no quotes of them, and no notes of work
 
     @property
     def narrows(self) -> bool:
-        return bool(self.project or self.agent_id or self.session_id or self.since)
+        return bool(self.project or self.agent_id or self.session_id or self.since or self.for_others)
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.transcripts and not self.for_others
 
     def admits(self, project: str, agent_id: str, session_id: str, changed: str) -> bool:
         return (
@@ -58,4 +63,5 @@ class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
             since=min(self.since, other.since),
             transcripts=self.transcripts or other.transcripts,
             embeddings=self.embeddings or other.embeddings,
+            for_others=self.for_others and other.for_others,
         )

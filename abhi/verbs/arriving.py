@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 
 from abhi import canonical, times
 from abhi.history import purged
-from abhi.model import edits, shapes
+from abhi.model import edits, review, shapes
 from abhi.model import line as lines
-from abhi.model.kinds import Kind
+from abhi.model.kinds import NODES, Kind
 from abhi.model.record import Stamp
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
@@ -40,12 +40,20 @@ def settled(store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
 
 
 def arrive(draft: Draft, kind: Kind, fresh: Mapping[str, bytes]) -> None:
-    """Write the fresh lines of records that are not `settled`."""
+    """Write the fresh lines of records that are not `settled`. Nodes that come this way are unreviewed."""
     if not fresh:
         return
+    if kind == NODES:
+        fresh = {id: _unreviewed(line) for id, line in fresh.items()}
     shapes.check(kind, b"\n".join(fresh.values()) + b"\n")
     changes = {id: Change(None, line) for id, line in fresh.items()}
     for id, tombstone in draft.graph.lines(kind, fresh).items():
         revived = edits.rewrite(kind, lines.decode(tombstone), lines.parts(fresh[id]).fields, draft.stamp())
         changes[id] = Change(tombstone, lines.encode(revived))
     draft.write({kind: changes})
+
+
+def _unreviewed(fresh: bytes) -> bytes:
+    node = lines.parts(fresh)
+    fields = review.marked(node.fields, reviewed=False)
+    return fresh if fields is node.fields else lines.fresh(node.created, node.id, fields)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from abhi import canonical
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import operations
-from abhi.model import edits, shapes
+from abhi.model import edits, review, shapes
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, NOUNS, REPOS, WINDOWS, Fields, Kind
@@ -34,6 +34,8 @@ def lookup(graph: Graph, prefix: str, *kinds: Kind) -> Face:
 
 
 class Draft:
+    by_person = False  # whether a person asked for these edits, and not an assistant
+
     def __init__(self, store: Store, author: str, name: str, operation: int | None, home: Path | None = None) -> None:
         self.store, self.graph, self.author, self.name = store, store.graph, author, name
         self._home = home  # where to look for ignore rules, if any apply to this memory
@@ -45,12 +47,32 @@ class Draft:
     def create(self, kind: Kind, fields: Fields, id: str | None = None) -> Face:
         stamp, id = self.stamp(), id or canonical.random_id()
         canonical.check_value(fields)
+        if kind == NODES and not self.by_person:
+            fields = review.marked(fields, reviewed=False)
         return self.put(kind, id, lines.fresh(stamp.at, id, lines.sparse(kind, fields), stamp))[0]
 
     def update(self, face: Face, changed: Fields) -> Face:
         """Change some fields of one face. Writing the values that it has already changes nothing."""
-        canonical.check_value(changed)
-        fields = lines.sparse(face.kind, face.fields | changed)
+        return self._update(face, self.edited(face, changed))
+
+    def edited(self, face: Face, changed: Fields) -> Fields:
+        """The face's fields with these changes. A node keeps its reviewed mark, unless an assistant rewords it."""
+        fields = face.fields | changed
+        if face.kind != NODES:
+            return fields
+        if not self.by_person and review.says_more(fields, face.fields):
+            return fields | {review.FIELD: False}
+        withdrawn = changed.get(review.FIELD) is False
+        return review.marked(fields, reviewed=review.is_reviewed(face.fields) and not withdrawn)
+
+    def update_reviewed(self, node: Face, changed: Fields) -> Face:
+        """Like `update`, for a node that the caller has read. If that is a person, the node becomes reviewed."""
+        fields = self.edited(node, changed)
+        return self._update(node, review.marked(fields, reviewed=True) if self.by_person else fields)
+
+    def _update(self, face: Face, fields: Fields) -> Face:
+        canonical.check_value(fields)
+        fields = lines.sparse(face.kind, fields)
         if canonical.encode(fields) == canonical.encode(face.fields):
             return face
         return self.rewrite(face.kind, self._own_line(face), fields)
@@ -123,7 +145,9 @@ def editing(workspace: Workspace, name: str, *, continues: int | None = None) ->
     """
     home = workspace.db.parent if workspace.opens_files else None
     with workspace.store.writing():
+        draft = Draft(workspace.store, workspace.author, name, continues, home)
+        draft.by_person = workspace.by_person
         try:
-            yield Draft(workspace.store, workspace.author, name, continues, home)
+            yield draft
         except UnicodeEncodeError:
             raise WaggleError("the text is not valid Unicode", "check the encoding of its source") from None

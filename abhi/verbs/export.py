@@ -22,6 +22,7 @@ class Export(Struct, frozen=True):
     since: str | None = None
     transcripts: bool | None = None
     embeddings: bool | None = None
+    for_others: bool | None = None  # only reviewed nodes; by default, if the file is in a git work tree
     everything: bool = False  # every project, whatever the file held before and wherever it is
     redact: Sequence[str] = ()  # regular expressions
 

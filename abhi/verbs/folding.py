@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from abhi.errors import WaggleError
+from abhi.model import review
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES, Fields
@@ -38,8 +39,12 @@ def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str
         old, rows = kept.row(), [node.row() for node in folded.values()]
         names = {name for row in rows for name in (row["label"], row["content"], *row["aliases"])}
         aliases = sorted(names - {"", old["label"], old["content"], *old["aliases"]})
-        gained = {name: [item for row in (old, *rows) for item in row[name]] for name in ("tags", "evidence_records")}
+        gained: Fields = {
+            name: [item for row in (old, *rows) for item in row[name]] for name in ("tags", "evidence_records")
+        }
         metadata = {key: value for row in rows for key, value in row["metadata"].items() if "superseded" not in key}
+        if aliases or not set(gained["tags"]) <= set(old["tags"]):
+            gained |= {} if all(map(review.is_reviewed, rows)) else {review.FIELD: False}
         kept = draft.update(
             kept, gained | {"aliases": old["aliases"] + aliases, "metadata": metadata | old["metadata"]}
         )

@@ -6,6 +6,7 @@ from typing import Any, TypedDict, Unpack
 from abhi import times
 from abhi.batches import batched
 from abhi.errors import WaggleError
+from abhi.model import review
 from abhi.model.face import Face
 from abhi.model.graph import Edge, Node, present
 from abhi.model.kinds import EDGES, NODES, TURNS, Fields
@@ -52,7 +53,7 @@ def new_fields(content: str, **details: Unpack[Details]) -> Fields:
     given["metadata"] = dict(details.get("metadata") or {}) | ({"pinned": True} if given.pop("pinned", False) else {})
     given["evidence_records"] = [dict(evidence) for evidence in details.get("evidence_records", ())]
     given["valid_to"] = _end_of(given.pop("lifetime", ""), details.get("valid_to"))
-    return clean(**given)
+    return review.marked(clean(**given), reviewed=True)  # a draft takes the mark off if no person is adding it
 
 
 def create_node(draft: Draft, fields: Fields, id: str | None = None) -> Face:
@@ -105,7 +106,7 @@ def edit(
             changed["context_window_id"] = _window(draft, old | changed)
         if private:
             _keep_sources_private(draft, old)
-        return present(Node, draft.update(face, changed))
+        return present(Node, draft.update_reviewed(face, changed))
 
 
 def _keep_sources_private(draft: Draft, node: Fields) -> None:

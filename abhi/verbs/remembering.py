@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from msgspec import Struct
 
+from abhi.model import review
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
 from abhi.model.kinds import DEFAULTS, NODES, Fields
@@ -49,11 +50,14 @@ def keep(
     if twin is None:
         return create_node(draft, fields), None
     old = twin.node.row()
+    by_person = draft.by_person and review.is_reviewed(fields)
+    # Tags that no person has seen would take a reviewed node out of what goes to other people.
+    tags = fields.get("tags", []) if by_person or not review.is_reviewed(old) else []
     gained: dict[str, Any] = {
-        "tags": old["tags"] + fields.get("tags", []),
+        "tags": old["tags"] + tags,
         "metadata": old["metadata"] | fields.get("metadata", {}),
     }
-    return draft.update(twin.node, gained), twin
+    return (draft.update_reviewed if by_person else draft.update)(twin.node, gained), twin
 
 
 def find_twin(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from abhi import canonical, conflicts, times
 from abhi.conflicts import Conflict
 from abhi.errors import NotFoundError, WaggleError
-from abhi.model import edits, sides
+from abhi.model import edits, review, sides
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.graph import Edge, Node, present
@@ -162,7 +162,7 @@ class _Settling:
         pairs = list(zip(faces(kind, line), reading.sides, strict=False))
         number = next((number for number, (face, _) in enumerate(pairs) if face.id == winner), -1)
         face = pairs[number][0]
-        kept = self._affirm(reading, number, face.fields | ({} if text is None else _retext(face, text)))
+        kept = self._affirm(reading, number, self.draft.edited(face, {} if text is None else _retext(face, text)))
         for loser, losing in pairs if kind == NODES else ():
             if loser.id != winner and _stated(loser) != _stated(kept):
                 self._keep_losing_text(kept, loser, losing.writer.id)
@@ -232,7 +232,7 @@ class _Settling:
 
 
 def _stated(face: Face) -> bytes:
-    return canonical.encode(face.fields | {"updated_at": None})
+    return canonical.encode(face.fields | {"updated_at": None, review.FIELD: None})
 
 
 def _retext(face: Face, text: str) -> Fields:

@@ -57,7 +57,7 @@ def share(
     private = private_records(workspace.store) if source.is_local else Private()
     narrows = replace(view, embeddings=source.view.embeddings) != source.view
 
-    quoting, ignored, has_stand_ins = Quoting(chosen.session_id, chosen.transcripts), 0, False
+    quoting, ignored, has_stand_ins = Quoting(chosen.session_id, chosen.takes_turns), 0, False
     if source.format == "working" and chosen.project and not (chosen.session_id or chosen.since or redact):
         # A project's file, unlike a conversation's, is written again and again.
         cached = sifted(workspace.store, snapshot, chosen, private, salt(workspace.store), rule_files)
@@ -77,7 +77,7 @@ def share(
     return Share(
         snapshot=snapshot if view.embeddings else replace(snapshot, vectors=Held()),
         view=replace(view, **{name: redactor.text(getattr(view, name)) for name in NAMES}),
-        complete=source.complete and covers_view and not (ignored or has_stand_ins),
+        complete=source.complete and covers_view and not (ignored or has_stand_ins or view.for_others),
         ignored=ignored,
     )
 
@@ -88,8 +88,9 @@ def narrowed(held: View, chosen: View) -> View:
         agent_id=chosen.agent_id or held.agent_id,
         session_id=chosen.session_id or held.session_id,
         since=max(chosen.since, held.since),
-        transcripts=chosen.transcripts and held.transcripts,
+        transcripts=chosen.takes_turns and held.takes_turns,
         embeddings=chosen.embeddings and held.embeddings,
+        for_others=chosen.for_others or held.for_others,
     )
 
 

@@ -1,6 +1,8 @@
 """Where a verb runs: whose memory, and in which database."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -45,6 +47,7 @@ class Workspace:
     """
 
     opens_files = True  # whether a snapshot argument may be a path
+    by_person = True  # False while an assistant calls the verbs
 
     def __init__(
         self,
@@ -84,6 +87,15 @@ class Workspace:
 
         chosen = self.recalling
         return Loader(chosen.model, chosen.model_folder, chosen.model_cache, download=chosen.download)
+
+    @contextmanager
+    def for_assistant(self) -> Iterator[None]:
+        """Within this block, nodes that are added or reworded are unreviewed, and nothing can be reviewed."""
+        before, self.by_person = self.by_person, False
+        try:
+            yield
+        finally:
+            self.by_person = before
 
     def for_another_thread(self) -> "Workspace":
         """A workspace on the same database, which shares this one's model."""

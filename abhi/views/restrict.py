@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import astuple, replace
 
 from abhi import times
 from abhi.model import line as lines
-from abhi.model import shapes
+from abhi.model import review, shapes
 from abhi.model.kinds import EDGES, NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.model.record import Record
 from abhi.model.shapes import Shaped
@@ -43,7 +43,7 @@ class Findings(Struct):
 
     def quoting(self, view: View) -> Quoting:
         foreign = self.left_sessions - {session for _, session in self.sessions} - {""}
-        return Quoting(view.session_id, view.transcripts, foreign, self.muted_sessions - {""})
+        return Quoting(view.session_id, view.takes_turns, foreign, self.muted_sessions - {""})
 
 
 class Restricted(Struct, frozen=True):
@@ -60,8 +60,8 @@ def restrict(
     """
     selection = _Selection(snapshot, view, private, ignores, known.copy() if known else Findings())
     for kind, judge in selection.judges():
-        if kind == TURNS and not view.transcripts:
-            snapshot = replace(snapshot, tree=snapshot.tree | {TURNS: []})
+        if (kind == TURNS and not view.takes_turns) or (kind in (WINDOWS, WINDOW_EDGES) and view.for_others):
+            snapshot = replace(snapshot, tree=snapshot.tree | {kind: []})
         else:
             snapshot = (_gathered if view.narrows else _thinned)(snapshot, kind, judge)
     return Restricted(snapshot, selection.found)
@@ -115,6 +115,7 @@ class _Selection:
             (fields, head)
             for fields, head in versions
             if self.view.admits(fields.project, fields.agent_id, fields.session_id, changed)
+            and (not self.view.for_others or _is_for_others(fields, head))
         ]
         if not inside:
             self.found.left_sessions.add(record.fields.session_id)
@@ -191,6 +192,12 @@ class _Selection:
 
     def _repo(self, projects: set[str], repo: Shaped[Any], line: bytes) -> bytes | None:
         return line if repo.id in self.repos or repo.fields.name in projects else None
+
+
+def _is_for_others(node: Any, head: lines.Head | None) -> bool:
+    cited = {"evidence_records": node.evidence_records, "source_turn_pair_id": node.source_turn_pair_id}
+    reviewed = review.is_reviewed(cited if node.reviewed is UNSET else {review.FIELD: node.reviewed})
+    return bool(head and head.deleted) or (reviewed and node.node_type != review.WORK)
 
 
 def _sources(node: Any) -> Iterator[tuple[str, str]]:

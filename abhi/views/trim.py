@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from abhi.model import line as lines
-from abhi.model import stand_in
+from abhi.model import review, stand_in
 from abhi.model.kinds import DEFAULTS, EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import union
 from abhi.snapshot import patching
@@ -94,7 +94,7 @@ class _Trimmer:
         if kind == EDGES and self._moved:
             fields = fields | {end: self._moved[fields[end]] for end in ENDS if fields.get(end) in self._moved}
         elif kind == NODES:
-            fields = self._quoting.allowed(fields)
+            fields = review.marked(self._quoting.allowed(fields), reviewed=review.is_reviewed(fields))
             if fields.get("context_window_id") in self._gone:
                 del fields["context_window_id"]
         if not self._redactor.patterns:

@@ -79,7 +79,8 @@ class Tool:
             raise WaggleError(
                 f"bad arguments for {self.name}: {error}", f"it takes {', '.join(known) or 'none'}"
             ) from None
-        return self.function(session, **msgspec.structs.asdict(arguments))
+        with session.workspace.for_assistant():
+            return self.function(session, **msgspec.structs.asdict(arguments))
 
 
 TOOLS: dict[str, Tool] = {}
