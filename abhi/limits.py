@@ -4,7 +4,8 @@ from abhi.errors import DamagedError, WaggleError
 
 MIB = 1 << 20
 
-RECORD_BYTES = 16 * MIB
+RECORD_BYTES = 16 * MIB  # what one edit or import may bring
+LINE_BYTES = 128 * MIB  # a stored record, which after a merge holds the versions of every side
 NESTING = 100
 ID_CHARACTERS = 1024
 MANIFEST_BYTES = 64 * MIB

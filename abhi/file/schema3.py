@@ -86,8 +86,6 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
     with writing(stream, deflate=False) as archive:
         for kind in KINDS:
             members[records_member(kind)] = archive.add(records_member(kind), frames(kind))
-            unpacked = sum(chunk.size for chunk in snapshot.tree[kind])
-            limits.check_expansion("the output", sum(sizes[kind]), unpacked)  # never write what we would not read
         members[INDEX] = archive.add(INDEX, chunks.compress([canonical.encode(Index(snapshot.tree, sizes))]))
         vectors = _add_vectors(archive, snapshot.vectors, outgoing.text_keys, members)
         manifest = Manifest(

@@ -4,6 +4,7 @@ Fields are in canonical order, so encoding a shape gives back a canonical line t
 """
 
 import io
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -13,7 +14,7 @@ from msgspec import Meta, Struct
 from abhi import canonical, limits
 from abhi.errors import DamagedError, WaggleError
 from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
-from abhi.model.line import Head
+from abhi.model.line import Head, key
 
 
 class Shape(Struct, gc=False, omit_defaults=True):
@@ -123,7 +124,7 @@ def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
     """Decode whole lines, and refuse any that is malformed, too large, too deep or not canonical."""
     try:
         records = decoder(kind).decode_lines(data)
-        if canonical.encode_lines(records) != data or len(data) > limits.RECORD_BYTES:
+        if canonical.encode_lines(records) != data or len(data) > limits.LINE_BYTES:
             for line in data.split(b"\n")[:-1]:  # it may only have fields that no shape knows
                 _check_line(line)
         elif _has_free_form(kind, records):
@@ -136,6 +137,21 @@ def check(kind: Kind, data: bytes) -> list[Shaped[Any]]:
     if data and not data.endswith(b"\n"):
         raise WaggleError("the last line does not end")
     return records
+
+
+def check_input(encoded: bytes) -> None:
+    """Refuse a new record, or the fields that an edit changes, if it is too large."""
+    if len(encoded) > limits.RECORD_BYTES:
+        raise WaggleError(f"a record is larger than {limits.RECORD_BYTES // limits.MIB} MiB")
+
+
+def check_sizes(run: Iterable[bytes]) -> None:
+    """Refuse a line that no reader would take. Only a merge of many large versions comes near that."""
+    if len(longest := max(run, key=len, default=b"")) > limits.LINE_BYTES:
+        raise WaggleError(
+            f"the record {key(longest).id} is larger than {limits.LINE_BYTES // limits.MIB} MiB with all its sides",
+            "resolve its conflict or shorten it, then try again",
+        )
 
 
 def _has_free_form(kind: Kind, records: list[Shaped[Any]]) -> bool:
@@ -152,8 +168,7 @@ def _has_free_form(kind: Kind, records: list[Shaped[Any]]) -> bool:
 
 
 def _check_line(line: bytes) -> None:
-    if len(line) > limits.RECORD_BYTES:
-        raise WaggleError(f"a record is larger than {limits.RECORD_BYTES // limits.MIB} MiB")
+    check_sizes([line])
     if canonical.encode(canonical.decode(line)) != line:
         raise WaggleError("a record is not in canonical form")
     _check_nesting(line)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 HELLO, FETCH, PUSH = "/sync/hello", "/sync/fetch", "/sync/push"
 MEDIA_TYPE = "application/vnd.waggle.sync"
 PUSH_BYTES = 8 * limits.MIB  # of lines; one more record may follow
-REQUEST_BYTES = 2 * limits.RECORD_BYTES
+REQUEST_BYTES = 2 * PUSH_BYTES + limits.LINE_BYTES
 RESPONSE_BYTES = limits.INDEX_BYTES
 
 

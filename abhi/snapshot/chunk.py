@@ -13,10 +13,11 @@ from abhi.model import line as lines
 
 RECORDS = 64  # on average
 FULL_BYTES = limits.MIB  # a chunk also ends once it is this large
-MAX_BYTES = FULL_BYTES + limits.RECORD_BYTES + 1
+MAX_BYTES = FULL_BYTES + limits.LINE_BYTES + 1
 LEVEL = 3
 _BATCH_BYTES = 2 * limits.MIB
 _UNSTATED = -1
+_EMPTY_BLOCK = bytes(3)  # the header of a raw block of no bytes (RFC 8878, 3.1.1.2)
 
 
 class Chunk(Struct, frozen=True, gc=False, array_like=True):
@@ -83,6 +84,18 @@ def compress(datas: Sequence[bytes]) -> list[bytes]:
     compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
     frames: Any = compressor.multi_compress_to_buffer(list(datas), threads=-1) if datas else ()
     return [frames[index].tobytes() for index in range(len(datas))]
+
+
+def padded(chunk: Chunk, frame: bytes) -> bytes:
+    """The frame, with empty blocks added if it is so small that a reader would take it for a decompression bomb."""
+    shortfall = chunk.size // limits.EXPANSION_RATIO + 1 - len(frame)
+    if shortfall <= 0:
+        return frame
+    try:
+        header = zstandard.frame_header_size(frame)
+    except zstandard.ZstdError:  # missing or damaged, which `unpack` reports
+        return frame
+    return frame[:header] + _EMPTY_BLOCK * (shortfall // len(_EMPTY_BLOCK) + 1) + frame[header:]
 
 
 def unpack(chunk: Chunk, frame: bytes, decompressor: zstandard.ZstdDecompressor) -> bytes | None:

@@ -12,6 +12,7 @@ from abhi import background
 from abhi.batches import batched
 from abhi.errors import DamagedError
 from abhi.model import line as lines
+from abhi.model import shapes
 from abhi.model.kinds import Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import LINES_AT_ONCE, Changes, checked_ids
@@ -27,6 +28,7 @@ def apply(snapshot: Snapshot, changes: Changes) -> Snapshot:
         if by_id:
             gone = [change.old for change in by_id.values() if change.old]
             added = [change.new for change in by_id.values() if change.new]
+            shapes.check_sizes(added)
             tree[kind] = _pack(_patched(snapshot, kind, gone, added), fresh)
     return replace(snapshot, tree=tree, fresh=fresh)
 

@@ -43,10 +43,11 @@ class Snapshot(Struct, frozen=True):
         return sum(chunk.size for listed in self.tree.values() for chunk in listed)
 
     def frames(self, wanted: Sequence[Chunk]) -> list[bytes]:
-        """Compressed chunks as they are kept, unchecked."""
+        """Compressed chunks as they are kept and sent, unchecked."""
         elsewhere = [chunk.digest for chunk in wanted if chunk.digest not in self.fresh]
         stored = iter(self.stored(elsewhere) if self.stored and elsewhere else ())
-        return [self.fresh[chunk.digest] if chunk.digest in self.fresh else next(stored, b"") for chunk in wanted]
+        found = (self.fresh[chunk.digest] if chunk.digest in self.fresh else next(stored, b"") for chunk in wanted)
+        return list(map(chunks.padded, wanted, found))
 
     def read_or_none(self, wanted: Iterable[Chunk]) -> Iterator[tuple[Chunk, bytes | None]]:
         """Each chunk with its lines, or with None if it is damaged."""

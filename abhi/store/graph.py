@@ -6,6 +6,7 @@ from typing import Any
 
 from abhi.batches import batched
 from abhi.errors import DamagedError
+from abhi.model import shapes
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, TURNS, WINDOWS, Kind
 from abhi.model.line import SEVERAL_VERSIONS, TOMBSTONE
@@ -65,8 +66,10 @@ class SqlGraph:
                 rows = ((kind, id, change.old) for id, change in by_id.items())
                 self._db.run_many("INSERT OR IGNORE INTO pending VALUES (?, ?, ?)", rows)
         touched = self._remove_faces(changes)
+        # Every old row goes first: a node's conflict adds an edge row, under an id that an old edge may have had.
         for kind, by_id in changes.items():
             self._db.among(f"DELETE FROM {TABLES[kind]} WHERE id IN ()", (id for id, (old, _) in by_id.items() if old))
+        for kind, by_id in changes.items():
             new_lines = (change.new for change in by_id.values() if change.new)
             for batch in batched(new_lines, _RECORDS_AT_ONCE):
                 self._insert(kind, batch)
@@ -85,6 +88,7 @@ class SqlGraph:
         return removed
 
     def _insert(self, kind: Kind, batch: list[bytes]) -> None:
+        shapes.check_sizes(batch)
         groups: dict[tuple[bool, Kind], list[tuple[Any, ...]]] = defaultdict(list)
         for line in batch:
             for table, row in rows_of(kind, line):

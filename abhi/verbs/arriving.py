@@ -45,6 +45,7 @@ def arrive(draft: Draft, kind: Kind, fresh: Mapping[str, bytes]) -> None:
         return
     if kind == NODES:
         fresh = {id: _unreviewed(line) for id, line in fresh.items()}
+    shapes.check_input(max(fresh.values(), key=len))
     shapes.check(kind, b"\n".join(fresh.values()) + b"\n")
     changes = {id: Change(None, line) for id, line in fresh.items()}
     for id, tombstone in draft.graph.lines(kind, fresh).items():

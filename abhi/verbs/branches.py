@@ -7,6 +7,7 @@ from msgspec import Struct
 from abhi import times
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import checkout, commits, operations, refs, revisions
+from abhi.snapshot.snapshot import Snapshot
 from abhi.store.journal import Operation
 from abhi.store.protocol import Store
 from abhi.verbs.counts import Counts, count_changes
@@ -69,7 +70,8 @@ def switch(workspace: Workspace, name: str, *, create: bool = False) -> Switched
         if create:
             _check_new(store, name)
             operations.begin(store, "switch", "commit")
-            head = refs.head(store)
+            # A branch exists only as the name of a commit, so the one that is left needs a first, empty commit.
+            head = refs.head(store) or commits.record(store, Snapshot(), workspace.author, "Start", []).id
             refs.set_current_branch(store, name)
             refs.move_head(store, head)
         if name == refs.current_branch(store):

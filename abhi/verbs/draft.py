@@ -47,6 +47,7 @@ class Draft:
     def create(self, kind: Kind, fields: Fields, id: str | None = None) -> Face:
         stamp, id = self.stamp(), id or canonical.random_id()
         canonical.check_value(fields)
+        shapes.check_input(canonical.encode(fields))
         if kind == NODES and not self.by_person:
             fields = review.marked(fields, reviewed=False)
         return self.put(kind, id, lines.fresh(stamp.at, id, lines.sparse(kind, fields), stamp))[0]
@@ -72,6 +73,9 @@ class Draft:
 
     def _update(self, face: Face, fields: Fields) -> Face:
         canonical.check_value(fields)
+        shapes.check_input(
+            canonical.encode([value for name, value in fields.items() if value != face.fields.get(name)])
+        )
         fields = lines.sparse(face.kind, fields)
         if canonical.encode(fields) == canonical.encode(face.fields):
             return face

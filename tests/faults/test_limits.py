@@ -64,7 +64,6 @@ def handoff(text):
 # The command, and what its error says.
 PAST_A_LIMIT = {
     "a record that is added": (lambda: ["add", "x" * limits.RECORD_BYTES], "16 MiB"),
-    "a record that is pulled": (lambda: ["pull", backup(content="x" * limits.RECORD_BYTES)], "16 MiB"),
     "an id": (lambda: ["pull", backup(id="a" * 1025)], "1024"),
     "members": (lambda: ["pull", repacked({str(number): "" for number in range(256)})], "more than 256"),
     "a vector": (lambda: ["pull", repacked(vectors=[{"model": "m", "dim": 16_385, "count": 0}])], "16384"),
@@ -81,6 +80,7 @@ PAST_A_LIMIT = {
 # The limit that is lowered, the command, and what its error says.
 PAST_A_LOWERED_LIMIT = {
     "a schema-2 row": (schema2, "_MAX_LINE", lambda: ["pull", old_file("x" * 2**21)], "a line of nodes.jsonl"),
+    "a record that is pulled": (limits, "LINE_BYTES", lambda: ["pull", backup()], "with all its sides"),
     "a manifest": (limits, "MANIFEST_BYTES", lambda: ["pull", "good.abhi"], "manifest.json is larger"),
     "an index": (limits, "INDEX_BYTES", lambda: ["pull", "good.abhi"], "index.json.zst is larger"),
     "a ZIP's files": (walk, "MAX_ZIP_MEMBERS", lambda: ["import", zipped(11)], "more than 10 files"),

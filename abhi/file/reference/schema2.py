@@ -35,7 +35,7 @@ MEMBERS: tuple[Kind, ...] = (TURNS, NODES, EDGES, WINDOWS)  # in the order of ha
 NOTES = "waggle.json"
 _UNHASHED = ("content_hash", "created_at", "export_context")
 UNSIGNED = {"algorithm": "ed25519", "present": False}
-_MAX_LINE = 2 * limits.RECORD_BYTES
+_MAX_LINE = limits.LINE_BYTES + limits.MIB  # a row also holds its vector
 
 canonical_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
@@ -189,13 +189,15 @@ class _File:
 
 
 def _rows(name: str, member: str, blocks: Iterable[bytes]) -> Iterator[Any]:
-    rest = b""
+    rest = bytearray()
     for block in blocks:
-        whole, _, rest = (rest + block).rpartition(b"\n")
+        ended, line_feed, begun = block.rpartition(b"\n")
+        whole, rest = (b"".join((rest, ended)), bytearray()) if line_feed else (b"", rest)
+        rest += begun
         if len(rest) > _MAX_LINE:
             raise DamagedError(f"{name} is damaged: a line of {member} is longer than {_MAX_LINE // limits.MIB} MiB")
         yield from _parse(name, member, whole, msgspec.json.Decoder().decode_lines)
-    yield from _parse(name, member, rest, msgspec.json.Decoder().decode_lines)
+    yield from _parse(name, member, bytes(rest), msgspec.json.Decoder().decode_lines)
 
 
 def _parse(name: str, member: str, data: bytes, decode: Callable[[bytes], Any] = canonical.decode) -> Any:

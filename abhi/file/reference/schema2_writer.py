@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from abhi import background, canonical
+from abhi import background, canonical, limits
 from abhi.crypto import schema2 as crypto
 from abhi.file.archive import MANIFEST, ArchiveWriter, writing
 from abhi.file.outgoing import Outgoing
@@ -23,6 +23,8 @@ from abhi.file.reference.schema2 import (
 )
 from abhi.file.reference.table import Embedding, Table, main_embedding
 from abhi.model.kinds import DEFAULT_TENANT, KINDS, MEMORY_KINDS, REPOS, WINDOW_EDGES, Kind
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Model
 
@@ -33,7 +35,7 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
     tables, notes = _tables(outgoing, embedding)
     manifest = _manifest(outgoing, embedding.model if embedding else None, tables)
     bodies = {f"{kind}.jsonl": tables[kind].blocks() for kind in MEMBERS} | {NOTES: iter([canonical.encode(notes)])}
-    with writing(stream, deflate=True) as archive:
+    with writing(stream, deflate=not _too_repetitive(outgoing.snapshot)) as archive:
         for member, body in bodies.items():
             manifest["members"][member] = _add(archive, member, map(_escape_line_breaks, body), outgoing.passphrase)
         whole = hash_of_manifest(manifest)  # it covers the members' digests, so the rows are read a second time
@@ -46,6 +48,15 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
                 archive.add(member, [data])
         archive.add(MANIFEST, [canonical_json(manifest).encode()])
     return content_hash
+
+
+def _too_repetitive(snapshot: Snapshot) -> bool:
+    """Whether deflating might shrink the file so far that a reader would take it for a decompression bomb."""
+    if snapshot.size < limits.FREE_EXPANSION // 4:  # a conflict's text is in its rows and again in the notes
+        return False
+    batches = chunks.batches(chunk for listed in snapshot.tree.values() for chunk in listed)
+    packed = sum(len(frame) for batch in batches for frame in snapshot.frames(batch))
+    return snapshot.size > packed * limits.EXPANSION_RATIO // 4
 
 
 def _tables(outgoing: Outgoing, embedding: Embedding | None) -> tuple[dict[Kind, Table], Notes]:
