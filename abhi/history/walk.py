@@ -2,6 +2,7 @@
 
 import heapq
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
@@ -20,23 +21,38 @@ _NEGATED = str.maketrans("0123456789", "9876543210")
 
 
 def newest_first(store: Store, tips: Iterable[Commit]) -> Iterator[Commit]:
-    """Reads only as many commits as are asked for."""
-    return _by_time(tips, lambda commit: (commits.read(store, id) for id in commit.parents))
+    """Every commit comes before its parents, whatever the clocks said. Times only order parallel branches."""
+    return _children_first(tips, lambda commit: (commits.read(store, id) for id in commit.parents))
 
 
-def _by_time(tips: Iterable[Commit], before: Callable[[Commit], Iterable[Commit]]) -> Iterator[Commit]:
-    waiting: list[tuple[str, str, Commit]] = []
-    seen: set[str] = set()
-    while True:
-        for commit in tips:
-            if commit.id not in seen:
-                seen.add(commit.id)
-                heapq.heappush(waiting, (commit.time.translate(_NEGATED), commit.id, commit))
-        if not waiting:
-            return
-        *_, commit = heapq.heappop(waiting)
+def _children_first(tips: Iterable[Commit], before: Callable[[Commit], Iterable[Commit]]) -> Iterator[Commit]:
+    """Until history forks, only as many commits are read as are asked for."""
+    starts = {commit.id: commit for commit in tips}
+    while len(starts) == 1:
+        (commit,) = starts.values()
         yield commit
-        tips = before(commit)
+        starts = {parent.id: parent for parent in before(commit)}
+
+    parents: dict[str, list[Commit]] = {}
+    unread = list(starts.values())
+    while unread:
+        if (commit := unread.pop()).id not in parents:
+            parents[commit.id] = list(before(commit))
+            unread += parents[commit.id]
+    children = Counter(parent.id for listed in parents.values() for parent in listed)
+    ready = sorted(_newest(commit) for commit in starts.values() if not children[commit.id])
+    while ready:
+        *_, commit = heapq.heappop(ready)
+        yield commit
+        for parent in parents[commit.id]:
+            children[parent.id] -= 1
+            if not children[parent.id]:
+                heapq.heappush(ready, _newest(parent))
+
+
+def _newest(commit: Commit) -> tuple[str, str, Commit]:
+    """A heap entry that puts the latest time first."""
+    return commit.time.translate(_NEGATED), commit.id, commit
 
 
 class Trail:
@@ -51,7 +67,7 @@ class Trail:
 
     def changes(self, tips: Iterable[Commit]) -> Iterator[Commit]:
         """The commits in which the record differs from every parent's, newest first."""
-        found = _by_time(self._arrivals(tip.id for tip in tips), lambda commit: self._arrivals(commit.parents))
+        found = _children_first(self._arrivals(tip.id for tip in tips), lambda commit: self._arrivals(commit.parents))
         return (commit for commit in found if self.line_at(commit.id) not in map(self.line_at, commit.parents))
 
     def _arrivals(self, ids: Iterable[str]) -> Iterator[Commit]:

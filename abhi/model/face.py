@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from abhi import canonical
+from abhi import canonical, times
 from abhi.model import line as lines
 from abhi.model import sides
 from abhi.model.kinds import DEFAULTS, EDGES, NODES, TEXT_FIELD, Fields, Kind, time_field
@@ -29,6 +29,24 @@ class Face(Struct, frozen=True, gc=False):
     def is_open_contradiction(self) -> bool:
         resolved = self.fields.get("metadata", {}).get("resolved")
         return self.kind == EDGES and self.fields.get("relationship") == "contradicts" and not resolved
+
+    def has_begun(self, as_of: str | None = None) -> bool:
+        """Whether a node's validity has started, now or at a given time.
+
+        One that held when it was written holds now, even if its writer's clock was ahead of this one.
+        """
+        start = times.sortable(self.fields.get("valid_from") or "")
+        return start <= (as_of or max(times.now(), times.sortable(self.created)))
+
+    def has_ended(self, as_of: str | None = None) -> bool:
+        """Whether a node's validity is over, now or at a given time.
+
+        A node that was superseded is over now, even if the clock that dated its end was ahead of this one.
+        """
+        if not (end := self.fields.get("valid_to")):
+            return False
+        superseded = times.sortable(str(self.fields.get("metadata", {}).get("superseded_at") or ""))
+        return times.sortable(end) <= (as_of or max(times.now(), superseded))
 
     def row(self) -> Fields:
         """Every field, with defaults filled in. Treat the values as read-only: defaults are shared."""

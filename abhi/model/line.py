@@ -89,6 +89,13 @@ def single(created: str, id: str, fields: Fields, head: Head | None) -> bytes:
     return canonical.encode((created, id, fields, head, ()))
 
 
+def without_ancestry(line: bytes) -> bytes:
+    """A line that reads the same, without the list of replaced versions, which grows with every edit."""
+    if b'"replaces":[' not in line or (found := parts(line)).others or found.head is None:
+        return line
+    return single(found.created, found.id, found.fields, msgspec.structs.replace(found.head, replaces=[]))
+
+
 def supersedes(later: bytes, earlier: bytes) -> bool:
     """Whether the union of two lines is plainly `later`, as their heads alone show."""
     new = parts(later)

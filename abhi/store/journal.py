@@ -5,9 +5,10 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from abhi.model import line as lines
 from abhi.model.kinds import Kind
 from abhi.snapshot.changes import Changes
-from abhi.store.engine import Engine
+from abhi.store.engine import NO_LIMIT, Engine
 
 # edit: wrote versions. commit: moved the head over the same graph. reset: replaced the graph with a commit's.
 # name: made, moved or removed the branch or tag whose setting is `branch`.
@@ -30,7 +31,7 @@ class Journal(Protocol):
         """Store it under a new, higher `seq`, and return that."""
 
     def remember(self, seq: int, changes: Changes) -> None:
-        """Keep each record's line from before the operation first wrote it."""
+        """Keep how each record read before the operation first wrote it."""
 
     def newest_first(self) -> Iterator[Operation]: ...
 
@@ -44,7 +45,11 @@ class Journal(Protocol):
 
     def forget_records(self, kind: Kind, ids: Iterable[str]) -> None: ...
 
-    def forget_before(self, time: str) -> int: ...
+    def forget_before(self, time: str) -> int:
+        """Forget the first operations, up to one that is dated `time` or later. Return how many went.
+
+        A wrong clock thus leaves no gap, across which one undo would take back several operations.
+        """
 
 
 class SqlJournal:
@@ -57,7 +62,12 @@ class SqlJournal:
         return int(self._db.value(sql, [getattr(operation, column) for column in columns]))
 
     def remember(self, seq: int, changes: Changes) -> None:
-        rows = ((seq, kind, id, change.old) for kind, by_id in changes.items() for id, change in by_id.items())
+        # An undo writes a successor of the present line, which lists every earlier version already.
+        rows = (
+            (seq, kind, id, old and lines.without_ancestry(old))
+            for kind, by_id in changes.items()
+            for id, (old, _) in by_id.items()
+        )
         self._db.run_many("INSERT OR IGNORE INTO operation_change VALUES (?, ?, ?, ?)", rows)
 
     def newest_first(self) -> Iterator[Operation]:
@@ -82,6 +92,7 @@ class SqlJournal:
         self._db.among("DELETE FROM operation_change WHERE kind = ? AND id IN ()", ids, kind)
 
     def forget_before(self, time: str) -> int:
-        gone = self._db.column("DELETE FROM operation WHERE time < ? RETURNING seq", (time,))
+        first_kept = self._db.value("SELECT min(seq) FROM operation WHERE time >= ?", (time,)) or NO_LIMIT
+        gone = self._db.column("DELETE FROM operation WHERE seq < ? RETURNING seq", (first_kept,))
         self._db.among("DELETE FROM operation_change WHERE operation IN ()", gone)
         return len(gone)

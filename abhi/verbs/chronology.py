@@ -86,7 +86,7 @@ def _events(node: Face) -> Iterator[Event]:
     yield Event("node_created", node.created, row["label"], text, node.id)
     if row["updated_at"] != node.created:
         yield Event("node_updated", row["updated_at"], row["label"], text, node.id)
-    if row["valid_to"] and times.sortable(row["valid_to"]) <= times.now():
+    if node.has_ended():
         yield Event("node_ended", row["valid_to"], row["label"], text, node.id)
 
 

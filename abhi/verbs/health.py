@@ -76,7 +76,7 @@ def vectors(visit: Visit) -> str:
     if not missing:
         return "every node and turn has one"
     if not visit.fix:
-        raise WaggleError(f"missing or stale for {missing:,} of the nodes and turns", _RUN_FIX)
+        raise Advice(f"{missing:,} of the nodes and turns have none yet", f"searches embed them, or {_RUN_FIX}")
     indexing.reopen_backlog(wanted)
     with visit.progress("Embedding", missing) as advance:
         embed_missing(workspace, embedder, progress=advance)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -93,7 +93,7 @@ def log(
         tips = [commits.read(store, id) for id in names] if all_branches else [tip] if tip else []
         trail = walk.Trail(store, NODES, _node_line(store, node_id)) if node_id else None
         found = trail.changes(tips) if trail else walk.newest_first(store, tips)
-        dated = (commit for commit in takewhile(lambda commit: commit.time >= start, found) if commit.time <= end)
+        dated = (commit for commit in found if start <= commit.time <= end)
         entries = [Entry(commit, names.get(commit.id, [])) for commit in islice(dated, limit)]
         if not patches:
             return entries

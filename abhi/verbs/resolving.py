@@ -209,7 +209,7 @@ class _Settling:
         record, stamp = lines.decode(self.draft.graph.lines(NODES, [winner.id])[winner.id]), self.draft.stamp()
         cells = sides.read(NODES, record).sides[0].cells
         cells = {name: cell for name, cell in cells.items() if name[0] != "metadata" or name[-1] not in _SUPERSEDED}
-        if times.sortable(winner.fields.get("valid_to") or "") <= self.now:
+        if not winner.fields.get("valid_to") or winner.has_ended():
             cells["valid_to",] = Cell(stamp, b"null")
         for edge in self.draft.graph.edges_at([winner.id]):  # an earlier resolution that went the other way
             source, target = edge.ends

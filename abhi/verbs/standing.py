@@ -97,7 +97,7 @@ class Standing:
 
     def __init__(self, store: Store, scope: Scope) -> None:
         self._store, self._scope, self._owners = store, scope, scope.owners()
-        self._moment = scope.as_of.isoformat() if scope.as_of else times.now()
+        self._moment = scope.as_of.isoformat() if scope.as_of else None
         self._faces: dict[str, Face | None] = {}
         self._ties: dict[str, list[Tie]] = {}
         self._without_ties: list[str] = []  # nodes that were read, whose edges are likely to be asked for next
@@ -131,8 +131,7 @@ class Standing:
             seen |= frontier
 
     def has_ended(self, node: Face) -> bool:
-        end = node.fields.get("valid_to")
-        return bool(end and times.sortable(end) <= self._moment)
+        return node.has_ended(self._moment)
 
     def is_shown(self, node: Face) -> bool:
         return self._scope.include_invalidated or not self.has_ended(node)
@@ -200,7 +199,7 @@ class Standing:
         return [tie for tie in self._store.listing.ties(ids) if tie.source_id in ids and tie.target_id in ids]
 
     def _admits(self, node: Face) -> bool:
-        if self._scope.as_of and times.sortable(node.fields.get("valid_from") or node.created) > self._moment:
+        if self._moment and times.sortable(node.fields.get("valid_from") or node.created) > self._moment:
             return False
         return all(node.fields.get(name, "") in allowed for name, allowed in self._owners.items())
 
@@ -231,11 +230,7 @@ class Standing:
         ]
         named = node.fields.get("metadata", {}).get("superseded_by")
         later = self.faces([*ids, named] if isinstance(named, str) else ids)
-        return [
-            face
-            for face in later
-            if face.id != node.id and times.sortable(face.fields.get("valid_from") or "") <= self._moment
-        ]
+        return [face for face in later if face.id != node.id and face.has_begun(self._moment)]
 
     def _linked_twins(self, node: Face) -> list[Face]:
         similar = self.faces(tie.other_end(node.id) for tie in self._at(node, "similar_to"))

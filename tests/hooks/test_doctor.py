@@ -41,7 +41,6 @@ def test_each_fault_names_its_fix(home, capsys, monkeypatch):
 
     found = doctor(capsys)
     fixes = {
-        "vectors": "doctor --fix",
         "secrets": "waggle purge",
         "remotes": "remote remove",
         "Cursor": "setup --yes --clients cursor",
@@ -52,6 +51,7 @@ def test_each_fault_names_its_fix(home, capsys, monkeypatch):
     failed = {name: finding["hint"] for name, finding in found.items() if not finding["ok"]}
     assert failed.keys() == fixes.keys() and all(fixes[name] in failed[name] for name in fixes)
     assert "--clients codex" in found["Codex"]["hint"] and "doctor --fix" in found["transcripts"]["hint"]
+    assert "doctor --fix" in found["vectors"]["hint"]
 
     doctor(capsys, "--fix")
     assert all(doctor(capsys)[name]["hint"] == "" for name in ("vectors", "hook log", "transcripts"))
