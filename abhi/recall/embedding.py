@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
@@ -73,6 +75,11 @@ def load_embedder(
     return OnnxEmbedder(folder / _TOKENIZER, weights, threads)
 
 
+def _disable_telemetry() -> None:
+    """Call this before importing onnxruntime or the hub client. Each reads its variable once, as it loads."""
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+
+
 def _hub_file(filename: str, cache: Path | None, download: bool) -> Path:
     """Find one file of the default model. The hub client is slow to import, so its cache is read directly first."""
     root = cache or Path.home() / ".cache" / "huggingface" / "hub"
@@ -80,6 +87,7 @@ def _hub_file(filename: str, cache: Path | None, download: bool) -> Path:
     if cached.is_file():
         return cached
 
+    _disable_telemetry()
     from huggingface_hub import hf_hub_download
 
     try:
@@ -113,10 +121,12 @@ class OnnxEmbedder:
     dim = 384
 
     def __init__(self, tokenizer: Path, weights: Path, threads: int = 0) -> None:
+        _disable_telemetry()
         import numpy  # noqa: F401 (onnxruntime starts at a submodule, which can deadlock with another thread's import)
         import onnxruntime
         from tokenizers import Tokenizer
 
+        onnxruntime.disable_telemetry_events()  # for builds without the variable, or if the caller imported it first
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
@@ -180,6 +190,7 @@ class SentenceTransformerEmbedder:
     """Any other model, through the `sentence-transformers` extra."""
 
     def __init__(self, name: str, folder: Path | None, cache: Path | None, download: bool) -> None:
+        _disable_telemetry()
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
@@ -187,10 +198,14 @@ class SentenceTransformerEmbedder:
                 f"the model {name} needs sentence-transformers, which is not installed",
                 f"install Waggle with its `sentence-transformers` extra, or use {DEFAULT_MODEL}",
             ) from error
+        load = partial(SentenceTransformer, str(folder or name), cache_folder=str(cache) if cache else None)
         try:
-            self._encoder = SentenceTransformer(
-                str(folder or name), cache_folder=str(cache) if cache else None, local_files_only=not download
-            )
+            try:
+                self._encoder = load(local_files_only=True)  # otherwise it asks the hub about a cached model too
+            except (OSError, ValueError):
+                if not download:
+                    raise
+                self._encoder = load(local_files_only=False)
         except (OSError, ValueError) as error:
             raise ModelUnavailableError(
                 f"cannot load the model {name}: {_first_line(error)}", "check its name and your network connection"
