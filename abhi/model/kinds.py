@@ -27,6 +27,7 @@ ENDS = ("source_id", "target_id")  # of an edge
 NODE_TYPES = ("fact", "entity", "concept", "preference", "decision", "question", "note")
 RELATIONSHIPS = ("relates_to", "contradicts", "depends_on", "part_of", "updates", "derived_from", "similar_to")
 DEFAULT_TENANT = "local-default"
+EVERY_PROJECT = "*"  # as a record's project: it is recalled in every project. "" is no project, and in none of them.
 NO_PROJECT_REPO = "default"  # the repo of conversations that have no project
 
 _TENANT: Fields = {"tenant_id": DEFAULT_TENANT}

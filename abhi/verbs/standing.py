@@ -10,7 +10,7 @@ from msgspec import Struct
 from abhi import times
 from abhi.batches import batched
 from abhi.model.face import Face
-from abhi.model.kinds import NODES, Fields
+from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
 from abhi.store.listing import Tie, neighbours
@@ -62,7 +62,7 @@ class Where(Struct, frozen=True, kw_only=True):
 
     def scope(self, workspace: Workspace) -> Scope:
         return Scope(
-            projects=(self.project, "") if self.project else (),
+            projects=(self.project, EVERY_PROJECT, "") if self.project else (),
             agent_id=self.agent_id,
             session_id=self.session_id if self.only_session else "",
             as_of=datetime.fromisoformat(times.parse(self.as_of)) if self.as_of else None,
