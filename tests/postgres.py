@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib.util import find_spec
 from itertools import count
@@ -33,9 +34,9 @@ class Cluster:
     def __init__(self, *, durable=True):
         self.folder, self.port, self._numbers = Path(tempfile.mkdtemp(prefix="waggle-pg-")), free_port(), count()
         # PostgreSQL does not run as root.
-        self._as = {"user": _NOBODY, "group": _NOBODY} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
+        self.run_as = {"user": _NOBODY, "group": _NOBODY} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
         (self.folder / "password").write_text(PASSWORD)
-        for path in (self.folder, self.folder / "password") if self._as else ():
+        for path in (self.folder, self.folder / "password") if self.run_as else ():
             os.chown(path, _NOBODY, _NOBODY)
         self._run("initdb", "-U", "waggle", "-A", "password", "--pwfile=password", "-E", "UTF8", "--no-locale", "-N")
         with (self.folder / "data" / "postgresql.conf").open("a") as settings:
@@ -75,7 +76,32 @@ class Cluster:
 
     def _run(self, program, *arguments):
         command = [program, "-D", "data", *arguments]
-        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._as)
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.run_as)
+
+
+@contextmanager
+def pgbouncer(url):
+    """The URL of the same database through PgBouncer in transaction mode, with two connections for all clients."""
+    import pytest
+
+    program = shutil.which("pgbouncer", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+    if not program:
+        (pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip)("needs pgbouncer")
+    cluster, port = shared(), free_port()
+    (cluster.folder / "users.txt").write_text(f'"waggle" "{PASSWORD}"\n')
+    (cluster.folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={cluster.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_file = users.txt\n"
+        "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        "log_connections = 0\nlog_disconnections = 0\n"
+    )
+    options = {"cwd": cluster.folder, "stderr": subprocess.PIPE, "text": True, **cluster.run_as}
+    with subprocess.Popen([program, "pgbouncer.ini"], **options) as process:
+        try:
+            assert any("process up" in line for line in process.stderr), "PgBouncer did not start"
+            yield url.replace(f":{cluster.port}/", f":{port}/")
+        finally:
+            process.kill()
 
 
 @cache

@@ -1,9 +1,13 @@
-"""One PostgreSQL connection that sees one schema: transactions, migrations, and errors in plain words."""
+"""A PostgreSQL connection that sees one schema: transactions, migrations, and errors in plain words.
+
+Every statement runs in a transaction that selects the schema for itself. Nothing depends on the state of the
+connection, because a pooler may give each transaction another one, which other tenants use too.
+"""
 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,7 +18,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
-from psycopg.sql import Identifier
+from psycopg.sql import Identifier, Literal
 
 from abhi.errors import WaggleError
 from abhi.store.engine import BUSY_SECONDS, DuplicateError, Engine, UnavailableError, Values
@@ -25,10 +29,8 @@ _LONGEST_NAME = 63  # bytes; PostgreSQL cuts a longer one, so two tenants could 
 _CONNECT_SECONDS = 5
 _ROWS_AT_ONCE = 1000
 _URL = re.compile(r"postgres(ql)?://([^@/]*@)?[^@]*")
-_SESSION = {
+_SETTINGS = {
     "lock_timeout": f"{BUSY_SECONDS}s",
-    "client_encoding": "UTF8",
-    "default_transaction_isolation": "read committed",  # a writer must see all that was written before its turn
     "jit": "off",
     # Every query is written for an index. A plan is then made once, and stays good when an empty table fills up.
     "plan_cache_mode": "force_generic_plan",
@@ -57,8 +59,11 @@ class Connection(Engine):
         given = _parsed(url)
         self._name = f"{schema} in postgresql://{given.get('host', '')}/{given.get('dbname', '')}"
         self._lock = int.from_bytes(hashlib.sha256(schema.encode()).digest()[:8], signed=True)
+        settings = [f"SET LOCAL {name} = {Literal(value).as_string()}" for name, value in _SETTINGS.items()]
+        self._set_up = "; ".join([*settings, f"SET LOCAL search_path = {Identifier(schema).as_string()}"])
         self._cursors = count()
         self._options: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS, "application_name": "waggle"} | given
+        self._options["client_encoding"] = "UTF8"
         self._in_transaction = False
         with self._translating():
             self._connection = self._connect()
@@ -68,24 +73,25 @@ class Connection(Engine):
         connection.server_cursor_factory = psycopg.RawServerCursor
         connection.adapters.register_dumper(str, _TextDumper)
         connection.adapters.register_loader("text", _TextLoader)
-        settings = _SESSION | {"search_path": Identifier(self.schema).as_string()}
-        calls = ", ".join(["set_config(?, ?, false)"] * len(settings))
-        connection.execute(*_bound(f"SELECT {calls}", [part for setting in settings.items() for part in setting]))
+        # A pooler reports a process id of its own. Behind one, a prepared statement would be on another connection.
+        if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+            connection.prepare_threshold = None
         return connection
 
-    def _execute(self, sql: str, values: Sequence[Any] | None = None) -> psycopg.Cursor[Any]:
-        """A connection that broke is made anew, but never in the middle of a transaction."""
-        if self._connection.broken and not self._in_transaction:
-            self._connection = self._connect()
-        return self._connection.execute(sql, values, prepare=False if values is None else None)
+    def _send(self, sql: str) -> None:
+        """Send statements as they are. A broken connection is replaced, but never in the middle of a transaction."""
+        with self._translating():
+            if self._connection.broken and not self._in_transaction:
+                self._connection = self._connect()
+            self._connection.execute(sql, prepare=False)
 
     @property
     def name(self) -> str:
         return self._name
 
     def all(self, sql: str, values: Values = ()) -> list[Any]:
-        with self._translating():
-            cursor = self._execute(*_bound(sql, values))
+        with self._transaction("READ COMMITTED"), self._translating():
+            cursor = self._connection.execute(*_bound(sql, values))
             return cursor.fetchall() if cursor.rownumber is not None else []
 
     def each(self, sql: str, values: Values = ()) -> Iterator[Any]:
@@ -118,8 +124,15 @@ class Connection(Engine):
 
     def run_plain(self, sql: str) -> None:
         """Run statements that are in PostgreSQL's own words and take no values."""
-        with self._translating():
-            self._execute(sql)
+        with self._transaction("READ COMMITTED"):
+            self._send(sql)
+
+    def vacuum(self) -> None:
+        """Rewrite every table. VACUUM cannot run in a transaction, so each name carries the schema."""
+        tables = [Identifier(self.schema, table).as_string() for table in sorted(self.tables())]
+        for table in tables:  # VACUUM has no lock_timeout, so first wait with one for long readers such as a dump
+            self.run_plain(f"LOCK TABLE {table}")
+        self._send(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")
 
     def prepare(self) -> None:
         if not self.value("SELECT 1 FROM pg_namespace WHERE nspname = ?", (self.schema,)):
@@ -129,28 +142,29 @@ class Connection(Engine):
     def tables(self) -> set[str]:
         return set(self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = ?", (self.schema,)))
 
-    @contextmanager
-    def transaction(self, *, write: bool) -> Iterator[None]:
+    def transaction(self, *, write: bool) -> AbstractContextManager[None]:
         """Writers take turns, so that rows appear in the order of their `seq`, as the search index needs."""
+        if write:  # a writer must see all that was written before its turn
+            return self._transaction("READ COMMITTED", f"SELECT pg_advisory_xact_lock({self._lock})")
+        return self._transaction("REPEATABLE READ")
+
+    @contextmanager
+    def _transaction(self, isolation: str, first_statement: str = "") -> Iterator[None]:
         if self._in_transaction:
             yield
             return
         try:
-            self.run_plain(
-                f"BEGIN; SELECT pg_advisory_xact_lock({self._lock})"
-                if write
-                else "BEGIN ISOLATION LEVEL REPEATABLE READ"
-            )
+            self._send(f"BEGIN ISOLATION LEVEL {isolation}; {self._set_up}; {first_statement}")
             self._in_transaction = True
             yield
             if self._connection.info.transaction_status != TransactionStatus.INTRANS:  # COMMIT would quietly roll back
                 raise UnavailableError(f"a statement failed in {self.name}, so nothing was written", "try again")
-            self.run_plain("COMMIT")
+            self._send("COMMIT")
         finally:
             self._in_transaction = False
             if self._connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 with suppress(UnavailableError):
-                    self.run_plain("ROLLBACK")
+                    self._send("ROLLBACK")
 
     def close(self) -> None:
         self._connection.close()

@@ -46,7 +46,7 @@ class PostgresUpkeep(SqlUpkeep):
     def compact(self) -> None:
         """Write each table anew. The write-ahead log and backups are the operator's, and keep what they hold."""
         search_upkeep.forget_deleted(self._db)
-        self._db.run_plain(f"VACUUM (FULL, ANALYZE) {', '.join(sorted(self._db.tables()))}")
+        self._db.vacuum()
 
     def size(self) -> int:
         sql = "SELECT sum(pg_total_relation_size(quote_ident(tablename))) FROM pg_tables WHERE schemaname = ?"
@@ -78,7 +78,7 @@ class PostgresStore(SqlStore):
 
 
 def _pgvector_schema(db: Connection) -> str:
-    """Where pgvector's functions are, since a tenant's connection looks in no schema but its own."""
+    """Where pgvector's functions are, since a tenant's transaction looks in no schema but its own."""
     where = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
     if not (schema := db.value(where)):
         try:
