@@ -77,6 +77,21 @@ def test_it_listens_on_loopback_and_answers_only_to_its_names(strict):
         assert strict.request("GET", path, Origin="https://other.example").status == 403
 
 
+def test_a_browser_at_an_allowed_origin_passes_its_preflight_and_may_read_answers(strict):
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
+    preflight = strict.request("OPTIONS", "/mcp", Origin=PUBLIC, **asking)
+    assert (preflight.status, preflight.getheader("Access-Control-Allow-Origin")) == (200, PUBLIC)
+    assert "authorization" in preflight.getheader("Access-Control-Allow-Headers")
+    keyless = strict.request("POST", "/mcp", Origin=PUBLIC)
+    assert (keyless.status, keyless.getheader("Access-Control-Allow-Origin")) == (401, PUBLIC)
+    foreign = strict.request("OPTIONS", "/mcp", Origin="https://other.example", **asking)
+    assert (foreign.status, foreign.getheader("Access-Control-Allow-Origin")) == (403, None)
+
+
+def test_the_list_of_resource_templates_is_empty(strict, tenant):
+    assert strict.key(tenant).ask("resources/templates/list")["result"]["resourceTemplates"] == []
+
+
 def test_limits_hold_for_each_key(strict, tenant):
     caller = strict.key(tenant)
     assert caller.post("tools/call", name="store_node", arguments={"content": "x" * 5000}).status == 413

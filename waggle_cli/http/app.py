@@ -19,6 +19,7 @@ from pydantic import AnyHttpUrl
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route, Router
@@ -43,6 +44,14 @@ _SYNC: dict[str, Callable[[Store, Grant, bytes], object]] = {
     wire.FETCH: lambda store, grant, body: syncing.fetch(store, grant, wire.decode(body, wire.Fetch)),
     wire.PUSH: lambda store, grant, body: syncing.push(store, grant, wire.decode(body, wire.Push)),
 }
+# It answers browsers' preflights, which carry no key. It stands behind _Door, so it sees only allowed origins.
+_CROSS_ORIGIN = Middleware(
+    CORSMiddleware,
+    allow_origin_regex=".+",
+    allow_methods=["GET", "POST", "DELETE"],
+    allow_headers=["*"],
+    expose_headers=["WWW-Authenticate", "Retry-After"],
+)
 
 
 def build(desk: Desk, address: Address) -> Starlette:
@@ -64,7 +73,7 @@ def build(desk: Desk, address: Address) -> Starlette:
     keyed = AuthenticationMiddleware(keyed, BearerAuthBackend(Verifier(desk.service, issuer)))
     return Starlette(
         routes=[*routes, Mount("", keyed)],
-        middleware=[Middleware(_Door, desk, address)],
+        middleware=[Middleware(_Door, desk, address), _CROSS_ORIGIN],
         exception_handlers={WaggleError: _refusal},
         lifespan=lambda _: manager.run(),
     )

@@ -120,10 +120,15 @@ def assemble(backend: Backend) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=_list_resource_templates,
         on_read_resource=read_resource,
         on_list_prompts=_list_prompts,
         on_get_prompt=_get_prompt,
     )
+
+
+async def _list_resource_templates(_context: Any, _params: Any) -> types.ListResourceTemplatesResult:
+    return types.ListResourceTemplatesResult(resource_templates=[])
 
 
 async def _list_prompts(_context: Any, _params: Any) -> types.ListPromptsResult:
