@@ -1,14 +1,14 @@
-"""S3, Google Cloud Storage and Azure, through obstore, which finds credentials as each cloud's own tools do."""
+"""S3, Google Cloud Storage and Azure, through obstore."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
 
 from obstore import exceptions
 from obstore.store import from_url
 
 from abhi.errors import WaggleError
+from abhi.remote import cloud_credentials
 from abhi.remote.calling import checked_url
 from abhi.remote.link import RemoteChangedError
 from abhi.remote.places import Span
@@ -18,14 +18,16 @@ _LONGEST_CAUSE = 300
 
 class Bucket:
     def __init__(self, url: str, endpoint: str) -> None:
-        self._url, endpoint = url, endpoint and checked_url(endpoint)
-        options: dict[str, Any] = {
-            "retry_config": {"max_retries": 4, "retry_timeout": timedelta(minutes=2)},
-            # The default of 30 s for a whole request is too short for a pack on a slow line.
-            "client_options": {"timeout": timedelta(minutes=10), "allow_http": endpoint.startswith("http:")},
-        }
-        if endpoint:
-            options["config"] = {"endpoint": endpoint}
+        self._url = url
+        options = cloud_credentials.store_options(url)
+        config = options.setdefault("config", {})
+        if endpoint := endpoint or config.get("endpoint", ""):
+            config["endpoint"] = endpoint = checked_url(endpoint)
+        if url.startswith("s3://"):
+            config["disable_bulk_delete"] = True  # some services that are like S3 lack it
+        options["retry_config"] = {"max_retries": 4, "retry_timeout": timedelta(minutes=2)}
+        # The default of 30 s for a whole request is too short for a pack on a slow line.
+        options["client_options"] = {"timeout": timedelta(minutes=10), "allow_http": endpoint.startswith("http:")}
         with self._explaining("open"):
             self._store = from_url(url, **options)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
+from urllib.parse import unquote
 
 from abhi.atomic import replacing
 from abhi.errors import WaggleError
@@ -43,6 +44,7 @@ def normalised(url: str) -> str:
         return checked_url(url).removesuffix("/mcp")  # people have the address that their assistant uses
     scheme, separator, rest = url.strip().partition("://")
     if separator and scheme.lower() in BUCKET_SCHEMES and rest.strip("/") and "@" not in rest.partition("/")[0]:
+        _check_bucket_path(rest)
         return f"{scheme.lower()}://{rest.rstrip('/')}"
     if separator or not url.strip():  # not repeating it: it may hold a password
         raise WaggleError(
@@ -54,6 +56,16 @@ def normalised(url: str) -> str:
         return str(Path(url).expanduser().resolve())
     except (ValueError, RuntimeError) as error:
         raise WaggleError(f"{url!r} is not a usable path") from error
+
+
+def _check_bucket_path(path: str) -> None:
+    """Refuse what a URL parser would drop from BUCKET/PREFIX, since the files would then go to another place."""
+    bucket, *folders = unquote(path).split("/")
+    if ":" in bucket or set(path) & set("#?\t\r\n") or set(folders) & {".", ".."}:
+        raise WaggleError(
+            "that bucket address would be read as another: it has #, ?, a port, or a folder called . or ..",
+            "write # as %23 and ? as %3F, and give a service's address with --endpoint",
+        )
 
 
 def open_place(url: str, endpoint: str) -> Place:
