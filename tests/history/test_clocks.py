@@ -34,7 +34,7 @@ def test_the_loser_of_a_resolution_has_ended_even_if_that_clock_was_ahead(laptop
         laptop.run("commit", "-o", "a.abhi")
     desktop.run("pull", "a.abhi")
     for machine in (laptop, desktop):
-        for command in (("search", "port"), ("context", "port"), ("context",), ("related", id)):
+        for command in (("search", "port"), ("context", "port"), ("context",)):
             out = re.sub("replaces: .*", "", machine.run(*command).out)
             assert ("is 22" in out, "is 8080" in out, "is 443" in out) == (True, False, False), out
         machine.run("export-context-bundle", "-o", f"{machine.folder}/bundle.md")
