@@ -44,6 +44,9 @@ def show(shown: "Shown") -> Payload:
         "view": shown.view,
         **_encryption(shown.encrypted),
         "signed": shown.signed,
+        "has_passphrase": shown.access.has_passphrase,
+        "readers": shown.access.readers,
+        "signature": shown.access.signer,
     }
 
 
@@ -154,7 +157,7 @@ def conflicts(found: "list[Conflict]", limit: int | None = None) -> Payload:
 
 
 def diff(compared: "Compared") -> Payload:
-    return {"input_path_a": compared.input_path_a, "input_path_b": compared.input_path_b} | differences(compared.diff)
+    return {name: value for name, value in asdict(compared).items() if name != "diff"} | differences(compared.diff)
 
 
 def differences(found: "Diff") -> Payload:

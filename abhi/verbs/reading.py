@@ -15,6 +15,7 @@ from abhi.model.face import Face, faces
 from abhi.model.graph import Edge, Node, present
 from abhi.model.kinds import EDGES, NODES
 from abhi.snapshot.snapshot import Snapshot
+from abhi.verbs.access import Access, access_of
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.workspace import Workspace
 
@@ -23,6 +24,8 @@ class Compared(Struct, frozen=True):
     input_path_a: str
     input_path_b: str
     diff: Diff
+    access_a: Access | None = None  # each file's view, readers and signer; None for a database or a commit
+    access_b: Access | None = None
 
 
 class Found(Struct, frozen=True):
@@ -53,7 +56,8 @@ def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
         else:
             with workspace.store.reading():
                 found = diff_snapshots(before.snapshot(), after.snapshot(), workspace.store.graph)
-        return Compared(before.name, after.name, found)
+        access = (None if side.is_database else access_of(side, workspace.keys) for side in (before, after))
+        return Compared(before.name, after.name, found, *access)
 
 
 def _head(workspace: Workspace) -> Source:

@@ -2,15 +2,18 @@
 
 from msgspec import Struct
 
+from abhi.diff import compare, faces_of
 from abhi.history import checkout, commits, incoming, purged
 from abhi.merge.absence import coverage_of
 from abhi.merge.overlay import overlay
 from abhi.merge.stand_ins import superfluous
 from abhi.merge.within import within_view
+from abhi.model.kinds import TEXT_FIELD
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.draft import editing
+from abhi.verbs.mentions import Mention, mention
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
@@ -19,6 +22,7 @@ from abhi.verbs.workspace import Workspace
 class Restored(Struct, frozen=True):
     input_path: str
     changes: Counts
+    deleted: list[Mention]  # the nodes and turns that the source lacks, or has deleted
 
 
 def restore(workspace: Workspace, source: Ref) -> Restored:
@@ -39,7 +43,12 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
                 draft.write(edits)
                 draft.write(checkout.still_private(store, edits, workspace.author))
                 incoming.copy_vectors(store, snapshot.vectors, edits)
-    return Restored(wanted.name, count_changes(edits))
+    return Restored(wanted.name, count_changes(edits), _deleted(edits))
+
+
+def _deleted(edits: Changes) -> list[Mention]:
+    found = compare(*faces_of(edits))
+    return [mention(one) for kind in TEXT_FIELD for one in found[kind] if one.classification == "removed"]
 
 
 def _without_stand_ins(found: Changes) -> Changes:

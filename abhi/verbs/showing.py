@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from abhi.snapshot.summary import Commit, Summary, View
+from abhi.verbs.access import Access, access_of
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.workspace import Workspace
 
@@ -17,11 +18,12 @@ class Shown(Struct, frozen=True, kw_only=True):
     summary: Summary
     embedding_count: int
     encrypted: bool
-    signed: bool  # says nothing of by whom, or whether it holds: fsck does
+    signed: bool
+    access: Access  # its readers and signer; fsck checks that the records are those that were signed
 
 
 def show(workspace: Workspace, source: Ref = None) -> Shown:
-    """What a snapshot holds, in numbers."""
+    """What a snapshot holds, in numbers, and who can read it."""
     with opened(workspace) as sources:
         found = sources.open(source)
         summary = workspace.store.graph.summary() if found.format == "working" else found.summary
@@ -40,4 +42,5 @@ def show(workspace: Workspace, source: Ref = None) -> Shown:
             embedding_count=found.vector_count(),
             encrypted=found.encrypted,
             signed=found.signed,
+            access=access_of(found, workspace.keys),
         )

@@ -4,6 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from abhi import git
 from abhi.errors import WaggleError
 from abhi.verbs.health import Advice, Check, Visit
 from waggle_cli.clients import catalog, handshake
@@ -17,13 +18,14 @@ def checks(machine: Machine) -> list[tuple[str, Check]]:
     try:
         program = waggle_program()
     except WaggleError as error:
-        return [("program", partial(_failing, error)), ("hook log", _hook_log)]
+        return [("program", partial(_failing, error)), ("hook log", _hook_log), ("git", _git_driver)]
     found = inspect(machine, program, catalog.installed(machine))
     entries: list[tuple[str, Check]] = [(connection.title, partial(_entry, connection)) for connection in found]
     absent = Advice("no assistant was found", "`waggle setup --clients other` prints an entry to paste")
     return [
         *(entries or [("clients", partial(_failing, absent))]),
         ("hook log", _hook_log),
+        ("git", _git_driver),
         ("PATH", partial(_path, machine, program)),
         ("server", partial(_server, program, found)),
     ]
@@ -56,6 +58,12 @@ def _hook_log(visit: Visit) -> str:
         raise Advice(f"dismissed {summary}", hint)
     where = f"{failures.path()} lists them, and `waggle doctor --fix` dismisses them"
     raise WaggleError(summary, f"{hint}; {where}" if hint else where)
+
+
+def _git_driver(_visit: Visit) -> str:
+    if files := git.files_without_driver(Path()):
+        raise Advice(f"there is no merge driver for {', '.join(files)}", "run `waggle git install`")
+    return "no memory file here lacks the merge driver"
 
 
 def _path(machine: Machine, program: Path, _visit: Visit) -> str:

@@ -1,11 +1,13 @@
+from functools import partial
+
 import click
 
 from abhi.verbs.reading import diff
 from abhi.verbs.sources import Ref
 from waggle_cli import payloads
 from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, unlocking, verb
+from waggle_cli.render import access, markdown
 from waggle_cli.render import diff as render
-from waggle_cli.render import markdown
 
 
 @click.command()
@@ -23,10 +25,15 @@ def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool, format:
     """Show what changed between two snapshots.
 
     A is by default the last commit, and B the working graph. Beside a file with a view, that is the same view of it.
+    Between two files, it also shows how their view, readers and signer differ.
     """
     compared = diff(call.workspace, old, new)
+    header = partial(access.changes, compared.access_a, compared.access_b)
     if format == "markdown":
-        call.report(lambda: payloads.diff(compared), lambda: markdown.comment(compared.diff, details=not stat))
+        call.report(
+            lambda: payloads.diff(compared), lambda: markdown.comment(compared.diff, header(), details=not stat)
+        )
     else:
-        call.report(lambda: payloads.diff(compared), lambda: (render.stat if stat else render.patch)(compared.diff))
+        body = render.stat if stat else render.patch
+        call.report(lambda: payloads.diff(compared), lambda: [*header(), *body(compared.diff)])
     return FINDING if exit_code and any(compared.diff.differences.values()) else 0

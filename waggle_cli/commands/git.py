@@ -58,11 +58,13 @@ def merge_driver(call: Call, base: str, ours: str, theirs: str, path: str) -> No
 @verb
 def textconv(call: Call, file: Path) -> None:
     """What git runs to diff. A failure would end git's whole diff, so an unreadable file gets one line."""
-    from abhi.verbs.visible_records import list_records
+    from abhi.verbs.visible_records import list_file
+    from waggle_cli.render import access
     from waggle_cli.render.listing import listing
 
     try:
-        lines = list(listing(list_records(call.workspace, file)))
+        about, records = list_file(call.workspace, file)
+        lines = [*access.describe(about), *listing(records)]
     except WaggleError as error:
         cause = str(error).replace(str(file), "this file")  # git's temporary name differs on every run
         lines = [one_line(f"({cause}; sha256 {hashlib.sha256(file.read_bytes()).hexdigest()[:16]})")]

@@ -1,9 +1,12 @@
+from collections.abc import Iterator
+
 import click
 from msgspec.structs import asdict
 
-from abhi.verbs.restoring import restore
+from abhi.verbs.restoring import Restored, restore
 from abhi.verbs.sources import Ref
 from waggle_cli.options import SNAPSHOT, Call, trusting, unlocking, verb
+from waggle_cli.render import mentions
 from waggle_cli.render.text import one_line
 
 
@@ -16,10 +19,16 @@ def command(call: Call, source: Ref) -> None:
     """Edit the working graph to read as a snapshot.
 
     The edits are uncommitted, and travel like any others. Records outside a file's view are left alone,
-    and history keeps what was there before.
+    it names what it deletes, and history keeps what was there before.
     """
     done = restore(call.workspace, source)
     call.report(
-        lambda: {"input_path": done.input_path, **asdict(done.changes)},
-        lambda: [f"Restored {one_line(done.input_path)}: {done.changes.describe()}"],
+        lambda: {"input_path": done.input_path, **asdict(done.changes), "deleted": done.deleted}, lambda: _lines(done)
     )
+
+
+def _lines(done: Restored) -> Iterator[str]:
+    yield f"Restored {one_line(done.input_path)}: {done.changes.describe()}"
+    if done.deleted:
+        yield "It deleted these; `waggle undo` takes the restore back:"
+        yield from mentions.listed(done.deleted)

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from abhi.errors import WaggleError
+from abhi import limits
+from abhi.errors import WaggleError, explain_exhaustion
 from abhi.verbs.export import Export
 from abhi.verbs.standing import Where
 from abhi.verbs.workspace import Workspace
@@ -79,8 +80,14 @@ class Tool:
             raise WaggleError(
                 f"bad arguments for {self.name}: {error}", f"it takes {', '.join(known) or 'none'}"
             ) from None
-        with session.workspace.for_assistant():
-            return self.function(session, **msgspec.structs.asdict(arguments))
+        values = msgspec.structs.asdict(arguments)
+        for name, value in values.items():
+            limits.check_number(name, value)
+        try:
+            with session.workspace.for_assistant():
+                return self.function(session, **values)
+        except (MemoryError, OverflowError) as error:
+            raise explain_exhaustion(error) from None
 
 
 TOOLS: dict[str, Tool] = {}

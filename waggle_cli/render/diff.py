@@ -8,7 +8,7 @@ from typing import Any
 
 from abhi.diff import Delta, Diff
 from abhi.model.face import Face
-from abhi.model.kinds import EDGES, KINDS, NODES, NOUNS, SET_FIELDS, TEXT_FIELD, TURNS
+from abhi.model.kinds import EDGES, EVERY_PROJECT, KINDS, NODES, NOUNS, SET_FIELDS, TEXT_FIELD, TURNS
 from waggle_cli.render.records import arrow, value
 from waggle_cli.render.text import SIGNS, colours_on, lines, one_line, paint, short
 
@@ -38,9 +38,11 @@ def stat(diff: Diff) -> Iterator[str]:
 
 def _title(face: Face, labels: dict[str, str]) -> str:
     get = face.fields.get
-    project = f"  [{get('project')}]" if get("project") else ""
+    name = "every project" if get("project") == EVERY_PROJECT else get("project")
+    project = f"  [{name}]" if name else ""
     if face.kind == NODES:
-        return one_line(f"{get('node_type', 'node')} {short(face.id)}  {get('label', '')}{project}")
+        pinned = "pinned " if get("metadata", {}).get("pinned") else ""
+        return one_line(f"{pinned}{get('node_type', 'node')} {short(face.id)}  {get('label', '')}{project}")
     if face.kind == EDGES:
         return f"edge {short(face.id)}  {arrow(face.ends[0], get('relationship', ''), face.ends[1], labels)}"
     if face.kind == TURNS:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from abhi.diff import Diff
 from waggle_cli.render import diff as text_diff
@@ -13,23 +13,24 @@ _LONGEST_LINE = 2000
 _CHANGES = ("added", "modified", "removed")
 
 
-def comment(diff: Diff, *, details: bool) -> Iterator[str]:
+def comment(diff: Diff, header: Iterable[str], *, details: bool) -> Iterator[str]:
+    """`header` has the changes to the file itself, which show even without `details`."""
+    choose_colours("never")
     counts = {
         kind: Counter[str](one.classification for one in found) for kind, found in diff.differences.items() if found
     }
-    if not counts:
+    lines = [*header, *(text_diff.patch(diff) if details else ())]
+    if counts:
+        yield from ("| | added | changed | removed |", "|---|--:|--:|--:|")
+    else:
         yield "No change to memory."
-        return
-    yield from ("| | added | changed | removed |", "|---|--:|--:|--:|")
     for kind, count in counts.items():
         yield f"| {kind.replace('_', ' ')} | {' | '.join(f'{count[change]:,}' for change in _CHANGES)} |"
-    if details:
-        yield from _fenced(diff)
+    if lines:
+        yield from _fenced([line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines])
 
 
-def _fenced(diff: Diff) -> Iterator[str]:
-    choose_colours("never")
-    lines = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in text_diff.patch(diff)]
+def _fenced(lines: list[str]) -> Iterator[str]:
     kept, size = [], 0
     for line in lines:
         size += len(line) + 1

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict
 
 from abhi.snapshot.summary import Summary, View
+from waggle_cli.render import access
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
@@ -29,8 +30,7 @@ def show(shown: "Shown") -> Iterator[str]:
     if commit:
         about = [short(commit.id), one_line(commit.author), moment(commit.time), lines(commit.message)[0]]
         yield "commit     " + "  ".join(filter(None, about))
-    if shown.view != View():
-        yield f"view       {_view(shown.view)}"
+    yield from access.describe(shown.access)
     yield f"nodes      {summary.node_count:,}{_breakdown(summary.node_types)}"
     yield f"edges      {summary.edge_count:,}{_breakdown(summary.edge_types)}"
     yield f"turns      {summary.transcript_count:,}"
@@ -49,13 +49,6 @@ def _signature(verdict: "Verdict | None") -> Iterator[str]:
         yield f"  signed by {one_line(verdict.name or verdict.fingerprint)}, a trusted key"
     elif verdict:
         yield paint(f"  signed by a key that is not trusted: {verdict.key or verdict.fingerprint}", "yellow")
-
-
-def _view(view: View) -> str:
-    named = (
-        f"{name} {value}" if value else f"no {name}" for name, value in asdict(view).items() if value not in ("", True)
-    )
-    return one_line(", ".join(named))
 
 
 def _breakdown(counts: dict[str, int]) -> str:
@@ -91,7 +84,7 @@ def written(file: "Written") -> Iterator[str]:
     yield f"  projects  {_projects(file.summary)}"
     yield f"  hash      {file.content_hash}"
     if file.view != View():
-        yield f"  view      {_view(file.view)}"
+        yield f"  view      {access.view(file.view)}"
     if file.ignored:
         yield f"  ignored   {count(file.ignored, 'record')}, by .abhiignore"
     if file.allowed_secrets:
