@@ -31,6 +31,7 @@ def administering(function: Callable[..., None]) -> Callable[..., int | None]:
 
 
 def described_key(key: registry.ApiKey) -> str:
-    facts = [key.status, "read-only" if key.read_only else "read-write", ", ".join(key.projects) or "every project"]
+    rights = "admin" if key.admin else "read-only" if key.read_only else "read-write"
+    facts = [key.status, rights, ", ".join(key.projects) or "every project"]
     facts += [f"until {moment(key.expires_at)}"] if key.expires_at else []
     return one_line(f"{key.api_key_id}  {key.name}  ({'; '.join(facts)})")

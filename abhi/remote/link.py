@@ -45,6 +45,9 @@ class Link(Protocol):
 
     traffic: Traffic
 
+    def check(self) -> None:
+        """Raise WaggleError unless the remote is there and this machine's key fits. It moves no records."""
+
     def fetch(self) -> Fetched: ...
 
     def publish(self, snapshot: Snapshot, *, complete: bool) -> None:

@@ -36,6 +36,9 @@ class ObjectsLink:
         self._shelf = Shelf(self._place, remote.url, remote.id, self._key, self.traffic)
         self._held: Holdings
 
+    def check(self) -> None:
+        self._check_present()
+
     def fetch(self) -> Fetched:
         self._check_present()
         self._held = held = Holdings(self._store, self._remote, self._shelf, self._progress, dry_run=self._dry_run)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from abhi import limits
 from abhi.errors import DamagedError, WaggleError
+from abhi.history import senders
 from abhi.model.kinds import KINDS, Kind
 from abhi.remote import calling, cargo, registry, wire
 from abhi.remote.link import Fetched, Progress, Traffic
@@ -39,6 +40,9 @@ class ServerLink:
         self._arrivals = cargo.Arrivals(store, dry_run=dry_run)
         self._fetched = Snapshot()
 
+    def check(self) -> None:
+        greet(self._remote.url, self._key)
+
     def fetch(self) -> Fetched:
         store, name = self._store, f"the server {self._remote.url}"
         known = registry.indexes(store, self._remote).get(_KNOWN, "").split()
@@ -49,6 +53,8 @@ class ServerLink:
             tree = trees.empty() | page.tree
             arrived = self._take(tree, {digest: one for digest, one in page.parcels.items() if digest not in held})
             held |= arrived
+            if not self._dry_run:
+                senders.save(store, page.senders)
             wanted = _digests(tree)
             self._remember(wanted & held)
             self._progress("Receiving", len(wanted & held), len(wanted))

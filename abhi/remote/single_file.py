@@ -36,6 +36,9 @@ class FileLink:
         self._state: Sequence[int] = ()
         self.source: Source
 
+    def check(self) -> None:
+        self.fetch()
+
     def fetch(self) -> Fetched:
         self._state = file_state(self._path)
         try:

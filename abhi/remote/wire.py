@@ -39,6 +39,7 @@ class Page(Struct, frozen=True):
     tree: Tree
     parcels: dict[str, Parcel]  # by digest
     projects: tuple[str, ...]
+    senders: dict[str, dict[str, str]] = {}  # for the nodes in the parcels: see `abhi.history.senders`
 
 
 class Push(Struct, frozen=True):

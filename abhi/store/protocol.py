@@ -99,6 +99,11 @@ class Settings(Protocol):
 
     def set(self, name: str, value: str | None) -> None: ...
 
+    def get_many(self, names: Iterable[str]) -> dict[str, str]:
+        """Those that have a value."""
+
+    def set_many(self, values: Mapping[str, str]) -> None: ...
+
 
 class Store(Protocol):
     @property

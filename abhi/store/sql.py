@@ -80,10 +80,15 @@ class SqlSettings:
         if value is None:
             self._db.run("DELETE FROM setting WHERE name = ?", (name,))
         else:
-            self._db.run(
-                "INSERT INTO setting VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-                (name, value),
-            )
+            self.set_many({name: value})
+
+    def get_many(self, names: Iterable[str]) -> dict[str, str]:
+        return dict(self._db.among("SELECT name, value FROM setting WHERE name IN ()", names))
+
+    def set_many(self, values: Mapping[str, str]) -> None:
+        sql = "INSERT INTO setting VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        if values:
+            self._db.run_many(sql, values.items())
 
 
 class SqlStore:

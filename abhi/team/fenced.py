@@ -14,6 +14,7 @@ from abhi.store.engine import NO_LIMIT
 from abhi.store.listing import Tie
 from abhi.store.protocol import Settings, Store
 from abhi.store.rows import refuse_private
+from abhi.team.deletions import count_deletions
 from abhi.team.fence import Fence
 from abhi.team.grants import ForbiddenError, Grant
 
@@ -22,17 +23,22 @@ _LOOK_AHEAD = 2_000  # rows read to fill a short list, when the query cannot fil
 
 
 def as_granted(store: Store, grant: Grant) -> Store:
-    whole = _Through(store, graph=_Through(store.graph, write=_checked_write(store, grant)))
-    return cast(
-        Store, _FencedStore(cast(Store, whole), Fence(store.graph, grant.projects)) if grant.projects else whole
-    )
+    whole = with_checked_writes(store, grant)
+    return cast(Store, _FencedStore(whole, Fence(store.graph, grant.projects))) if grant.projects else whole
+
+
+def with_checked_writes(store: Store, grant: Grant) -> Store:
+    """Return the whole store, which refuses any write that the key may not make in any project."""
+    return cast(Store, _Through(store, graph=_Through(store.graph, write=_checked_write(store, grant))))
 
 
 def _checked_write(store: Store, grant: Grant) -> Callable[..., None]:
     def write(changes: Changes, *, committed: bool = False) -> None:
         grant.require_writing()
         refuse_private(changes)
-        store.graph.write(changes, committed=committed)
+        with store.writing():
+            store.graph.write(changes, committed=committed)
+            count_deletions(store, grant, changes)
 
     return write
 

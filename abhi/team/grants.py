@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from abhi.errors import WaggleError
 
-READ, WRITE = "graph:read", "graph:write"
+READ, WRITE, ADMIN = "graph:read", "graph:write", "graph:admin"
+ADMIN_HINT = "the server's operator makes one with `waggle create-api-key --admin`"
 _NOT_PROJECTS = ("", "*", "default")  # each also stands for the records that have no project
 
 
@@ -17,6 +18,7 @@ class Grant(Struct, frozen=True, kw_only=True):
     actor: str  # a key's id or a token's subject, for the audit log and the rate limit
     author: str  # the name on its edits
     writes: bool = False
+    admin: bool = False  # may delete without limit
     projects: tuple[str, ...] = ()  # none: the whole tenant
 
     def require_writing(self) -> None:

@@ -11,6 +11,7 @@ from abhi.errors import NotFoundError, WaggleError
 from abhi.history import commits
 from abhi.history.purged import CLEANED, PURGED
 from abhi.history.refs import BRANCHES, TAGS
+from abhi.history.senders import SENDERS
 from abhi.model.kinds import DEFAULT_TENANT, NODES, TURNS
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.database import Database
@@ -28,7 +29,7 @@ _COPIED = {
     "object": "digest, frame",
     "revision": "id, body",
 }
-_SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED)  # the others hold one machine's keys and paths
+_SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED, SENDERS)  # not one machine's keys and paths
 
 
 class Moved(Struct, frozen=True):

@@ -38,6 +38,7 @@ class ApiKey(Struct, frozen=True, kw_only=True):
     tenant_id: str
     name: str
     read_only: bool
+    admin: bool = False
     projects: tuple[str, ...]
     created_by: str
     created_at: str
@@ -100,18 +101,22 @@ def create_key(
     *,
     by: str,
     read_only: bool = False,
+    admin: bool = False,
     projects: Iterable[str] = (),
     expires_in_days: float = 0,
 ) -> tuple[ApiKey, str]:
     """The key, and its secret, which is not kept. With no days it never expires."""
     if not 0 <= expires_in_days <= LONGEST_DAYS:
         raise WaggleError(f"a key cannot expire in {expires_in_days} days", "give 0 for a key that never expires")
+    if admin and read_only:
+        raise WaggleError("--admin does not go with --read-only")
     ends = datetime.now(UTC) + timedelta(days=expires_in_days)
     key = ApiKey(
         api_key_id=secrets.token_hex(8),
         tenant_id=tenant_id,
         name=name,
         read_only=read_only,
+        admin=admin,
         projects=tuple(sorted(set(projects))),
         created_by=by,
         created_at=times.now(),
@@ -153,6 +158,7 @@ def grant_for(db: Engine, secret: str) -> Grant | None:
                 actor=key.api_key_id,
                 author=author,
                 writes=not key.read_only,
+                admin=key.admin,
                 projects=key.projects,
             )
     return None

@@ -2,10 +2,10 @@
 
 from abhi import limits
 from abhi.errors import WaggleError
-from abhi.history import commits
+from abhi.history import commits, senders
 from abhi.model import line as lines
 from abhi.model import shapes
-from abhi.model.kinds import KINDS, TEXT_FIELD, Kind
+from abhi.model.kinds import KINDS, NODES, TEXT_FIELD, Kind
 from abhi.model.record import union
 from abhi.remote import cargo, wire
 from abhi.snapshot import chunk as chunks
@@ -14,8 +14,10 @@ from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 from abhi.store.rows import refuse_private
+from abhi.team.deletions import TooManyDeletionsError
 from abhi.team.fence import Fence
-from abhi.team.grants import Grant
+from abhi.team.fenced import with_checked_writes
+from abhi.team.grants import ForbiddenError, Grant
 from abhi.verbs.database_sources import shareable
 from abhi.verbs.taking import Arrival, take
 from abhi.views.private import Private
@@ -27,6 +29,7 @@ PAGE_BYTES = 32 * limits.MIB
 def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
     """The tree that the key may read, and as many of the chunks that the caller lacks as fit a page."""
     held, parcels, size = set(asked.held), {}, 0
+    node_ids: list[str] = []
     with store.reading():
         snapshot = _readable(store, grant)
         for kind in KINDS:
@@ -36,7 +39,8 @@ def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
                 vectors = cargo.pack_vectors(kind, data, store.vectors) if asked.vectors and kind in TEXT_FIELD else b""
                 parcels[chunk.digest] = parcel = wire.Parcel(snapshot.frames([chunk])[0], vectors)
                 size += len(parcel.frame) + len(vectors)
-    return wire.Page(snapshot.tree, parcels, grant.projects)
+                node_ids += [key.id for key in lines.keys(data)] if kind == NODES else []
+        return wire.Page(snapshot.tree, parcels, grant.projects, senders.load(store, node_ids))
 
 
 def _readable(store: Store, grant: Grant) -> Snapshot:
@@ -58,10 +62,29 @@ def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
     """
     grant.require_writing()
     arrived = {kind: _checked(kind, pushed.lines.get(kind, b"")) for kind in KINDS}
+    try:
+        return wire.Receipt(_merge_in(store, grant, arrived, pushed.dropped))
+    except TooManyDeletionsError as error:  # the rest of the push is still welcome
+        kept = {kind: {id: line for id, line in arrived[kind].items() if _deletes_nothing(line)} for kind in KINDS}
+        _merge_in(store, grant, kept, {})
+        raise ForbiddenError(
+            f"{error}, so it kept those records",
+            "take the deletions back with `waggle undo` or `waggle revert`, or clone again with an admin key",
+        ) from None
+
+
+def _deletes_nothing(line: bytes) -> bool:
+    return not any(version.deleted for version in lines.decode(line).versions)
+
+
+def _merge_in(
+    store: Store, grant: Grant, arrived: dict[Kind, dict[str, bytes]], dropped: dict[Kind, list[str]]
+) -> list[str]:
+    """Merge in one transaction, and return the ids of the records that lie outside the key's projects."""
     with store.writing():
         found = no_changes()
         for kind in KINDS:
-            wanted: dict[str, bytes | None] = dict.fromkeys(pushed.dropped.get(kind, ()))
+            wanted: dict[str, bytes | None] = dict.fromkeys(dropped.get(kind, ()))
             wanted |= arrived[kind]
             held = store.graph.lines(kind, wanted)
             found[kind] = {id: Change(held.get(id), new) for id, new in wanted.items() if _is_news(held.get(id), new)}
@@ -70,8 +93,9 @@ def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
         if grant.projects:
             found, outside = Fence(store.graph, grant.projects).sift(found)
         theirs = patching.apply(commits.working(store), found)
-        take(store, Arrival(theirs, grant.author, "Sync"))
-    return wire.Receipt([id for by_id in outside.values() for id, change in by_id.items() if change.new])
+        take(with_checked_writes(store, grant), Arrival(theirs, grant.author, "Sync"))
+        senders.note_push(store, grant.author, found[NODES])
+    return [id for by_id in outside.values() for id, change in by_id.items() if change.new]
 
 
 def _checked(kind: Kind, data: bytes) -> dict[str, bytes]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi.errors import WaggleError
 from abhi.snapshot.vectors import Model
@@ -120,21 +120,19 @@ def secrets(visit: Visit) -> str:
 
 
 def remotes(visit: Visit) -> str:
-    from abhi.remote import charter, places
+    from abhi.remote.connecting import connected
     from abhi.verbs.remotes import list_remotes
 
-    known, faults = list_remotes(visit.workspace), []
+    workspace = visit.workspace
+    known, faults = list_remotes(workspace), []
     for remote in known:
         try:
-            if remote.kind == "file":
-                is_there = Path(remote.url).is_file()
-            else:
-                is_there = remote.id in charter.key_files(places.open_place(remote.url, remote.endpoint))
-            faults += [] if is_there else [f"{remote.name} is not at {remote.url}"]
+            with connected(workspace.store, replace(workspace.keys, ask=None), remote, dry_run=True) as link:
+                link.check()
         except WaggleError as error:
-            faults.append(f"{remote.name}: {error}")
+            faults.append(WaggleError(f"{remote.name}: {error}", error.hint))
     if faults:
-        raise WaggleError("; ".join(faults), "check the drive or connection, or run `waggle remote remove NAME`")
+        raise WaggleError("; ".join(map(str, faults)), faults[0].hint)
     return f"reached {', '.join(remote.name for remote in known)}" if known else "there is none"
 
 

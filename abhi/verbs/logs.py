@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from abhi import canonical, diff, times
 from abhi.errors import NotFoundError
-from abhi.history import commits, refs, revisions, walk
+from abhi.history import commits, refs, revisions, senders, walk
 from abhi.history.looking_back import LookingBack
 from abhi.model import line as lines
 from abhi.model import sides
 from abhi.model.kinds import NODES
-from abhi.model.record import Cell, Name
+from abhi.model.record import Name, Stamp
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
@@ -49,9 +49,10 @@ class Blame(Struct, frozen=True):
     node_id: str
     field: str
     value: object
-    author: str  # empty if it came from a file without versions
+    author: str  # through a team server, the key's owner; empty if it came from a file without versions
     time: str
     commit_id: str | None  # where it arrived on this machine; None if it is uncommitted
+    claimed_author: str = ""  # the name that the edit itself carries, if that is another
 
 
 def status(workspace: Workspace) -> Status:
@@ -151,18 +152,19 @@ def blame(workspace: Workspace, node_id: str) -> list[Blame]:
         arrived: dict[str, str] = {}
         for commit in trail.changes([head] if head else []):  # the oldest that knows a version writes last
             arrived |= dict.fromkeys(lines.decode(trail.line_at(commit.id) or line).known, commit.id)
+        notes = senders.load(store, [record.id]).get(record.id, {})
+
+    def blamed(side_id: str, name: Name, value: object, writer: Stamp) -> Blame:
+        field, author = ".".join(name) if name[0] == "metadata" else name[0], senders.author_of(notes, name[0], writer)
+        claimed = "" if author == writer.by else writer.by
+        return Blame(side_id, field, value, author, writer.at or record.created, arrived.get(writer.id), claimed)
+
     reading = sides.read(NODES, record)
     if not reading.sides:
-        stamp = record.versions[-1].stamp
-        return [Blame(record.id, "deleted", True, stamp.by, stamp.at, arrived.get(stamp.id))]
+        return [blamed(record.id, (senders.DELETED,), True, record.versions[-1].stamp)]
     return [
-        _blamed(side.id, name, cell, record.created, arrived)
+        blamed(side.id, name, canonical.decode(cell.value), cell.writer)
         for number, side in enumerate(reading.sides)
         for name, cell in sorted(side.cells.items())
         if name != ("updated_at",) and (not number or name in reading.disputed)
     ]
-
-
-def _blamed(node_id: str, name: Name, cell: Cell, created: str, arrived: dict[str, str]) -> Blame:
-    field, writer = ".".join(name) if name[0] == "metadata" else name[0], cell.writer
-    return Blame(node_id, field, canonical.decode(cell.value), writer.by, writer.at or created, arrived.get(writer.id))

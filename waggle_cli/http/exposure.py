@@ -4,7 +4,7 @@ Before opening one, make sure that it reads and writes no path. `undo` stays clo
 another caller's work.
 """
 
-from abhi.team.grants import ForbiddenError, Grant
+from abhi.team.grants import ADMIN_HINT, ForbiddenError, Grant
 from waggle_cli.mcp.registry import Tool
 
 # These reach memory only through queries that a project limit filters.
@@ -17,6 +17,7 @@ FOR_ANY_KEY = frozenset(
 )
 # These read history or whole snapshots. Where they take a path, it can only name a commit.
 FOR_A_WHOLE_TENANT = frozenset({"clear_all", "diff", "grep", "log", "show", "status"})
+FOR_AN_ADMIN = frozenset({"clear_all", "clear_project"})
 RESOURCES = frozenset({"graph://stats", "graph://recent", "graph://windows", "graph://memory-policy"})
 
 
@@ -27,6 +28,8 @@ def check(tool: Tool, grant: Grant) -> None:
         raise ForbiddenError(f"{tool.name} needs a key for the whole tenant", "this one is limited to projects")
     if tool.effect != "reads":
         grant.require_writing()
+    if tool.name in FOR_AN_ADMIN and not grant.admin:
+        raise ForbiddenError(f"{tool.name} needs an admin key", ADMIN_HINT)
 
 
 def allows(tool: Tool, grant: Grant) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 from abhi.errors import WaggleError
 from abhi.remote.calling import checked_url
 from abhi.store.engine import UnavailableError
-from abhi.team.grants import READ, WRITE, Grant, check_projects
+from abhi.team.grants import ADMIN, READ, WRITE, Grant, check_projects
 from waggle_cli.http import logs
 
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -78,7 +78,7 @@ def _fetch(url: str) -> dict[str, Any]:
 
 def _grant(claims: _Claims) -> Grant | None:
     scopes = {*claims.scope.split(), *(claims.scp.split() if isinstance(claims.scp, str) else claims.scp)}
-    if not scopes & {READ, WRITE} or claims.waggle_projects == ():  # a list of no projects must not mean all
+    if not scopes & {READ, WRITE, ADMIN} or claims.waggle_projects == ():  # a list of no projects must not mean all
         return None
     projects = claims.waggle_projects or ()
     try:
@@ -89,6 +89,7 @@ def _grant(claims: _Claims) -> Grant | None:
         tenant=claims.waggle_tenant,
         actor=f"oidc:{claims.sub}",
         author=claims.sub,
-        writes=WRITE in scopes,
+        writes=bool(scopes & {WRITE, ADMIN}),
+        admin=ADMIN in scopes,
         projects=projects,
     )

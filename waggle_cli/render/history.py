@@ -66,9 +66,10 @@ def _in_lanes(lanes: list[str], entry: Entry, first: str, rest: list[str]) -> It
 def blame(found: list[Blame]) -> Iterator[str]:
     from waggle_cli.render.records import value
 
-    width = max(len(one.author or "unknown") for one in found)
-    for one in found:
+    names = [(one.author or "unknown") + (f" (as {one.claimed_author})" if one.claimed_author else "") for one in found]
+    width = max(map(len, names))
+    for one, name in zip(found, names, strict=True):
         where = short(one.commit_id) if one.commit_id else "pending "
         side = "" if one.node_id == found[0].node_id else f" (side {short(one.node_id)})"
-        who = f"{one_line(one.author or 'unknown'):{width}}  {moment(one.time)}"
+        who = f"{one_line(name):{width}}  {moment(one.time)}"
         yield f"{paint(where, 'yellow')}  {who}  {one_line(one.field)}{side}: {one_line(value(one.value))}"

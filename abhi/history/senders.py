@@ -1,0 +1,62 @@
+"""Whose key brought each field of a node to a team server.
+
+A version names its own author, and a machine can put any name there. The server cannot correct it, because a version
+never changes. It notes the key's owner beside the node instead, and hands those notes to the machines that pull.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from abhi.model import line as lines
+from abhi.model.record import Cell, Name, Record, Stamp, union, visible
+from abhi.snapshot.changes import Change
+from abhi.store.protocol import Store
+
+SENDERS = "senders/"
+DELETED = "deleted"  # stands for a field in the notes on a deletion
+
+# The owner by version id, or by `VERSION/FIELD` for a value that came later under the id of a known version.
+Senders = dict[str, str]
+
+
+def load(store: Store, node_ids: Iterable[str]) -> dict[str, Senders]:
+    stored = store.settings.get_many(SENDERS + id for id in node_ids)
+    return {name.removeprefix(SENDERS): msgspec.json.decode(text, type=Senders) for name, text in stored.items()}
+
+
+def save(store: Store, by_node: Mapping[str, Senders]) -> None:
+    store.settings.set_many({SENDERS + id: msgspec.json.encode(notes).decode() for id, notes in by_node.items()})
+
+
+def author_of(notes: Senders, field: str, writer: Stamp) -> str:
+    """Return the owner of the key that sent this value, or else the author that it names."""
+    return notes.get(f"{writer.id}/{field}") or notes.get(writer.id) or writer.by
+
+
+def note_push(store: Store, owner: str, pushed: Mapping[str, Change]) -> None:
+    """Record `owner` as the sender of every value in these nodes that the server did not hold."""
+    earlier, updated = load(store, pushed), {}
+    for id, (old, new) in pushed.items():
+        if new is None:
+            continue
+        arrived = lines.decode(new)
+        held = lines.decode(old) if old else Record(id, arrived.created, ())
+        merged, held_cells, notes = union(held, arrived), _cells(held), dict(earlier.get(id, {}))
+        known = held.known | {cell.writer.id for _, cell in held_cells}
+        for name, cell in _cells(merged) - held_cells:
+            if author_of(notes, name[0], cell.writer) == owner:
+                continue
+            if cell.writer.id not in known:
+                notes[cell.writer.id] = owner
+            elif name == (DELETED,) or cell in visible(merged).get(name, ()):
+                notes[f"{cell.writer.id}/{name[0]}"] = owner
+        if notes != earlier.get(id, {}):
+            writers = {cell.writer.id for _, cell in _cells(merged)}
+            updated[id] = {key: name for key, name in notes.items() if {key, key.rpartition("/")[0]} & writers}
+    save(store, updated)
+
+
+def _cells(record: Record) -> set[tuple[Name, Cell]]:
+    deletions = {((DELETED,), Cell(version.stamp, b"")) for version in record.versions if version.deleted}
+    return {*deletions, *(item for version in record.live for item in version.cells)}

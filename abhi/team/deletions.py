@@ -1,0 +1,71 @@
+"""The limit on what a key that is not an admin's may delete. Tools and sync both write through this check.
+
+Deletions are counted for each key over a day, so splitting a wipe into many small calls does not get around it.
+"""
+
+import zlib
+from collections import Counter
+
+import msgspec
+from msgspec import Struct
+
+from abhi import times
+from abhi.model import stand_in
+from abhi.model.face import faces
+from abhi.model.kinds import TEXT_FIELD
+from abhi.recall.index import Scope
+from abhi.snapshot.changes import Changes
+from abhi.store.protocol import Store
+from abhi.team.grants import ADMIN_HINT, ForbiddenError, Grant
+
+RECORDS_A_DAY = 500
+_SINGLE_DELETIONS = 10  # that may take a project's last records, so that a small project can be tidied
+_SETTING = "deletions/"
+
+
+class TooManyDeletionsError(ForbiddenError):
+    def __init__(self, amount: str) -> None:
+        super().__init__(f"deleting {amount} in one day needs an admin key", ADMIN_HINT)
+
+
+class _Tally(Struct, frozen=True):
+    day: str
+    records: int = 0
+    by_project: dict[int, int] = {}  # nodes and turns, by a checksum of the project's name, which a purge may remove
+
+
+def count_deletions(store: Store, grant: Grant, written: Changes) -> None:
+    """Add these changes to the key's tally, and raise if it is over the limit. Call it in the write's transaction."""
+    if grant.admin:
+        return
+    deleted = [
+        shown[0]
+        for kind, by_id in written.items()
+        for old, new in by_id.values()
+        if (shown := faces(kind, old)) and not faces(kind, new) and (new or not stand_in.original_of(old))
+    ]
+    if not deleted:
+        return
+    tally = _tally_of(store, grant)
+    if tally.records + len(deleted) > RECORDS_A_DAY:
+        raise TooManyDeletionsError(f"more than {RECORDS_A_DAY} records")
+    by_project = Counter(tally.by_project)
+    for project, count in Counter(face.row()["project"] for face in deleted if face.kind in TEXT_FIELD).items():
+        by_project[checksum := zlib.crc32(project.encode())] += count
+        today = by_project[checksum]
+        if (count > 1 or today > _SINGLE_DELETIONS) and not _holds_at_least(store, project, today):
+            raise TooManyDeletionsError("more than half of a project")
+    updated = _Tally(tally.day, tally.records + len(deleted), dict(by_project))
+    store.settings.set(_SETTING + grant.actor, msgspec.json.encode(updated).decode())
+
+
+def _tally_of(store: Store, grant: Grant) -> _Tally:
+    today, stored = times.now()[:10], store.settings.get(_SETTING + grant.actor)
+    tally = msgspec.json.decode(stored, type=_Tally) if stored else _Tally(today)
+    return tally if tally.day == today else _Tally(today)
+
+
+def _holds_at_least(store: Store, project: str, count: int) -> bool:
+    scope = Scope(projects=(project,), include_invalidated=True)
+    nodes = len(store.listing.node_ids(scope, limit=count))
+    return nodes >= count or nodes + len(store.listing.turn_ids(scope)) >= count
