@@ -41,6 +41,12 @@ choosing = together(
         type=click.Choice(["all", *_NEEDS], case_sensitive=False),
         help="`all` writes every project, even in a git work tree or over a narrower file.",
     ),
+    click.option(
+        "--for",
+        "readers",
+        type=click.Choice(["me", "others"], case_sensitive=False),
+        help="Who reads it. Others get only reviewed nodes, as a file in a git work tree does by default.",
+    ),
     click.option("--decrypt", is_flag=True, help="Write plaintext, even where the output would be encrypted."),
     click.option("--force", is_flag=True, help="Write it even with secrets in it, and allow those from now on."),
 )
@@ -67,7 +73,7 @@ def _exporting(formats: dict[str, str]) -> Callable[[F], F]:
         unlocking,
         click.option("--sign", is_flag=True, help="Sign with this machine's identity."),
         _protecting("--sign-as", metavar="NAME", help="Sign with this identity."),
-        click.option("--overwrite", is_flag=True, help="Replace a file that holds work this machine has not pulled."),
+        click.option("--overwrite", is_flag=True, help="Keep nothing of the file, even work that is not pulled yet."),
     )
 
 
@@ -76,7 +82,7 @@ exporting = _exporting(_FORMATS)
 committing = _exporting(_FORMATS | {"bundle": "a context bundle"})
 
 
-def to_export(call: Call, output: str | None, scope: str | None, **options: Any) -> Export:
+def to_export(call: Call, output: str | None, scope: str | None, readers: str | None = None, **options: Any) -> Export:
     if scope in _NEEDS and not options.get(_NEEDS[scope]):
         raise click.UsageError(f"--scope {scope} needs {_FLAGS[_NEEDS[scope]]}")
     if not output:
@@ -87,6 +93,7 @@ def to_export(call: Call, output: str | None, scope: str | None, **options: Any)
     return Export(
         sys.stdout.buffer if output == "-" else output,
         everything=scope == "all",
+        for_others=None if readers is None else readers == "others",
         passphrase=key_options.chosen().get("passphrase"),
         usual_recipients=usual_recipients(call.settings),
         **options,

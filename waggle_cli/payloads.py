@@ -95,6 +95,8 @@ def written(file: "Written") -> Payload:
         **_encryption(file.encrypted),
         "signed": file.signed,
         "ignored": file.ignored,
+        "held_back": file.held_back,
+        "kept": file.kept,
         "allowed_secrets": file.allowed_secrets,
     }
 

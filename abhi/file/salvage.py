@@ -17,6 +17,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.tree import Tree
 
 _FRAME = re.compile(re.escape(zstandard.FRAME_HEADER))
+_ENTRY = rb"PK(?:\x03\x04.{26}|\x01\x02.{42})"  # what precedes a member's name, at its data or in the directory
 _FIELDS: dict[Kind, bytes] = {  # tells a chunk's kind when the member's own name is lost
     "edges": b'"source_id":',
     "transcripts": b'"transcript_text":',
@@ -66,6 +67,11 @@ def salvage(name: str, data: bytes) -> tuple[Snapshot, list[Loss]]:
         tree[kind] = patching.build(kind, by_id.values(), fresh, name)
         losses += _gaps(kind, found, data, named.get(kind))
     return Snapshot(tree, fresh=fresh, name=name), losses
+
+
+def is_archive(data: bytes) -> bool:
+    """Whether any trace of a schema-3 file's ZIP structure is left. A database holds frames too, and has none."""
+    return any(re.search(_ENTRY + re.escape(records_member(kind).encode()), data, re.DOTALL) for kind in KINDS)
 
 
 def _member_names(data: bytes) -> dict[Kind, int]:

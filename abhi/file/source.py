@@ -26,6 +26,7 @@ class Source(Struct, frozen=True, kw_only=True):
     identity: str = ""  # differs between files that hold the same records with other vectors or commits
     summary: Summary | None = None  # as the file states it
     vector_count: Callable[[], int] = int  # right once the summary is stated or the snapshot loaded
+    private_count: Callable[[View], int] = lambda _: 0  # a database's private nodes, which its snapshot lacks
     commit: Commit | None = None
     view: View = View()
     complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing

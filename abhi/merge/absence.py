@@ -5,8 +5,9 @@ from collections.abc import Callable, Set
 from msgspec import Struct
 
 from abhi.file.source import Source
-from abhi.model.face import Face, faces
+from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES, TURNS, Kind
+from abhi.snapshot import membership
 from abhi.snapshot.summary import View
 
 
@@ -18,16 +19,19 @@ class Coverage(Struct, frozen=True):
     weak_edges_below: float = 0.0
     private: bool = False  # files never hold private records
     groups: bool = True  # context windows and repos
-    spares: Callable[[Face], bool] | None = None  # records outside it for another reason
+    spares: Callable[[Kind, bytes], bool] | None = None  # records outside it for another reason
 
     def implies_deletion(self, kind: Kind, line: bytes, dead_nodes: Set[str]) -> bool:
         """Whether a snapshot that lacks this record, and has none of `dead_nodes`, has deleted it."""
-        shown = faces(kind, line)
-        return self.complete and bool(shown) and self.covers(shown[0], dead_nodes)
+        return self.complete and self.covers(kind, line, dead_nodes)
 
-    def covers(self, face: Face, dead_nodes: Set[str] = frozenset()) -> bool:
+    def covers(self, kind: Kind, line: bytes, dead_nodes: Set[str] = frozenset()) -> bool:
+        """Whether the record is live, and the snapshot would hold it."""
+        face = next(iter(faces(kind, line)), None)
+        if face is None:
+            return False
         row = face.row()
-        if (row.get("private") and not self.private) or (self.spares and self.spares(face)):
+        if (row.get("private") and not self.private) or (self.spares and self.spares(kind, line)):
             return False
         if face.kind == EDGES:
             # An edge that left with one of its ends was not deleted: it returns if the node does.
@@ -35,9 +39,7 @@ class Coverage(Struct, frozen=True):
             weak = isinstance(confidence, int | float) and confidence < self.weak_edges_below
             return dead_nodes.isdisjoint(face.ends) and not (weak and row["relationship"] == "relates_to")
         if face.kind in (NODES, TURNS):
-            changed = row.get("updated_at", face.created)
-            admitted = self.view.admits(row["project"], row["agent_id"], row["session_id"], changed)
-            return admitted and (face.kind == NODES or self.view.transcripts)
+            return membership.holds(self.view, kind, line)
         return self.groups and not self.view.narrows
 
 

@@ -7,7 +7,7 @@ from abhi.model import line as lines
 from abhi.model import shapes, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import patching
+from abhi.snapshot import membership, patching
 from abhi.snapshot.snapshot import Snapshot
 
 
@@ -22,13 +22,10 @@ def within_view(whole: Snapshot, file: Source) -> Snapshot:
         held = {id for line in file.snapshot().lines(kind) for id in (lines.key(line).id, stand_in.original_of(line))}
         for _, data in whole.read(kind):
             for record, line in zip(shapes.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
-                of = record.fields
                 if kind in TEXT_FIELD:
-                    changed = (of.updated_at if kind == NODES else "") or record.created
-                    inside = view.admits(of.project, of.agent_id, of.session_id, changed)
-                    inside = inside and (kind == NODES or view.transcripts)
+                    inside = "inside" in membership.verdicts(view, kind, record)
                 else:
-                    inside = kind == EDGES and of.source_id in nodes and of.target_id in nodes
+                    inside = kind == EDGES and membership.holds_edge(nodes, record)
                 if inside or record.id in held:
                     nodes.update([record.id] if kind == NODES else ())
                     yield line[:-1]

@@ -11,8 +11,9 @@ import msgspec
 from abhi.file.source import Source
 from abhi.merge.absence import Coverage, coverage_of
 from abhi.merge.snapshots import Base
-from abhi.model.face import Face, faces
-from abhi.model.kinds import TEXT_FIELD
+from abhi.model import line as lines
+from abhi.model.face import faces
+from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
@@ -37,8 +38,9 @@ def relate(store: Store, ancestor: Source, theirs: Source, ours: Snapshot) -> Ba
     pulled = [Coverage(view, weak_edges_below=weak) for view, weak in noted]
     strangers = _projects_never_held(ancestor, base, to_ours)
 
-    def spares(face: Face) -> bool:
-        return face.fields.get("project", "") in strangers or not any(scope.covers(face) for scope in pulled)
+    def spares(kind: Kind, line: bytes) -> bool:
+        project = lines.parts(line).fields.get("project", "")
+        return project in strangers or not any(scope.covers(kind, line) for scope in pulled)
 
     return Base(
         to_ours, changes.between(base, theirs.snapshot()), Coverage(spares=spares, groups=False), coverage_of(theirs)

@@ -1,7 +1,8 @@
 """export_bundle: the part of memory that matters now, within a budget of tokens."""
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +17,10 @@ from abhi.model.kinds import NODES, TURNS
 from abhi.recall.excerpts import tokens
 from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs import plain_exports
+from abhi.verbs.clearance import Cleared, Proposal
 from abhi.verbs.commits import commit
 from abhi.verbs.contexts import prime_context
-from abhi.verbs.export import Export
+from abhi.verbs.export import Export, HeldBack
 from abhi.verbs.searching import search
 from abhi.verbs.standing import Where
 from abhi.verbs.workspace import Workspace
@@ -64,6 +66,7 @@ class Bundled(Struct, frozen=True, kw_only=True):
     transcript_count: int
     left_out: int
     render_hints: RenderHints
+    held_back: HeldBack
 
 
 _USUAL_SELECTION, _USUAL_STYLE = Selection(), Style()
@@ -79,13 +82,47 @@ def export_bundle(
 ) -> Bundled:
     """Write a bundle. Without a format, a path's .md or .json says which; any other path gets both, as suffixes."""
     plain_exports.require_plain(export, "a bundle")
-    mode: Mode = selection.mode or ("query" if selection.query else "prime")
+    mode = _mode(selection)
     if (mode == "query") != bool(selection.query.strip()):
         raise WaggleError("the mode `query` needs a query, and no other mode takes one")
-    snapshot, paths = plain_exports.shared(workspace, export), _paths(export, format)
+    paths = _paths(export, format)
     for name, path in paths.items():
         if path:
             plain_exports.check_replaceable(workspace, export, path, _OPENINGS[name], "a context bundle")
+    cleared = plain_exports.cleared_for(workspace, export, partial(_fitted, workspace, export, selection, style, paths))
+    bundle = cleared.detail
+    places = {
+        name: plain_exports.write(workspace, export, path, cleared, partial(_text, name))
+        for name, path in paths.items()
+    }
+    return Bundled(
+        project=bundle.project,
+        projects=_projects(bundle),
+        mode=mode,
+        retrieval_mode=selection.retrieval_mode,
+        query=bundle.query,
+        summary=bundle.summary,
+        markdown_path=places.get("markdown"),
+        json_path=places.get("json"),
+        node_count=len(bundle.nodes),
+        edge_count=len(bundle.edges),
+        transcript_count=len(bundle.turns),
+        left_out=bundle.left_out,
+        render_hints=RenderHints(max(tokens(_RENDERERS[name](bundle)) for name in paths)),
+        held_back=cleared.held_back,
+    )
+
+
+def _fitted(
+    workspace: Workspace,
+    export: Export,
+    selection: Selection,
+    style: Style,
+    formats: Collection[str],
+    snapshot: Snapshot,
+) -> tuple[Proposal[Bundle], list[str]]:
+    """As many of the snapshot's best records as fit the budget in each format, and their projects."""
+    mode = _mode(selection)
     nodes, edges = plain_exports.graph_of(snapshot)
     outdated = _outdated(nodes, edges)
     if mode == "graph":
@@ -111,30 +148,26 @@ def export_bundle(
         )
 
     def size(count: int) -> int:
-        return max(tokens(_RENDERERS[name](first(count))) for name in paths)
+        return max(tokens(_RENDERERS[name](first(count))) for name in formats)
 
     fitting = bisect(range(min(len(ranked), selection.token_budget) + 1), selection.token_budget, key=size) - 1
     if fitting < min(1, len(ranked)):
         raise WaggleError(f"nothing fits in a budget of {selection.token_budget} tokens", "raise it")
     bundle = first(fitting)
-    records = [*bundle.nodes, *bundle.edges, *bundle.turns]
-    projects = plain_exports.check(workspace, export, snapshot, records, beside=bundle.query)
-    places = {name: plain_exports.write(workspace, export, paths[name], [_RENDERERS[name](bundle)]) for name in paths}
-    return Bundled(
-        project=bundle.project,
-        projects=projects,
-        mode=mode,
-        retrieval_mode=selection.retrieval_mode,
-        query=bundle.query,
-        summary=bundle.summary,
-        markdown_path=places.get("markdown"),
-        json_path=places.get("json"),
-        node_count=len(bundle.nodes),
-        edge_count=len(bundle.edges),
-        transcript_count=len(bundle.turns),
-        left_out=bundle.left_out,
-        render_hints=RenderHints(size(fitting)),
-    )
+    records = plain_exports.records_of(snapshot, [*bundle.nodes, *bundle.edges, *bundle.turns])
+    return Proposal(records, bundle, [bundle.query]), _projects(bundle)
+
+
+def _mode(selection: Selection) -> Mode:
+    return selection.mode or ("query" if selection.query else "prime")
+
+
+def _projects(bundle: Bundle) -> list[str]:
+    return sorted({face.fields.get("project", "") for face in (*bundle.nodes, *bundle.turns)})
+
+
+def _text(format: str, cleared: Cleared[Bundle]) -> list[str]:
+    return [_RENDERERS[format](cleared.detail)]
 
 
 def commit_bundle(workspace: Workspace, message: str, export: Export) -> Bundled:
@@ -159,8 +192,7 @@ def _paths(export: Export, format: Format | None) -> dict[str, Path | None]:
 
 
 def _outdated(nodes: list[Face], edges: list[Face]) -> set[str]:
-    now = times.now()
-    ended = {node.id for node in nodes if times.sortable(node.fields.get("valid_to") or now) < now}
+    ended = {node.id for node in nodes if node.has_ended()}
     return ended | {edge.ends[1] for edge in edges if edge.fields.get("relationship") == "updates"}
 
 

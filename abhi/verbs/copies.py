@@ -6,14 +6,14 @@ A purge says where copies may remain, and a file that was redacted is not writte
 from collections.abc import Iterable
 from pathlib import Path
 
-from abhi import canonical
+from abhi import canonical, times
 from abhi.remote import registry
 from abhi.store.protocol import Store
 from abhi.verbs.working_database import backups
 from abhi.verbs.workspace import Workspace
 
 _COPY = "copy/"  # then the path; the value lists a fingerprint of each pattern that the file was redacted with
-_EVERY_PROJECT = "every-project/"  # then the path
+_DOWNLOAD = "download/"  # then the time
 _FORGOTTEN = "?"  # in place of a fingerprint
 
 
@@ -29,6 +29,12 @@ def note_written(store: Store, path: Path, patterns: Iterable[str]) -> None:
             store.settings.set(_name(path), fingerprints)
 
 
+def note_download(store: Store, suffix: str) -> None:
+    """A browser has saved an export, and only the browser knows where."""
+    with store.writing():
+        store.settings.set(f"{_DOWNLOAD}{times.now()[:16].replace('T', ' ')}", suffix)
+
+
 def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
     """Whether the file was last written with a pattern that is not among these. Any may stand for forgotten ones."""
     given, wanted = _fingerprints(patterns), (store.settings.get(_name(path)) or "").split()
@@ -40,18 +46,11 @@ def forget_patterns(store: Store) -> None:
         store.settings.set(_COPY + path, fingerprints and _FORGOTTEN)
 
 
-def allow_every_project(store: Store, path: Path) -> None:
-    with store.writing():
-        store.settings.set(_name(path, _EVERY_PROJECT), "")
-
-
-def takes_every_project(store: Store, path: Path) -> bool:
-    return store.settings.get(_name(path, _EVERY_PROJECT)) is not None
-
-
 def files(workspace: Workspace) -> list[str]:
-    """Those that may still exist, and the backups that a migration left."""
+    """Those that may still exist, the Studio's downloads, and the backups that a migration left."""
     noted = [path for path in workspace.store.settings.under(_COPY) if _may_exist(path)]
+    downloads = sorted(workspace.store.settings.under(_DOWNLOAD).items())
+    noted += [f"the {suffix} file that Graph Studio downloaded at {time} UTC" for time, suffix in downloads]
     return [*noted, *map(str, backups(workspace.db))]
 
 
@@ -69,8 +68,8 @@ def _may_exist(path: str) -> bool:
     return True
 
 
-def _name(path: Path, prefix: str = _COPY) -> str:
-    return prefix + str(path.resolve()).encode(errors="backslashreplace").decode()
+def _name(path: Path) -> str:
+    return _COPY + str(path.resolve()).encode(errors="backslashreplace").decode()
 
 
 def _fingerprints(patterns: Iterable[str]) -> set[str]:

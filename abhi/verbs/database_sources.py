@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from abhi.file.formats import Reader
 from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, revisions
-from abhi.snapshot import patching
+from abhi.model.face import faces
+from abhi.model.kinds import NODES
+from abhi.snapshot import membership, patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
 from abhi.store.database import Database
@@ -43,6 +45,13 @@ def shareable(store: Store, working: Snapshot) -> Snapshot:
     return patching.apply(working, store.graph.withheld())
 
 
+def count_private(store: Store, view: View) -> int:
+    """The private nodes in the view's scope."""
+    scope = replace(view, for_others=False)
+    private = (line for line, _ in store.graph.withheld()[NODES].values() if line and faces(NODES, line))
+    return sum(membership.holds(scope, NODES, line) for line in private)
+
+
 def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> Source:
     """Read a database of Waggle or of the reference, without changing it."""
     db = stack.enter_context(closing(Database(path, read_only=True)))
@@ -69,6 +78,7 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
         name=str(path),
         format="database",
         snapshot=cache(partial(_without_private, store)),
+        private_count=partial(count_private, store),
         vector_count=store.vectors.count,
     )
 

@@ -34,9 +34,10 @@ class Export(Struct, frozen=True):
     sign: bool = False
     sign_as: str | None = None  # the identity's name, if there are several
 
-    overwrite: bool = False  # even if the file holds work that is nowhere else
+    overwrite: bool = False  # keep nothing that the file holds, even work that is nowhere else
     force: bool = False  # even if it would hold secrets
     remember_forced: bool = True  # and do not ask about those secrets again
+    allow: Sequence[str] = ()  # fingerprints of secrets that may go this once, from `SecretsError.listed`
 
     def __repr__(self) -> str:
         return f"Export({self.to!r})"
@@ -45,13 +46,26 @@ class Export(Struct, frozen=True):
 Destination = Export | str | os.PathLike[str]
 
 
+class HeldBack(Struct, frozen=True, kw_only=True):
+    """How much of an export's projects stayed behind, and why."""
+
+    unreviewed: int = 0  # nodes; this and the next two only if it is for other people
+    turns: int = 0
+    notes_of_work: int = 0
+    private: int = 0  # nodes
+    ignored: int = 0  # records that .abhiignore kept out
+
+
 class Written(Struct, frozen=True, kw_only=True):
     output_path: str
     format: FileFormat
     content_hash: str
     summary: Summary
     view: View
+    sent: View  # what this machine sent of that view
     encrypted: bool
     signed: bool
-    ignored: int  # records that .abhiignore kept out
+    ignored: int  # as in `held_back`
+    held_back: HeldBack
+    kept: int  # nodes and turns that are there only because the file held them already
     allowed_secrets: int

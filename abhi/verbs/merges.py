@@ -47,8 +47,10 @@ def merge(
         ancestor = None if base is None else out.sources.open(base)
         with verifying(workspace.keys, one, two, ancestor):
             merged = merge_sources(one, two, ancestor, strategy)
-        written = out.write(merged)
-        found = conflicts.describe(out.contested, partial(out.snapshot.find, NODES))
+        written = out.write(
+            merged, keeping=[side for side in (one, two) if merged.is_database and not side.is_database]
+        )
+        found = conflicts.describe(out.contested, partial(out.cleared.snapshot.find, NODES))
         return Merged(written=written, strategy=strategy, conflicts=found)
 
 

@@ -1,18 +1,20 @@
 """Writing a memory file. Every verb that writes one comes through here, so every check applies to all."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.atomic import replacing
 from abhi.crypto.audience import Audience
 from abhi.crypto.envelope import sealing
-from abhi.errors import WaggleError
+from abhi.crypto.identity import Identity
+from abhi.errors import DamagedError, WaggleError
 from abhi.file import formats
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
@@ -22,9 +24,10 @@ from abhi.paths import file_state, usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import Survey, sound_survey
-from abhi.verbs import copies, encrypting, overwriting, scoping, secrets
+from abhi.verbs import copies, encrypting, overwriting, scoping, sent_views
+from abhi.verbs.clearance import Cleared, Proposal, clear
 from abhi.verbs.export import Destination, Export, Written
-from abhi.verbs.sharing import Share, share
+from abhi.verbs.sharing import Share
 from abhi.verbs.sources import Sources, opened
 from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
@@ -36,6 +39,15 @@ class OutputChangedError(WaggleError):
     """Another process wrote the path after we had looked at what it held."""
 
 
+class _HoldsPrivateError(Exception):
+    """The source has private records that nothing warned of, so it must be cut again."""
+
+
+class _Contents(Struct, frozen=True):
+    surveyed: Survey
+    commit: Commit | None
+
+
 class Output:
     """A file that is being written. It takes its place only if the `writing` block ends well."""
 
@@ -45,7 +57,7 @@ class Output:
         self.workspace, self.export, self.stream, self.path, self.sources = workspace, export, stream, path, sources
         self.existing = overwriting.open_existing(path, export, sources) if path and file_state(path) else None
         self.sources.paths.clear()
-        self.snapshot = Snapshot()  # what `write` wrote
+        self.cleared: Cleared[_Contents]  # what `write` wrote
         self.contested: list[tuple[Kind, bytes]] = []  # and its records in conflict
 
     @cached_property
@@ -55,78 +67,97 @@ class Output:
         return encrypting.audience_for(self.export, self.workspace.keys, inputs)
 
     def write(
-        self, source: Source, *, holder: Snapshot | None = None, commit_for_part: CommitForPart | None = None
+        self,
+        source: Source,
+        *,
+        holder: Snapshot | None = None,
+        commit_for_part: CommitForPart | None = None,
+        keeping: Sequence[Source] = (),
     ) -> Written:
         """Write what may be shared of the source.
 
         `holder` has all that this machine knows, if that is more than the source. `commit_for_part` gives the
-        commit to name when the file's tree is only a part of the source's.
+        commit to name when the file's tree is only a part of the source's. The records of the files in `keeping`
+        stay in, as do those of the file that is replaced.
         """
         export, format, audience = self.export, self._format(), self.audience
         if format == "backup" and (export.sign or export.sign_as):
             raise WaggleError("a JSON backup cannot be signed", "write an .abhi file")
-        shared, surveyed = self._share(source, sift=self._may_hold_private(source) and holder is None)
-        if not surveyed.summary.projects:
-            scoping.check_empty_output(export, source, self.existing)
-        if self.existing and not export.overwrite:
-            self._check_replaceable(self.existing, source, shared.snapshot, holder)
-        if self.path and not audience:
-            store = self.workspace.store if source.is_local else None
-            inputs = () if source.is_database else self.sources.paths
-            overwriting.check_new_projects(store, export, self.path, self.existing, surveyed.projects, inputs)
-        commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
-        allowed = self._check_secrets(source, shared.snapshot, commit) if source.is_database else 0
+        target = scoping.Target(self.path, self.existing, self.sources.paths, encrypted=audience is not None)
+        planned = scoping.plan(self.workspace, export, source, target)
 
-        outgoing = Outgoing(
-            snapshot=shared.snapshot,
-            summary=surveyed.summary,
-            text_keys=surveyed.text_keys,
-            view=shared.view,
-            commit=commit,
-            complete=shared.complete,
-            weak_edges_below=source.weak_edges_below,
-            signer=encrypting.signer_for(export, self.workspace.keys),
-            passphrase=encrypting.schema2_passphrase(audience) if format == "v2" else None,
+        def propose(shared: Share) -> Proposal[_Contents]:
+            surveyed = sound_survey(shared.snapshot, text_keys=bool(shared.snapshot.vectors.models()))
+            if surveyed.holds_private:
+                raise _HoldsPrivateError
+            scoping.check_projects(export, source, target, planned, surveyed.projects)
+            if self.existing and not export.overwrite:
+                self._check_replaceable(self.existing, source, shared.snapshot, holder)
+            commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
+            return Proposal(shared.snapshot, _Contents(surveyed, commit), [commit.message] if commit else [])
+
+        cut = replace(
+            planned.cut,
+            held=self._held(source, keeping),
+            may_hold_private=self._may_hold_private(source) and holder is None,
         )
-        content_hash = self._emit(outgoing, format)
+        try:
+            cleared = clear(self.workspace, source, cut, planned.scan, propose)
+        except _HoldsPrivateError:  # only a file that another program wrote can
+            cleared = clear(self.workspace, source, replace(cut, may_hold_private=True), planned.scan, propose)
+        signer = encrypting.signer_for(export, self.workspace.keys)
+        content_hash = self._emit(cleared, format, source.weak_edges_below, signer)
         if self.path and source.is_local:
             copies.note_written(self.workspace.store, self.path, export.redact)
-        self.snapshot, self.contested = shared.snapshot, surveyed.contested
+            if self.workspace.by_person:
+                sent_views.note(self.workspace.store, self.path, export, cut.view, is_new=not self.existing)
+        self.cleared, self.contested = cleared, cleared.detail.surveyed.contested
         return Written(
             output_path=str(self.path or "-"),
             format=format,
             content_hash=content_hash,
-            summary=surveyed.summary,
-            view=shared.view,
+            summary=cleared.detail.surveyed.summary,
+            view=cleared.view,
+            sent=cleared.view if cut.view == cut.file_view else cut.view,
             encrypted=audience is not None,
-            signed=outgoing.signer is not None,
-            ignored=shared.ignored,
-            allowed_secrets=allowed,
+            signed=signer is not None,
+            ignored=cleared.held_back.ignored,
+            held_back=cleared.held_back,
+            kept=cleared.kept,
+            allowed_secrets=cleared.allowed_secrets,
         )
 
-    def _emit(self, outgoing: Outgoing, format: FileFormat) -> str:
+    def _emit(
+        self, cleared: Cleared[_Contents], format: FileFormat, weak_edges_below: float, signer: Identity | None
+    ) -> str:
+        outgoing = Outgoing(
+            snapshot=cleared.snapshot,
+            summary=cleared.detail.surveyed.summary,
+            text_keys=cleared.detail.surveyed.text_keys,
+            view=cleared.view,
+            commit=cleared.detail.commit,
+            complete=cleared.complete,
+            weak_edges_below=weak_edges_below,
+            signer=signer,
+            passphrase=encrypting.schema2_passphrase(self.audience) if format == "v2" else None,
+        )
         audience = None if outgoing.passphrase else self.audience
         with sealing(self.stream, audience) if audience else nullcontext(self.stream) as stream:
             content_hash = formats.write(stream, outgoing, format)
         self.stream.flush()  # a full disk shows now, while the caller can still roll back
         return content_hash
 
+    def _held(self, source: Source, keeping: Sequence[Source]) -> list[Snapshot]:
+        """The records that stay in the file even if this machine would not send them."""
+        held = [one.snapshot() for one in keeping]
+        if self.existing and source.is_database and not self.export.overwrite:
+            with suppress(DamagedError):  # `_check_replaceable` refuses it, with a remedy
+                held.append(self.existing.snapshot())
+        return held
+
     def _may_hold_private(self, source: Source) -> bool:
         """A commit holds private records. Another database of Waggle's may hold windows that only they needed."""
         return source.is_local or any(one.format == "database" and not one.version for one in self.sources.all)
-
-    def _share(self, source: Source, *, sift: bool) -> tuple[Share, Survey]:
-        shared = share(
-            self.workspace,
-            source,
-            scoping.chosen_view(self.export, source, self.existing),
-            redact=self.export.redact,
-            folder=self.path.parent if self.path else None,
-            sift=sift,
-            databases=[Path(one.name) for one in self.sources.all if one.format == "database"],
-        )
-        surveyed = sound_survey(shared.snapshot, text_keys=bool(shared.snapshot.vectors.models()))
-        return self._share(source, sift=True) if surveyed.holds_private and not sift else (shared, surveyed)
 
     def _format(self) -> FileFormat:
         kept = self.existing.format if self.existing else None
@@ -158,16 +189,6 @@ class Output:
         author, message = redactor.text(commit.author), redactor.text(commit.message)
         id = commit.id if (author, message) == (commit.author, commit.message) else ""
         return replace(commit, id=id, author=author, message=message, parents=())
-
-    def _check_secrets(self, source: Source, snapshot: Snapshot, commit: Commit | None) -> int:
-        return secrets.check(
-            snapshot,
-            self.workspace.store if source.is_local else None,
-            texts=[commit.message] if commit else [],
-            encrypted=self.audience is not None,
-            force=self.export.force,
-            remember=self.export.remember_forced,
-        )
 
 
 @contextmanager

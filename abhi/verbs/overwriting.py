@@ -1,6 +1,5 @@
 """Whether a file that is already at an output's path may be replaced."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from abhi.crypto.credentials import LockedError
@@ -10,16 +9,13 @@ from abhi.file.source import ForeignFileError, Source
 from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.kinds import MEMORY_KINDS
-from abhi.model.record import union
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.survey import sound_survey
-from abhi.store.protocol import Store
-from abhi.verbs import copies, scoping
 from abhi.verbs.encrypting import is_explicit
 from abhi.verbs.export import Export
 from abhi.verbs.sources import Sources
+from abhi.views.keeping import covers
 from abhi.views.redaction import MARK
 
 _OVERWRITE = "or give --overwrite to replace it"
@@ -60,36 +56,17 @@ def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot,
     lost = 0
     for kind in MEMORY_KINDS:  # the other kinds only group these
         by_id = differing[kind]
-        dropped = {id: theirs for id, (ours, theirs) in by_id.items() if theirs and not _covers(ours, theirs)}
+        dropped = {id: theirs for id, (ours, theirs) in by_id.items() if theirs and not covers(ours, theirs)}
         originals = {id: original for id, line in dropped.items() if (original := stand_in.original_of(line))}
         if any(_reveals(dropped[id], by_id.get(original)) for id, original in originals.items()):
             raise was_redacted(Path(existing.name))
         held = holder.find(kind, [*dropped, *originals.values()])
-        lost += sum(not (_covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items())
+        lost += sum(not (covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items())
     if lost:
         remedy = f"run `waggle pull {existing.name}` first" if pullable else "write to another path"
         raise WaggleError(
             f"{existing.name} holds work that would be lost: {lost:,} of its records", f"{remedy}, {_OVERWRITE}"
         )
-
-
-def check_new_projects(
-    store: Store | None, export: Export, path: Path, existing: Source | None, projects: set[str], inputs: Sequence[Path]
-) -> None:
-    """A plain file in a git work tree gains a project only on request. `store` remembers that request for the path."""
-    if export.everything and store:
-        copies.allow_every_project(store, path)
-    if export.everything or export.project:
-        return
-    if existing and not existing.encrypted:
-        stated = existing.summary.projects.keys() if existing.summary else set()
-        if projects <= stated or (store and copies.takes_every_project(store, path)):
-            return
-        held = sound_survey(existing.snapshot()).projects
-        if projects <= held:
-            return
-        projects = projects | held  # one may have taken another's place
-    scoping.check_git_work_tree(path, projects, inputs)
 
 
 def was_redacted(path: Path) -> WaggleError:
@@ -103,10 +80,3 @@ def _reveals(stand_in_line: bytes, original: Change | None) -> bool:
 
 def _is_live(line: bytes | None) -> bool:
     return line is not None and bool(lines.decode(line).live)
-
-
-def _covers(ours: bytes | None, theirs: bytes) -> bool:
-    if ours is None or ours == theirs:
-        return ours is not None
-    record = lines.decode(ours)
-    return union(record, lines.decode(theirs)).versions == record.versions

@@ -1,9 +1,10 @@
 """What exports for other programs have in common: the same checks as a memory file, for a part of one."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,12 +18,14 @@ from abhi.paths import usable_path
 from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.verbs import copies, database_sources, overwriting, scoping, secrets
+from abhi.verbs import copies, database_sources, overwriting, scoping
+from abhi.verbs.clearance import Cleared, Proposal, clear
 from abhi.verbs.export import Export
-from abhi.verbs.sharing import share
+from abhi.verbs.sharing import Share
 from abhi.verbs.visible_records import visible
 from abhi.verbs.workspace import Workspace
 
+T = TypeVar("T")
 _HEAD_BYTES = 512
 
 
@@ -53,14 +56,22 @@ def path_of(export: Export) -> Path | None:
     return path
 
 
-def shared(workspace: Workspace, export: Export) -> Snapshot:
-    """What may leave of the export's view."""
-    source, path = shareable_source(workspace), path_of(export)
-    view = replace(scoping.chosen_view(export, source, None), embeddings=False)
-    snapshot = share(workspace, source, view, redact=export.redact, folder=path and path.parent, sift=True).snapshot
-    if next(visible(snapshot), None) is None:
-        scoping.check_empty_output(export, source, None)
-    return snapshot
+def cleared_for(
+    workspace: Workspace,
+    export: Export,
+    propose: Callable[[Snapshot], tuple[Proposal[T], Collection[str]]],
+    existing: Source | None = None,
+) -> Cleared[T]:
+    """Clear what `propose` takes from the export's view. It also gives the projects of what it took."""
+    source, target = shareable_source(workspace), scoping.Target(path_of(export), existing)
+    planned = scoping.plan(workspace, replace(export, embeddings=False), source, target)
+
+    def checked(shared: Share) -> Proposal[T]:
+        proposal, projects = propose(shared.snapshot)
+        scoping.check_projects(export, source, target, planned, projects)
+        return proposal
+
+    return clear(workspace, source, replace(planned.cut, may_hold_private=True), planned.scan, checked)
 
 
 def graph_of(snapshot: Snapshot) -> tuple[list[Face], list[Face]]:
@@ -69,21 +80,13 @@ def graph_of(snapshot: Snapshot) -> tuple[list[Face], list[Face]]:
     return [face for face in found if face.kind == NODES], [face for face in found if face.kind == EDGES]
 
 
-def check(
-    workspace: Workspace, export: Export, snapshot: Snapshot, faces: Sequence[Face], beside: str = ""
-) -> list[str]:
-    """Refuse if these records of the snapshot, or the text beside them, may not go out. Return their projects."""
-    projects = sorted({face.fields.get("project", "") for face in faces if face.kind != EDGES})
-    path = path_of(export)
-    if path and not export.everything:
-        scoping.check_git_work_tree(path, projects, ())
+def records_of(snapshot: Snapshot, faces: Sequence[Face]) -> Snapshot:
+    """The part of the snapshot that these faces come from."""
     part = no_changes()
     for kind in MEMORY_KINDS:
         held = snapshot.find(kind, {face.record for face in faces if face.kind == kind})
         part[kind] = {id: Change(None, line) for id, line in held.items()}
-    outgoing = patching.apply(Snapshot(), part)
-    secrets.check(outgoing, workspace.store, texts=[beside], force=export.force, remember=export.remember_forced)
-    return projects
+    return patching.apply(Snapshot(), part)
 
 
 def check_replaceable(workspace: Workspace, export: Export, path: Path, opening: str, what: str) -> None:
@@ -100,8 +103,15 @@ def check_replaceable(workspace: Workspace, export: Export, path: Path, opening:
         raise overwriting.was_redacted(path)
 
 
-def write(workspace: Workspace, export: Export, path: Path | None, pieces: Iterable[str]) -> str:
+def write(
+    workspace: Workspace,
+    export: Export,
+    path: Path | None,
+    cleared: Cleared[T],
+    render: Callable[[Cleared[T]], Iterable[str]],
+) -> str:
     """Write to the path, or else to the export's stream. Return what to call the place."""
+    pieces = render(cleared)
     if path is None:
         assert not isinstance(export.to, str | os.PathLike)
         export.to.writelines(piece.encode() for piece in pieces)

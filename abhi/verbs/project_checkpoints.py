@@ -26,7 +26,10 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
         machine = store.settings.get(_MACHINE) or os.urandom(6).hex()
         store.settings.set(_MACHINE, machine)
     path = _project_folder(workspace, folder, project) / f"{machine}.abhi"
-    checkpoint(workspace, Export(path, project=project or None, everything=not project, usual_recipients=recipients))
+    export = Export(
+        path, project=project or None, everything=not project, for_others=False, usual_recipients=recipients
+    )
+    checkpoint(workspace, export)
     return path
 
 

@@ -1,20 +1,24 @@
 """salvage: writing what is intact of a damaged file."""
 
 import os
+from pathlib import Path
 
 from msgspec import Struct
 
-from abhi.errors import WaggleError
+from abhi.errors import DamagedError, WaggleError
 from abhi.file import salvage as recovery
-from abhi.file.formats import SEALED
+from abhi.file.formats import SEALED, SQLITE
 from abhi.file.source import Source
 from abhi.paths import usable_path
 from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.survey import sound_survey
 from abhi.verbs.export import Destination, Written
+from abhi.verbs.merges import convert
 from abhi.verbs.outputs import writing
 from abhi.verbs.workspace import Workspace
+
+_REPAIR = "`waggle doctor --fix` repairs a database"
 
 
 class Salvaged(Struct, frozen=True):
@@ -25,17 +29,22 @@ class Salvaged(Struct, frozen=True):
 
 
 def salvage(workspace: Workspace, file: str | os.PathLike[str], *, output: Destination) -> Salvaged:
-    """Recover every intact chunk of a schema-3 file. Vectors are left out, to be made again."""
+    """Recover every intact chunk of a schema-3 file. Vectors are left out, to be made again.
+
+    A database's chunks include its history and its private nodes, so it is exported as by `convert`, or not at all.
+    """
     name, path = os.fspath(file), usable_path(file)
     try:
+        if _is_database(workspace, path):
+            return _exported(workspace, name, output)
         data = path.read_bytes()
     except OSError as error:
         raise WaggleError(f"cannot read {name}: {error.strerror}") from error
     if data.startswith(SEALED):
         raise WaggleError(f"{name} is encrypted, and opens only as a whole", "get another copy")
     snapshot, losses = recovery.salvage(name, data)
-    if not any(snapshot.tree.values()):
-        raise WaggleError(f"{name} holds no intact chunk of a schema-3 file", "get another copy")
+    if not (recovery.is_archive(data) and any(snapshot.tree.values())):
+        raise WaggleError(f"{name} holds no intact chunk of a schema-3 file", f"get another copy; {_REPAIR}")
     dangling, dropped = sound_survey(snapshot).dangling, no_changes()
     dropped["edges"] = {id: Change(line, None) for id, line in snapshot.find("edges", dangling).items()}
     whole = patching.apply(snapshot, dropped)
@@ -45,3 +54,18 @@ def salvage(workspace: Workspace, file: str | os.PathLike[str], *, output: Desti
         out.sources.paths.append(path)
         written = out.write(Source(name=name, format="abhi", snapshot=lambda: whole, complete=False))
     return Salvaged(name, written, [str(loss) for loss in losses], dangling)
+
+
+def _is_database(workspace: Workspace, path: Path) -> bool:
+    if workspace.db.exists() and path.samefile(workspace.db):  # opening and closing it would drop this process's locks
+        return True
+    with path.open("rb") as stream:
+        return stream.read(len(SQLITE)) == SQLITE
+
+
+def _exported(workspace: Workspace, database: str, output: Destination) -> Salvaged:
+    try:
+        return Salvaged(database, convert(workspace, database, output=output), [], [])
+    except DamagedError as error:
+        error.hint = _REPAIR
+        raise

@@ -1,6 +1,6 @@
 """The secret scan over snapshots: finding credentials, refusing to let them out, and remembering allowed ones."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,6 +30,8 @@ class Secret(Struct, frozen=True):
 
 class SecretsError(WaggleError):
     """An output was refused, because it would hold credentials."""
+
+    listed: Sequence[Secret] = ()  # those that its message names
 
 
 def find(snapshot: Snapshot, store: Store | None = None, *, encrypted: bool = False) -> list[Secret]:
@@ -68,22 +70,26 @@ def check(
     encrypted: bool = False,
     force: bool = False,
     remember: bool = True,
+    allow: Collection[str] = (),
 ) -> int:
     """Refuse to let secrets out, unless forced. `texts` go out beside the records. Return how many were allowed.
 
+    Those with a fingerprint in `allow` go this once.
     A secret that was forced into an encrypted output is remembered as allowed for encrypted outputs only.
     """
     beside = [secret for text in texts for secret in find_in_message(text)]
     found = find(snapshot, store, encrypted=encrypted) + _with_allowances(beside, store, encrypted=encrypted)
-    refused = [secret for secret in found if not secret.allowed]
+    refused = [secret for secret in found if not (secret.allowed or secret.fingerprint in allow)]
     if refused and not force:
         listed = "; ".join(map(str, refused[:_LISTED]))
         if len(refused) > _LISTED:
             listed += f"; and {len(refused) - _LISTED:,} more"
-        raise SecretsError(
+        error = SecretsError(
             f"nothing was written, because it would hold {'a secret' if len(refused) == 1 else 'secrets'}: {listed}",
             "remove it with `waggle purge ID`, leave it out with --redact, or give --force",
         )
+        error.listed = refused[:_LISTED]
+        raise error
     if store and remember and refused:
         _allow(store, refused, _ENCRYPTED if encrypted else _ANYWHERE)
     return len(found)

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,9 +19,9 @@ from abhi.model import stand_in
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, NODES, TURNS
 from abhi.paths import usable_path
-from abhi.snapshot.snapshot import Snapshot
 from abhi.verbs import copies, vault_state
-from abhi.verbs.export import Export
+from abhi.verbs.clearance import Cleared
+from abhi.verbs.export import Export, HeldBack
 from abhi.verbs.outputs import writing
 from abhi.verbs.plain_exports import require_plain, shareable_source
 from abhi.verbs.visible_records import visible
@@ -39,6 +40,7 @@ class VaultWritten(Struct, frozen=True, kw_only=True):
     content_hash: str
     files_written: list[str]  # those that changed
     files_removed: list[str]
+    held_back: HeldBack
 
 
 def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
@@ -58,7 +60,7 @@ def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
 
     with writing(workspace, replace(export, to=root / BASE, format="abhi", embeddings=False)) as output:
         written = output.write(shareable_source(workspace), holder=commits.working(workspace.store))
-        texts, manifest = _pages(output.snapshot, chosen_paths)
+        texts, manifest = _pages(output.cleared, chosen_paths)
         changed = [path for path, text in texts.items() if path not in present or digest(present[path]) != digest(text)]
         for path in changed:
             if path not in ours and os.path.lexists(root / path):
@@ -89,6 +91,7 @@ def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
         content_hash=written.content_hash,
         files_written=changed,
         files_removed=removed,
+        held_back=written.held_back,
     )
 
 
@@ -115,11 +118,11 @@ def _earlier_files(
     return set(expected), chosen
 
 
-def _pages(snapshot: Snapshot, chosen_paths: dict[str, str]) -> tuple[dict[str, str], Manifest]:
+def _pages(cleared: Cleared[Any], chosen_paths: dict[str, str]) -> tuple[dict[str, str], Manifest]:
     nodes: dict[str, Face] = {}
     edges: dict[str, list[Face]] = defaultdict(list)
     conversations: dict[tuple[str, str], list[Face]] = defaultdict(list)
-    for face in visible(snapshot):
+    for face in visible(cleared.snapshot):
         if face.kind == NODES:
             nodes[face.id] = face
         elif face.kind == EDGES:

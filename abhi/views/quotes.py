@@ -14,24 +14,37 @@ class Quoting(Struct, frozen=True):
     turns: bool = True  # False: every conversation is muted
     foreign_sessions: Set[str] = frozenset()  # these may not even be named
     muted_sessions: Set[str] = frozenset()  # of these, only words that the node itself holds may go in
+    already_sent: Set[str] = frozenset()  # quotes that the file holds, which stay unless their session is muted
 
     def allowed(self, node: Fields) -> Fields:
         """The node without the quotes that may not go in."""
         node = dict(node)
         if "evidence_records" in node:
             node["evidence_records"] = [one for one in node["evidence_records"] if self._may_quote(one, node)]
-        if node.get("source_prompt") and self._is_muted(node.get("session_id", "")):
+        prompt, session = node.get("source_prompt"), node.get("session_id", "")
+        if prompt and self._is_muted(session) and not self._was_sent(prompt, session):
             del node["source_prompt"]
         return node
 
     def _may_quote(self, evidence: Fields, node: Fields) -> bool:
         session = str(evidence.get("session_id") or "")
+        if self._was_sent(str(evidence.get("source_text")), session):
+            return True
         if session in self.foreign_sessions or (session and self.session_id not in ("", session)):
             return False
         return not self._is_muted(session) or str(evidence.get("source_text") or "") in node.get("content", "")
 
+    def _was_sent(self, words: str, session: str) -> bool:
+        return words in self.already_sent and session not in self.muted_sessions
+
     def _is_muted(self, session: str) -> bool:
         return not self.turns or session in self.muted_sessions
+
+
+def quoted(node: Fields) -> Iterator[str]:
+    """The words of conversations that a node holds beside its content."""
+    yield node.get("source_prompt", "")
+    yield from (str(evidence.get("source_text")) for evidence in node.get("evidence_records", ()))
 
 
 def sources(session_id: str, content: str, evidence_records: Sequence[Fields]) -> Iterator[tuple[str, str]]:

@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from abhi import times
 from abhi.model import line as lines
-from abhi.model import review, shapes
+from abhi.model import shapes
 from abhi.model.kinds import EDGES, NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.model.record import Record
 from abhi.model.shapes import Shaped
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import patching
+from abhi.snapshot import membership, patching
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -36,6 +35,7 @@ class Findings(Struct):
     hidden_labels: set[str] = set()
     hidden_words: dict[str, set[str]] = {}  # by session: what ignored nodes took from its turns
     ignored: dict[str, str] = {}  # the project of each record of the view that the rules left out, by id
+    left_out: dict[str, int] = {}  # how many live nodes and turns the view left out, by their verdict
 
     def copy(self) -> "Findings":
         words = {session: set(words) for session, words in self.hidden_words.items()}
@@ -60,7 +60,7 @@ def restrict(
     """
     selection = _Selection(snapshot, view, private, ignores, known.copy() if known else Findings())
     for kind, judge in selection.judges():
-        if (kind == TURNS and not view.takes_turns) or (kind in (WINDOWS, WINDOW_EDGES) and view.for_others):
+        if (kind == TURNS and not view.transcripts) or (kind in (WINDOWS, WINDOW_EDGES) and view.for_others):
             snapshot = replace(snapshot, tree=snapshot.tree | {kind: []})
         else:
             snapshot = (_gathered if view.narrows else _thinned)(snapshot, kind, judge)
@@ -101,7 +101,7 @@ class _Selection:
 
     def judges(self) -> Iterator[tuple[Kind, Judge]]:
         yield NODES, partial(self._text, NODES)
-        yield TURNS, partial(self._text, TURNS)
+        yield TURNS, partial(self._text, TURNS) if self.view.takes_turns else self._unsent_turn
         yield EDGES, self._edge
         yield WINDOWS, self._window
         yield WINDOW_EDGES, self._window_edge
@@ -109,14 +109,9 @@ class _Selection:
 
     def _text(self, kind: Kind, record: Shaped[Any], line: bytes) -> bytes | None:
         versions = [(record.fields, record.head), *record.others]
-        # The versions of one record stay together in time, so that a conflict shows both its sides.
-        changed = self.view.since and max(map(times.sortable, _times(record)))
-        inside = [
-            (fields, head)
-            for fields, head in versions
-            if self.view.admits(fields.project, fields.agent_id, fields.session_id, changed)
-            and (not self.view.for_others or _is_for_others(fields, head))
-        ]
+        verdicts = membership.verdicts(self.view, kind, record)
+        inside = [version for version, verdict in zip(versions, verdicts, strict=True) if verdict == "inside"]
+        self._count_left_out(record, verdicts)
         if not inside:
             self.found.left_sessions.add(record.fields.session_id)
             return None
@@ -141,6 +136,14 @@ class _Selection:
                     self.found.quoted_sessions.update(session for session, _ in _sources(fields))
         return line if len(inside) == len(versions) else _only_versions(line, [pair in inside for pair in versions])
 
+    def _unsent_turn(self, turn: Shaped[Any], _line: bytes) -> None:
+        self._count_left_out(turn, membership.verdicts(self.view, TURNS, turn))
+
+    def _count_left_out(self, record: Shaped[Any], verdicts: list[membership.Verdict]) -> None:
+        reason = next((verdict for verdict in verdicts if verdict != "inside"), None)
+        if reason and (record.others or not (record.head and record.head.deleted)):
+            self.found.left_out[reason] = self.found.left_out.get(reason, 0) + 1
+
     def _is_ignored(self, ignores: Ignores, kind: Kind, fields: Any, head: lines.Head | None) -> bool:
         if kind == NODES:
             return ignores(fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label)
@@ -163,10 +166,7 @@ class _Selection:
                 self.found.hidden_words.setdefault(session, set()).add(words)
 
     def _edge(self, edge: Shaped[Any], line: bytes) -> bytes | None:
-        for fields, _ in ((edge.fields, edge.head), *edge.others):
-            if fields.source_id not in self.nodes or fields.target_id not in self.nodes:
-                return None
-        return line
+        return line if membership.holds_edge(self.nodes, edge) else None
 
     def _window(self, window: Shaped[Any], line: bytes) -> bytes | None:
         project = self.repo_names.get(window.fields.repo_id, "")
@@ -194,12 +194,6 @@ class _Selection:
         return line if repo.id in self.repos or repo.fields.name in projects else None
 
 
-def _is_for_others(node: Any, head: lines.Head | None) -> bool:
-    cited = {"evidence_records": node.evidence_records, "source_turn_pair_id": node.source_turn_pair_id}
-    reviewed = review.is_reviewed(cited if node.reviewed is UNSET else {review.FIELD: node.reviewed})
-    return bool(head and head.deleted) or (reviewed and node.node_type != review.WORK)
-
-
 def _sources(node: Any) -> Iterator[tuple[str, str]]:
     return sources(node.session_id, node.content, node.evidence_records)
 
@@ -209,10 +203,3 @@ def _only_versions(line: bytes, wanted: list[bool]) -> bytes:
     record = lines.decode(line)
     kept = tuple(version for version, is_wanted in zip(record.versions, wanted, strict=True) if is_wanted)
     return lines.encode(Record(record.id, record.created, kept))
-
-
-def _times(record: Shaped[Any]) -> Iterator[str]:
-    yield record.created
-    for fields, head in [(record.fields, record.head), *record.others]:
-        yield getattr(fields, "updated_at", "")
-        yield (head and head.at) or ""

@@ -1,6 +1,7 @@
 """A view's share of a memory that keeps changing, at a cost that follows the change."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
@@ -63,8 +64,10 @@ class Sieve(Struct, frozen=True):
             return None
         if not all(_fits(earlier.share, kind, by_id) for kind, by_id in found.items()):
             return None
+        counts = [Counter(one.findings.left_out) for one in (earlier, after, before)]
+        findings = replace(after.findings, left_out=dict(counts[0] + counts[1] - counts[2]))
         return Sifted(
-            whole, patching.apply(earlier.share, found), after.findings, earlier.has_stand_ins or after.has_stand_ins
+            whole, patching.apply(earlier.share, found), findings, earlier.has_stand_ins or after.has_stand_ins
         )
 
     def _reaches_back(self, old: Findings, new: Findings) -> bool:

@@ -162,7 +162,7 @@ def test_several_projects_do_not_enter_a_work_tree_unasked(owner, work_tree, ver
     assert not Path("repo/docs/out.abhi").exists()
 
 
-@pytest.mark.parametrize("choice", [("--project", "shop"), ("--scope", "all"), ("--encrypt", *UNLOCK)])
+@pytest.mark.parametrize("choice", [("--project", "shop"), ("--scope", "all"), ("--encrypt", "--for", "me", *UNLOCK)])
 def test_a_choice_lets_a_file_into_a_work_tree_for_good(owner, work_tree, choice):
     owner.run("commit", "-o", "repo/out.abhi", *choice)
     owner.run("commit", "-o", "repo/out.abhi", WAGGLE_PASSPHRASE="tide pool")
@@ -170,7 +170,7 @@ def test_a_choice_lets_a_file_into_a_work_tree_for_good(owner, work_tree, choice
 
 
 def test_decrypting_in_a_work_tree_needs_a_choice(owner, work_tree):
-    owner.run("commit", "-o", "repo/out.abhi", "--encrypt", *UNLOCK)
+    owner.run("commit", "-o", "repo/out.abhi", "--encrypt", "--for", "me", *UNLOCK)
     assert "git work tree" in refused(owner, "repo/out.abhi", "commit", "--decrypt", *UNLOCK)
 
 
@@ -186,9 +186,12 @@ def test_a_plain_file_in_git_gains_a_project_only_on_this_machines_request(lapto
     laptop.run("commit", "-o", "memory.abhi")
 
     desktop.run("pull", "memory.abhi")
-    desktop.run("commit", "-o", "memory.abhi")
-    desktop.add("A new job.", "--project", "career")
+    desktop.add("A new job.", "--project", "diary")
     assert "--scope all" in desktop.run("commit", "-o", "memory.abhi", code=2).err
+    desktop.run("commit", "-o", "memory.abhi", "--project", "shop")
+    assert desktop.texts("memory.abhi") == ["About the blog.", "Dear diary."]
+    laptop.run("commit", "-o", "memory.abhi", "--project", "blog")
+    assert laptop.texts("memory.abhi") == ["About the blog."]
 
 
 def test_a_deleted_project_s_name_does_not_enter_git_in_its_tombstones(laptop):

@@ -3,21 +3,11 @@
 import json
 
 import pytest
+from assistant import assistant, stored_by_assistant
 
 from abhi import memory
 from abhi.verbs.folding import canonicalize
 from abhi.verbs.reviewing import accept
-from waggle_cli.config import Settings
-from waggle_cli.mcp import tools  # noqa: F401
-from waggle_cli.mcp.registry import TOOLS, Session
-
-
-def assistant(machine, tool, **arguments):
-    return TOOLS[tool].call(Session(Settings(), machine.workspace), arguments)
-
-
-def stored_by_assistant(machine, text, **more):
-    return assistant(machine, "store_node", content=text, project="shop", **more)["id"]
 
 
 def is_reviewed(machine, id):

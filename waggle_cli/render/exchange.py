@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from waggle_cli.render import snapshots
+from waggle_cli.render.held_back import held_back
 from waggle_cli.render.text import count, one_line
 
 if TYPE_CHECKING:
@@ -65,15 +66,18 @@ def imported(done: "Imported") -> Iterator[str]:
 
 def vault_written(done: "VaultWritten") -> Iterator[str]:
     yield _wrote(done.root_path, _held(done.node_count, done.edge_count, done.transcript_count), done.projects)
+    yield from held_back(done.held_back)
 
 
 def graph_written(done: "GraphWritten") -> Iterator[str]:
     yield _wrote(done.output_path, _held(done.node_count, done.edge_count, 0), done.projects)
+    yield from held_back(done.held_back)
 
 
 def page_written(done: "PageWritten", noun: str) -> Iterator[str]:
     held = f"{count(done.drawn, noun)}, {count(done.turn_count, 'conversation turn')}"
     yield _wrote(done.output_path, held, done.projects)
+    yield from held_back(done.held_back)
     if done.drawn < done.total:
         yield f"Those are the newest of {done.total:,}."
 
@@ -81,6 +85,7 @@ def page_written(done: "PageWritten", noun: str) -> Iterator[str]:
 def bundle(done: "Bundled") -> Iterator[str]:
     paths = " and ".join(filter(None, (done.markdown_path, done.json_path)))
     yield _wrote(paths, _held(done.node_count, done.edge_count, done.transcript_count), done.projects)
+    yield from held_back(done.held_back)
     left_out = f" No room for {count(done.left_out, 'more record')}." if done.left_out else ""
     yield f"About {count(done.render_hints.token_estimate, 'token')}.{left_out}"
 

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from abhi.snapshot.summary import Summary, View
 from waggle_cli.render import access
+from waggle_cli.render.held_back import held_back
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
@@ -85,8 +86,11 @@ def written(file: "Written") -> Iterator[str]:
     yield f"  hash      {file.content_hash}"
     if file.view != View():
         yield f"  view      {access.view(file.view)}"
-    if file.ignored:
-        yield f"  ignored   {count(file.ignored, 'record')}, by .abhiignore"
+    if file.sent != file.view:
+        yield f"  sent      {access.view(file.sent)}, as before; --scope all sends more"
+    if file.kept:
+        yield f"  kept      {count(file.kept, 'record')} that it held already; --overwrite leaves them out"
+    yield from held_back(file.held_back)
     if file.allowed_secrets:
         yield paint(f"  secrets   {file.allowed_secrets:,} allowed; `waggle secrets` lists them", "yellow")
 

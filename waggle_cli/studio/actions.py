@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from abhi.model.kinds import NODE_TYPES, RELATIONSHIPS
-from abhi.verbs import commits, logs, nodes, pulls, resolving, searching, undoing
-from abhi.verbs.export import Export
+from abhi.verbs import commits, copies, logs, nodes, pulls, resolving, searching, undoing
+from abhi.verbs.export import Export, HeldBack
 from abhi.verbs.sources import Ref
 from abhi.verbs.standing import Where
 from abhi.verbs.studio import activity, clusters, comparing, conversations, disputes, inspecting, scenes, staleness
@@ -213,7 +213,18 @@ class Cut(Struct, frozen=True, forbid_unknown_fields=True):
     since: str | None = None
     transcripts: bool | None = None
     redact: list[str] = []
-    force: bool = False
+    for_others: bool = False
+    allow: list[str] = []  # the secrets that the person was shown and let through
+
+
+class _About(Struct, frozen=True):
+    """What the page says of a download."""
+
+    projects: list[str]
+    nodes: int
+    turns: int
+    held_back: HeldBack
+    sealed: bool = False
 
 
 class Download(Struct, frozen=True):
@@ -239,24 +250,26 @@ def export(
         recipients=recipients,
         usual_recipients=usual_recipients(asked.studio.settings),
         sign=sign,
-        remember_forced=False,
         **msgspec.structs.asdict(cut),
     )
     written = commits.commit(asked.workspace, output=output).written
     assert written
     held = written.summary
-    return _download(stream, list(held.projects), held.node_count, held.transcript_count, encrypted=written.encrypted)
+    about = _About(list(held.projects), held.node_count, held.transcript_count, written.held_back, written.encrypted)
+    return _download(asked, stream, ".json" if format == "backup" else ".abhi", about)
 
 
 @writes
 def export_html(asked: Asked, cut: Cut) -> Download:
     stream = io.BytesIO()
     written = export_page(asked.workspace, PageExport(to=stream, **msgspec.structs.asdict(cut)), render)
-    return _download(stream, written.projects, written.drawn, written.turn_count, encrypted=False)
+    about = _About(written.projects, written.drawn, written.turn_count, written.held_back)
+    return _download(asked, stream, ".html", about)
 
 
-def _download(stream: io.BytesIO, projects: list[str], nodes: int, turns: int, *, encrypted: bool) -> Download:
-    return Download(stream.getvalue(), {"projects": projects[:20], "nodes": nodes, "turns": turns, "sealed": encrypted})
+def _download(asked: Asked, stream: io.BytesIO, suffix: str, about: _About) -> Download:
+    copies.note_download(asked.workspace.store, suffix)
+    return Download(stream.getvalue(), msgspec.to_builtins(about) | {"projects": about.projects[:20]})
 
 
 def _ref(asked: Asked, side: str) -> Ref:

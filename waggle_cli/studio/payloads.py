@@ -24,4 +24,5 @@ def _page(written: "PageWritten", tenant: str) -> Payload:
         "drawn": written.drawn,
         "transcript_count": written.turn_count,
         "projects": written.projects,
+        "held_back": written.held_back,
     }

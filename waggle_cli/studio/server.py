@@ -139,7 +139,8 @@ async def _limited(request: Request, limit: int) -> AsyncIterator[bytes]:
 def _failure(_request: Request, error: Exception) -> Response:
     assert isinstance(error, WaggleError)
     status, kind = next((found for cause, found in _FAILURES.items() if isinstance(error, cause)), (400, "refused"))
-    return _json({"kind": kind, "message": str(error), "hint": error.hint}, status)
+    secrets = {"secrets": error.listed} if isinstance(error, SecretsError) else {}
+    return _json({"kind": kind, "message": str(error), "hint": error.hint} | secrets, status)
 
 
 def _json(value: Any, status: int = 200) -> Response:

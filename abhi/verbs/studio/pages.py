@@ -20,9 +20,9 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.store.atlas import Line
 from abhi.store.protocol import Store
-from abhi.verbs import copies, plain_exports, scoping, secrets
-from abhi.verbs.export import Export
-from abhi.verbs.sharing import share
+from abhi.verbs import copies, plain_exports
+from abhi.verbs.clearance import Cleared, Proposal
+from abhi.verbs.export import Export, HeldBack
 from abhi.verbs.studio.clusters import Census, count
 from abhi.verbs.studio.conversations import Said, dot_of, with_nodes
 from abhi.verbs.studio.scenes import MOST_DRAWN, Scene, drawn
@@ -55,6 +55,7 @@ class PageWritten(Struct, frozen=True, kw_only=True):
     total_edges: int
     drawn: int
     turn_count: int
+    held_back: HeldBack = HeldBack()
 
 
 class _Header(Struct, frozen=True):
@@ -73,20 +74,19 @@ def export_page(workspace: Workspace, export: PageExport, render: Callable[[Page
         _check_redacted_again(store, path, export.redact)
     if existing is None:
         export = replace(export, transcripts=bool(export.transcripts))
-    source = plain_exports.shareable_source(workspace)
     replaced = Source(name=str(path), format="abhi", snapshot=Snapshot, view=existing.view) if existing else None
-    view = replace(scoping.chosen_view(export, source, replaced), embeddings=False)
-    shared = share(workspace, source, view, redact=export.redact, folder=path.parent if path else None, sift=True)
-    secrets.check(shared.snapshot, store, force=export.force, remember=False)
 
-    page, written = _page(visible(shared.snapshot), export)
-    if not written.projects:
-        scoping.check_empty_output(export, source, replaced)
-    if path and not export.everything:
-        scoping.check_git_work_tree(path, written.projects, [])
-    header = quote(msgspec.json.encode(_Header(shared.view, bool(export.redact))))
-    pieces = [_OPENING, header, _CLOSING, render(page)]
-    return replace(written, output_path=plain_exports.write(workspace, export, path, pieces))
+    def propose(snapshot: Snapshot) -> tuple[Proposal[tuple[Page, PageWritten]], list[str]]:
+        page, written = _page(visible(snapshot), export)
+        return Proposal(snapshot, (page, written)), written.projects
+
+    def pieces(cleared: Cleared[tuple[Page, PageWritten]]) -> list[str]:
+        header = quote(msgspec.json.encode(_Header(cleared.view, bool(export.redact))))
+        return [_OPENING, header, _CLOSING, render(cleared.detail[0])]
+
+    cleared = plain_exports.cleared_for(workspace, export, propose, replaced)
+    place = plain_exports.write(workspace, export, path, cleared, pieces)
+    return replace(cleared.detail[1], output_path=place, held_back=cleared.held_back)
 
 
 def _check_redacted_again(store: Store, path: Path, patterns: Sequence[str]) -> None:

@@ -28,11 +28,15 @@ def commit(
     agent_id: str = "",
     session_id: str = "",
     scope: Literal["all"] | None = None,
+    for_others: bool = False,
     encrypt: bool = False,
     force: bool = False,
     include_low_confidence_edges: bool = False,  # always so
 ) -> Payload:
-    """Record memory in history and write it to a file. project, agent_id and session_id limit what the file holds."""
+    """Record memory in history and write it to a file. project, agent_id and session_id limit what the file holds.
+
+    for_others: only reviewed nodes, as in a git work tree.
+    """
     export = session.export(
         output_path or default_output(session.settings, commit_format),
         project,
@@ -40,6 +44,7 @@ def commit(
         session_id,
         format=None if commit_format == "bundle" else commit_format,
         everything=scope == "all",
+        for_others=for_others or None,  # an assistant may narrow what is sent, and not widen it
         encrypt=encrypt,
         force=force,
     )

@@ -6,7 +6,15 @@ import { plural, projectName, sentence } from "./format.js";
 
 const FORMATS = { abhi: "Memory file (.abhi)", html: "Page to look at (.html)", backup: "JSON backup", v2: "For waggle-mcp 0.0.1" };
 const SUFFIXES = { abhi: "abhi", html: "html", backup: "json", v2: "abhi" };
+const AUDIENCES = { me: "My own machines", others: "Other people: reviewed nodes only" };
 const LOCKS = { none: "Not encrypted", passphrase: "With a passphrase", recipients: "To recipients’ keys" };
+
+function heldBack(left) {
+  const amounts = [[left.unreviewed, "unreviewed node"], [left.turns, "turn"], [left.notes_of_work, "work note"], [left.private, "private node"], [left.ignored, "ignored record"]];
+  const named = amounts.filter(([number]) => number).map(([number, noun]) => plural(number, noun));
+  const how = left.unreviewed ? ". Edit or pin a node to mark it reviewed" : "";
+  return named.length ? `. Held back: ${named.join(", ")}${how}` : "";
+}
 
 export function offerExport(feed) {
   const select = (name, choices, chosen) => h("select", { name, onchange: arrange },
@@ -14,18 +22,22 @@ export function offerExport(feed) {
   const input = (name, more) => h("input", { name, ...more });
   const projects = Object.keys(app.projects).filter(Boolean).map((name) => [name, name]);
   const [format, lock] = [select("format", Object.entries(FORMATS)), select("lock", Object.entries(LOCKS))];
+  const audience = select("audience", Object.entries(AUDIENCES));
+  const allowed = [];  // fingerprints of the secrets that the person has seen and let through
+  let shownSecrets = [];
   const secret = { type: "password", required: true, autocomplete: "new-password" };
   const parts = {
     lock: h("fieldset.whole", field("Encryption", lock)),
     passphrase: h("fieldset.whole.grid", field("Passphrase", input("passphrase", secret)), field("Again", input("again", secret))),
     recipients: h("fieldset.whole", field("Recipients", input("recipients", { required: true }), "Keys or key names, with commas between.")),
+    turns: h("fieldset", check("Conversation turns", { name: "transcripts", checked: true })),
     sign: h("fieldset", check("Sign it", { name: "sign" })),
   };
 
   function arrange(event) {
     const isFile = format.value !== "html";
     if (event?.target === format && !isFile) body.querySelector("[name=transcripts]").checked = false;
-    const shown = { lock: isFile, sign: SUFFIXES[format.value] === "abhi", [lock.value]: isFile };
+    const shown = { lock: isFile, turns: audience.value === "me", sign: SUFFIXES[format.value] === "abhi", [lock.value]: isFile };
     for (const [name, part] of Object.entries(parts)) part.hidden = part.disabled = !shown[name];
   }
 
@@ -33,11 +45,14 @@ export function offerExport(feed) {
     if (values.passphrase !== values.again) throw new Error("the two passphrases differ");
     const recipients = values.recipients?.split(/[\s,]+/).filter(Boolean) ?? [];
     if (values.lock === "recipients" && !recipients.length) throw new Error("name a recipient");
+    if ("force" in values) allowed.push(...shownSecrets.map((found) => found.fingerprint));
+    const forOthers = values.audience === "others";
     const cut = {
       ...Object.fromEntries(["project", "session_id", "agent_id", "since"].map((name) => [name, values[name].trim() || null])),
-      transcripts: "transcripts" in values,
+      transcripts: forOthers ? null : "transcripts" in values,
+      for_others: forOthers,
       redact: values.redact ? [values.redact] : [],
-      force: "force" in values,
+      allow: allowed,
     };
     const file = { format: values.format, cut, encrypt: values.lock === "passphrase", recipients, sign: "sign" in values };
     const made = await (values.format === "html" ? app.ask("export_html", { cut }) : app.ask("export", file, values.passphrase));
@@ -45,23 +60,25 @@ export function offerExport(feed) {
     h("a", { href, download: `${values.project || "memory"}.${SUFFIXES[values.format]}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     const origin = made.projects.length ? ` from ${made.projects.map(projectName).join(", ")}` : "";
-    toast(`Exported ${plural(made.nodes, "node")} and ${plural(made.turns, "turn")}${origin}, ${made.sealed ? "" : "not "}encrypted`);
+    toast(`Exported ${plural(made.nodes, "node")} and ${plural(made.turns, "turn")}${origin}, ${made.sealed ? "" : "not "}encrypted${heldBack(made.held_back)}`);
     await feed.check();
   }
 
   function failed(error) {
-    return error.kind === "secrets" ? [h("p", `${sentence(error.message)}.`), check("Export it with the secrets, this once", { name: "force" })] : null;
+    shownSecrets = error.secrets ?? [];
+    return error.kind === "secrets" ? [h("p", `${sentence(error.message)}.`), check("Export it with the secrets named here, this once", { name: "force" })] : null;
   }
 
   const body = h(".grid",
     field("Format", format),
     field("Project", select("project", [["", "Every project"], ...projects], app.project)),
+    h("fieldset.whole", field("Who reads it", audience)),
     field("Session", input("session_id", { placeholder: "Every session" })),
     field("Agent", input("agent_id", { placeholder: "Every agent" })),
     field("Changed since (UTC)", input("since", { type: "date" })),
     field("Redact", input("redact", { placeholder: "A regular expression" })),
     parts.lock, parts.passphrase, parts.recipients,
-    check("Conversation turns", { name: "transcripts", checked: true }), parts.sign,
+    parts.turns, parts.sign,
     h("p.quiet.whole", "Private and ignored records stay out. A memory file is committed first. A page is never encrypted."));
   arrange();
   return dialog({ title: "Export", body, action: "Export", submit, failed });

@@ -1,0 +1,62 @@
+"""Whether a record is in a view. Exports, remotes, `diff`, `restore` and `--base` all ask here."""
+
+from collections.abc import Container, Iterator
+from typing import Any, Literal
+
+from msgspec import UNSET
+
+from abhi import times
+from abhi.model import review, shapes
+from abhi.model.kinds import NODES, TURNS, Kind
+from abhi.model.line import Head
+from abhi.model.shapes import Shaped
+from abhi.snapshot.summary import View
+
+# "elsewhere" is another project, agent, conversation or time. The last three are in the view's scope, and left out.
+Verdict = Literal["inside", "elsewhere", "turn", "unreviewed", "work"]
+
+
+def verdicts(view: View, kind: Kind, record: Shaped[Any]) -> list[Verdict]:
+    """Whether each version of a node or turn is in the view, or why not, in the order of its line."""
+    # The versions of one record stay together in time, so that a conflict shows both its sides.
+    changed = view.since and max(map(times.sortable, _times(record)))
+    return [
+        _verdict(view, kind, fields, head, changed) for fields, head in ((record.fields, record.head), *record.others)
+    ]
+
+
+def holds(view: View, kind: Kind, line: bytes) -> bool:
+    """Whether any version of a node or turn is in the view."""
+    return "inside" in verdicts(view, kind, shapes.decode(kind, line, "a record")[0])
+
+
+def holds_edge(nodes: Container[str], edge: Shaped[Any]) -> bool:
+    """Whether an edge is in a view that holds these nodes."""
+    return all(
+        fields.source_id in nodes and fields.target_id in nodes for fields, _ in ((edge.fields, None), *edge.others)
+    )
+
+
+def _verdict(view: View, kind: Kind, fields: Any, head: Head | None, changed: str) -> Verdict:
+    if not view.admits(fields.project, fields.agent_id, fields.session_id, changed):
+        return "elsewhere"
+    if kind == TURNS and not view.takes_turns:
+        return "turn"
+    if kind == NODES and view.for_others and not (head and head.deleted):  # a deletion has no text, and always goes
+        if fields.node_type == review.WORK:
+            return "work"
+        if not _is_reviewed(fields):
+            return "unreviewed"
+    return "inside"
+
+
+def _is_reviewed(node: Any) -> bool:
+    cited = {"evidence_records": node.evidence_records, "source_turn_pair_id": node.source_turn_pair_id}
+    return review.is_reviewed(cited if node.reviewed is UNSET else {review.FIELD: node.reviewed})
+
+
+def _times(record: Shaped[Any]) -> Iterator[str]:
+    yield record.created
+    for fields, head in [(record.fields, record.head), *record.others]:
+        yield getattr(fields, "updated_at", "")
+        yield (head and head.at) or ""
