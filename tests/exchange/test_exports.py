@@ -82,6 +82,7 @@ def test_several_projects_enter_a_git_work_tree_only_on_request(laptop, command)
     Path(".git").mkdir()
     laptop.add("zebra stripes", "--project", "one")
     laptop.add("zebra hooves", "--project", "two")
+    command = [word for word in command if word != "--transcripts"]
     assert "git work tree" in laptop.run(*command, code=2).err
     laptop.run(*command, "--scope", "all")
 

@@ -91,13 +91,18 @@ def test_exports_keep_to_their_view_and_refuse_secrets(laptop, start):
     laptop.add("For me.", "--project", "shop", "--private")
     laptop.add(f"The token is {TOKEN}", "--project", "ops")
     studio = start(laptop)
-    assert studio.ask("export", status=400, format="abhi", cut={})["kind"] == "secrets"
+    laptop.add(f"The other token is {TOKEN[:-2]}zz", "--project", "bank")
+    (shown,) = studio.ask("export", status=400, format="abhi", cut={"project": "ops"})["secrets"]
     assert studio.ask("export_html", status=400, cut={})["kind"] == "secrets"
     Path("shop.abhi").write_bytes(studio.ask("export", format="abhi", cut={"project": "shop"}))
     assert laptop.texts("shop.abhi") == ["For everyone."]
     assert "passphrase" in studio.ask("export", status=400, format="abhi", cut={}, encrypt=True)["message"]
-    studio.ask("export", format="abhi", cut={"force": True})
-    laptop.run("commit", "-o", "all.abhi", code=2)  # forcing it once allowed nothing for later
+    allow = [shown["fingerprint"]]
+    studio.ask("export", format="abhi", cut={"project": "ops", "allow": allow})
+    (unseen,) = studio.ask("export", status=400, format="abhi", cut={"allow": allow})["secrets"]
+    assert unseen["record_id"] != shown["record_id"]
+    laptop.run("commit", "-o", "ops.abhi", "--project", "ops", code=2)  # allowing it once allowed nothing for later
+    assert "file that Graph Studio downloaded at" in laptop.run("purge", shown["record_id"], "--yes").out
 
 
 def test_an_encrypted_file_opens_read_only_and_leaves_nothing_on_disk(laptop, desktop, start, monkeypatch):
