@@ -1,0 +1,112 @@
+"""Every route out of a database passes the same check, and one rule says what is in a view."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import abhi
+from abhi import memory
+from abhi.errors import WaggleError
+from abhi.model.kinds import TURNS
+from abhi.verbs import clearance
+from abhi.verbs.draft import editing
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+ROUTES = [
+    ("commit", "-o", "out/memory.abhi"),
+    ("commit", "-o", "-"),
+    ("commit", "--format", "v2", "-o", "out/memory.abhi"),
+    ("commit", "--format", "backup", "-o", "out/memory.json"),
+    ("convert", "HEAD", "-o", "out/memory.abhi"),
+    ("merge", "HEAD", "earlier.abhi", "-o", "out/memory.abhi"),
+    ("checkpoint-context", "--project", "shop", "-o", "out/memory.abhi"),
+    ("fsck", "earlier.abhi", "--salvage", "-o", "out/memory.abhi"),
+    ("fsck", "laptop/memory.db", "--salvage", "-o", "out/memory.abhi"),
+    ("export-markdown-vault", "out/vault"),
+    ("export-context-bundle", "--mode", "graph", "-o", "out/bundle"),
+    ("export-graphml", "-o", "out/graph.graphml"),
+    ("export-html", "-o", "out/page.html"),
+]
+
+
+def calls_of(*names):
+    """Each function of the library that calls one of these, with its module's path."""
+    root = Path(abhi.__file__).parent
+    for path in sorted(root.rglob("*.py")):
+        text = path.read_text(encoding="utf-8")
+        for function in ast.walk(ast.parse(text)) if any(name in text for name in names) else ():
+            if isinstance(function, ast.FunctionDef):
+                called = (ast.unparse(call.func) for call in ast.walk(function) if isinstance(call, ast.Call))
+                if any(f".{one}".endswith(tuple(f".{name}" for name in names)) for one in called):
+                    yield path.relative_to(root).as_posix(), function
+
+
+def test_only_clear_makes_a_cleared():
+    makers = [(path, function.name) for path, function in calls_of("Cleared") if "_KEY" in ast.unparse(function)]
+    assert makers == [("verbs/clearance.py", "clear")]
+    with pytest.raises(TypeError, match="only `clear`"):
+        clearance.Cleared(object(), None, None, 0)
+
+
+@pytest.mark.parametrize("route", ROUTES, ids=" ".join)
+def test_no_route_writes_a_byte_if_the_check_refuses(laptop, monkeypatch, route):
+    laptop.add("Zebra.", "--project", "shop")
+    laptop.run("commit", "-o", "earlier.abhi")
+
+    def refuse(*_):
+        raise WaggleError("the check refuses")
+
+    monkeypatch.setattr(clearance.Cleared, "__init__", refuse)
+    done = laptop.run(*route, code=2)
+    assert ("the check refuses" in done.err, done.out) == (True, "")
+    assert not [path for path in Path("out").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("route", [route for route in ROUTES if route[0].startswith("export")], ids=" ".join)
+def test_force_allows_a_secret_from_then_on(laptop, route):
+    laptop.add(f"The token is {TOKEN}")
+    laptop.run(*route, code=2)
+    laptop.run(*route, "--force")
+    assert laptop.json("commit", "-o", "memory.abhi")["allowed_secrets"]
+
+
+def test_salvaging_a_database_follows_the_rules_of_every_export(laptop, desktop):
+    laptop.add("Shared.")
+    gone = laptop.add("Deleted.")
+    laptop.add("Private.", "--private")
+    laptop.add("Ignored.", "--project", "diary")
+    (laptop.folder / ".abhiignore").write_text("diary/\n")
+    laptop.run("commit")
+    laptop.run("rm", gone)
+    for machine in (laptop, desktop):
+        assert machine.json("fsck", laptop.db, "--salvage", "-o", "new.abhi")["held_back"]["private"] == 1
+        assert machine.texts("new.abhi") == ["Shared."]
+    laptop.workspace.close()
+    Path("headless.db").write_bytes(bytes(100) + laptop.db.read_bytes()[100:])
+    assert "doctor --fix" in desktop.run("fsck", "headless.db", "--salvage", "-o", "more.abhi", code=2).err
+
+
+def test_a_json_backup_states_how_many_private_nodes_it_lacks(laptop):
+    laptop.run("rm", laptop.add("Private and deleted.", "--private"))
+    laptop.add("Private.", "--private")
+    assert "1 private node; `waggle backup create`" in laptop.run("commit", "--format", "backup", "-o", "b.json").out
+
+
+def test_an_old_turn_that_was_edited_today_is_in_a_recent_view_for_every_verb(laptop):
+    laptop.add("New.")
+    laptop.run("commit", "-o", "without.abhi", "--since-date", "2026-01-01")
+    old = memory.NewTurn(id="old", role="user", text="hello", observed_at="2020-01-01T00:00:00+00:00")
+    memory.store_turns(laptop.workspace, [old])
+    assert laptop.json("commit", "-o", "base.abhi", "--since-date", "2026-01-01")["transcript_count"] == 0
+    with editing(laptop.workspace, "edit") as draft:
+        draft.update(draft.graph.faces(TURNS, ["old"])["old"], {"tags": ["seen"]})
+
+    assert laptop.json("commit", "-o", "base.abhi")["transcript_count"] == 1
+    laptop.run("diff", "without.abhi", "--exit-code", code=1)
+    assert (
+        laptop.json("merge", "base.abhi", "without.abhi", "--base", "base.abhi", "-o", "m.abhi")["transcript_count"]
+        == 0
+    )
+    laptop.run("restore", "without.abhi")
+    assert laptop.json("show")["transcript_count"] == 0
