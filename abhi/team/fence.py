@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from abhi.model import line as lines
 from abhi.model.face import faces
-from abhi.model.kinds import DEFAULT_TENANT, EDGES, ENDS, KINDS, NODES, REPOS, TEXT_FIELD, WINDOWS, Fields, Kind
+from abhi.model.kinds import EDGES, ENDS, KINDS, NODES, REPOS, TEXT_FIELD, WINDOWS, Fields, Kind
+from abhi.model.projects import ID_PREFIX, names_in
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes, no_changes
 from abhi.store.protocol import Graph
 from abhi.team.grants import ForbiddenError
-from abhi.verbs.draft import in_id
+from abhi.verbs.draft import repo_id
 
 
 class Fence:
@@ -19,7 +20,7 @@ class Fence:
 
     def __init__(self, graph: Graph, projects: tuple[str, ...]) -> None:
         self._graph, self.projects = graph, projects
-        self._repos = {f"{DEFAULT_TENANT}:{in_id(project)}" for project in projects}
+        self._repos = set(map(repo_id, projects))
 
     def refusal(self) -> ForbiddenError:
         return ForbiddenError(
@@ -68,11 +69,19 @@ class Fence:
     def _holds(self, kind: Kind, id: str, fields: Fields) -> bool:
         if kind in TEXT_FIELD:
             return fields.get("project", "") in self.projects
+        if kind == REPOS and id.startswith(ID_PREFIX):
+            return self._is_own_project(id, fields)
         if kind == REPOS:
             return id in self._repos and fields.get("name", self.projects[0]) in self.projects
         if kind == WINDOWS:
             return self._is_own_window(id) and fields.get("repo_id") in self._repos
         return all(self._is_own_window(fields.get(end, "")) for end in ("source_window_id", "target_window_id"))
+
+    def _is_own_project(self, id: str, fields: Fields) -> bool:
+        """A limited key gives its project no further name, or records written under that name would come to it."""
+        held = self._graph.faces(REPOS, [id]).get(id)
+        allowed = {*self.projects, *(names_in(held.fields) if held else ())}
+        return fields.get("name") in self.projects and names_in(fields) <= allowed
 
     def _is_own_window(self, id: str) -> bool:
         return any(id.startswith(f"{repo}:") for repo in self._repos)

@@ -117,7 +117,7 @@ class Draft:
         """The id of a conversation's context window, which is made if need be. Machines agree on the id."""
         if not session_id:
             return None
-        repo = f"{DEFAULT_TENANT}:{in_id(project or NO_PROJECT_REPO)}"
+        repo = repo_id(project)
         window = f"{repo}:{in_id(session_id)}"
         self._ensure(REPOS, repo, {"name": project or NO_PROJECT_REPO})
         self._ensure(WINDOWS, window, {"repo_id": repo, "session_id": session_id})
@@ -134,6 +134,11 @@ class Draft:
         if face.conflict:
             self.split(face)
         return self.graph.lines(face.kind, [face.id])[face.id]
+
+
+def repo_id(project: str) -> str:
+    """The id of the record that groups a project's context windows."""
+    return f"{DEFAULT_TENANT}:{in_id(project or NO_PROJECT_REPO)}"
 
 
 def in_id(name: str) -> str:

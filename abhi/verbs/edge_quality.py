@@ -29,8 +29,9 @@ def edge_report(workspace: Workspace, where: Where = EVERYWHERE) -> EdgeReport:
     """The edges of each relationship, in numbers."""
     weights: dict[str, list[float]] = defaultdict(list)
     weakest: dict[str, list[Tie]] = defaultdict(list)
+    scope = where.scope(workspace)
     with workspace.store.reading():
-        for tie in workspace.store.listing.ties_within(where.scope(workspace)):
+        for tie in workspace.store.listing.ties_within(scope):
             weights[tie.relationship].append(tie.weight)
             listed = weakest[tie.relationship]
             if len(listed) < _LISTED or tie.weight < listed[-1].weight:

@@ -11,11 +11,13 @@ from abhi import times
 from abhi.batches import batched
 from abhi.model.face import Face
 from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
+from abhi.model.projects import NOT_NAMES
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
 from abhi.store.listing import Tie, neighbours
 from abhi.store.protocol import Store
 from abhi.verbs.nodes import FRAGMENT
+from abhi.verbs.projects import names
 from abhi.verbs.workspace import Workspace
 
 _TELLING = ("updates", "contradicts", "similar_to", "depends_on")
@@ -48,7 +50,7 @@ class Recalled(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Where(Struct, frozen=True, kw_only=True):
-    """What a reader may see. A record without a project or an agent belongs to all of them.
+    """What a reader may see. A project sees its own records and those of `*`. An agent also sees those of no agent.
 
     `session_id` names the reader's own conversation. It hides the others only with `only_session`.
     """
@@ -62,7 +64,7 @@ class Where(Struct, frozen=True, kw_only=True):
 
     def scope(self, workspace: Workspace) -> Scope:
         return Scope(
-            projects=(self.project, EVERY_PROJECT, "") if self.project else (),
+            projects=_recalled_in(workspace, self.project),
             agent_id=self.agent_id,
             session_id=self.session_id if self.only_session else "",
             as_of=datetime.fromisoformat(times.parse(self.as_of)) if self.as_of else None,
@@ -72,6 +74,17 @@ class Where(Struct, frozen=True, kw_only=True):
 
 
 EVERYWHERE = Where()
+
+
+def _recalled_in(workspace: Workspace, project: str) -> tuple[str, ...]:
+    """The projects whose records a reader in this one sees. None means all."""
+    if project in NOT_NAMES:
+        return ()
+    if workspace.opens_files and workspace.store.settings.under(names.PROJECTLESS):
+        from abhi.verbs.projects.upgrade import mark_every_project_nodes
+
+        mark_every_project_nodes(workspace.store)
+    return names.current_name(workspace.store, project), EVERY_PROJECT
 
 
 class Step(Struct, frozen=True):

@@ -21,6 +21,9 @@ from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import sound_survey
 from abhi.store.protocol import Store
 from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.projects import names
+from abhi.verbs.projects.align import Alignment, align
+from abhi.verbs.projects.moves import deletions_over_moves
 
 
 class Arrival(Struct, frozen=True):
@@ -45,7 +48,12 @@ class Taken(Struct, frozen=True):
 
 def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
     with store.reading() if dry_run else store.writing():
-        ours, theirs = commits.working(store), arrival.snapshot
+        ours = commits.working(store)
+        aligned = align(store, ours, arrival.snapshot)
+        theirs, arrival = aligned.theirs, replace(arrival, snapshot=aligned.theirs)
+        follows_names = not dry_run and any(aligned.own_changes.values())
+        if follows_names:
+            ours = _follow_names(store, ours, arrival, aligned)
         near = theirs if arrival.base else nearby(theirs, [ours])
         found = merged_changes(store, ours, replace(arrival, snapshot=near))
         adopts = near.size < theirs.size
@@ -54,10 +62,14 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
         else:
             opened = conflicts.opened_by(found, partial(store.graph.lines, NODES))
             taken = Taken(count_changes(found), opened, any(found.values()))
+        taken = replace(taken, changed=taken.changed or any(aligned.own_changes.values()))
         if dry_run or not taken.changed:
             return taken
-        head = commits.save(store, ours, arrival.author, "Save work before a pull")
-        operations.begin(store, "merge" if arrival.parent else "pull", "reset")
+        head = (
+            commits.save(store, ours, arrival.author, "Follow projects' new names")
+            if follows_names
+            else _begin(store, ours, arrival)
+        )
         with patching.applying(ours, found) as applied:
             incoming.copy_vectors(store, theirs.vectors, found)
             store.graph.write(found, committed=True)
@@ -70,6 +82,22 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
         return replace(taken, commit=commit)
 
 
+def _begin(store: Store, ours: Snapshot, arrival: Arrival) -> Commit | None:
+    """Commit pending work, as the state that `undo` goes back to."""
+    head = commits.save(store, ours, arrival.author, "Save work before a pull")
+    operations.begin(store, "merge" if arrival.parent else "pull", "reset")
+    return head
+
+
+def _follow_names(store: Store, ours: Snapshot, arrival: Arrival, aligned: Alignment) -> Snapshot:
+    """Begin the operation by moving this machine's records to their projects' new names. Return the working graph."""
+    _begin(store, ours, arrival)
+    for project in aligned.renamed:
+        names.keep_meaning(store, project)
+    store.graph.write(aligned.own_changes)
+    return commits.working(store)
+
+
 def merged_changes(store: Store, ours: Snapshot, arrival: Arrival) -> Changes:
     """What the arrival changes in the working graph, which reads as `ours`."""
     near = nearby(ours, [*filter(None, [arrival.base]), arrival.snapshot], store.graph)
@@ -78,6 +106,7 @@ def merged_changes(store: Store, ours: Snapshot, arrival: Arrival) -> Changes:
 
 
 def _screened(store: Store, arrival: Arrival, found: Changes) -> Changes:
+    found = deletions_over_moves(found)
     if arrival.from_reference:
         from abhi.verbs.vault_links import without_repeated_links
 

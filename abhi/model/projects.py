@@ -1,0 +1,148 @@
+"""Project records, which tie a project's name to the repositories that it stands for.
+
+They are records of the kind `repos`, so they travel with the nodes and turns that bear their name.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from abhi import canonical
+from abhi.model import line as lines
+from abhi.model.face import faces
+from abhi.model.kinds import EVERY_PROJECT, REPOS, Fields
+from abhi.model.record import unflatten
+
+ID_PREFIX = "project:"
+NOT_NAMES = ("", EVERY_PROJECT)
+_FORMER, _MERGED, _SAME_AS, _LINEAGE = "former:", "merged:", "same-as:", "lineage:"  # then a member, as metadata keys
+_QUALIFIED = "qualified_name"
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    """What one or more project records say together."""
+
+    name: str
+    ids: frozenset[str]  # every identity that is this project's, whether or not it has a record
+    records: tuple[str, ...] = ()  # the ids of its live records
+    former_names: frozenset[str] = frozenset()
+    merged_names: frozenset[str] = frozenset()  # of projects that were merged into it
+    lineage: frozenset[str] = frozenset()  # digests that copies and templates share too, such as the root commit's
+    qualified_name: str = ""  # OWNER/NAME, from the remote
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.former_names | self.merged_names | {self.name}
+
+    @property
+    def has_repository(self) -> bool:
+        """False for a project that only has a record because it was renamed or merged."""
+        return bool(self.ids - set(map(id_of_name, self.names)))
+
+    def fields(self) -> Fields:
+        members = {
+            _FORMER: self.former_names - self.merged_names - {self.name},
+            _MERGED: self.merged_names - {self.name},
+            _SAME_AS: self.ids,
+            _LINEAGE: self.lineage,
+        }
+        metadata: Fields = {prefix + member: True for prefix, some in members.items() for member in some}
+        return {
+            "name": self.name,
+            "metadata": metadata | ({_QUALIFIED: self.qualified_name} if self.qualified_name else {}),
+        }
+
+
+def identity(*evidence: str) -> str:
+    """The id that every machine derives from this evidence. The evidence cannot be read back from it."""
+    return ID_PREFIX + canonical.fingerprint("project", *evidence)
+
+
+def id_of_name(name: str) -> str:
+    return identity("name", name)
+
+
+def names_in(fields: Fields) -> set[str]:
+    """Every name that one version of a project record answers to."""
+    return {fields.get("name", ""), *_members([fields], _FORMER), *_members([fields], _MERGED)}
+
+
+def read(records: Mapping[str, bytes]) -> list[Project]:
+    """The projects in these lines of `repos`, by id. Records that share an identity are one project."""
+    groups: list[tuple[set[str], list[str]]] = []
+    live = {id: _versions(line) for id, line in sorted(records.items()) if id.startswith(ID_PREFIX)}
+    for id, versions in live.items():
+        if versions:
+            ids, members = {id, *_members((fields for _, fields in versions), _SAME_AS)}, [id]
+            for group in [group for group in groups if not ids.isdisjoint(group[0])]:
+                groups.remove(group)
+                ids, members = ids | group[0], members + group[1]
+            groups.append((ids, members))
+    return [
+        _project(ids, members, [fields for _, fields in sorted((one for id in members for one in live[id]), key=_age)])
+        for ids, members in groups
+    ]
+
+
+def distinct_names(projects: list[Project]) -> list[str]:
+    """A name for each project. One that two projects have, or had, goes to neither."""
+    claims = Counter(name for project in projects for name in project.names)
+    contested = [project for project in projects if claims[project.name] > 1]
+    claims.update(project.qualified_name for project in contested if project.qualified_name not in project.names)
+
+    def name_of(project: Project) -> str:
+        free = (name for name in (project.name, project.qualified_name) if name and claims[name] == 1)
+        return next(free, numbered_name(project.name, min(project.ids)))
+
+    return list(map(name_of, projects))
+
+
+def numbered_name(name: str, id: str) -> str:
+    return f"{name}-{canonical.fingerprint(id)[:6]}"
+
+
+def called(projects: Iterable[Project], name: str) -> list[Project]:
+    """The projects that have this name now, or else those that had it."""
+    found = [project for project in projects if name in project.names]
+    return [project for project in found if project.name == name] or found
+
+
+def with_id(projects: Iterable[Project], *ids: str) -> Project | None:
+    return next((project for project in projects if not project.ids.isdisjoint(ids)), None)
+
+
+def _versions(line: bytes) -> list[tuple[str, Fields]]:
+    """The time and fields of each live version that names a project."""
+    if lines.SEVERAL_VERSIONS in line:
+        found = [(version.stamp.at, unflatten(version.cells)) for version in lines.decode(line).live]
+    else:
+        head = lines.parts(line).head
+        found = [((head and head.at) or face.created, face.fields) for face in faces(REPOS, line)]
+    return [(time, fields) for time, fields in found if fields.get("name", "") not in NOT_NAMES]
+
+
+def _age(version: tuple[str, Fields]) -> tuple[str, str]:
+    return version[0], version[1]["name"]
+
+
+def _project(ids: set[str], records: list[str], versions: list[Fields]) -> Project:
+    """`versions` come oldest first. The name is the oldest that no version has given up."""
+    held = [fields["name"] for fields in versions]
+    former, merged = _members(versions, _FORMER), _members(versions, _MERGED)
+    name = next((name for name in held if name not in former | merged), held[0])
+    qualified = (fields.get("metadata", {}).get(_QUALIFIED) for fields in versions)
+    return Project(
+        name=name,
+        ids=frozenset(ids),
+        records=tuple(sorted(records)),
+        former_names=(former | set(held)) - merged - {name, *NOT_NAMES},
+        merged_names=merged - {name, *NOT_NAMES},
+        lineage=_members(versions, _LINEAGE),
+        qualified_name=next((one for one in qualified if isinstance(one, str)), ""),
+    )
+
+
+def _members(versions: Iterable[Fields], prefix: str) -> frozenset[str]:
+    keys = (key for fields in versions for key in fields.get("metadata", {}))
+    return frozenset(key.removeprefix(prefix) for key in keys if key.startswith(prefix))
