@@ -3,11 +3,12 @@
 from collections import defaultdict
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import canonical, diff, times
+from abhi import canonical, diff, git, times
 from abhi.errors import NotFoundError
 from abhi.history import commits, refs, revisions, senders, walk
 from abhi.history.looking_back import LookingBack
@@ -37,6 +38,7 @@ class Status(Struct, frozen=True, kw_only=True):
     changes: Counts
     nodes: list[Pending]  # the first of those that changed
     open_conflicts: int
+    files_without_driver: list[str]  # .abhi files that git tracks, and would fail to merge
 
 
 class Entry(Struct, frozen=True):
@@ -55,8 +57,8 @@ class Blame(Struct, frozen=True):
     claimed_author: str = ""  # the name that the edit itself carries, if that is another
 
 
-def status(workspace: Workspace) -> Status:
-    """What has changed since the last commit."""
+def status(workspace: Workspace, folder: Path | None = None) -> Status:
+    """What has changed since the last commit. With a `folder`, also whether git there can merge memory files."""
     store = workspace.store
     with store.reading():
         pending = store.graph.pending()
@@ -69,6 +71,7 @@ def status(workspace: Workspace) -> Status:
             changes=count_changes(pending),
             nodes=[Pending(one.face.id, one.classification, one.face.fields.get("label", "")) for one in nodes],
             open_conflicts=len(store.graph.contested()),
+            files_without_driver=git.files_without_driver(folder) if folder and workspace.opens_files else [],
         )
 
 

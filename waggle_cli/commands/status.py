@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from abhi.verbs.logs import status
@@ -10,5 +12,5 @@ from waggle_cli.render import history
 @verb
 def command(call: Call) -> None:
     """Show what has changed since the last commit."""
-    found = status(call.workspace)
+    found = status(call.workspace, Path())
     call.report(lambda: history_payloads.status(found), lambda: history.status(found))

@@ -15,6 +15,8 @@ def status(found: Status) -> Iterator[str]:
         yield paint(f"  {sign} {short(node.id)}  {one_line(node.label)}", colour)
     if found.open_conflicts:
         yield paint(f"{count(found.open_conflicts, 'open conflict')}; `waggle conflicts` shows both sides.", "yellow")
+    if files := found.files_without_driver:
+        yield paint(one_line(f"git has no merge driver for {', '.join(files)}; run `waggle git install`."), "yellow")
 
 
 def log(entries: list[Entry], *, oneline: bool, graph: bool) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """log, status and undo."""
 
+from pathlib import Path
+
 from abhi.verbs import logs, undoing
 from waggle_cli import history_payloads
 from waggle_cli.mcp.registry import Limit, Session, tool
@@ -16,7 +18,7 @@ def log(session: Session, node_id: str = "", limit: Limit = 20, since: str = "")
 @tool("reads")
 def status(session: Session) -> Payload:
     """What changed since the last commit."""
-    return history_payloads.status(logs.status(session.workspace))
+    return history_payloads.status(logs.status(session.workspace, Path()))
 
 
 @tool("changes")
