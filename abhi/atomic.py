@@ -23,7 +23,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     new_folders = [folder for folder in target.parents if not os.path.lexists(folder)]
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _draft_in(target.parent) as draft:
+        with draft_in(target.parent) as draft:
             with open(draft, "wb", opener=partial(os.open, mode=0o600)) as stream:
                 yield stream
                 stream.flush()
@@ -39,7 +39,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _draft_in(folder: Path) -> Iterator[str]:
+def draft_in(folder: Path) -> Iterator[str]:
     """A path in a new folder that git ignores, so that what a killed process leaves there is never committed."""
     _sweep(folder, minute=time.monotonic() // 60)
     with tempfile.TemporaryDirectory(_SUFFIX, _PREFIX, folder, ignore_cleanup_errors=True) as scratch:

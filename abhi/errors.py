@@ -1,5 +1,7 @@
 """The errors that Waggle raises on purpose."""
 
+REPAIR_HINT = "`waggle doctor --fix` keeps a copy of it, and recovers what is intact"
+
 
 class WaggleError(Exception):
     """One line that names the cause, and a hint that says what to do next."""

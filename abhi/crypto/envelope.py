@@ -75,14 +75,23 @@ def open_sealed(source: BinaryIO, credentials: Credentials | bytes) -> tuple[byt
     plaintext = io.BytesIO()
     if source.seekable():
         _reserve(plaintext, source)
-    try:
-        for piece in pieces:
-            _check_size(plaintext.tell() + len(piece))
-            plaintext.write(piece)
-    except primitives.NotAuthenticError:
-        raise DamagedError("the encrypted file is cut short or altered") from None
+    _write_all(pieces, plaintext)
     plaintext.truncate()
     return plaintext.getvalue(), audience
+
+
+def unseal_to(target: BinaryIO, source: BinaryIO, credentials: Credentials) -> None:
+    """Decrypt an envelope into a file, without holding it in memory. If this raises, discard what was written."""
+    _write_all(_begin(source, credentials)[1], target)
+
+
+def _write_all(pieces: Iterator[bytes], target: BinaryIO) -> None:
+    try:
+        for piece in pieces:
+            _check_size(target.tell() + len(piece))
+            target.write(piece)
+    except primitives.NotAuthenticError:
+        raise DamagedError("the encrypted file is cut short or altered") from None
 
 
 def _begin(source: BinaryIO, credentials: Credentials | bytes) -> tuple[Audience, Iterator[bytes]]:

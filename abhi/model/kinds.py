@@ -77,6 +77,21 @@ SET_FIELDS = ("tags", "aliases", "evidence_records")
 SCOPE_FIELDS = frozenset({*_SCOPE, *ENDS, "repo_id", "source_window_id", "target_window_id"})
 
 
+_TELLING_FIELDS: dict[Kind, bytes] = {
+    EDGES: b'"source_id":',
+    TURNS: b'"transcript_text":',
+    WINDOW_EDGES: b'"source_window_id":',
+    WINDOWS: b'"repo_id":',
+    NODES: b'"content":',
+    REPOS: b'"name":',
+}
+
+
+def likely_kind(data: bytes) -> Kind | None:
+    """The kind of record in these lines, guessed from their fields, for when damage has taken its name."""
+    return next((kind for kind, field in _TELLING_FIELDS.items() if field in data), None)
+
+
 def time_field(kind: Kind) -> str:
     """The name under which readers see the record's creation time."""
     return "observed_at" if kind == TURNS else "created_at"

@@ -10,7 +10,7 @@ from typing import Any
 import apsw
 
 from abhi.batches import batched
-from abhi.errors import DamagedError, WaggleError
+from abhi.errors import REPAIR_HINT, DamagedError, WaggleError
 from abhi.file.source import not_a_memory_file
 from abhi.store.engine import BUSY_SECONDS, DuplicateError, Engine, Values
 
@@ -23,10 +23,14 @@ _REFERENCE_TABLES = {"schema_migrations", "nodes", "edges", "tenants"}
 class Database(Engine):
     def __init__(self, path: Path, *, read_only: bool = False, known_by: Set[str] = _OUR_TABLES) -> None:
         self.path = path
-        with self._translating():
+        with translating(self.path):
             self.connection = _connect_unchanged(path) if read_only else _connect(path)
             self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
-        tables = self.tables()
+        try:
+            tables = self.tables()
+        except WaggleError:
+            self.close()
+            raise
         if tables and not (tables >= known_by or tables >= _REFERENCE_TABLES):
             self.close()
             if read_only:
@@ -41,11 +45,11 @@ class Database(Engine):
         return str(self.path)
 
     def all(self, sql: str, values: Values = ()) -> list[Any]:
-        with self._translating():
+        with translating(self.path):
             return self.connection.execute(sql, values).fetchall()
 
     def each(self, sql: str, values: Values = ()) -> Iterator[Any]:
-        with self._translating():
+        with translating(self.path):
             yield from self.connection.execute(sql, values)
 
     def among(self, sql: str, members: Iterable[Any], *values: Any) -> list[Any]:
@@ -55,7 +59,7 @@ class Database(Engine):
         return rows
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self._translating():
+        with translating(self.path):
             self.connection.executemany(sql, rows)
 
     def tables(self) -> set[str]:
@@ -75,11 +79,8 @@ class Database(Engine):
                 self.run("ROLLBACK")
 
     def copy_to(self, empty_file: str) -> None:
-        """Copy the last committed state, write-ahead log included, page by page."""
-        with self._translating(), closing(apsw.Connection(empty_file)) as target:
-            target.pragma("journal_mode", "off")
-            with target.backup("main", self.connection, "main") as backup:
-                backup.step()
+        with translating(self.path):
+            copy_pages(self.connection, empty_file)
 
     def close(self) -> None:
         self.connection.close()
@@ -87,7 +88,7 @@ class Database(Engine):
     def _use_wal(self) -> None:
         """Switching to WAL ignores the busy timeout, so processes that create a database together must retry."""
         deadline = time.monotonic() + BUSY_SECONDS
-        with self._translating():
+        with translating(self.path):
             while True:
                 try:
                     self.connection.pragma("journal_mode", "wal")
@@ -97,26 +98,36 @@ class Database(Engine):
                         raise
                     time.sleep(0.01)
 
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        try:
-            yield
-        except (apsw.CorruptError, apsw.NotADBError) as error:
-            raise DamagedError(
-                f"the database {self.path} is damaged or is no database: {error}",
-                "move it aside, then `waggle pull` your latest .abhi file",
-            ) from error
-        except apsw.ConstraintError as error:
-            raise DuplicateError from error
-        except apsw.BusyError as error:
-            raise WaggleError(f"the database {self.path} stayed locked for {BUSY_SECONDS} s", "try again") from error
-        except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, OSError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise WaggleError(
-                f"cannot use the database {self.path}: {cause}", "check the path, its permissions and the free space"
-            ) from error
-        except UnicodeEncodeError:
-            raise WaggleError("the text is not valid Unicode") from None
+
+@contextmanager
+def translating(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors about this database into plain words."""
+    try:
+        yield
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        raise DamagedError(
+            f"the database {path} is damaged or is no database: {error}",
+            REPAIR_HINT,
+        ) from error
+    except apsw.ConstraintError as error:
+        raise DuplicateError from error
+    except apsw.BusyError as error:
+        raise WaggleError(f"the database {path} stayed locked for {BUSY_SECONDS} s", "try again") from error
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise WaggleError(
+            f"cannot use the database {path}: {cause}", "check the path, its permissions and the free space"
+        ) from error
+    except UnicodeEncodeError:
+        raise WaggleError("the text is not valid Unicode") from None
+
+
+def copy_pages(source: apsw.Connection, empty_file: str) -> None:
+    """Copy the last committed state, write-ahead log included, page by page."""
+    with closing(apsw.Connection(empty_file)) as target:
+        target.pragma("journal_mode", "off")
+        with target.backup("main", source, "main") as backup:
+            backup.step()
 
 
 def _connect(path: Path) -> apsw.Connection:

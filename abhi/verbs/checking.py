@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from abhi import background, conflicts
 from abhi.crypto.keys import Keys
 from abhi.crypto.signature import Verdict
-from abhi.errors import DamagedError
+from abhi.errors import REPAIR_HINT, DamagedError
 from abhi.file.source import Source
 from abhi.model.kinds import NODES
 from abhi.snapshot.snapshot import Snapshot
@@ -131,13 +131,18 @@ def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot, Survey]:
         valid=not errors,
         errors=errors,
         warnings=[f"{_dangling(surveyed.dangling)}; they stay hidden until it arrives"] if surveyed.dangling else [],
-        hint="keep a copy of the database, start a new one, and `waggle pull` your latest .abhi file" if errors else "",
+        hint=repair_hint(workspace) if errors else "",
         content_hash=snapshot.content_hash,
         summary=surveyed.summary,
         dangling_edges=surveyed.dangling,
         embedding_count=store.vectors.count(),
     )
     return checked, snapshot, surveyed
+
+
+def repair_hint(workspace: Workspace) -> str:
+    """What to do about damage in the workspace's database."""
+    return "restore a backup of the PostgreSQL database" if workspace.url else REPAIR_HINT
 
 
 def _dangling(ids: list[str]) -> str:

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, contextmanager
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi.errors import WaggleError
+from abhi.errors import DamagedError, WaggleError
 from abhi.snapshot.vectors import Model
 from abhi.verbs.catching_up import embed_missing
+from abhi.verbs.checking import fsck, repair_hint
 from abhi.verbs.workspace import Workspace
 
 Advance = Callable[[int], object]
@@ -53,9 +54,19 @@ def database(visit: Visit) -> str:
     workspace = visit.workspace
     if not workspace.has_store:
         return f"{workspace.db} is made at the first write"
-    if damage := workspace.store.damage():
-        raise WaggleError(f"{workspace.store.name} is damaged: {damage[0]}", "run `waggle fsck`")
-    return f"{workspace.store.name} is sound"
+    try:
+        # Checking every hash takes far longer than the engine's own check, so only a repair does.
+        if not (damage := fsck(workspace).errors if visit.fix else workspace.store.damage()):
+            return f"{workspace.store.name} is sound"
+        raise DamagedError(f"the database is damaged: {damage[0]}", repair_hint(workspace))
+    except DamagedError:
+        if not visit.fix or workspace.url:
+            raise
+    from abhi.verbs.repairing import repair
+
+    done = repair(workspace)
+    held = f"nodes: {done.node_count:,}, turns: {done.transcript_count:,}"
+    raise Advice("; ".join([f"repaired ({held})", *done.losses]), f"the damaged database is kept as {done.copy}")
 
 
 def model(visit: Visit) -> str:
