@@ -222,3 +222,28 @@ def test_turns_and_nodes_lead_to_each_other_and_markup_stays_text_in_studio_and_
     page.get_by_label("Question").fill("redis")
     page.keyboard.press("Enter")
     assert "words" in page.locator(".hit .signals").first.inner_text()
+
+
+def test_a_wider_export_stops_again_at_a_secret_that_was_not_shown(laptop, start, page):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7"
+    shown, unseen = (laptop.add(f"The token is {token}{end}", "--project", end) for end in ("aa", "bb"))
+    with laptop.workspace.for_assistant():
+        memory.add(laptop.workspace, "Nobody has read this.", project="aa")
+    visit(page, start(laptop).url)
+    click(page, "Export")
+    dialog = page.locator("dialog")
+    dialog.get_by_label("Who reads it").select_option("others")
+    dialog.locator("[name=project]").select_option("aa")
+    click(dialog, "Export")
+    dialog.get_by_text(shown).wait_for()
+    dialog.get_by_label("Export it with the secrets").check()
+    dialog.get_by_label("Who reads it").select_option("me")
+    dialog.locator("[name=project]").select_option("")
+    click(dialog, "Export")
+    dialog.get_by_text(unseen).wait_for()
+    dialog.get_by_label("Who reads it").select_option("others")
+    dialog.locator("[name=project]").select_option("aa")
+    with page.expect_download() as download:
+        submit(page, "Export")
+    assert laptop.texts(download.value.path()) == [f"The token is {token}aa"]
+    page.get_by_text("Held back: 1 unreviewed node").wait_for()
