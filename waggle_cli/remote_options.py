@@ -7,6 +7,7 @@ import click
 from abhi.snapshot.summary import View
 from abhi.verbs.syncing import Synced
 from waggle_cli.export_options import narrowing, with_vectors
+from waggle_cli.key_options import refuse_empty
 from waggle_cli.options import Call, together, unlocking
 from waggle_cli.render import remotes
 
@@ -15,6 +16,14 @@ locating = together(
     with_vectors,
     click.option("--endpoint", default="", metavar="URL", help="The address of a service that is like S3."),
     unlocking,
+)
+
+fingerprint = click.option(
+    "--fingerprint",
+    default=None,
+    callback=refuse_empty,
+    metavar="HEX",
+    help="Join only if its key has this one, which `remote readers` shows.",
 )
 
 sending = together(
@@ -26,8 +35,9 @@ sending = together(
 )
 
 
-def place_and_view(endpoint: str, **view: Any) -> dict[str, Any]:
-    return {"endpoint": endpoint, "view": View(**{name: value for name, value in view.items() if value is not None})}
+def place_and_view(endpoint: str, fingerprint: str | None = None, **view: Any) -> dict[str, Any]:
+    narrowing = View(**{name: value for name, value in view.items() if value is not None})
+    return {"endpoint": endpoint, "view": narrowing} | ({"fingerprint": fingerprint} if fingerprint else {})
 
 
 def report(call: Call, synced: Synced) -> None:

@@ -5,32 +5,37 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from abhi import limits
 from abhi.crypto import envelope
 from abhi.crypto.audience import Audience
 from abhi.crypto.credentials import LockedError
-from abhi.crypto.header import build_header
+from abhi.crypto.header import Header, build_header, read_header, read_roster
 from abhi.crypto.identity import PublicKey
 from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, WaggleError
-from abhi.remote.link import not_there
+from abhi.remote.link import RemoteChangedError, WrongKeyError, check_fingerprint, not_there
 from abhi.remote.places import Place
 from abhi.snapshot.summary import View
 
 FORMAT = 1
 _KEY_FILE = re.compile(r"waggle-(?P<id>[0-9a-f]{24})-[0-9a-f]{16}.*\.key")
-_STILL_ARRIVING = "if a sync tool is still copying it, try again later"
+STILL_ARRIVING = "if a sync tool is still copying it, try again later"
+REKEYED = "-rekeyed"  # in the name of a key file that replaces others
+RemoteId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{24}\Z")]
 
 
-class Charter(Struct, frozen=True):
+class Charter(Struct, frozen=True, omit_defaults=True):
     format: int
     id: str
     view: View
+    replaces: dict[RemoteId, str] = {}  # after a rekey: for each earlier id, proof that its key was known
 
 
 def new_id() -> str:
@@ -55,7 +60,14 @@ def write(place: Place, charter: Charter, audience: Audience | None) -> None:
         with envelope.sealing(sealed, audience) as stream:
             stream.write(data)
         data = sealed.getvalue()
-    place.write(f"waggle-{charter.id}-{os.urandom(8).hex()}.key", data)
+    place.write(f"waggle-{charter.id}-{os.urandom(8).hex()}{REKEYED if charter.replaces else ''}.key", data)
+
+
+def remove(place: Place, ids: Collection[str]) -> None:
+    """Delete the key files of these ids."""
+    for id, files in key_files(place).items():
+        for name in files if id in ids else ():
+            place.delete(name)
 
 
 def audience_of(key: bytes, recipients: Iterable[PublicKey]) -> Audience:
@@ -63,41 +75,79 @@ def audience_of(key: bytes, recipients: Iterable[PublicKey]) -> Audience:
     return Audience(build_header(key, b"", readers), key, readers, None)
 
 
-def read(place: Place, url: str, keys: Keys) -> tuple[Charter, bytes]:
-    """The charter and key of the first remote that was made here. The key is empty if it is not encrypted."""
+def read(place: Place, url: str, keys: Keys, *, id: str = "", fingerprint: str = "") -> tuple[Charter, bytes]:
+    """Return the charter and key of `id`, by default the lowest in the place. A plain remote's key is empty."""
     by_id = key_files(place)
     if not by_id:
         raise not_there(url)
-    contents = {
-        name: place.read(name, [(0, min(size, limits.MIB))])[0] if size else b""
-        for files in by_id.values()
-        for name, size in files.items()
-    }
+    id = id or min(by_id)
+    contents = {name: data for files in by_id.values() for name, data in _contents(place, files).items()}
     # A plain key file beside an encrypted one must not talk this machine into sending plaintext.
     encrypted = any(map(envelope.is_sealed, contents.values()))
     failures: list[WaggleError] = []
     # Without a prompt first: an identity may open a later file than the one that has the passphrase.
     for attempt in (msgspec.structs.replace(keys, ask=None), *([keys] if keys.ask else [])):
-        for name in by_id[min(by_id)]:
+        for name in by_id.get(id, ()):
             try:
-                return _opened(contents[name], min(by_id), attempt, encrypted=encrypted)
-            except (LockedError, DamagedError) as error:
+                charter, key = _opened(contents[name], id, attempt, encrypted=encrypted)
+                check_fingerprint(url, key, fingerprint)
+                return charter, key
+            except (LockedError, DamagedError, WrongKeyError) as error:
                 failures.append(error)
+    if not failures:
+        raise RemoteChangedError(f"key files keep vanishing from {url}", "try again")
+    if wrong := [error for error in failures if isinstance(error, WrongKeyError)]:
+        raise wrong[0]
     locked = [error for error in failures if isinstance(error, LockedError)]
     if not locked:
-        raise DamagedError(f"the key file of {url} is damaged: {failures[0]}", _STILL_ARRIVING)
+        raise DamagedError(f"the key file of {url} is damaged: {failures[0]}", STILL_ARRIVING)
     # What is said of the passphrase helps more than that no identity fits.
     plainest = max(reversed(locked), key=lambda one: "passphrase" in str(one))
     raise LockedError(f"cannot open {url}: {plainest}", plainest.hint)
 
 
+def open_all(place: Place, id: str, key: bytes) -> list[tuple[Charter, Audience]]:
+    """Return the key files of `id` that were written with this key. Anyone could have written the others."""
+    opened = []
+    for data in _contents(place, key_files(place).get(id, {})).values():
+        with suppress(WaggleError):
+            plain, audience = envelope.open_sealed(io.BytesIO(data), key)
+            opened.append((_parsed(plain, id), audience))
+    return opened
+
+
+def has_other_key(place: Place, id: str, key: bytes) -> bool:
+    """Return whether a key file of `id` hands out another key than this one."""
+    headers = []
+    for data in _contents(place, key_files(place).get(id, {})).values():
+        with suppress(WaggleError):  # a file that is cut short hands out no key
+            headers.append(read_header(io.BytesIO(data)))
+    return not all(has_key(header, key) for header in headers)
+
+
+def has_key(header: Header, key: bytes) -> bool:
+    """Return whether an envelope's header was made for this key."""
+    try:
+        read_roster(header, key)
+    except DamagedError:
+        return False
+    return True
+
+
+def _contents(place: Place, files: dict[str, int]) -> dict[str, bytes]:
+    return {name: place.read(name, [(0, min(size, limits.MIB))])[0] if size else b"" for name, size in files.items()}
+
+
 def _opened(data: bytes, id: str, keys: Keys, *, encrypted: bool) -> tuple[Charter, bytes]:
-    key = b""
-    if encrypted:
-        if not envelope.is_sealed(data):
-            raise DamagedError("it is not encrypted, while another in the same place is")
-        data, audience = envelope.open_sealed(io.BytesIO(data), keys.credentials())
-        key = audience.file_key
+    if not encrypted:
+        return _parsed(data, id), b""
+    if not envelope.is_sealed(data):
+        raise DamagedError("it is not encrypted, while another in the same place is")
+    data, audience = envelope.open_sealed(io.BytesIO(data), keys.credentials())
+    return _parsed(data, id), audience.file_key
+
+
+def _parsed(data: bytes, id: str) -> Charter:
     try:
         charter = msgspec.json.decode(data, type=Charter)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -106,16 +156,4 @@ def _opened(data: bytes, id: str, keys: Keys, *, encrypted: bool) -> tuple[Chart
         raise WaggleError("the remote was made by a newer Waggle", "upgrade Waggle")
     if charter.id != id:
         raise DamagedError("it belongs to another remote")
-    return charter, key
-
-
-def check_present(place: Place, url: str, id: str, name: str) -> None:
-    """An unmounted folder looks like an empty one, and must be neither read as empty nor written to."""
-    ids = key_files(place).keys()
-    if not ids:
-        raise not_there(url)
-    rejoin = f"run `waggle remote remove {name}`, `waggle clone {url}` and `waggle sync`; this machine loses nothing"
-    if id not in ids:
-        raise WaggleError(f"{url} now holds another remote than the one that this machine joined", rejoin)
-    if id != min(ids):
-        raise WaggleError(f"two machines ran `remote init` at {url}, and the other was first", rejoin)
+    return charter

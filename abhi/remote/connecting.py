@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from abhi.crypto.keys import Keys
-from abhi.remote import registry
-from abhi.remote.link import Link, Progress, RemoteChangedError
+from abhi.remote.link import EncryptedLink, Link, Progress, RemoteChangedError
 from abhi.remote.registry import Remote
 from abhi.store.protocol import Store
 
@@ -19,19 +18,29 @@ _ATTEMPTS = 32
 def connected(
     store: Store, keys: Keys, remote: Remote, progress: Progress | None = None, *, dry_run: bool = False
 ) -> Iterator[Link]:
-    if remote.kind == "file":
-        from abhi.remote.single_file import FileLink, turn_at
-
-        with turn_at(Path(remote.url)):
-            yield FileLink(Path(remote.url), registry.key_of(store, remote), keys)
-    elif remote.kind == "server":
+    if remote.kind == "server":
         from abhi.remote.server import ServerLink
 
         yield ServerLink(store, remote, progress or unwatched, dry_run=dry_run)
     else:
-        from abhi.remote.objects import ObjectsLink
+        with connected_by_key(store, keys, remote, progress, dry_run=dry_run) as link:
+            yield link
 
-        yield ObjectsLink(store, remote, progress or unwatched, dry_run=dry_run)
+
+@contextmanager
+def connected_by_key(
+    store: Store, keys: Keys, remote: Remote, progress: Progress | None = None, *, dry_run: bool = False
+) -> Iterator[EncryptedLink]:
+    """Open a file, folder or bucket."""
+    if remote.kind == "file":
+        from abhi.remote.single_file import FileLink, turn_at
+
+        with turn_at(Path(remote.url)):
+            yield FileLink(store, keys, remote, dry_run=dry_run)
+    else:
+        from abhi.remote.folder_link import FolderLink
+
+        yield FolderLink(store, keys, remote, progress or unwatched, dry_run=dry_run)
 
 
 def retrying(action: Callable[[], T]) -> T:

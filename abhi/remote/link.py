@@ -10,6 +10,7 @@ from abhi.file.source import Source
 from abhi.snapshot.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from abhi.crypto.audience import Audience
     from abhi.crypto.identity import PublicKey
 
 Progress = Callable[[Literal["Receiving", "Sending"], int, int], None]  # chunks done, and in all
@@ -28,6 +29,7 @@ class Fetched(Struct, frozen=True):
     untidy: bool = False  # a push would join its heads or fill its gaps, even with nothing new
     source: Source | None = None  # if it is a file, which may be signed
     projects: tuple[str, ...] = ()  # if it takes only some from this machine
+    readers: "frozenset[PublicKey]" = frozenset()  # the public keys that open it
 
 
 class Swept(Struct, frozen=True):
@@ -38,6 +40,10 @@ class Swept(Struct, frozen=True):
 
 class RemoteChangedError(WaggleError):
     """Another machine changed the remote while we used it. Fetching again is the cure."""
+
+
+class WrongKeyError(WaggleError):
+    """A remote's key is not the one that the user asked for."""
 
 
 class Link(Protocol):
@@ -56,8 +62,47 @@ class Link(Protocol):
         `complete` is False if this machine kept back records of the remote's view.
         """
 
+
+class EncryptedLink(Link, Protocol):
+    """An open remote that has a key of its own, and not a server's API keys."""
+
+    def audiences(self, *, overrule: bool = False) -> "list[Audience]":
+        """Return who was given the current key. With `overrule`, competing keys are ignored from here on."""
+
     def admit(self, recipients: "Sequence[PublicKey]") -> None:
         """Let the owners of these keys join."""
+
+    def rekey(self, audience: "Audience", *, force: bool) -> None:
+        """Replace the key that `audiences` saw. With `force`, leave behind pushes that are damaged or incomplete."""
+
+
+def fingerprint_of(key: bytes) -> str:
+    """Return a short name for a remote's key, which reveals nothing of it."""
+    from abhi.crypto.objects import derive_key
+
+    return derive_key(key, "fingerprint").hex()[:24]
+
+
+def check_fingerprint(url: str, key: bytes, expected: str) -> None:
+    if expected and not (key and fingerprint_of(key) == expected.strip().lower()):
+        raise WrongKeyError(
+            f"the key of {url} does not have that fingerprint",
+            "compare it with `waggle remote readers` on a machine that syncs; if it is right, do not join",
+        )
+
+
+def unverified_key(url: str, name: str, *, overrule: bool) -> WaggleError:
+    """`overrule` says that this machine's own key still works there."""
+    accept = f"`waggle clone {url} --name {name} --fingerprint FINGERPRINT`"
+    return WaggleError(
+        f"{url} has a key that this machine cannot verify, so nothing was exchanged",
+        f"if a reader whom you trust ran `remote rekey`, get the fingerprint from them and run {accept}; "
+        + (
+            "if two ran it at once, or nobody did, one reader runs `waggle remote rekey --overrule`"
+            if overrule
+            else "if an older copy has come back, restore the newer one, or make a new remote"
+        ),
+    )
 
 
 def not_there(url: str) -> WaggleError:

@@ -1,53 +1,59 @@
-"""A remote in a folder or bucket: immutable packs, and heads that name them. `spec/remote.md` is the definition."""
+"""What a folder or bucket holds under one key: immutable packs, and heads that name them. See `spec/remote.md`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
 
+from msgspec.structs import replace
+
 from abhi import limits
-from abhi.crypto.identity import PublicKey
 from abhi.errors import DamagedError, WaggleError
 from abhi.merge.snapshots import merge
 from abhi.model.kinds import KINDS, TEXT_FIELD
-from abhi.remote import cargo, charter, registry
-from abhi.remote.link import Fetched, Progress, Swept, Traffic
-from abhi.remote.places import open_place
+from abhi.remote import cargo
+from abhi.remote.link import Fetched, Progress, RemoteChangedError, Swept, Traffic
+from abhi.remote.places import Place
 from abhi.remote.receiving import Holdings
 from abhi.remote.registry import Remote
-from abhi.remote.shelf import Item, Shelf
+from abhi.remote.shelf import Item, Section, Shelf
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot import patching
 from abhi.snapshot import tree as trees
 from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.vectors import Pooled
 from abhi.store.protocol import Store
 
 PACK_BYTES = 8 * limits.MIB
 
 
-class ObjectsLink:
+class Objects:
+    """`check_key` raises if the remote has gone, or no longer has this key. It is called around every write."""
+
     def __init__(
-        self, store: Store, remote: Remote, progress: Progress, *, dry_run: bool = False, skip_damage: bool = False
+        self,
+        store: Store,
+        place: Place,
+        remote: Remote,
+        key: bytes,
+        check_key: Callable[[], None],
+        traffic: Traffic,
+        progress: Progress,
+        *,
+        dry_run: bool,
     ) -> None:
-        self.traffic = Traffic()
-        self._store, self._remote, self._progress = store, remote, progress
-        self._dry_run, self._skip_damage = dry_run, skip_damage
-        self._key = registry.key_of(store, remote)
-        self._place = open_place(remote.url, remote.endpoint)
-        self._shelf = Shelf(self._place, remote.url, remote.id, self._key, self.traffic)
+        self._store, self._remote, self._check_key = store, remote, check_key
+        self._progress, self._dry_run = progress, dry_run
+        self._shelf = Shelf(place, remote.url, remote.id, key, traffic)
         self._held: Holdings
 
-    def check(self) -> None:
-        self._check_present()
-
-    def fetch(self) -> Fetched:
-        self._check_present()
+    def fetch(self, *, skip_damage: bool = False) -> Fetched:
         self._held = held = Holdings(self._store, self._remote, self._shelf, self._progress, dry_run=self._dry_run)
-        held.gather(skip_damage=self._skip_damage)
+        held.gather(skip_damage=skip_damage)
         snapshots = [held.snapshots[root] for root in sorted(held.snapshots)]
-        joined = reduce(_joined, snapshots) if snapshots else Snapshot()
-        return Fetched(joined, len(held.pending), untidy=len(held.heads) > 1 or held.has_gaps)
+        whole = reduce(joined, snapshots) if snapshots else Snapshot()
+        return Fetched(whole, len(held.pending), untidy=len(held.heads) > 1 or held.has_gaps)
 
-    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
+    def publish(self, snapshot: Snapshot) -> None:
         held = self._held
         absent = (chunk for listed in snapshot.tree.values() for chunk in listed if chunk.digest not in held.where)
         if sum(chunk.size for chunk in absent) > PACK_BYTES:
@@ -77,14 +83,6 @@ class ObjectsLink:
             kept_files=len(shelf.names("packs")) - len(old),
         )
 
-    def admit(self, recipients: Sequence[PublicKey]) -> None:
-        self._check_present()
-        stated = charter.Charter(charter.FORMAT, self._remote.id, self._remote.bounds)
-        charter.write(self._place, stated, charter.audience_of(self._key, recipients))
-
-    def _check_present(self) -> None:
-        charter.check_present(self._place, self._remote.url, self._remote.id, self._remote.name)
-
     def _write(self, snapshot: Snapshot, earlier_packs: set[str]) -> None:
         """Packs, then the head, and only then the removal of the heads that it contains."""
         held, shelf = self._held, self._shelf
@@ -93,14 +91,22 @@ class ObjectsLink:
         unsent = {digest for digest in needed if digest not in held.where}
         used = {held.where[digest].pack for digest in needed if digest not in unsent}
         retired, done = earlier_packs - used, 0
-        self._check_present()  # merging took time, in which a drive may have gone
-        for batch in _batches(self._items(snapshot, pages, unsent)):
-            done += len(batch)
-            pack, index = shelf.put_pack(batch, retired if done == len(unsent) else ())
-            held.note(pack, index)
-            used.add(pack)
-            self._progress("Sending", done, len(unsent))
-        shelf.put_head(root, used)
+        written: list[tuple[Section, str]] = []
+        try:
+            for batch in _batches(self._items(snapshot, pages, unsent)):
+                done += len(batch)
+                self._check_key()
+                pack, index = shelf.put_pack(batch, retired if done == len(unsent) else ())
+                written.append(("packs", pack))
+                held.note(pack, index)
+                used.add(pack)
+                self._progress("Sending", done, len(unsent))
+            written.append(("heads", shelf.put_head(root, used)))
+            self._check_key()  # a rekey looks at the heads after it writes its key file, so one of us sees the other
+        except RemoteChangedError:  # a removed reader has the key of these files
+            for section, name in reversed(written):
+                shelf.take_back(section, name)
+            raise
         shelf.remove("heads", held.heads)
         held.remember_indexes(used)
         self._keep(snapshot, unsent, pages)
@@ -146,8 +152,10 @@ class ObjectsLink:
         return found
 
 
-def _joined(left: Snapshot, right: Snapshot) -> Snapshot:
-    return patching.apply(left, merge(left, right).changes_to_left())
+def joined(left: Snapshot, right: Snapshot) -> Snapshot:
+    return replace(
+        patching.apply(left, merge(left, right).changes_to_left()), vectors=Pooled(left.vectors, right.vectors)
+    )
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -1,10 +1,11 @@
 """The remotes that this machine knows."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history.refs import FIRST_BRANCH
@@ -13,6 +14,7 @@ from abhi.store.protocol import Store
 
 DEFAULT_NAME = "origin"
 _REMOTE, _KEY, _INDEX = "remote/", "remote-key/", "remote-index/"
+_NEXT_KEY = "remote-next-key/"
 _NAME = re.compile(r"\w[\w-]{0,47}")
 
 
@@ -27,6 +29,7 @@ class Remote(Struct, frozen=True, kw_only=True):
     branch: str = FIRST_BRANCH  # the only one that is pushed unasked
     encrypted: bool = True
     id: str = ""  # tells apart two remotes that were made in one folder or bucket, or a server's tenants
+    earlier_ids: tuple[str, ...] = ()  # that it had before its key was changed
     projects: tuple[str, ...] = ()  # that a server's key is limited to
     endpoint: str = ""  # of a bucket that is not at its cloud's usual address
 
@@ -66,14 +69,43 @@ def add(store: Store, remote: Remote, key: bytes) -> None:
         store.settings.set(_KEY + remote.name, key.hex())
 
 
-def replace_key(store: Store, remote: Remote, key: bytes) -> None:
-    store.settings.set(_KEY + remote.name, key.hex())
+def update(store: Store, name: str, **fields: Any) -> Remote:
+    """Change some fields of a remote, and return it."""
+    with store.writing():
+        remote = replace(find(store, name), **fields)
+        store.settings.set(_REMOTE + name, msgspec.json.encode(remote).decode())
+    return remote
+
+
+def switch_key(store: Store, remote: Remote, key: bytes) -> None:
+    """Keep a remote's new key, with the ids that belong to it."""
+    with store.writing():
+        update(store, remote.name, id=remote.id, earlier_ids=remote.earlier_ids)
+        store.settings.set(_KEY + remote.name, key.hex())
+        store.settings.set(_NEXT_KEY + remote.name, None)
+
+
+def keep_next_key(store: Store, remote: Remote, key: bytes) -> None:
+    """Note the key that a rekey is about to write, so that this machine knows it even if the rekey breaks off."""
+    store.settings.set(_NEXT_KEY + remote.name, key.hex())
+
+
+def next_key(store: Store, remote: Remote) -> bytes:
+    return bytes.fromhex(store.settings.get(_NEXT_KEY + remote.name) or "")
+
+
+def with_key(store: Store, name: str) -> tuple[Remote, bytes]:
+    """Return a remote and its key from one state of the database, since a rekey changes both."""
+    with store.reading():
+        remote = find(store, name)
+        return remote, key_of(store, remote)
 
 
 def remove(store: Store, remote: Remote) -> None:
     with store.writing():
         store.settings.set(_REMOTE + remote.name, None)
         store.settings.set(_KEY + remote.name, None)
+        store.settings.set(_NEXT_KEY + remote.name, None)
         keep_indexes(store, remote, dict.fromkeys(indexes(store, remote)))
 
 

@@ -1,7 +1,6 @@
 """A team server as a remote. It sends the chunks that this machine lacks, and is sent the lines that changed."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from abhi import limits
 from abhi.errors import DamagedError, WaggleError
@@ -16,9 +15,6 @@ from abhi.snapshot import tree as trees
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
-
-if TYPE_CHECKING:
-    from abhi.crypto.identity import PublicKey
 
 _KNOWN = "chunks"  # the name under which the digests of the last exchange are kept
 _LISTED = 5
@@ -80,9 +76,6 @@ class ServerLink:
                 + ", ".join(refused[:_LISTED]),
                 "they stay on this machine; a key for their project can send them",
             )
-
-    def admit(self, recipients: "Sequence[PublicKey]") -> None:
-        raise WaggleError("a server lets people in by API key", "run `waggle create-api-key` there")
 
     def _post(self, route: str, message: object) -> bytes:
         return calling.post(self._remote.url, route, self._key, message, self.traffic)

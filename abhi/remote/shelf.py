@@ -127,8 +127,15 @@ class Shelf:
             for file in self._copies[section].get(name, ()):
                 self._place.delete(f"{self._top}/{section}/{file}")
 
+    def take_back(self, section: Section, name: str) -> None:
+        """Delete a file that this shelf has just written."""
+        self._place.delete(self._path(section, name))
+
     def damaged(self, cause: str) -> DamagedError:
         return DamagedError(f"the remote {self._url} is damaged: {cause}", REPAIR)
+
+    def _path(self, section: Section, name: str) -> str:
+        return f"{self._top}/{section}/{name}.{section[:-1]}"
 
     def _whole_copies(self, section: Section, name: str) -> list[str]:
         return [file for file, size in self._copies[section].get(name, {}).items() if size == _size(name)]
@@ -138,7 +145,7 @@ class Shelf:
         lead = self._seal(plain, hash := self._hash(plain))
         data = b"".join([lead, *rest])
         name = f"{hash}-{len(lead)}-{len(data)}"
-        self._place.write(f"{self._top}/{section}/{name}.{section[:-1]}", data)
+        self._place.write(self._path(section, name), data)
         self._traffic.sent += len(data)
         return name
 
@@ -179,6 +186,17 @@ class Shelf:
 
     def _open(self, stored: bytes, name: str) -> bytes:
         return open_object(self._key, stored, name) if self._key else stored
+
+
+def remove_all(place: Place, id: str) -> list[int]:
+    """Delete every head and pack under this id, and return their sizes."""
+    sizes = []
+    for folder in (f"waggle-{id}/heads", f"waggle-{id}/packs"):
+        for file, size in place.files(folder).items():
+            if _NAME.match(file):
+                place.delete(f"{folder}/{file}")
+                sizes.append(size)
+    return sizes
 
 
 def _nonce() -> str:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from abhi.atomic import replacing
 from abhi.crypto import envelope
 from abhi.crypto.audience import Audience, with_recipients
+from abhi.crypto.header import read_header
 from abhi.crypto.identity import PublicKey
 from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, WaggleError
@@ -20,19 +21,24 @@ from abhi.file import formats
 from abhi.file.outgoing import Outgoing
 from abhi.file.source import Source
 from abhi.paths import file_state
-from abhi.remote.link import Fetched, RemoteChangedError, Traffic, not_there
+from abhi.remote import registry
+from abhi.remote.charter import has_key
+from abhi.remote.connecting import retrying
+from abhi.remote.link import Fetched, RemoteChangedError, Traffic, not_there, unverified_key
+from abhi.remote.registry import Remote
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.survey import sound_survey
 from abhi.snapshot.vectors import Held
+from abhi.store.protocol import Store
 
 
 class FileLink:
-    """`key` is the file's key, empty if it is not encrypted, or None if `keys` must find out."""
-
-    def __init__(self, path: Path, key: bytes | None, keys: Keys) -> None:
+    def __init__(self, store: Store, keys: Keys, remote: Remote, *, dry_run: bool = False) -> None:
         self.traffic = Traffic()
-        self._path, self._key, self._keys = path, key, keys
+        self._store, self._keys, self._dry_run = store, keys, dry_run
+        self._remote, self._key = registry.with_key(store, remote.name)
+        self._path = Path(remote.url)
         self._state: Sequence[int] = ()
         self.source: Source
 
@@ -41,20 +47,13 @@ class FileLink:
 
     def fetch(self) -> Fetched:
         self._state = file_state(self._path)
-        try:
-            data = self._path.read_bytes()
-        except FileNotFoundError:
-            raise not_there(str(self._path)) from None
-        except OSError as error:
-            raise WaggleError(f"cannot read {self._path}: {error.strerror}") from error
+        data = _read(self._path)
         self.traffic.received += len(data)
         data, audience = self._decrypted(data) if self._key else (data, None)
-        source = formats.Reader(self._keys, vectors=True).open(str(self._path), io.BytesIO(data))
-        if source.format != "abhi":
-            raise WaggleError(f"{self._path} is not a schema-3 file", "`waggle convert` makes one of it")
-        source.verify()
-        self.source = replace(source, audience=audience or source.audience)
-        return Fetched(source.snapshot(), source=self.source)
+        source = _opened(self._path, data, self._keys)
+        self.source = source = replace(source, audience=audience or source.audience)
+        readers = source.audience.recipients if source.audience else frozenset()
+        return Fetched(source.snapshot(), source=source, readers=readers)
 
     def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
         source = self.source
@@ -70,15 +69,59 @@ class FileLink:
             self.source = replace(self.source, audience=with_recipients(self.source.audience, recipients))
         self.publish(snapshot, complete=True)
 
+    def audiences(self, *, overrule: bool = False) -> list[Audience]:
+        self.fetch()
+        return [self.source.audience] if self.source.audience else []
+
+    def rekey(self, audience: Audience, *, force: bool) -> None:
+        def attempt() -> None:
+            snapshot = self.fetch().snapshot
+            self.source = replace(self.source, audience=audience)
+            self.publish(snapshot, complete=True)
+
+        registry.keep_next_key(self._store, self._remote, audience.file_key)
+        retrying(attempt)
+        registry.switch_key(self._store, self._remote, audience.file_key)
+
     def _decrypted(self, data: bytes) -> tuple[bytes, Audience]:
-        """With the key that this machine has kept, and no other: a file that was swapped must get no records."""
+        """With a key that this machine has kept, and no other: a file that was swapped must get no records."""
         try:
-            return envelope.open_sealed(io.BytesIO(data), self._key or b"")
+            header = read_header(io.BytesIO(data))
+            if (key := registry.next_key(self._store, self._remote)) and has_key(header, key):  # a rekey broke off
+                self._key = key
+                if not self._dry_run:
+                    registry.switch_key(self._store, self._remote, key)
+            if has_key(header, self._key):
+                return envelope.open_sealed(io.BytesIO(data), self._key)
         except WaggleError:
             raise DamagedError(
                 f"the remote {self._path} is damaged, or no longer has the key that this machine joined with",
                 "if a sync tool is still copying it, try again later; otherwise remove the remote and set it up again",
             ) from None
+        raise unverified_key(self._remote.url, self._remote.name, overrule=False)
+
+
+def view_and_key(path: Path, keys: Keys) -> tuple[View, bytes]:
+    """Open a file with a passphrase or identity, to join it. A plain file's key is empty."""
+    source = _opened(path, _read(path), keys)
+    return source.view, source.audience.file_key if source.audience else b""
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise not_there(str(path)) from None
+    except OSError as error:
+        raise WaggleError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _opened(path: Path, data: bytes, keys: Keys) -> Source:
+    source = formats.Reader(keys, vectors=True).open(str(path), io.BytesIO(data))
+    if source.format != "abhi":
+        raise WaggleError(f"{path} is not a schema-3 file", "`waggle convert` makes one of it")
+    source.verify()
+    return source
 
 
 def create(path: Path, view: View, audience: Audience | None) -> None:

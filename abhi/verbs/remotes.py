@@ -10,8 +10,8 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.history import refs
 from abhi.remote import places, registry, wire
-from abhi.remote.connecting import connected, retrying
-from abhi.remote.link import Progress, already_there
+from abhi.remote.connecting import retrying
+from abhi.remote.link import Progress, already_there, check_fingerprint
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.snapshot.summary import View
 from abhi.verbs.sharing import narrowed
@@ -81,22 +81,19 @@ def add_remote(
     view: View = EVERYTHING,
     endpoint: str = "",
     api_key: str = "",
+    fingerprint: str = "",
 ) -> Remote:
-    """Join a remote that exists, and keep its key. `view` narrows what this machine sends to it."""
-    from abhi.remote import charter, single_file
+    """Join a remote that exists, and keep its key, which must have the `fingerprint` if one is given.
 
+    `view` narrows what this machine sends to it.
+    """
     remote, view = _described(workspace, url, name, endpoint), _checked(view)
     if remote.kind == "server":
+        check_fingerprint(remote.url, b"", fingerprint)
         hello, key = _greeted(remote.url, api_key), api_key.encode()
         remote, bounds = replace(remote, id=hello.tenant, projects=hello.projects), _bounds(hello.projects, view)
-    elif remote.kind == "file":
-        link = single_file.FileLink(Path(remote.url), None, workspace.keys)
-        link.fetch()
-        bounds, key = link.source.view, link.source.audience.file_key if link.source.audience else b""
     else:
-        place = places.open_place(remote.url, endpoint)
-        stated, key = retrying(lambda: charter.read(place, remote.url, workspace.keys))
-        remote, bounds = replace(remote, id=stated.id), stated.view
+        remote, bounds, key = _opened(workspace, remote, fingerprint)
     for field in ("project", "agent_id", "session_id"):
         held, chosen = getattr(bounds, field), getattr(view, field)
         if held and chosen and held != chosen:
@@ -116,19 +113,24 @@ def clone(
     view: View = EVERYTHING,
     endpoint: str = "",
     api_key: str = "",
+    fingerprint: str = "",
     progress: Progress | None = None,
 ) -> Synced:
     """Join a remote and pull it. What is here already stays.
 
-    Running it again takes up a clone that broke off, or gives a server's remote a new `api_key` of the same reach.
+    Running it again takes up a clone that broke off, gives a server's remote a new `api_key` of the same reach, or
+    accepts the changed key that has this `fingerprint`.
     """
     known = registry.all_remotes(workspace.store).get(name)
     same = known and (known.url, known.endpoint) == (places.normalised(url), endpoint)
     if not (known and same and narrowed(known.view, _checked(view)) == known.view):
-        add_remote(workspace, url, name, view=view, endpoint=endpoint, api_key=api_key)
+        add_remote(workspace, url, name, view=view, endpoint=endpoint, api_key=api_key, fingerprint=fingerprint)
     elif known.kind == "server" and api_key:
         _check_successor(known, _greeted(known.url, api_key))
-        registry.replace_key(workspace.store, known, api_key.encode())
+        registry.switch_key(workspace.store, known, api_key.encode())
+    elif known.encrypted and fingerprint:
+        rekeyed, _, key = _opened(workspace, known, fingerprint)
+        registry.switch_key(workspace.store, rekeyed, key)
     return pull_remote(workspace, name, progress=progress)
 
 
@@ -144,15 +146,17 @@ def remove_remote(workspace: Workspace, name: str) -> Remote:
     return remote
 
 
-def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | None = None) -> Remote:
-    """Let the owners of these public keys join, and so read and write all that the remote holds."""
-    remote = registry.find(workspace.store, name)
-    if not (remote.encrypted and recipients):
-        raise WaggleError("name a recipient" if remote.encrypted else f"{remote.name} is not encrypted")
-    keys = [workspace.keys.ring.public_key(recipient) for recipient in recipients]
-    with connected(workspace.store, workspace.keys, remote) as link:
-        retrying(lambda: link.admit(keys))
-    return remote
+def _opened(workspace: Workspace, remote: Remote, fingerprint: str) -> tuple[Remote, View, bytes]:
+    """Open a file, folder or bucket with a passphrase or identity. Return the remote with its ids, its view and key."""
+    from abhi.remote import charter, single_file
+
+    if remote.kind == "file":
+        view, key = single_file.view_and_key(Path(remote.url), workspace.keys)
+        check_fingerprint(remote.url, key, fingerprint)
+        return remote, view, key
+    place = places.open_place(remote.url, remote.endpoint)
+    stated, key = retrying(lambda: charter.read(place, remote.url, workspace.keys, fingerprint=fingerprint))
+    return replace(remote, id=stated.id, earlier_ids=tuple(sorted(stated.replaces))), stated.view, key
 
 
 def _greeted(url: str, api_key: str) -> wire.Hello:

@@ -95,17 +95,17 @@ def prune_remote(
 
     With `everything`, also remove what is damaged or has not wholly arrived.
     """
-    from abhi.remote.objects import ObjectsLink
+    from abhi.remote.folder_link import FolderLink
 
     remote = _pushable(workspace, name, how)
     if remote.kind == "server":
         raise WaggleError(f"{remote.name} is a server, which keeps its own history", "run `waggle purge` there")
     if remote.kind == "file":
         return push(workspace, name, how, progress=progress)  # a file never holds replaced text
-    link = ObjectsLink(workspace.store, remote, progress or unwatched, skip_damage=everything)
+    link = FolderLink(workspace.store, workspace.keys, remote, progress or unwatched)
 
     def attempt() -> Synced:
-        fetched = link.fetch()
+        fetched = link.fetch(skip_damage=everything)
         _commit(workspace, how)
         snapshot, pushed, _ = outgoing(workspace, remote, fetched, how)
         swept = link.rewrite(snapshot, everything=everything)

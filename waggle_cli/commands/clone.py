@@ -6,7 +6,7 @@ from abhi.remote.places import is_server
 from abhi.remote.registry import DEFAULT_NAME
 from abhi.verbs.remotes import clone
 from waggle_cli.options import Call, verb
-from waggle_cli.remote_options import locating, place_and_view
+from waggle_cli.remote_options import fingerprint, locating, place_and_view
 from waggle_cli.render import remotes
 
 
@@ -14,6 +14,7 @@ from waggle_cli.render import remotes
 @click.argument("url", type=click.Path(readable=False))
 @click.option("--name", default=DEFAULT_NAME, help="What to call the remote here.")
 @locating
+@fingerprint
 @verb
 def command(call: Call, url: str, name: str, **options: Any) -> None:
     """Join a remote, and pull it.

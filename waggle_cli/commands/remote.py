@@ -4,17 +4,27 @@ import click
 
 from abhi.remote.places import is_server
 from abhi.remote.registry import DEFAULT_NAME, Remote
-from abhi.verbs import remotes
+from abhi.verbs import remote_readers, remotes
 from abhi.verbs.sending import Sending
 from abhi.verbs.syncing import prune_remote
+from waggle_cli import passphrases
 from waggle_cli.export_options import usual_recipients
-from waggle_cli.options import Call, together, verb
-from waggle_cli.remote_options import locating, place_and_view, report, sending
-from waggle_cli.render.remotes import described, progress
+from waggle_cli.options import Call, together, unlocking, verb
+from waggle_cli.remote_options import fingerprint, locating, place_and_view, report, sending
+from waggle_cli.render.remotes import described, progress, readers, rekeyed
 
 _naming = together(
     click.argument("first", metavar="[NAME] URL", type=click.Path(readable=False)),
     click.argument("second", metavar="", type=click.Path(readable=False), required=False),
+)
+_which = click.option("--remote", metavar="NAME", help="Which remote, if there are several.")
+_rekeying = together(
+    click.option("--new-passphrase-env", metavar="VAR", help="A variable that holds the new passphrase."),
+    click.option("--new-passphrase-file", type=click.Path(), help="A file that holds it."),
+    click.option("--no-passphrase", is_flag=True, help="From now on, only public keys open it."),
+    click.option("--force", is_flag=True, help="Do not wait for a push that is damaged or has not wholly arrived."),
+    click.option("--overrule", is_flag=True, help="Discard other changes of its key, and the removals that they made."),
+    unlocking,
 )
 
 
@@ -58,6 +68,7 @@ def init(call: Call, first: str, second: str | None, encrypt: bool, recipients: 
 @command.command()
 @_naming
 @locating
+@fingerprint
 @verb
 def add(call: Call, first: str, second: str | None, **options: Any) -> None:
     """Join a remote, without pulling it yet."""
@@ -84,17 +95,67 @@ def remove(call: Call, name: str) -> None:
     _report(call, "Forgot", remotes.remove_remote(call.workspace, name), "Its files and this memory are as they were.")
 
 
+@command.command("readers")
+@click.argument("name", required=False)
+@unlocking
+@verb
+def readers_(call: Call, name: str | None) -> None:
+    """List who can read a remote, and its key's fingerprint."""
+    listed = remote_readers.list_readers(call.workspace, name)
+    call.report(lambda: listed, lambda: readers(listed))
+
+
 @command.command("add-recipient")
 @click.argument("keys", metavar="KEY...", nargs=-1, required=True)
-@click.option("--remote", metavar="NAME", help="Which remote, if there are several.")
+@_which
+@unlocking
 @verb
 def add_recipient(call: Call, keys: list[str], remote: str | None) -> None:
     """Let the owner of a public key join.
 
-    KEY is what `waggle key export` prints on their machine, or its name here. It cannot be taken back.
+    KEY is what `waggle key export` prints on their machine, or its name here. They can read all that it holds.
     """
-    opened = remotes.add_recipients(call.workspace, keys, remote)
-    _report(call, "Opened", opened, "They join with `waggle clone`, and need no passphrase.")
+    opened = remote_readers.add_recipients(call.workspace, keys, remote)
+    check = remote_readers.list_readers(call.workspace, opened.name).fingerprint
+    _report(call, "Opened", opened, f"They join with `waggle clone URL --fingerprint {check}`, and need no passphrase.")
+
+
+@command.command("remove-recipient")
+@click.argument("keys", metavar="KEY...", nargs=-1, required=True)
+@_which
+@_rekeying
+@verb
+def remove_recipient(call: Call, keys: list[str], remote: str | None, **how: Any) -> None:
+    """Shut out the owner of a public key.
+
+    It changes the remote's key, as `remote rekey` does. They keep what they have read.
+    """
+    _rekey(call, remote, remove=keys, **how)
+
+
+@command.command()
+@click.argument("name", required=False)
+@_rekeying
+@verb
+def rekey(call: Call, name: str | None, **how: Any) -> None:
+    """Change a remote's key and its passphrase.
+
+    It encrypts the whole remote anew. The old key and the old passphrase open nothing that is written afterwards.
+    """
+    _rekey(call, name, **how)
+
+
+def _rekey(
+    call: Call, name: str | None, new_passphrase_env: str | None, new_passphrase_file: str | None, **how: Any
+) -> None:
+    passphrase = None
+    if new_passphrase_env is not None:
+        passphrase = passphrases.from_variable(new_passphrase_env)
+    elif new_passphrase_file is not None:
+        passphrase = passphrases.from_file(new_passphrase_file)
+    with progress() as watch:
+        result = remote_readers.rekey(call.workspace, name, passphrase=passphrase, progress=watch, **how)
+    call.report(lambda: result, lambda: rekeyed(result))
 
 
 @command.command()

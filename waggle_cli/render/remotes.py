@@ -15,6 +15,7 @@ from waggle_cli.render.text import count, one_line, paint, short
 if TYPE_CHECKING:
     from abhi.remote.link import Progress
     from abhi.remote.registry import Remote
+    from abhi.verbs.remote_readers import Reader, RemoteReaders
     from abhi.verbs.sending import Sent
     from abhi.verbs.syncing import Synced
     from abhi.verbs.taking import Taken
@@ -50,6 +51,31 @@ def described(remote: "Remote") -> str:
     facts += [] if view.embeddings else ["no vectors"]
     facts += [f"branch {remote.branch}", "encrypted" if remote.encrypted else "NOT encrypted"]
     return one_line(f"{remote.name}  {remote.url}  ({', '.join(facts)})")
+
+
+def readers(listed: "RemoteReaders") -> Iterator[str]:
+    yield f"Readers of {listed.remote}, whose key has the fingerprint {listed.fingerprint}:"
+    if listed.passphrase:
+        yield "  whoever knows the passphrase"
+    yield from (f"  {_reader(reader)}" for reader in listed.readers)
+
+
+def rekeyed(result: "RemoteReaders") -> Iterator[str]:
+    yield f"Changed the key of {result.remote}."
+    yield from (f"Removed {_reader(reader)}" for reader in result.removed)
+    yield from readers(result)
+    if result.is_file:
+        clone = f"waggle clone URL --name {result.remote} --fingerprint {result.fingerprint}"
+        yield f"Each other machine accepts the new key with `{clone}`."
+    else:
+        yield "Other machines move to it at their next sync" + (
+            ", by their public key or the new passphrase." if result.passphrase else "."
+        )
+    yield "Former readers keep what they have read. Take away their access to the place too, or they can disturb it."
+
+
+def _reader(reader: "Reader") -> str:
+    return f"{reader.key}  {reader.name or '(no name here)'}{' (this machine)' if reader.own else ''}"
 
 
 def synced(result: "Synced") -> Iterator[str]:
