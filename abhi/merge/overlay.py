@@ -49,7 +49,7 @@ def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Coverage, stamp: 
         return ours  # a file knows nothing of a node that was made private since
     if _follows(ours, theirs):
         return theirs
-    if _appearance(before) == _appearance(after) and not any(face.conflict for face in before):
+    if appearance(before) == appearance(after) and not any(face.conflict for face in before):
         return ours
     record = lines.decode(ours)
     if not after:
@@ -63,5 +63,6 @@ def _follows(ours: bytes, theirs: bytes) -> bool:
     return union(lines.decode(ours), later) == later
 
 
-def _appearance(shown: list[Face]) -> bytes:
+def appearance(shown: list[Face]) -> bytes:
+    """What readers see of a record, apart from when it was last edited."""
     return canonical.encode([(face.id, face.fields | {"updated_at": None}) for face in shown])

@@ -1,6 +1,6 @@
 """The journal of operations: its protocol, and its tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -13,6 +13,7 @@ from abhi.store.engine import NO_LIMIT, Engine
 # edit: wrote versions. commit: moved the head over the same graph. reset: replaced the graph with a commit's.
 # name: made, moved or removed the branch or tag whose setting is `branch`.
 Effect = Literal["edit", "commit", "reset", "name"]
+_NO_OPERATION = 0  # the `seq` of the lines that are set aside
 
 
 class Operation(Struct, frozen=True):
@@ -36,7 +37,15 @@ class Journal(Protocol):
     def newest_first(self) -> Iterator[Operation]: ...
 
     def old_lines(self, seq: int | None = None) -> Iterator[tuple[Kind, str, bytes | None]]:
-        """Of one operation, or of all."""
+        """Of one operation, or of all and those set aside."""
+
+    def written_after(self, seq: int, kind: Kind) -> set[str]:
+        """The ids of the records that later operations edited."""
+
+    def set_aside(self, kind: Kind, by_id: Mapping[str, bytes]) -> None:
+        """Keep these lines outside any operation. Only `forget_records` drops one."""
+
+    def set_aside_among(self, kind: Kind, ids: Set[str]) -> dict[str, bytes]: ...
 
     def mark(self, seq: int, *, undone: bool) -> None: ...
 
@@ -79,6 +88,21 @@ class SqlJournal:
     def old_lines(self, seq: int | None = None) -> Iterator[tuple[Kind, str, bytes | None]]:
         sql = "SELECT kind, id, old FROM operation_change"
         return self._db.each(sql) if seq is None else self._db.each(f"{sql} WHERE operation = ?", (seq,))
+
+    def written_after(self, seq: int, kind: Kind) -> set[str]:
+        return set(self._db.column("SELECT id FROM operation_change WHERE operation > ? AND kind = ?", (seq, kind)))
+
+    def set_aside(self, kind: Kind, by_id: Mapping[str, bytes]) -> None:
+        self._db.run_many(
+            """INSERT INTO operation_change VALUES (?, ?, ?, ?)
+            ON CONFLICT (operation, kind, id) DO UPDATE SET old = excluded.old""",
+            ((_NO_OPERATION, kind, id, line) for id, line in by_id.items()),
+        )
+
+    def set_aside_among(self, kind: Kind, ids: Set[str]) -> dict[str, bytes]:
+        where = "FROM operation_change WHERE operation = ? AND kind = ?"
+        held = ids & set(self._db.column(f"SELECT id {where}", (_NO_OPERATION, kind))) if ids else ()
+        return dict(self._db.among(f"SELECT id, old {where} AND id IN ()", held, _NO_OPERATION, kind)) if held else {}
 
     def mark(self, seq: int, *, undone: bool) -> None:
         self._db.run("UPDATE operation SET undone = ? WHERE seq = ?", (undone, seq))
