@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from abhi.batches import batched
-from abhi.history import incoming
+from abhi.history import admission, incoming
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS
 from abhi.snapshot import changes, patching
@@ -16,16 +16,15 @@ _RECORDS_AT_ONCE = 16_384
 
 
 def adopt(
-    store: Store, theirs: Snapshot, near: Snapshot, merged: Snapshot, screen: Callable[[Changes], Changes]
+    store: Store, theirs: Snapshot, near: Snapshot, merged: Snapshot, adjust: Callable[[Changes], Changes], author: str
 ) -> Snapshot:
     """Add what `theirs` holds beyond `near` to a working graph that reads as `merged`, and return the result.
 
-    `theirs` must have passed a survey.
+    `theirs` must have passed a survey. `adjust` may change each batch before it is written.
     """
     departures = changes.between(near, merged)  # from theirs
     for batch in _beyond(theirs, near):
-        admitted = screen(batch)
-        store.graph.write(admitted, committed=True)
+        admitted = admission.write(store, adjust(batch), author, "merged")
         incoming.copy_vectors(store, theirs.vectors, admitted)
         for kind in KINDS:
             for id, arriving in batch[kind].items():
@@ -33,7 +32,7 @@ def adopt(
                     departures[kind][id] = Change(
                         arriving.new, admitted[kind][id].new if id in admitted[kind] else None
                     )
-            for id in admitted[kind].keys() - batch[kind].keys():  # a record of ours, which the screen has changed
+            for id in admitted[kind].keys() - batch[kind].keys():  # a record of ours, which `adjust` has changed
                 departures[kind][id] = Change(departures[kind].get(id, admitted[kind][id]).old, admitted[kind][id].new)
     result = patching.apply(theirs, departures)
     for batch_of_chunks in chunks.batches(chunk for listed in result.tree.values() for chunk in listed):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from abhi import canonical
 from abhi.model import line as lines
-from abhi.model import review, sides
+from abhi.model import retractions, review, sides
 from abhi.model.face import faces
 from abhi.model.kinds import DEFAULTS, NODES, Fields, Kind
-from abhi.model.record import Cell, Name, Record, Stamp, flatten, succeed, unflatten
+from abhi.model.record import Cell, Name, Record, Stamp, bury, flatten, succeed, unflatten
 
 
 def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp) -> dict[Name, Cell]:
@@ -29,6 +31,17 @@ def rewrite(kind: Kind, record: Record, fields: Fields, stamp: Stamp) -> Record:
     """The record with one version, which reads as `fields`."""
     shown = sides.read(kind, record).sides
     return succeed(record, stamp, rewritten(kind, shown[0].cells if shown else {}, fields, stamp))
+
+
+def delete(kind: Kind, record: Record, stamp: Stamp) -> Record:
+    """The record with one version: a tombstone, which for a node also says where in its conversation it was said."""
+    buried = bury(record, stamp)
+    places = [place for version in record.versions for place in retractions.places(unflatten(version.cells))]
+    if kind != NODES or not places:
+        return buried
+    (version,) = buried.versions
+    cell = (retractions.FIELD,), Cell(stamp, canonical.encode(sorted(set(places))))
+    return replace(buried, versions=(replace(version, cells=tuple(sorted([*version.cells, cell]))),))
 
 
 def split(kind: Kind, line: bytes) -> Iterator[tuple[Kind, str, bytes]]:

@@ -142,6 +142,19 @@ class SqlGraph:
             changes[kind].update((id, Change(line, None)) for id, line in rows if line)
         return changes
 
+    def private_lines(self, kind: Kind) -> dict[str, bytes]:
+        rows = self._db.all(f"SELECT id, line, live FROM {TABLES[kind]} WHERE private")
+        return {id: line for id, line, live in rows if line and live}
+
+    def latest_lines(self, kind: Kind, limit: int) -> list[bytes]:
+        sql = f"SELECT line FROM {TABLES[kind]} WHERE line IS NOT NULL ORDER BY seq DESC LIMIT ?"
+        return self._db.column(sql, (limit,))
+
+    def tombstones_in(self, session_ids: Iterable[str]) -> list[bytes]:
+        return [
+            line for (line,) in self._db.among("SELECT line FROM node WHERE NOT live AND session_id IN ()", session_ids)
+        ]
+
     def was_ever_private(self) -> bool:
         return bool(self._db.value("SELECT 1 FROM setting WHERE name = ?", (_EVER_PRIVATE,)))
 

@@ -1,7 +1,8 @@
 """What the verbs ask of storage. Merging, history and ranking are written once, above this."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from abhi.model.face import Face
@@ -16,6 +17,8 @@ from abhi.store.upkeep import Upkeep
 if TYPE_CHECKING:
     from abhi.store.indexing import Indexing
     from abhi.store.listing import Listing
+
+_FEW = 8
 
 
 class Graph(Index, Protocol):
@@ -42,6 +45,15 @@ class Graph(Index, Protocol):
 
     def withheld(self) -> Changes:
         """The removal of what never goes into a file: private records, their edges, and dangling edges."""
+
+    def private_lines(self, kind: Kind) -> dict[str, bytes]:
+        """The private nodes or turns that readers see."""
+
+    def latest_lines(self, kind: Kind, limit: int) -> list[bytes]:
+        """The records that were written last."""
+
+    def tombstones_in(self, session_ids: Iterable[str]) -> list[bytes]:
+        """The deleted nodes of these conversations."""
 
     def was_ever_private(self) -> bool:
         """Whether a private record was ever written here, so that history may hold it."""
@@ -105,7 +117,15 @@ class Settings(Protocol):
     def set_many(self, values: Mapping[str, str]) -> None: ...
 
 
+def settings_among(settings: Settings, prefix: str, names: Collection[str]) -> dict[str, str]:
+    """Those of these settings under `prefix` that are set. A few are looked up, and many are read in one go."""
+    found = settings.under(prefix) if len(names) > _FEW else {name: settings.get(prefix + name) for name in names}
+    return {name: value for name in (names if found else ()) if (value := found.get(name)) is not None}
+
+
 class Store(Protocol):
+    rules_folder: Path | None  # where this memory's own .abhiignore is; None if no rules apply to it
+
     @property
     def name(self) -> str: ...
     @property

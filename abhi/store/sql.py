@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abhi.snapshot.vectors import Model
@@ -93,6 +94,8 @@ class SqlSettings:
 
 class SqlStore:
     """An engine's store adds `upkeep`, `indexing` and `damage`."""
+
+    rules_folder: Path | None = None
 
     def __init__(self, db: Engine) -> None:
         self.db = db

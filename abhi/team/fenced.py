@@ -84,6 +84,7 @@ def _narrowing(inner: object, fence: Fence, *names: str) -> dict[str, Callable[.
 class _FencedStore(_Only):
     def __init__(self, store: Store, fence: Fence) -> None:
         super().__init__(store, "name", "writing", "reading")
+        self.rules_folder = None
         self.graph = _FencedGraph(store, fence)
         self.listing = _FencedListing(store, fence, self.graph)
         self.indexing = _FencedIndexing(store, fence)
@@ -132,6 +133,13 @@ class _FencedGraph(_Only):
         if any(outside.values()):
             raise self._fence.refusal()
         self._graph.write(inside, committed=committed)
+
+    def was_ever_private(self) -> bool:
+        return False  # a shared database refuses private records
+
+    def tombstones_in(self, session_ids: Iterable[str]) -> list[bytes]:
+        ids = [lines.key(line).id for line in self._graph.tombstones_in(session_ids)]
+        return list(self.lines(NODES, ids).values())
 
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         found = self._graph.contested(resolved=resolved)

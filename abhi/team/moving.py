@@ -9,6 +9,7 @@ from msgspec import Struct
 from abhi.batches import batched
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import commits
+from abhi.history.purge_notices import NOTICES
 from abhi.history.purged import CLEANED, PURGED
 from abhi.history.refs import BRANCHES, TAGS
 from abhi.history.senders import SENDERS
@@ -29,7 +30,7 @@ _COPIED = {
     "object": "digest, frame",
     "revision": "id, body",
 }
-_SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED, SENDERS)  # not one machine's keys and paths
+_SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED, NOTICES, SENDERS)  # not one machine's keys and paths
 
 
 class Moved(Struct, frozen=True):

@@ -34,9 +34,7 @@ def settled(store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
     """Those ids that may not be added: they are here, or the user deleted or purged them."""
     wanted = set(ids)
     held = {id for id, line in store.graph.lines(kind, wanted).items() if not was_taken_back(line)}
-    trials = {id: Change(None, lines.fresh("", id, {})) for id in wanted - held}
-    admitted = purged.kept_out(store, {kind: trials}, "")[kind]
-    return held | {id for id, trial in trials.items() if admitted[id] != trial}
+    return held | purged.among(store, kind, wanted - held)
 
 
 def arrive(draft: Draft, kind: Kind, fresh: Mapping[str, bytes]) -> None:

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from abhi.batches import batched
 from abhi.errors import WaggleError
+from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
-from abhi.model.record import bury
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
@@ -82,5 +82,8 @@ def _delete(draft: Draft, kind: Kind, ids: list[str]) -> None:
         if face.conflict:  # its other side may be outside the scope
             draft.split(face)
     old = draft.graph.lines(kind, ids)
-    buried = {id: Change(line, lines.encode(bury(lines.decode(line), draft.stamp()))) for id, line in old.items()}
+    buried = {
+        id: Change(line, lines.encode(edits.delete(kind, lines.decode(line), draft.stamp())))
+        for id, line in old.items()
+    }
     draft.write({kind: buried})

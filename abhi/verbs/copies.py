@@ -54,6 +54,11 @@ def files(workspace: Workspace) -> list[str]:
     return [*noted, *map(str, backups(workspace.db))]
 
 
+def ever_noted(store: Store) -> list[str]:
+    """The paths of all those files, deleted ones too."""
+    return list(store.settings.under(_COPY))
+
+
 def elsewhere(workspace: Workspace) -> list[str]:
     """The remotes and files that may hold what this memory held before."""
     return [*registry.all_remotes(workspace.store), *files(workspace)]

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import quote
 
 from abhi import canonical
 from abhi.errors import NotFoundError, WaggleError
-from abhi.history import operations
+from abhi.history import admission, operations
+from abhi.history.admission import Route
 from abhi.model import edits, review, shapes
 from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, NOUNS, REPOS, WINDOWS, Fields, Kind
-from abhi.model.record import Stamp, bury, new_stamp
+from abhi.model.record import Stamp, new_stamp
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Graph, Store
 from abhi.verbs.workspace import Workspace
@@ -36,9 +36,8 @@ def lookup(graph: Graph, prefix: str, *kinds: Kind) -> Face:
 class Draft:
     by_person = False  # whether a person asked for these edits, and not an assistant
 
-    def __init__(self, store: Store, author: str, name: str, operation: int | None, home: Path | None = None) -> None:
+    def __init__(self, store: Store, author: str, name: str, operation: int | None) -> None:
         self.store, self.graph, self.author, self.name = store, store.graph, author, name
-        self._home = home  # where to look for ignore rules, if any apply to this memory
         self.operation = operation  # its place in the journal, once it has written anything
 
     def stamp(self) -> Stamp:
@@ -79,21 +78,19 @@ class Draft:
         fields = lines.sparse(face.kind, fields)
         if canonical.encode(fields) == canonical.encode(face.fields):
             return face
-        return self.rewrite(face.kind, self._own_line(face), fields)
+        lifts_mark = face.fields.get("private") and not fields.get("private")
+        return self.rewrite(face.kind, self._own_line(face), fields, "unmarked" if lifts_mark else "typed")
 
-    def rewrite(self, kind: Kind, line: bytes, fields: Fields) -> Face:
+    def rewrite(self, kind: Kind, line: bytes, fields: Fields, route: Route = "typed") -> Face:
         """Give a record one version with these fields, whatever it held."""
         record, stamp = lines.decode(line), self.stamp()
         if kind == NODES:
             fields = fields | {"updated_at": stamp.at}
-        return self.put(kind, record.id, lines.encode(edits.rewrite(kind, record, fields, stamp)))[0]
+        return self.put(kind, record.id, lines.encode(edits.rewrite(kind, record, fields, stamp)), route)[0]
 
-    def delete(self, face: Face) -> None:
-        if face.kind == NODES and self._home:
-            from abhi.verbs.ignoring import outlast
-
-            outlast(self.store, self._home, [face])
-        self.put(face.kind, face.id, lines.encode(bury(lines.decode(self._own_line(face)), self.stamp())))
+    def delete(self, face: Face, stamp: Stamp | None = None) -> None:
+        tombstone = edits.delete(face.kind, lines.decode(self._own_line(face)), stamp or self.stamp())
+        self.put(face.kind, face.id, lines.encode(tombstone))
 
     def split(self, face: Face) -> None:
         """Make each side of the face's conflict a record of its own."""
@@ -103,15 +100,24 @@ class Draft:
                 for piece in edits.split(kind, line):
                     self.put(*piece)
 
-    def put(self, kind: Kind, id: str, line: bytes) -> list[Face]:
+    def put(self, kind: Kind, id: str, line: bytes, route: Route = "typed") -> list[Face]:
+        """Write a line that this draft has made, and return the record's faces with any private mark that it gained."""
         shapes.check(kind, line + b"\n")
-        self.write({kind: {id: Change(self.graph.lines(kind, [id]).get(id), line)}})
-        return faces(kind, line)
+        change = Change(self.graph.lines(kind, [id]).get(id), line)
+        if self.write({kind: {id: change}}, route)[kind][id] != change:
+            raise WaggleError(f"the {NOUNS[kind]} {id}, or what it was made from, has been purged")
+        return faces(kind, self.graph.lines(kind, [id])[id])
 
-    def write(self, changes: Changes) -> None:
+    def screen(self, changes: Changes) -> Changes:
+        """What `write` would store of these changes."""
+        return admission.screen(self.store, changes, self.author, "copied")
+
+    def write(self, changes: Changes, route: Route = "copied") -> Changes:
+        """Store the changes that the guards admit, so that `undo` can take them back, and return those."""
         self.operation = self.operation or operations.begin(self.store, self.name, "edit")
-        self.store.journal.remember(self.operation, changes)
-        self.graph.write(changes)
+        written = admission.write(self.store, changes, self.author, route)
+        self.store.journal.remember(self.operation, written)
+        return written
 
     def window(self, project: str, session_id: str) -> str | None:
         """The id of a conversation's context window, which is made if need be. Machines agree on the id."""
@@ -152,9 +158,8 @@ def editing(workspace: Workspace, name: str, *, continues: int | None = None) ->
     `name` is what `undo` calls it, and must hold no memory text. A long job passes an earlier draft's
     `operation` as `continues`, so that one undo takes back all of it.
     """
-    home = workspace.db.parent if workspace.opens_files else None
     with workspace.store.writing():
-        draft = Draft(workspace.store, workspace.author, name, continues, home)
+        draft = Draft(workspace.store, workspace.author, name, continues)
         draft.by_person = workspace.by_person
         try:
             yield draft

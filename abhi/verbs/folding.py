@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from abhi.errors import WaggleError
+from abhi.history.ignored_turns import ignored_among
 from abhi.model import review
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES, Fields
-from abhi.verbs.draft import editing, lookup
+from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.nodes import join
 from abhi.verbs.workspace import Workspace
 
@@ -27,7 +28,7 @@ def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str
         kept = lookup(draft.graph, canonical_id, NODES)
         named = (lookup(draft.graph, id, NODES) for id in node_ids)
         folded = {node.id: node for node in named if node.id != kept.id}
-        _check_foldable(kept, list(folded.values()))
+        _check_foldable(draft, kept, list(folded.values()))
         repointed = 0
         for edge in draft.graph.edges_at(folded):
             ends = [kept.id if end in folded else end for end in edge.ends]
@@ -53,7 +54,7 @@ def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str
     return Canonicalized(present(Node, kept), list(folded), repointed, aliases)
 
 
-def _check_foldable(kept: Face, folded: list[Face]) -> None:
+def _check_foldable(draft: Draft, kept: Face, folded: list[Face]) -> None:
     """Folding must not carry text into a file that would not have held it."""
     if not folded:
         raise WaggleError("there is nothing to fold in", "name at least one other node")
@@ -64,3 +65,6 @@ def _check_foldable(kept: Face, folded: list[Face]) -> None:
             raise WaggleError(f"the node {node.id} is of another project", "move it with `waggle edit --project`")
         if node.fields.get("private") and not kept.fields.get("private"):
             raise WaggleError(f"the node {node.id} is private", "keep that one, or use `waggle edit --no-private`")
+    ignored = ignored_among(draft.store, [kept, *folded])
+    if ignored and kept not in ignored:
+        raise WaggleError(f".abhiignore keeps the node {ignored[0].id} back", "keep that one, or change the rule")

@@ -4,19 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from abhi import times
-from abhi.batches import batched
 from abhi.errors import WaggleError
 from abhi.model import review
 from abhi.model.face import Face
 from abhi.model.graph import Edge, Node, present
-from abhi.model.kinds import EDGES, NODES, TURNS, Fields
+from abhi.model.kinds import EDGES, NODES, Fields
 from abhi.model.sides import is_cut_from
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.workspace import Workspace
 
 FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
 _LABEL_CHARACTERS = 60
-_TURNS_AT_ONCE = 2_000
 
 
 class Details(TypedDict, total=False):
@@ -104,27 +102,7 @@ def edit(
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
             changed["context_window_id"] = _window(draft, old | changed)
-        if private:
-            _keep_sources_private(draft, old)
         return present(Node, draft.update_reviewed(face, changed))
-
-
-def _keep_sources_private(draft: Draft, node: Fields) -> None:
-    """The turns that a node was taken from say what it says, so they stay on this machine with it."""
-    from abhi.recall.index import Scope
-
-    cited = [(one.get("session_id"), one.get("source_text")) for one in node["evidence_records"]]
-    for session, words in [*cited, (node["session_id"], node["content"])]:
-        if isinstance(session, str) and isinstance(words, str) and words and (session or cited):
-            # The node may have moved to another project since.
-            for ids in batched(draft.store.listing.turn_ids(Scope(session_id=session)), _TURNS_AT_ONCE):
-                for turn in draft.graph.faces(TURNS, ids).values():
-                    if words in turn.text and (session or _may_be_source(turn.row(), node)):
-                        draft.update(turn, {"private": True})
-
-
-def _may_be_source(turn: Fields, node: Fields) -> bool:
-    return bool(turn["project"] == node["project"] or turn["turn_pair_id"] == node["source_turn_pair_id"] != "")
 
 
 def remove(workspace: Workspace, *ids: str) -> list[Node | Edge]:

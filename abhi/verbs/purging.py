@@ -2,31 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import reduce
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from abhi import canonical
+from abhi import canonical, git
 from abhi.errors import NotFoundError, WaggleError
-from abhi.history import commits, purged, reachable, rewriting
+from abhi.history import admission, commits, purge_notices, purged, reachable, refs, rewriting
 from abhi.model import line as lines
-from abhi.model import sides, stand_in
+from abhi.model import provenance, stand_in
 from abhi.model.face import faces
-from abhi.model.kinds import ENDS, KINDS, MEMORY_KINDS, NODES, Kind
-from abhi.model.record import Record, bury, new_stamp, succeed, unflatten, union
+from abhi.model.kinds import KINDS, MEMORY_KINDS, NODES, TURNS, Kind
 from abhi.remote import registry
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
 from abhi.store.protocol import Store
-from abhi.verbs import copies, ignoring, secrets
+from abhi.verbs import copies, purge_plans, secrets, sent_views
 from abhi.verbs.commits import VIEW_COMMITS
+from abhi.verbs.purge_plans import Plan
 from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
 
 _SHORTEST_QUOTE = 8
 
-Found = dict[tuple[Kind, str], set[bytes]]  # each record's offending lines, from anywhere on this machine
+Key = tuple[Kind, str]
+Found = dict[Key, set[bytes]]  # each record's offending lines, from anywhere on this machine
 
 
 class Target(Struct, frozen=True):
@@ -40,36 +41,65 @@ class Purged(Struct, frozen=True, kw_only=True):
     messages: int  # how many commit messages lose matching text
     commits: int  # how many were rewritten
     quoted_in: list[str]  # ids of other records that hold a purged record's text, and stay
+    waiting: list[str]  # ids of records that were purged elsewhere, and are in a conflict here or on another branch
     files: list[str]  # that may still hold a copy
+    git_repositories: list[str]  # whose history may hold a copy, since a file was written or pulled there
     remotes: list[str]
     dry_run: bool
 
 
-def purge(workspace: Workspace, id: str | None = None, *, matching: str | None = None, dry_run: bool = False) -> Purged:
-    """Remove a record, or all that match a pattern, from graph, history, search index and free pages, for good."""
-    if (id is None) == (matching is None):
-        raise WaggleError("say what to purge", "give an ID or --matching REGEX")
+def purge(
+    workspace: Workspace,
+    id: str | None = None,
+    *,
+    matching: str | None = None,
+    pending: bool = False,
+    dry_run: bool = False,
+) -> Purged:
+    """Remove a record, or all that match a pattern, from graph, history, search index and free pages, for good.
+
+    With `pending`, remove the earlier text of the records that other machines have purged.
+    """
+    if (id is not None) + (matching is not None) + pending != 1:
+        raise WaggleError("say what to purge", "give one of an ID, --matching REGEX and --pending")
     redactor, store = Redactor([] if matching is None else [matching]), workspace.store
     if any(pattern.search("") for pattern in redactor.patterns):
         raise WaggleError("the pattern matches empty text, so it would purge everything")
     with store.reading() if dry_run else store.writing():
-        found = _find(store, _matches(redactor)) if id is None else _find_id(store, id)
-        present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in found}
-        targets = [Target(*key, _is_deleted(key[0], line, found[key], redactor)) for key, line in present.items()]
-        quoted_in = [] if id is None else _quoted_in(store, found)
+        noticed, waiting = _noticed(store) if pending else ({}, [])
+        if pending:
+            plans = _follow_notices(store, noticed, workspace.author)
+        else:
+            found = _find(store, _matches(redactor)) if id is None else _find_id(store, id)
+            plans = _plan(store, found, redactor, workspace.author)
+        plans += _plan(store, _find_work_notes(store, plans), Redactor([]), workspace.author)
+        plans = list({(plan.kind, plan.id): plan for plan in plans}.values())
+        quoted_in = [] if id is None else _quoted_in(store, plans)
         messages = sum(map(redactor.matches, _messages(store))) if redactor.patterns else 0
-        rewritten = 0 if dry_run else _erase(workspace, found, present, targets, redactor)
+        rewritten = 0 if dry_run else _erase(workspace, plans, redactor)
+        for key, line in () if dry_run else noticed.items():
+            purge_notices.mark_done(store, *key, line)
     if not dry_run:
         store.upkeep.compact()
     return Purged(
-        records=targets,
+        records=[Target(plan.kind, plan.id, plan.deleted) for plan in plans],
         messages=messages,
         commits=rewritten,
         quoted_in=quoted_in,
+        waiting=waiting,
         files=copies.files(workspace),
+        git_repositories=_git_repositories(store),
         remotes=list(registry.all_remotes(store)),
         dry_run=dry_run,
     )
+
+
+def _git_repositories(store: Store) -> list[str]:
+    found = set()
+    for path in copies.ever_noted(store):
+        with suppress(OSError):  # an unreadable path is listed among the files
+            found.add(git.work_tree_of(Path(path)))
+    return sorted(str(top) for top in found if top)
 
 
 def _messages(store: Store) -> Iterator[str]:
@@ -103,14 +133,6 @@ def _matches(redactor: Redactor) -> Callable[[bytes], bool]:
     return offends
 
 
-def _is_deleted(kind: Kind, line: bytes | None, held: set[bytes], redactor: Redactor) -> bool:
-    """Whether the record goes. It stays if readers no longer see the text, because it was edited out."""
-    shown = faces(kind, line)
-    if not redactor.patterns or not shown:
-        return True
-    return any(redactor.fields(face.fields) != face.fields for face in shown) or (line in held and len(shown) > 1)
-
-
 def _find_id(store: Store, prefix: str) -> Found:
     """The record may be deleted already, and live on only in history. The id may be that of a conflict's side."""
     graph = store.graph
@@ -130,80 +152,82 @@ def _find_id(store: Store, prefix: str) -> Found:
     return found
 
 
-def _quoted_in(store: Store, found: Found) -> list[str]:
-    texts = {face.text for (kind, _), held in found.items() for line in held for face in faces(kind, line)}
+def _find_work_notes(store: Store, plans: list[Plan]) -> Found:
+    """Every line of the notes of work that were built from these turns."""
+    turns = {plan.id for plan in plans if plan.kind == TURNS}
+
+    def cites_one(line: bytes) -> bool:
+        versions = lines.parts(line).all_fields if provenance.WORK_NOTE in line else ()
+        return any(provenance.summarised_turns(fields) & turns for fields in versions)
+
+    notes = _find(store, cites_one).keys() if turns else set()
+    return _find(store, lambda line: (NODES, lines.key(line).id) in notes) if notes else {}
+
+
+def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[Plan]:
+    """A record that this branch lacks is judged by its most recent form on the others."""
+    present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in found}
+    missing = [key for key, line in present.items() if line is None]
+    for tip in store.settings.under(refs.BRANCHES).values() if missing else ():
+        snapshot = commits.snapshot_of(store, commits.read(store, tip))
+        for kind in KINDS:
+            for id, line in snapshot.find(kind, {id for of, id in missing if of == kind}).items():
+                earlier = present[kind, id]
+                if earlier is None or lines.supersedes(line, earlier):
+                    present[kind, id] = line
+    return [purge_plans.for_found(*key, present[key], held, redactor, author) for key, held in found.items()]
+
+
+def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:
+    """The present lines of the records that were purged elsewhere, and the ids of those that cannot follow yet."""
+    ready, waiting = {}, []
+    for kind, id in purge_notices.waiting(store):
+        line = store.graph.lines(kind, [id]).get(id)
+        if line and purge_notices.purge_ids(line) and not any(face.conflict for face in faces(kind, line)):
+            ready[kind, id] = line
+        else:
+            waiting.append(id)
+    return ready, waiting
+
+
+def _follow_notices(store: Store, noticed: dict[Key, bytes], author: str) -> list[Plan]:
+    ids = {id for _, id in noticed}
+    held = _find(store, lambda line: lines.key(line).id in ids) if ids else {}
+    plans = (purge_plans.for_notice(*key, line, held.get(key, set()), author) for key, line in noticed.items())
+    return [plan for plan in plans if plan.old_lines]
+
+
+def _quoted_in(store: Store, plans: list[Plan]) -> list[str]:
+    texts = {face.text for plan in plans for line in plan.old_lines for face in faces(plan.kind, line)}
     needles = [canonical.encode(text)[1:-1] for text in texts if len(text) >= _SHORTEST_QUOTE]
-    working = commits.working(store)
+    working, going = commits.working(store), {(plan.kind, plan.id) for plan in plans}
     holders = ((kind, lines.key(line).id) for kind in KINDS for line in working.lines_with(kind, needles))
-    return [id for kind, id in holders if (kind, id) not in found]
+    return [id for kind, id in holders if (kind, id) not in going]
 
 
-def _erase(
-    workspace: Workspace,
-    found: Found,
-    present: dict[tuple[Kind, str], bytes | None],
-    targets: list[Target],
-    redactor: Redactor,
-) -> int:
+def _erase(workspace: Workspace, plans: list[Plan], redactor: Redactor) -> int:
     store = workspace.store
     commits.save(store, commits.working(store), workspace.author, "Save work before a purge")
-    nodes = store.graph.faces(NODES, [id for kind, id in found if kind == NODES])
-    ignoring.outlast(store, workspace.db.parent, nodes.values())
     replacements: dict[bytes, bytes | None] = {}
     written = no_changes()
-    for target in targets:
-        key = target.kind, target.id
-        line = present[key]
-        final = _final_line(target, line, found[key], workspace.author, redactor)
-        replacements |= dict.fromkeys([*found[key], *filter(None, [line])], final)
-        if line and line != final:
-            written[target.kind][target.id] = Change(line, final)
-        store.journal.forget_records(target.kind, [target.id])
-        if target.deleted:
-            purged.remember(store, target.kind, [target.id])
-        else:
-            purged.remember_values(store, target.kind, target.id, _matching_values(found[key], redactor))
-    store.graph.write(written, committed=True)
+    for plan in plans:
+        kind, id = plan.kind, plan.id
+        replacements |= dict.fromkeys(plan.old_lines, plan.final)
+        if (line := store.graph.lines(kind, [id]).get(id)) and line != plan.final:
+            written[kind][id] = Change(line, plan.final)
+        store.journal.forget_records(kind, [id])
+        purge_notices.mark_done(store, kind, id, plan.final)
+        if plan.deleted:
+            purged.remember(store, kind, id, plan.versions)
+        purged.remember_values(store, kind, id, plan.values)
+    admission.write(store, written, workspace.author, "checkout")  # the commits are about to hold the same lines
     rewritten = rewriting.rewrite(store, {old: new for old, new in replacements.items() if old != new}, redactor.text)
     for root, commit in store.settings.under(VIEW_COMMITS).items():
-        if targets or redactor.matches(_message_of(commit)):
+        if plans or redactor.matches(_message_of(commit)):
             store.settings.set(VIEW_COMMITS + root, None)
-    if targets:  # a weak password can be guessed from its fingerprint
+    if plans:  # a weak password can be guessed from its fingerprint
         secrets.forget_allowances(store)
         copies.forget_patterns(store)
+    sent_views.forget(store, redactor.matches)
     reachable.drop_unreachable(store)
     return rewritten
-
-
-def _matching_values(held: set[bytes], redactor: Redactor) -> Iterator[bytes]:
-    for version in (version for line in held for version in lines.decode(line).versions):
-        for name, cell in version.cells:
-            fields = unflatten([(name, cell)])
-            if redactor.fields(fields) != fields:
-                yield cell.value
-
-
-def _final_line(target: Target, line: bytes | None, held: set[bytes], author: str, redactor: Redactor) -> bytes | None:
-    """What takes the place of the record's offending lines, in the graph and in every commit."""
-    if target.kind not in MEMORY_KINDS:
-        return None if target.deleted else line  # the id of a window or repo spells its name, so no tombstone can stay
-    if line and not target.deleted:
-        if line not in held:
-            return line
-        record = lines.decode(line)  # a version that readers see past still carries the text
-        return lines.encode(succeed(record, new_stamp(author), sides.read(target.kind, record).sides[0].cells))
-    every_version = reduce(union, map(lines.decode, [*held, *filter(None, [line])]))
-    return lines.encode(_tombstone(every_version, author, redactor))
-
-
-def _tombstone(record: Record, author: str, redactor: Redactor) -> Record:
-    """A tombstone keeps its scope, unless that is where the text was."""
-    buried = bury(record, new_stamp(author))
-    (version,) = buried.versions
-    scope = tuple((name, cell) for name, cell in version.cells if name[0] in ENDS or _is_clean(cell.value, redactor))
-    return Record(record.id, record.created, (replace(version, cells=scope),))
-
-
-def _is_clean(value: bytes, redactor: Redactor) -> bool:
-    text = canonical.decode(value)
-    return not (isinstance(text, str) and redactor.matches(text))

@@ -8,8 +8,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from abhi import times
-from abhi.history import commits
-from abhi.history.checkout import has_mark
+from abhi.history import admission, commits
+from abhi.history.private_marks import has_mark
 from abhi.merge.snapshots import Entries
 from abhi.model import line as lines
 from abhi.model import sides, stand_in
@@ -38,7 +38,7 @@ def relay(workspace: Workspace, shared: RemoteShare, entries: Entries, *, withdr
             _relay_removals(workspace, kind, shared, entries, relayed, withdraw=withdraw)
         _relay_edits(workspace, entries, relayed)
         if any(relayed.own.values()):
-            store.graph.write(relayed.own)
+            admission.write(store, relayed.own, workspace.author, "typed")
             commits.save(store, commits.working(store), workspace.author, "Note what was sent")
     return relayed
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from abhi.diff import compare, faces_of
-from abhi.history import checkout, commits, incoming, purged
+from abhi.history import commits, incoming
 from abhi.merge.absence import coverage_of
 from abhi.merge.overlay import overlay
 from abhi.merge.stand_ins import superfluous
@@ -35,13 +35,10 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
         with editing(workspace, "restore") as draft:
             ours = commits.working(store)
             found = _without_stand_ins(changes.between(within_view(ours, wanted), snapshot))
-            edits = purged.kept_out(
-                store, overlay(found, coverage_of(wanted), draft.stamp, store.graph.lines), workspace.author
-            )
+            edits = draft.screen(overlay(found, coverage_of(wanted), draft.stamp, store.graph.lines))
             if any(edits.values()):
                 commits.save(store, ours, workspace.author, "Save work before a restore")
                 draft.write(edits)
-                draft.write(checkout.still_private(store, edits, workspace.author))
                 incoming.copy_vectors(store, snapshot.vectors, edits)
     return Restored(wanted.name, count_changes(edits), _deleted(edits))
 

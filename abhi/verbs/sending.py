@@ -81,7 +81,7 @@ def _without_purged(workspace: Workspace, merged: Outcome) -> Changes:
     }
     return {
         kind: {id: change for id, change in by_id.items() if change.old != change.new}
-        for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author).items()
+        for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author, rewrites=True).items()
     }
 
 

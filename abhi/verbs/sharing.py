@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.file.source import Source
-from abhi.history import checkout, purged
+from abhi.history import ignored_turns, private_marks, purged
 from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, Changes
@@ -19,7 +19,6 @@ from abhi.snapshot.vectors import Held, Pooled
 from abhi.store.protocol import Store
 from abhi.verbs.database_sources import count_private
 from abhi.verbs.export import HeldBack
-from abhi.verbs.ignoring import ignored_turns
 from abhi.verbs.sifting import around_conversation, sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore, keeping
@@ -164,8 +163,8 @@ def narrowed(held: View, chosen: View) -> View:
 def private_records(store: Store) -> Private:
     """Also those that are private on the branch that was left, since other commits may hold them from before."""
     private = private_in(store.graph.withheld())
-    ids = private.ids.union(*(checkout.left_private(store, kind) for kind in TEXT_FIELD))
-    return replace(private, ids=ids, ignored_turns=ignored_turns(store))
+    ids = private.ids.union(*(private_marks.left_private(store, kind) for kind in TEXT_FIELD))
+    return replace(private, ids=ids, ignored_turns=ignored_turns.marked(store))
 
 
 def _salt_for(workspace: Workspace, source: Source) -> str:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from abhi import conflicts
 from abhi.conflicts import Conflict
-from abhi.history import adopting, checkout, commits, incoming, operations, purged
+from abhi.history import admission, adopting, commits, incoming, operations
 from abhi.merge.nearby import nearby
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS, NODES, Kind
-from abhi.snapshot import changes, patching
+from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
@@ -72,13 +72,12 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
         )
         with patching.applying(ours, found) as applied:
             incoming.copy_vectors(store, theirs.vectors, found)
-            store.graph.write(found, committed=True)
+            admission.write(store, found, arrival.author, "merged")
             result = applied()
         if adopts:
-            result = adopting.adopt(store, theirs, near, result, partial(_screened, store, arrival))
+            result = adopting.adopt(store, theirs, near, result, partial(_adjusted, store, arrival), arrival.author)
         parents = [id for id in (head and head.id, arrival.parent) if id]
         commit = commits.record(store, result, arrival.author, arrival.message, parents)
-        checkout.mark_returned(store, arrival.author)
         return replace(taken, commit=commit)
 
 
@@ -94,7 +93,7 @@ def _follow_names(store: Store, ours: Snapshot, arrival: Arrival, aligned: Align
     _begin(store, ours, arrival)
     for project in aligned.renamed:
         names.keep_meaning(store, project)
-    store.graph.write(aligned.own_changes)
+    admission.write(store, aligned.own_changes, arrival.author)
     return commits.working(store)
 
 
@@ -102,16 +101,17 @@ def merged_changes(store: Store, ours: Snapshot, arrival: Arrival) -> Changes:
     """What the arrival changes in the working graph, which reads as `ours`."""
     near = nearby(ours, [*filter(None, [arrival.base]), arrival.snapshot], store.graph)
     base = arrival.relate(near) if arrival.relate else None
-    return _screened(store, arrival, merge(near, arrival.snapshot, base, arrival.strategy).changes_to_left())
+    found = merge(near, arrival.snapshot, base, arrival.strategy).changes_to_left()
+    return admission.screen(store, _adjusted(store, arrival, found), arrival.author, "merged")
 
 
-def _screened(store: Store, arrival: Arrival, found: Changes) -> Changes:
+def _adjusted(store: Store, arrival: Arrival, found: Changes) -> Changes:
     found = deletions_over_moves(found)
     if arrival.from_reference:
         from abhi.verbs.vault_links import without_repeated_links
 
         found = without_repeated_links(store.graph, found, arrival.author)
-    return purged.kept_out(store, found, arrival.author)
+    return found
 
 
 def _with_the_rest(store: Store, arrival: Arrival, near: Snapshot, found: Changes) -> Taken:
@@ -126,7 +126,7 @@ def _with_the_rest(store: Store, arrival: Arrival, near: Snapshot, found: Change
 
     def admitted(kind: Kind, records: Iterable[bytes]) -> dict[str, Change]:
         arriving = {lines.key(line).id: Change(None, line) for line in records}
-        return purged.kept_out(store, changes.no_changes() | {kind: arriving}, arrival.author)[kind]
+        return admission.screen(store, {kind: arriving}, arrival.author, "merged")[kind]
 
     def find_nodes(ids: set[str]) -> dict[str, bytes]:
         held = store.graph.lines(NODES, ids)

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from abhi.batches import batched
 from abhi.errors import NotFoundError
-from abhi.history import checkout, commits, operations, purged, revisions
+from abhi.history import checkout, commits, operations, revisions
 from abhi.merge.absence import Coverage
 from abhi.merge.overlay import overlay
 from abhi.merge.replay import replay
@@ -116,8 +116,7 @@ def _put_back(draft: Draft, old_lines: OldLines) -> Counts:
     for wanted, stamp in ((deletions, draft.stamp), (others, partial(undo_stamp, draft.author))):
         for kind, by_id in overlay(wanted, _OWN_RECORDS, stamp, draft.graph.lines).items():
             found[kind].update(by_id)
-    draft.write(found)
-    return count_changes(found)
+    return count_changes(draft.write(found))
 
 
 def revert(workspace: Workspace, revision: str) -> Reverted:
@@ -129,13 +128,10 @@ def revert(workspace: Workspace, revision: str) -> Reverted:
             raise NotFoundError(f"there is no commit called {revision}", "`waggle log` lists them")
         parent = commits.read(store, commit.parents[0]) if commit.parents else None
         backwards = changes.between(commits.snapshot_of(store, commit), commits.snapshot_of(store, parent))
-        found = purged.kept_out(
-            store, replay(backwards, _OWN_RECORDS, draft.stamp, store.graph.lines), workspace.author
-        )
+        found = draft.screen(replay(backwards, _OWN_RECORDS, draft.stamp, store.graph.lines))
         made = None
         if any(found.values()):
             commits.save(store, commits.working(store), workspace.author, "Save work before a revert")
             draft.write(found)
-            draft.write(checkout.still_private(store, found, workspace.author))
             made = commits.save(store, commits.working(store), workspace.author, f"Revert {commit.id[:8]}")
         return Reverted(commit, made, count_changes(found), len(store.graph.contested()))

@@ -14,7 +14,6 @@ from abhi.exchange.vault import folder, note, reading
 from abhi.exchange.vault.folder import BASE, Entry, Manifest, mark
 from abhi.exchange.vault.note import SCALARS, SETS, Link, editable
 from abhi.exchange.vault.reading import Names, Page
-from abhi.history import purged
 from abhi.merge.absence import Coverage
 from abhi.merge.replay import replay
 from abhi.model import line as lines
@@ -186,9 +185,7 @@ class _Merge:
             draft.split(node)
         before, after = node.fields | {name: mark(name) for name in values}, node.fields | values
         found[NODES][node.id] = Change(*(lines.fresh(node.created, node.id, one) for one in (before, after)))
-        draft.write(
-            purged.kept_out(draft.store, replay(found, Coverage(), draft.stamp, draft.graph.lines), draft.author)
-        )
+        draft.write(replay(found, Coverage(), draft.stamp, draft.graph.lines))
 
     def _take_links(self, id: str, page: Page) -> set[tuple[str, str]]:
         source, entry = self._node(id), self._seen.get(id)

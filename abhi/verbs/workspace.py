@@ -108,12 +108,15 @@ class Workspace:
     @property
     def store(self) -> "Store":
         if self._store is None:
+            from abhi.history import admission
             from abhi.verbs import working_database
 
             if self.url:
                 self._store = working_database.open_postgres(self.url, self.tenant)
             else:
                 self._store = working_database.open_store(self.db, self.tenant, self.author)
+            self._store.rules_folder = self.db.parent
+            admission.catch_up(self._store, self.author)
         return self._store
 
     @property

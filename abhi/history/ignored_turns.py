@@ -1,0 +1,78 @@
+"""The ignore guard: the turns that an ignored node came from stay back, even once the node has changed or gone."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from abhi.errors import WaggleError
+from abhi.history import citations
+from abhi.model import provenance
+from abhi.model.face import Face, faces
+from abhi.model.kinds import NODES
+from abhi.snapshot.changes import Change, Changes
+from abhi.store.protocol import Store
+from abhi.views import ignore
+
+_FOLDERS, _TURN = "remote-rules/folders", "ignored-turn/"
+_CITES_TURNS = (b'"session_id":', b'"evidence_records":')
+
+
+def rule_folders(store: Store) -> list[Path]:
+    """The folders whose rules have applied to a sync or an export."""
+    noted = msgspec.json.decode(store.settings.get(_FOLDERS) or "[]", type=list[bytes])
+    return [Path(os.fsdecode(folder)) for folder in noted]
+
+
+def note_rule_folders(store: Store, rule_files: Iterable[Path]) -> None:
+    if new := {path.parent for path in rule_files} - {*rule_folders(store)}:
+        with store.writing():
+            folders = sorted(map(bytes, {*rule_folders(store), *new}))
+            store.settings.set(_FOLDERS, msgspec.json.encode(folders).decode())
+
+
+def ignored_among(store: Store, nodes: list[Face]) -> list[Face]:
+    """The nodes that any rule known to this machine ignores. Rules that cannot be read may ignore any node."""
+    if not nodes or store.rules_folder is None:
+        return []
+    try:
+        ignores = ignore.load(ignore.files_in([store.rules_folder, Path(), *rule_folders(store)]))
+    except (WaggleError, OSError):
+        return nodes
+    return [node for node in nodes if ignores and ignores(*path_of(node))]
+
+
+def path_of(node: Face) -> tuple[str, str, str]:
+    """What rules match a node by."""
+    return node.fields.get("project", ""), node.fields.get("node_type", ""), node.fields.get("label", "")
+
+
+def departing(store: Store, changes: Changes) -> list[Face]:
+    """The ignored nodes, as they were, that these changes delete, rename, move or reword."""
+    if store.rules_folder is None:
+        return []
+    return ignored_among(store, [node for change in changes.get(NODES, {}).values() for node in _departing(change)])
+
+
+def _departing(change: Change) -> list[Face]:
+    if change.old is None or not any(field in change.old for field in _CITES_TURNS):
+        return []
+
+    def stays(old: Face, new: Face) -> bool:
+        was, now = provenance.origin_of(old.fields), provenance.origin_of(new.fields)
+        return path_of(old) == path_of(new) and was.turn_ids <= now.turn_ids and was.quotes <= now.quotes
+
+    before, after = ([face for face in faces(NODES, line) if face.kind == NODES] for line in change)
+    return [old for old in before if not any(stays(old, new) for new in after)]
+
+
+def mark_sources(store: Store, nodes: list[Face]) -> None:
+    for turn in citations.source_turns(store, nodes) if nodes else ():
+        store.settings.set(_TURN + quote(turn.record), "")
+
+
+def marked(store: Store) -> frozenset[str]:
+    """The ids of the turns that an ignored node came from before it changed or went."""
+    return frozenset(map(unquote, store.settings.under(_TURN)))

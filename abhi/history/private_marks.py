@@ -1,0 +1,192 @@
+"""The private guard: a mark stays until a user lifts it, and reaches the records that hold the same text."""
+
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, unquote
+
+from msgspec.structs import replace
+
+from abhi import canonical
+from abhi.history import citations
+from abhi.model import line as lines
+from abhi.model import provenance, stand_in
+from abhi.model.face import Face, faces
+from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
+from abhi.model.record import Cell, Record, new_stamp, succeed, union
+from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.store.protocol import Store, settings_among
+
+_LEFT_PRIVATE = "left-private/"
+_MARK = b'"private":true'
+_PRIVATE = ("private",)
+_RECENT_TURNS = 1_000  # searched for the sentence of a node that is private from the start
+_COPY_EDGES = (b'"relationship":"updates"', b'"relationship":"contradicts"', b'"relationship":"part_of"')
+
+
+def has_mark(line: bytes | None) -> bool:
+    """Whether a record is private. Unlike its faces, this also tells of a deleted one."""
+    return line is not None and _MARK in line and any(fields.get("private") for fields in lines.parts(line).all_fields)
+
+
+def left_private(store: Store, kind: Kind) -> set[str]:
+    """The records that were private when they left the working graph, and have left no mark in it."""
+    return {unquote(name) for name in store.settings.under(f"{_LEFT_PRIVATE}{kind}/")}
+
+
+def kept(store: Store, written: Changes, author: str) -> Changes:
+    """The edits that mark again each record that was private, here or before it left, and is now written without."""
+    edits = no_changes()
+    for kind in TEXT_FIELD:
+        by_id, prefix = written.get(kind, {}), f"{_LEFT_PRIVATE}{kind}/"
+        noted = set(map(unquote, settings_among(store.settings, prefix, list(map(quote, by_id)))))
+        for id, (old, new) in by_id.items():
+            if not (id in noted or has_mark(old)):
+                continue
+            shown = faces(kind, new)
+            was_private = has_mark(old) or not faces(kind, old)
+            is_away = was_private and not shown and not has_mark(new)
+            if is_away != (id in noted):
+                store.settings.set(prefix + quote(id), "1" if is_away else None)
+            if new and shown and was_private and not (shown[0].fields.get("private") and shown[0].text):
+                edits[kind][id] = Change(new, lines.encode(_with_text_and_mark(kind, old, new, author)))
+    return {kind: {id: one for id, one in by_id.items() if one.old != one.new} for kind, by_id in edits.items()}
+
+
+def _with_text_and_mark(kind: Kind, old: bytes | None, new: bytes, author: str) -> Record:
+    """Waggle 0.1.0 stored some marks as a version with no text, which is all that a pulled deletion leaves live."""
+    record = lines.decode(new)
+    if old and all(dict(version.cells).keys() == {_PRIVATE} for version in record.live):
+        return union(record, _marked(lines.decode(old), author))
+    return record if faces(kind, new)[0].fields.get("private") else _marked(record, author)
+
+
+def _marked(record: Record, author: str) -> Record:
+    """Each live version is replaced on its own, so an open conflict keeps its sides and their authors."""
+    result = record
+    for version in record.live:
+        stamp = new_stamp(author)
+        stamp = stamp if len(record.live) == 1 else replace(version.stamp, id=stamp.id)
+        cells = dict(version.cells) | {_PRIVATE: Cell(stamp, b"true")}
+        result = union(result, succeed(replace(record, versions=(version,)), stamp, cells))
+    return result
+
+
+def spread(store: Store, written: Changes, author: str) -> Changes:
+    """The edits that mark what follows from these changes: copies, source turns, and notes of work on those turns."""
+    nodes = [node for change in written.get(NODES, {}).values() for node in _newly_private(change)]
+    known = {id for id, change in written.get(NODES, {}).items() if change.old}
+    edges = [
+        new
+        for old, new in written.get(EDGES, {}).values()
+        if new and not old and any(one in new for one in _COPY_EDGES)
+    ]
+    copies = _all_copies(store, nodes, edges)
+    nodes += copies
+    turns = _turns_behind(store, nodes, everywhere=bool(copies) or any(node.record in known for node in nodes))
+    turns += _arriving_sources(store, written.get(TURNS, {}))
+    marked_turns = [
+        turn
+        for old, new in written.get(TURNS, {}).values()
+        if has_mark(new) and not has_mark(old)
+        for turn in faces(TURNS, new)
+    ]
+    notes = citations.work_notes(store, [*turns, *marked_turns]) + _arriving_notes(store, written.get(NODES, {}))
+    return _marks(store, [*copies, *turns, *notes], author)
+
+
+def spread_all(store: Store, author: str) -> Changes:
+    """What `spread` gives if every private node has just been marked."""
+    held = store.graph.private_lines(NODES)
+    return spread(store, {NODES: {id: Change(lines.fresh("", id, {}), line) for id, line in held.items()}}, author)
+
+
+def _newly_private(change: Change) -> list[Face]:
+    """The faces of a node that has become private, or is private and says something new."""
+    if not has_mark(change.new):
+        return []
+
+    def said(line: bytes | None) -> list[Face]:
+        return [face for face in faces(NODES, line) if face.kind == NODES]
+
+    def words(shown: list[Face]) -> list[object]:
+        return [(face.text, face.fields.get("aliases"), provenance.origin_of(face.fields)) for face in shown]
+
+    now = said(change.new)
+    return [] if has_mark(change.old) and words(said(change.old)) == words(now) else now
+
+
+def _turns_behind(store: Store, nodes: list[Face], *, everywhere: bool) -> list[Face]:
+    """A note of work that only follows one private turn does not take its other turns along."""
+    nodes = [node for node in nodes if not _follows_a_private_turn(store, node)]
+    if not nodes:
+        return []
+    repeats = provenance.Repeats(nodes)
+    searched = store.graph.all_lines(TURNS) if everywhere else store.graph.latest_lines(TURNS, _RECENT_TURNS)
+    possible = (turn for line in searched if repeats.may_include(line.decode()) for turn in faces(TURNS, line))
+    return [*filter(repeats.include, possible), *citations.source_turns(store, nodes)]
+
+
+def _arriving_sources(store: Store, written: dict[str, Change]) -> list[Face]:
+    """A hook stores a turn after the assistant has stored its private node, and a user may say the same again."""
+    arriving = [new for _, new in written.values() if new and not has_mark(new)]
+    held = store.graph.private_lines(NODES).values() if arriving else ()
+    nodes = [node for line in held if provenance.WORK_NOTE not in line for node in faces(NODES, line)]
+    if not nodes:
+        return []
+    sources, repeats = provenance.Sources(nodes), provenance.Repeats(nodes)
+    return [turn for line in arriving for turn in faces(TURNS, line) if sources.include(turn) or repeats.include(turn)]
+
+
+def _arriving_notes(store: Store, written: dict[str, Change]) -> list[Face]:
+    arriving = (new for _, new in written.values() if new and provenance.WORK_NOTE in new and not has_mark(new))
+    return [note for line in arriving for note in faces(NODES, line) if _follows_a_private_turn(store, note)]
+
+
+def _follows_a_private_turn(store: Store, node: Face) -> bool:
+    cited = provenance.summarised_turns(node.fields)
+    return bool(cited) and any(map(has_mark, store.graph.lines(TURNS, cited).values()))
+
+
+def _all_copies(store: Store, nodes: list[Face], new_edges: list[bytes]) -> list[Face]:
+    """The copies of these nodes, those that new edges join to any private node, and the copies of both in turn."""
+    graph = store.graph
+    ends = {end for line in new_edges for edge in faces(EDGES, line) for end in edge.ends}
+    joined = {id: node for id, node in graph.faces(NODES, ends).items() if node.fields.get("private")}
+    found = {copy.id: copy for copy in _copies(store, joined, new_edges)}
+    originals, seen = {node.id: node for node in nodes} | found, set[str]()
+    while originals:
+        seen |= originals.keys()
+        returned = graph.faces(NODES, map(stand_in.id_for, originals)).values()  # that somebody edited and sent back
+        copies = [*returned, *_copies(store, originals, graph.edge_lines_at(originals).values())]
+        # A text that holds a private statement does not take its other statements along.
+        wholes = [copy for copy in copies if any(one.text in copy.text != one.text for one in originals.values())]
+        found |= {copy.id: copy for copy in copies if copy.id not in seen}
+        originals = {copy.id: copy for copy in copies if copy.id not in seen and copy not in wholes}
+    return list(found.values())
+
+
+def _copies(store: Store, originals: dict[str, Face], edges: Iterable[bytes]) -> Iterator[Face]:
+    """The nodes across these edges that Waggle made from an original's text. A deleted edge still has its ends."""
+    for edge in map(lines.parts, edges if originals else ()):
+        source, target = edge.fields.get("source_id", ""), edge.fields.get("target_id", "")
+        for own, other in ((source, target), (target, source)):
+            copy = store.graph.faces(NODES, [other]).get(other) if own in originals else None
+            if copy and not copy.fields.get("private") and _is_copy(edge, originals[own], copy):
+                yield copy
+
+
+def _is_copy(edge: lines.Parts, original: Face, other: Face) -> bool:
+    relationship, metadata = edge.fields.get("relationship"), edge.fields.get("metadata", {})
+    if edge.id == canonical.derived_id("supersedes", other.id):  # the losing text of a resolved conflict
+        return True
+    if relationship == "contradicts" and metadata.get("origin") == "merge" and "fields" in metadata:
+        return bool(metadata.get("winner") != other.id)  # the other side of one record, unless that side has won
+    return relationship == "part_of" and (other.text in original.text or original.text in other.text)
+
+
+def _marks(store: Store, records: list[Face], author: str) -> Changes:
+    edits = no_changes()
+    for kind in TEXT_FIELD:
+        ids = {record.record for record in records if record.kind == kind and not record.fields.get("private")}
+        for id, line in store.graph.lines(kind, ids).items():
+            edits[kind][id] = Change(line, lines.encode(_marked(lines.decode(line), author)))
+    return edits

@@ -1,0 +1,31 @@
+"""Where in its conversation a deleted node was said, so that recall does not bring the sentence back from its turn.
+
+A tombstone holds the places as numbers, and no text.
+"""
+
+from typing import NamedTuple
+
+from abhi.model.kinds import Fields
+from abhi.model.review import WORK
+
+FIELD = "said_at"
+_IN_EVIDENCE = ("turn_index", "source_span_start", "source_span_end")
+
+
+class Place(NamedTuple):
+    turn_index: int
+    start: int
+    end: int
+
+
+def places(node: Fields) -> list[Place]:
+    """From a node's evidence, or from its tombstone. A note of work states nothing, so it has none."""
+    session, kept = node.get("session_id", ""), node.get(FIELD)
+    evidence = () if node.get("node_type") == WORK else node.get("evidence_records", ())
+    found = [[one.get(name) for name in _IN_EVIDENCE] for one in evidence if (one.get("session_id") or "") == session]
+    found += kept if isinstance(kept, list) else []
+    return [
+        Place(*place)
+        for place in found
+        if isinstance(place, list) and len(place) == 3 and all(type(one) is int and 0 <= one < 2**62 for one in place)
+    ]
