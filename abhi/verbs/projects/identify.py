@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from abhi import canonical
 from abhi.errors import WaggleWarning
+from abhi.history import admission
 from abhi.model import projects
 from abhi.model.projects import Project, identity
 from abhi.model.record import new_stamp
@@ -186,7 +187,7 @@ def _is_recorded(store: Store, project: Project, place: Place) -> bool:
 
 def _record(store: Store, project: Project, place: Place, author: str) -> None:
     """This is no operation of its own for `undo`, since the user did not ask for it."""
-    store.graph.write(rewritten_records(store.graph.lines, project, new_stamp(author)))
+    admission.write(store, rewritten_records(store.graph.lines, project, new_stamp(author)), author, "typed")
     earlier = _note(store, place.folder)
     own = [*([earlier.id] if earlier else []), *(remote.id for remote in place.remotes), min(project.ids)]
     note = FolderNote(

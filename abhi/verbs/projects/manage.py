@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.errors import NotFoundError, WaggleError
+from abhi.history import admission
 from abhi.model import projects
 from abhi.model.face import faces
 from abhi.model.kinds import NO_PROJECT_REPO, NODES, REPOS, TURNS, Kind
@@ -121,7 +122,7 @@ def _recorded(draft: Draft, name: str) -> Project:
         hint = names.suggestion(store, name) or "`waggle project list` shows them"
         raise NotFoundError(f"there is no project called {name!r}", hint)
     project = _unrecorded(name)
-    store.graph.write(rewritten_records(store.graph.lines, project, draft.stamp()))
+    admission.write(store, rewritten_records(store.graph.lines, project, draft.stamp()), draft.author, "typed")
     return replace(project, records=tuple(project.ids))
 
 

@@ -1,5 +1,6 @@
 """Version 0.1.0 stored what applies to every project as having no project. This tells the two apart, once."""
 
+from abhi.history import admission
 from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
@@ -16,9 +17,8 @@ def mark_every_project_nodes(store: Store) -> None:
         ids = store.settings.under(PROJECTLESS)
         nodes = store.graph.faces(NODES, ids).values()
         held = store.graph.lines(NODES, {node.record for node in nodes if _was_deliberate(node.fields)})
-        store.graph.write(
-            {NODES: {id: Change(line, moved_line(line, {"": EVERY_PROJECT})) for id, line in held.items()}}
-        )
+        moved = {id: Change(line, moved_line(line, {"": EVERY_PROJECT})) for id, line in held.items()}
+        admission.write(store, {NODES: moved}, "")
         for id in ids:
             store.settings.set(PROJECTLESS + id, None)
 
