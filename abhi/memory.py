@@ -34,6 +34,8 @@ from abhi.verbs.merges import convert, merge
 from abhi.verbs.neighbours import related
 from abhi.verbs.nodes import add, edit, link, remove
 from abhi.verbs.observing import ReadyNode, observe
+from abhi.verbs.projects.identify import project_of
+from abhi.verbs.projects.manage import list_projects, merge_projects, rename_project
 from abhi.verbs.pulls import pull
 from abhi.verbs.purging import purge
 from abhi.verbs.reading import diff, grep, show_node
@@ -94,13 +96,16 @@ __all__ = [
     "link",
     "list_branches",
     "list_conflicts",
+    "list_projects",
     "list_records",
     "list_remotes",
     "list_tags",
     "log",
     "merge",
+    "merge_projects",
     "observe",
     "prime_context",
+    "project_of",
     "pull",
     "pull_remote",
     "purge",
@@ -111,6 +116,7 @@ __all__ = [
     "remember",
     "remove",
     "remove_remote",
+    "rename_project",
     "resolve",
     "restore",
     "revert",

@@ -14,7 +14,6 @@ from abhi.verbs.workspace import DEFAULT_DB, Patience, Recalling, Workspace
 from waggle_cli import passphrases
 
 CONFIG_FILE = "~/.waggle/config.toml"
-EVERY_PROJECT = "*"
 _PATH_ENDINGS = ("_path", "_dir", "_file", "trusted_keys")
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 _Count = Annotated[int, Meta(ge=0)]
@@ -79,7 +78,7 @@ class Settings(Struct, frozen=True):
     """How much `serve --http` logs."""
 
     project: str = ""
-    """The project of new memories. Empty: the git repository's name. `*`: none."""
+    """The project of new memories. Empty: that of the git repository. `*`: they apply to every project."""
     model: str = "all-MiniLM-L6-v2"
     """The embedding model. `deterministic` needs no download."""
     model_dir: str = ""
@@ -102,15 +101,6 @@ class Settings(Struct, frozen=True):
     """The searches that `build_context` runs."""
     recursive_context_include_evidence: bool = True
     """Let `build_context` quote conversations."""
-
-    def project_for(self, given: str | None, folder: Path | None = None) -> str:
-        """The project that a caller means. None is the one that it works in: that of `folder`, or of this process."""
-        if given is None and not self.project:
-            from waggle_cli.project import of_folder
-
-            return of_folder((folder or Path(os.environ.get("CLAUDE_PROJECT_DIR", ""))).resolve())
-        name = self.project if given is None else given
-        return "" if name == EVERY_PROJECT else name
 
     def workspace(self, patience: Patience | None = None, *, download: bool = True) -> Workspace:
         if self.backend == "neo4j":

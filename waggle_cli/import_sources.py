@@ -7,8 +7,6 @@ from msgspec import Struct
 
 from abhi.exchange.readers.formats import FORMATS
 from waggle_cli.clients.machine import Machine
-from waggle_cli.config import Settings
-from waggle_cli.project import of_folder
 
 
 class Place(Struct, frozen=True):
@@ -19,15 +17,6 @@ class Place(Struct, frozen=True):
 class Known(Struct, frozen=True):
     formats: list[str]
     found: list[Place]
-
-
-def project_of(settings: Settings, folder: str) -> str:
-    """The project that a hook gives a transcript: the configured one, or its folder's repository if that is here."""
-    if settings.project:
-        return settings.project_for(None)
-    path = Path(folder)
-    is_local = path.is_absolute() and not path.drive.startswith("\\")  # a file must not make us call a network share
-    return of_folder(path.resolve()) if is_local and os.path.isdir(path) else ""  # noqa: PTH112 - never raises
 
 
 def known() -> Known:

@@ -13,6 +13,7 @@ from abhi import limits
 from abhi.verbs.sources import Ref
 from abhi.verbs.workspace import Workspace
 from waggle_cli import config, key_options, spellings
+from waggle_cli.project import Projects, working_folder
 from waggle_cli.render.text import choose_colours
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +28,10 @@ class Call:
     def __init__(self, settings: config.Settings, workspace: Workspace, *, as_json: bool) -> None:
         self.settings, self.workspace, self.as_json = settings, workspace, as_json
         self.to_stderr = False  # standard output carries a file
+
+    @functools.cached_property
+    def projects(self) -> Projects:
+        return Projects(self.workspace, self.settings.project, working_folder())
 
     def report(self, payload: Callable[[], Any], text: Callable[[], Iterable[str]]) -> None:
         """Print the result for programs or for people. Only the form that is wanted gets made."""

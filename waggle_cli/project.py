@@ -1,29 +1,102 @@
-"""The project that a caller is working in: the name of its git repository."""
+"""The project that a caller means: the one that it names, or else the one that it works in."""
 
-import re
-from functools import cache
+import os
+import warnings
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from abhi.errors import WaggleWarning
+from abhi.model.kinds import EVERY_PROJECT
+from abhi.verbs.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.verbs.projects.repository import Place
 
 
-@cache
-def of_folder(folder: Path) -> str:
-    """The remote's name, so that clones agree, or else the main work tree's. Empty outside a repository."""
-    top = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
-    if top is None or top == Path.home():  # a home kept in git is not one project
-        return ""
-    listed = _git(top, "config", "--local", "--get-regexp", r"^remote\..*\.url$")
-    urls = {key: url for key, _, url in (line.partition(" ") for line in listed.splitlines())}
-    if url := urls.get("remote.origin.url") or next(iter(urls.values()), ""):
-        return re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git").rstrip("/\\"))[-1]
-    shared = (top / (_git(top, "rev-parse", "--git-common-dir") or ".git")).resolve()
-    return shared.parent.name if shared.name == ".git" else top.name
+class Folder(NamedTuple):
+    """Where a caller works."""
+
+    path: Path
+    opened: bool  # the user opened it in an assistant, so it is a project even outside git
 
 
-def _git(folder: Path, *arguments: str) -> str:
-    import subprocess
+def working_folder() -> Folder:
+    named = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    return Folder(Path(named).resolve(), opened=bool(named))
 
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    except OSError:  # git is not installed
-        return ""
-    return done.stdout.decode(errors="replace").strip()
+
+def _warn(message: str) -> None:
+    warnings.warn(message, WaggleWarning, stacklevel=2)
+
+
+class Projects:
+    """Turns a `project` argument into a stored name. None is the caller's own project, and "" is no project."""
+
+    def __init__(
+        self, workspace: Workspace, configured: str, folder: Folder | None, tell: Callable[[str], None] = _warn
+    ) -> None:
+        self._workspace, self._configured, self._folder, self._tell = workspace, configured, folder, tell
+
+    def to_write(self, given: str | None) -> str:
+        """The project of a new record. `*` applies to every project."""
+        return self._resolve(given, record=True)
+
+    def stored_name(self, given: str | None) -> str:
+        """As `to_write`, but the repository is not recorded."""
+        return self._resolve(given, record=False)
+
+    def of_transcript(self, folder: str, *, record: bool) -> str:
+        """The project that a hook gives a conversation in this folder, which may be gone or on another machine."""
+        if self._configured:
+            return self.stored_name(None)
+        from abhi.verbs.projects import identify, repository
+
+        path = Path(folder)
+        if path.is_absolute() and not path.drive.startswith("\\") and "\0" not in folder:
+            return identify.project_at(self._workspace, repository.locate(Path(os.path.realpath(path))), record=record)
+        # A path of another system, or a network share, which a file must not make us call.
+        return identify.project_at(self._workspace, repository.Place(Path(folder.replace("\\", "/"))), record=record)
+
+    def to_read(self, given: str | None) -> str:
+        """The project to look in, or "" for all. If it is unknown, the caller hears of those with like names."""
+        name = self.stored_name(given)
+        if given and self._workspace.has_store:
+            from abhi.verbs.projects import names
+
+            if advice := names.suggestion(self._workspace.store, name):
+                self._tell(f"there is nothing in a project called {given!r}; {advice}")
+        return "" if name == EVERY_PROJECT else name
+
+    def to_send(self, given: str) -> str:
+        """As `to_read`, but a former name stays as it is, since a limit on what is sent does not follow a merge."""
+        name = self.to_read(given)
+        return name if not name or self._is_name_of_place(given) else given
+
+    @cached_property
+    def place(self) -> "Place | None":
+        """None where the folder says nothing, as when a desktop client starts a server in the home folder."""
+        if self._folder is None:
+            return None
+        from abhi.verbs.projects import identify, repository
+
+        place = repository.locate(self._folder.path)
+        if place.git_dir or self._folder.opened:
+            return place
+        is_home_or_above = Path.home().resolve().is_relative_to(place.folder)
+        return place if not is_home_or_above and identify.is_known(self._workspace, place) else None
+
+    def _resolve(self, given: str | None, *, record: bool) -> str:
+        name = self._configured or None if given is None else given
+        if name in ("", EVERY_PROJECT):
+            return name
+        from abhi.verbs.projects import identify, names
+
+        if self.place and (name is None or self._is_name_of_place(name)):
+            return identify.project_at(self._workspace, self.place, record=record)
+        return names.current_name(self._workspace.store, name) if name and self._workspace.has_store else name or ""
+
+    def _is_name_of_place(self, name: str) -> bool:
+        """Assistants and scripts pass the repository's name, which another repository may have taken first."""
+        return not self._configured and self.place is not None and name == self.place.name

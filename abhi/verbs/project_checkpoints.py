@@ -1,4 +1,7 @@
-"""A project's checkpoints: FOLDER/PROJECT/MACHINE.abhi, so that machines sharing a folder never write one file."""
+"""A project's checkpoints: FOLDER/PROJECT/MACHINE.abhi, so that machines sharing a folder never write one file.
+
+Beside each, MACHINE.project lists the project's identities, since machines may know it under different names.
+"""
 
 import hashlib
 import os
@@ -6,12 +9,16 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from abhi import canonical
+from abhi.atomic import replacing
 from abhi.errors import WaggleError
-from abhi.model.kinds import DEFAULT_TENANT
+from abhi.model.kinds import DEFAULT_TENANT, EVERY_PROJECT
 from abhi.recall.index import Scope
+from abhi.verbs.projects import names
 from abhi.verbs.workspace import Workspace
 
 _MACHINE, _PULLED = "checkpoint-name", "checkpoint-pulled/"
+_IDENTITIES = ".project"
 
 
 def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = ()) -> Path | None:
@@ -19,6 +26,7 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
     from abhi.verbs.checkpoints import checkpoint
     from abhi.verbs.export import Export
 
+    project = "" if project == EVERY_PROJECT else project
     if _is_empty(workspace, project):
         return None
     store = workspace.store
@@ -30,7 +38,15 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
         path, project=project or None, everything=not project, for_others=False, usual_recipients=recipients
     )
     checkpoint(workspace, export)
+    if ids := _identities(workspace, project):
+        with replacing(path.with_suffix(_IDENTITIES)) as stream:
+            stream.write("\n".join(sorted(ids)).encode())
     return path
+
+
+def could_fill(workspace: Workspace, folder: Path, project: str) -> bool:
+    """Whether there are checkpoints of any project, and this one has no memory."""
+    return any(folder.glob("*/*.abhi")) and _is_empty(workspace, project)
 
 
 def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[WaggleError]:
@@ -39,7 +55,8 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
     Each file is pulled once, so undoing the pull lasts. This database's own is never pulled: it may be of another
     branch.
     """
-    paths = sorted(_project_folder(workspace, folder, project).glob("*.abhi"))
+    project = "" if project == EVERY_PROJECT else project
+    paths = _checkpoints_of(workspace, folder, project)
     if not paths or not _is_empty(workspace, project):
         return []
     from abhi.verbs.pulls import pull
@@ -57,6 +74,31 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
         with store.writing():
             store.settings.set(name, version)
     return refusals
+
+
+def _checkpoints_of(workspace: Workspace, folder: Path, project: str) -> list[Path]:
+    """Where both sides have an identity it decides, and otherwise the name does."""
+    ids, named = _identities(workspace, project), _project_folder(workspace, folder, project)
+
+    def is_its(path: Path) -> bool:
+        listed = path.with_suffix(_IDENTITIES)
+        if ids and listed.is_file():
+            return not ids.isdisjoint(listed.read_text(encoding="ascii", errors="replace").split())
+        return path.parent == named
+
+    return sorted(filter(is_its, folder.glob("*/*.abhi")))
+
+
+def _identities(workspace: Workspace, project: str) -> frozenset[str]:
+    """They differ between tenants, which may share the folder."""
+    found = (
+        names.meant_here(workspace.store, names.projects_in(workspace.store), project) if workspace.has_store else None
+    )
+    return (
+        frozenset(canonical.fingerprint(workspace.tenant, id) for id in found.ids)
+        if found and found.has_repository
+        else frozenset()
+    )
 
 
 def _is_empty(workspace: Workspace, project: str) -> bool:

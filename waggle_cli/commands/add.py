@@ -29,6 +29,6 @@ def command(call: Call, text: str, project: str | None, **fields: Any) -> None:
 
     TEXT may be - for standard input.
     """
-    done = remember(call.workspace, read_text(text), project=call.settings.project_for(project), **fields)
+    done = remember(call.workspace, read_text(text), project=call.projects.to_write(project), **fields)
     outcome = "Added" if done.created else "Already known as"
     call.report(lambda: remembered(done), lambda: [f"{outcome} {records.mention(done.node)}"])

@@ -4,8 +4,8 @@ from functools import partial
 import click
 
 from abhi.errors import WaggleError
+from abhi.model.kinds import EVERY_PROJECT
 from abhi.verbs.clearing import clear
-from waggle_cli.config import EVERY_PROJECT
 from waggle_cli.key_options import refuse_empty
 from waggle_cli.options import Call, verb
 from waggle_cli.render import recall
@@ -27,7 +27,8 @@ def command(
     """
     if everything == bool(project or session_id) or project == EVERY_PROJECT:
         raise click.UsageError("say what to clear: one --project, one --session-id, or else --all")
-    clearing = partial(clear, call.workspace, project=project or "", session_id=session_id or "", everything=everything)
+    project = call.projects.to_read(project or "")
+    clearing = partial(clear, call.workspace, project=project, session_id=session_id or "", everything=everything)
     if not (yes or dry_run):
         doomed = recall.cleared(clearing(dry_run=True))
         if not sys.stdin.isatty():

@@ -21,7 +21,7 @@ def command(call: Call, words: tuple[str, ...], project: str | None, token_budge
     With TASK it holds what bears on that, and without it what a new conversation should know.
     """
     settings = call.settings
-    where = Where(project=settings.project_for(project))
+    where = Where(project=call.projects.to_read(project))
     budget = token_budget or settings.recursive_context_default_budget
     if words:
         context = build_context(

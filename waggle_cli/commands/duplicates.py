@@ -25,6 +25,6 @@ def command(call: Call, project: str, threshold: float, limit: int, fold: tuple[
         folded = count(len(done.merged_node_ids), "node")
         call.report(lambda: done, lambda: [f"Folded {folded} into {records.mention(done.canonical_node)}"])
         return
-    where = Where(project=call.settings.project_for(project))
+    where = Where(project=call.projects.to_read(project))
     found = duplicates(call.workspace, where, threshold=threshold, limit=limit)
     call.report(lambda: found, lambda: recall.duplicates(found))

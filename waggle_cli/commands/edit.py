@@ -33,7 +33,7 @@ def command(call: Call, id: str, text: str | None, content: str | None, **fields
         raise click.UsageError("give the new text once")
     text = content if text is None else text
     if fields["project"]:
-        fields["project"] = call.settings.project_for(fields["project"])
+        fields["project"] = call.projects.to_write(fields["project"])
     node = edit(call.workspace, id, content=text and read_text(text), **fields)
     places = copies.elsewhere(call.workspace) if fields["private"] else []
     call.report(lambda: node, lambda: [f"Edited {records.mention(node)}", *remotes.earlier_copies(places)])

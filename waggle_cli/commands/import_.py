@@ -31,7 +31,7 @@ def command(
     A PATH is a file, a folder or a ZIP. Importing again adds only what is new, and `waggle undo` takes an import
     back. An .abhi file, a backup or a database is pulled, and the options from --base on are for those.
     """
-    project = call.settings.project_for(project)
+    project = call.projects.stored_name(project) if dry_run else call.projects.to_write(project)
     if listing:
         known = import_sources.known()
         call.report(lambda: known, lambda: exchange.sources(known))
@@ -49,7 +49,7 @@ def command(
                 call.workspace,
                 paths,
                 project=project,
-                project_of=partial(import_sources.project_of, call.settings),
+                project_of=partial(call.projects.of_transcript, record=not dry_run),
                 dry_run=dry_run,
                 strategy=strategy,
                 progress=progress,

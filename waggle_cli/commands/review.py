@@ -18,7 +18,7 @@ def command(call: Call, ids: tuple[str, ...], accepting: bool, project: str | No
     """
     if not accepting:
         raise click.UsageError("give --accept, with the ids of nodes or with --project")
-    accepted = accept(call.workspace, *ids, project=None if project is None else call.settings.project_for(project))
+    accepted = accept(call.workspace, *ids, project=None if project is None else call.projects.stored_name(project))
     call.report(
         lambda: {"accepted": accepted},
         lambda: [f"Accepted {records.mention(node)}" for node in accepted] or ["There was nothing to accept."],

@@ -48,7 +48,7 @@ def command(
     QUERY may be - for standard input. It searches every project unless you name one.
     """
     where = Where(
-        project=call.settings.project_for(project),
+        project=call.projects.to_read(project),
         agent_id=agent_id,
         session_id=session_id,
         only_session=True,

@@ -16,5 +16,5 @@ from waggle_cli.render import recall
 @verb
 def command(call: Call, words: tuple[str, ...], project: str, **options: Any) -> None:
     """List what memory learnt, the latest first."""
-    found = timeline(call.workspace, query=" ".join(words), project=call.settings.project_for(project), **options)
+    found = timeline(call.workspace, query=" ".join(words), project=call.projects.to_read(project), **options)
     call.report(lambda: found, lambda: recall.timeline(found))

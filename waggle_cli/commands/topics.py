@@ -13,5 +13,5 @@ from waggle_cli.render import recall
 @verb
 def command(call: Call, project: str, limit: int) -> None:
     """Group nodes by what they are about."""
-    found = topics(call.workspace, Where(project=call.settings.project_for(project)), limit=limit)
+    found = topics(call.workspace, Where(project=call.projects.to_read(project)), limit=limit)
     call.report(lambda: found, lambda: recall.topics(found))

@@ -19,6 +19,7 @@ from abhi.verbs.following import Bookmark
 from abhi.verbs.workspace import Patience, Workspace
 from waggle_cli import config
 from waggle_cli.hooks import failures, protocol
+from waggle_cli.project import Folder, Projects
 
 # Seconds from this process's start. After them a hook answers from what there is.
 _PREPARED_BY, _MODEL_BY = 2.2, 2.8
@@ -42,9 +43,7 @@ class Job:
         self.folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd or "").resolve()
         self.transcript = Path(event.transcript_path).expanduser().absolute() if event.transcript_path else None
         self.bookmark = following.bookmark_of(self.workspace, self.transcript) if self.transcript else None
-        self.project = self.bookmark.project if self.bookmark else self.settings.project_for(None, self.folder)
-        if not (self.project or self.settings.project):  # with no project, a conversation would show in every one
-            self.project = self.folder.name or "root"
+        self.project = self._project(self.workspace, record=False)
 
     def session_start(self) -> None:
         from abhi.verbs.contexts import prime_context
@@ -129,13 +128,25 @@ class Job:
     def _until(self, seconds: float) -> float:
         return max(self._started + seconds - time.monotonic(), 0)
 
+    def _project(self, workspace: Workspace, *, record: bool) -> str:
+        """A conversation stays in the project that it began in."""
+        projects = Projects(
+            workspace, self.settings.project, None if self.bookmark else Folder(self.folder, opened=True)
+        )
+        given = self.bookmark.project if self.bookmark else None
+        return projects.to_write(given) if record else projects.stored_name(given)
+
     def _marked(self) -> Bookmark | None:
         if self.transcript and not self.bookmark:
+            self.project = self._project(self.workspace, record=True)
             self.bookmark = following.keep(self.workspace, Bookmark(str(self.transcript), self.project))
         return self.bookmark
 
     def _pull_checkpoints(self, workspace: Workspace) -> None:
-        for error in project_checkpoints.pull_if_empty(workspace, self.checkpoints, self.project):
+        if not project_checkpoints.could_fill(workspace, self.checkpoints, self.project):
+            return
+        project = self._project(workspace, record=True)  # its identity says which checkpoints are its own
+        for error in project_checkpoints.pull_if_empty(workspace, self.checkpoints, project):
             failures.record(self.hook, str(error), error.hint)
 
     def _store_own_turns(self) -> following.Followed:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from abhi.errors import NotFoundError
 from abhi.team.grants import Grant
-from waggle_cli.config import EVERY_PROJECT
 from waggle_cli.http import exposure
 from waggle_cli.http.callers import grant_of
 from waggle_cli.http.desk import Desk, explained
@@ -59,9 +58,9 @@ class _Remote:
 
     def _in_session(self, grant: Grant, work: Callable[[Session], T]) -> T:
         # The folder that the server runs in says nothing of a caller's project.
-        project = grant.projects[0] if len(grant.projects) == 1 else EVERY_PROJECT
+        project = grant.projects[0] if len(grant.projects) == 1 else ""
         with self._desk.service.granted(grant) as workspace:
-            return work(Session(replace(self.settings, project=project, db_url=""), workspace))
+            return work(Session(replace(self.settings, project=project, db_url=""), workspace, folder=None))
 
 
 def build(desk: Desk) -> Server[Any]:

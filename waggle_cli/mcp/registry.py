@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from abhi import limits
 from abhi.errors import WaggleError, explain_exhaustion
@@ -16,6 +16,7 @@ from abhi.verbs.standing import Where
 from abhi.verbs.workspace import Workspace
 from waggle_cli.config import Settings
 from waggle_cli.export_options import usual_recipients
+from waggle_cli.project import Folder, Projects, working_folder
 
 Effect = Literal["reads", "adds", "changes"]
 Limit = Annotated[int, msgspec.Meta(ge=1)]
@@ -29,17 +30,23 @@ class Session(Struct, frozen=True):
 
     settings: Settings
     workspace: Workspace
+    folder: Folder | None = field(default_factory=working_folder)  # where the caller works, if that is known
+    hints: list[str] = []  # for the caller, beside the result
+
+    @property
+    def projects(self) -> Projects:
+        return Projects(self.workspace, self.settings.project, self.folder, self.hints.append)
 
     def within(self, project: str, agent_id: str, session_id: str) -> Where:
         """The scope of a listing, where a session id names the one conversation to list."""
-        project = self.settings.project_for(project)
+        project = self.projects.to_read(project)
         return Where(project=project, agent_id=agent_id, session_id=session_id, only_session=True)
 
     def export(self, path: str, project: str = "", agent_id: str = "", session_id: str = "", **more: Any) -> Export:
         """An argument that is left empty keeps what a file at that path has."""
         return Export(
             path,
-            project=self.settings.project_for(project) or None,
+            project=self.projects.to_send(project) or None,
             agent_id=agent_id or None,
             session_id=session_id or None,
             usual_recipients=usual_recipients(self.settings),
@@ -83,11 +90,13 @@ class Tool:
         values = msgspec.structs.asdict(arguments)
         for name, value in values.items():
             limits.check_number(name, value)
+        session = msgspec.structs.replace(session, hints=[])
         try:
             with session.workspace.for_assistant():
-                return self.function(session, **values)
+                result = self.function(session, **values)
         except (MemoryError, OverflowError) as error:
             raise explain_exhaustion(error) from None
+        return msgspec.to_builtins(result) | {"hint": session.hints[0]} if session.hints else result
 
 
 TOOLS: dict[str, Tool] = {}

@@ -14,13 +14,16 @@ from mcp.server.stdio import stdio_server
 
 from abhi import __version__
 from abhi.errors import DamagedError, NotFoundError, WaggleError
+from abhi.verbs.projects.repository import locate
 from abhi.verbs.workspace import Patience
 from waggle_cli.config import Settings
 from waggle_cli.mcp import resources, tools  # noqa: F401 (importing the tools registers them)
 from waggle_cli.mcp.keeper import Keeper
 from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
+from waggle_cli.mcp.roots import Roots
 
 T = TypeVar("T")
+Answer = types.CallToolResult | types.InputRequiredResult
 
 _ERROR_CODES = {NotFoundError: "not_found", DamagedError: "damaged"}
 PATIENCE = Patience(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
@@ -57,7 +60,7 @@ class Backend(Protocol):
 
     def offers_resource(self, uri: str) -> bool: ...
 
-    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> types.CallToolResult: ...
+    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> Answer: ...
 
     async def read(self, context: Any, uri: str) -> str: ...
 
@@ -68,6 +71,7 @@ class _Local:
     def __init__(self, session: Session, keeper: Keeper) -> None:
         self._session, self._keeper, self.settings = session, keeper, session.settings
         self._one_at_a_time = anyio.CapacityLimiter(1)
+        self._roots = Roots()
 
     def offers_tool(self, context: Any, name: str) -> bool:
         return True
@@ -75,8 +79,19 @@ class _Local:
     def offers_resource(self, uri: str) -> bool:
         return True
 
-    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        return await self._in_turn(lambda: _call(self._session, name, arguments))
+    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> Answer:
+        root = await self._roots.ask(context) if self._needs_roots(name) else None
+        if isinstance(root, types.InputRequiredResult):
+            return root
+        session = msgspec.structs.replace(self._session, folder=root) if root else self._session
+        return await self._in_turn(lambda: _call(session, name, arguments))
+
+    def _needs_roots(self, name: str) -> bool:
+        """Whether the tool takes a project, and neither a setting nor the server's folder says which is the caller's."""
+        tool, folder = TOOLS.get(ALIASES.get(name, (name,))[0]), self._session.folder
+        if self.settings.project or not (tool and folder and "project" in tool.schema["properties"]):
+            return False
+        return not (folder.opened or locate(folder.path).git_dir)
 
     async def read(self, context: Any, uri: str) -> str:
         try:
@@ -99,7 +114,7 @@ def assemble(backend: Backend) -> Server[Any]:
         listed = (tool for tool in TOOLS.values() if tool.core or backend.settings.tools == "all")
         return types.ListToolsResult(tools=[_describe(one) for one in listed if backend.offers_tool(context, one.name)])
 
-    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> Answer:
         return await backend.call(context, params.name, params.arguments or {})
 
     async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:

@@ -13,10 +13,9 @@ from waggle_cli.payloads import Payload
 def import_memory(session: Session, path: str, project: str = "", dry_run: bool = False) -> Payload:
     """Import a file, folder or ZIP: ChatGPT, Claude and Gemini exports, agent transcripts, MCP memory, Markdown."""
     from abhi.verbs.importing import import_paths
-    from waggle_cli.import_sources import project_of
 
-    project = session.settings.project_for(project)
-    of_transcript = partial(project_of, session.settings)
+    project = session.projects.stored_name(project) if dry_run else session.projects.to_write(project)
+    of_transcript = partial(session.projects.of_transcript, record=not dry_run)
     done = import_paths(session.workspace, [path], project=project, project_of=of_transcript, dry_run=dry_run)
     return exchange_payloads.imported(done)
 

@@ -55,7 +55,7 @@ def timeline(
         session.workspace,
         node_id=node_id,
         query=query,
-        project=session.settings.project_for(project),
+        project=session.projects.to_read(project),
         limit=limit,
         depth=max_depth,
         include_evidence=include_evidence,

@@ -39,7 +39,7 @@ def store_node(
         tags=tags,
         source_prompt=source_prompt,
         agent_id=agent_id,
-        project=session.settings.project_for(project or None),
+        project=session.projects.to_write(project or None),
         session_id=session_id,
         pinned=pinned,
         lifetime=lifetime,

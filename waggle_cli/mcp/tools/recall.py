@@ -20,7 +20,7 @@ def prime_context(
 ) -> Payload:
     """Call when a conversation starts: pinned rules, tasks, recent decisions and where work stopped."""
     settings = session.settings
-    where = Where(project=settings.project_for(project or None), agent_id=agent_id, session_id=session_id)
+    where = Where(project=session.projects.to_read(project or None), agent_id=agent_id, session_id=session_id)
     budget = token_budget or settings.recursive_context_default_budget
     context = contexts.prime_context(session.workspace, where, token_budget=budget)
     return recall_payloads.primed(context, where.project, budget)
@@ -44,7 +44,7 @@ def query_graph(
 ) -> Recall:
     """Search memory and past turns by meaning, words and dates. Hits come with their reasons and successors."""
     where = Where(
-        project=session.settings.project_for(project),
+        project=session.projects.to_read(project),
         agent_id=agent_id,
         session_id=session_id,
         only_session=only_session,
@@ -78,7 +78,7 @@ def build_context(
     context = contexts.build_context(
         session.workspace,
         query,
-        Where(project=settings.project_for(project), agent_id=agent_id, session_id=session_id),
+        Where(project=session.projects.to_read(project), agent_id=agent_id, session_id=session_id),
         token_budget=budget,
         depth=settings.recursive_context_default_depth if depth is None else depth,
         max_subqueries=max_subqueries or settings.recursive_context_max_subqueries,
@@ -104,7 +104,7 @@ def observe_conversation(
         user_message,
         assistant_response,
         nodes=nodes,
-        project=session.settings.project_for(project or None),
+        project=session.projects.to_write(project or None),
         agent_id=agent_id,
         session_id=session_id,
     )
@@ -113,7 +113,7 @@ def observe_conversation(
 @tool("adds", core=False)
 def decompose_and_store(session: Session, content: str, context: str = "", project: str = "") -> Recall:
     """Store a longer text, and each statement in it as a node. context is its title."""
-    project = session.settings.project_for(project or None)
+    project = session.projects.to_write(project or None)
     return observing.decompose(session.workspace, content, context=context, project=project)
 
 
@@ -152,7 +152,7 @@ def debug_retrieval(
     session_id: str = "",
 ) -> Payload:
     """Run query_graph and show the parts of each hit's score."""
-    where = Where(project=session.settings.project_for(project), agent_id=agent_id, session_id=session_id)
+    where = Where(project=session.projects.to_read(project), agent_id=agent_id, session_id=session_id)
     found = searching.search(
         session.workspace, query, where, limit=max_nodes, depth=max_depth, mode=retrieval_mode, explain=True
     )

@@ -25,7 +25,7 @@ def list_context_windows(
     limit: Limit = 20,
 ) -> Payload:
     """Conversations, the newest first."""
-    project = session.settings.project_for(project)
+    project = session.projects.to_read(project)
     return {"windows": windows.list_windows(session.workspace, project=project, status=status or "", limit=limit)}
 
 
@@ -50,7 +50,7 @@ def clear_session(session: Session, session_id: str, confirm: bool = False) -> C
 @tool("changes", core=False)
 def clear_project(session: Session, project: str, confirm: bool = False) -> Cleared:
     """Delete one project's nodes and turns. It needs confirm."""
-    return _clear(session, confirm, project=project)
+    return _clear(session, confirm, project=session.projects.stored_name(project))
 
 
 @tool("changes", core=False)

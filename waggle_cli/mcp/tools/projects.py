@@ -1,0 +1,24 @@
+"""Tools that list, rename and merge projects."""
+
+from abhi.verbs.projects import manage
+from abhi.verbs.projects.manage import ProjectMoved
+from waggle_cli.mcp.registry import Session, tool
+from waggle_cli.payloads import Payload
+
+
+@tool("reads", core=False)
+def list_projects(session: Session) -> Payload:
+    """Every project, with its size, former names and folders."""
+    return {"projects": manage.list_projects(session.workspace)}
+
+
+@tool("changes", core=False)
+def rename_project(session: Session, name: str, new_name: str) -> ProjectMoved:
+    """Give a project another name. The old one goes on working."""
+    return manage.rename_project(session.workspace, name, new_name)
+
+
+@tool("changes", core=False)
+def merge_projects(session: Session, name: str, into: str) -> ProjectMoved:
+    """Move one project into another, whose files and remotes then get its records too. Ask the user first."""
+    return manage.merge_projects(session.workspace, name, into)
