@@ -80,7 +80,9 @@ def read(records: Mapping[str, bytes]) -> list[Project]:
                 ids, members = ids | group[0], members + group[1]
             groups.append((ids, members))
     return [
-        _project(ids, members, [fields for _, fields in sorted((one for id in members for one in live[id]), key=_age)])
+        _project(
+            ids, members, [fields for _, fields in sorted((one for id in members for one in live[id]), key=_precedence)]
+        )
         for ids, members in groups
     ]
 
@@ -122,12 +124,14 @@ def _versions(line: bytes) -> list[tuple[str, Fields]]:
     return [(time, fields) for time, fields in found if fields.get("name", "") not in NOT_NAMES]
 
 
-def _age(version: tuple[str, Fields]) -> tuple[str, str]:
-    return version[0], version[1]["name"]
+def _precedence(version: tuple[str, Fields]) -> tuple[int, str, str]:
+    """A version that knows more identities has been with the repository for longer."""
+    time, fields = version
+    return -len(_members([fields], _SAME_AS)), time, fields["name"]
 
 
 def _project(ids: set[str], records: list[str], versions: list[Fields]) -> Project:
-    """`versions` come oldest first. The name is the oldest that no version has given up."""
+    """`versions` come in order of precedence. The name is the first that no version has given up."""
     held = [fields["name"] for fields in versions]
     former, merged = _members(versions, _FORMER), _members(versions, _MERGED)
     name = next((name for name in held if name not in former | merged), held[0])

@@ -21,11 +21,11 @@ def found(workspace, query, **where):
     return [node.content for node in memory.search(workspace, query, memory.Where(**where)).nodes]
 
 
-def test_a_project_recalls_its_own_nodes_and_those_without_one(workspace):
-    for project in ("shop", "Shop", ""):
-        memory.remember(workspace, f"deploy rule of {project or 'everyone'}", project=project, session_id="old")
+def test_a_project_recalls_its_own_nodes_and_those_of_every_project(workspace):
+    for project in ("shop", "Shop", "*", ""):
+        memory.remember(workspace, f"deploy rule of {project}", project=project, session_id="old")
     recalled = found(workspace, "deploy", project="shop", session_id="new")
-    assert sorted(recalled) == ["deploy rule of everyone", "deploy rule of shop"]
+    assert sorted(recalled) == ["deploy rule of *", "deploy rule of shop"]
     assert found(workspace, "deploy", session_id="new", only_session=True) == []
 
 
@@ -158,7 +158,7 @@ def test_writes_default_to_the_name_of_the_git_remote(laptop, tmp_path, monkeypa
         if url:
             subprocess.run(["git", "remote", "add", "origin", url], check=True)
         assert laptop.json("add", folder)["project"] == ("shop" if url else "own")
-    assert laptop.json("add", "mine", "--project", "*")["project"] == ""
+    assert laptop.json("add", "mine", "--project", "*")["project"] == "*"
 
 
 def test_clear_asks_first_keeps_other_projects_and_can_be_undone(laptop):

@@ -87,7 +87,7 @@ class _Local:
         return await self._in_turn(lambda: _call(session, name, arguments))
 
     def _needs_roots(self, name: str) -> bool:
-        """Whether the tool takes a project, and neither a setting nor the server's folder says which is the caller's."""
+        """Whether the tool takes a project, and neither a setting nor the server's folder gives one."""
         tool, folder = TOOLS.get(ALIASES.get(name, (name,))[0]), self._session.folder
         if self.settings.project or not (tool and folder and "project" in tool.schema["properties"]):
             return False

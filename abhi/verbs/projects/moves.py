@@ -13,7 +13,7 @@ from abhi.model import line as lines
 from abhi.model.face import faces
 from abhi.model.kinds import NO_PROJECT_REPO, REPOS, TEXT_FIELD, WINDOW_EDGES, WINDOWS, Fields, Kind
 from abhi.model.projects import Project
-from abhi.model.record import Cell, Record, Stamp, Version, bury
+from abhi.model.record import Cell, Record, Stamp, Values, Version, bury
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.verbs.arriving import undo_stamp
 from abhi.verbs.draft import repo_id
@@ -22,6 +22,7 @@ FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
 AllLines = Callable[[Kind], Iterable[bytes]]
 
 _PROJECT, _WINDOW = ("project",), ("context_window_id",)
+_CREATED = "2000-01-01T00:00:00+00:00"  # of every project record, so that machines write the same line
 _NO_PROJECT = canonical.encode("")
 
 
@@ -76,7 +77,7 @@ def rewritten_records(find: FindLines, project: Project, stamp: Stamp) -> Change
     for id in ids:
         old = held.get(id)
         if old is None:
-            changes[REPOS][id] = Change(None, lines.fresh(stamp.at, id, fields, stamp))
+            changes[REPOS][id] = Change(None, lines.fresh(_CREATED, id, fields))
         elif lines.parts(old).others or [face.fields for face in faces(REPOS, old)] != [fields]:
             changes[REPOS][id] = Change(old, lines.encode(edits.rewrite(REPOS, lines.decode(old), fields, stamp)))
     return changes
@@ -88,7 +89,7 @@ def _moved_version(version: Version, new_names: Mapping[str, str]) -> Version:
     if old not in new_names:
         return version
     stamp = _stamp_of_move(version.stamp, new_names[old])
-    written = {_PROJECT: canonical.encode(new_names[old])}
+    written: Values = {_PROJECT: canonical.encode(new_names[old])}
     if _WINDOW in cells:
         written[_WINDOW] = canonical.encode(_moved_id(canonical.decode(cells[_WINDOW].value), new_names))
     for name, cell in cells.items():  # a tombstone writes all its cells, and an untouched stand-in its mark

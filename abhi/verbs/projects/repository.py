@@ -45,7 +45,10 @@ class Place:
     def remotes(self) -> list[Remote]:
         """`origin` comes first."""
         listed = _REMOTE_LINE.findall(self._cached_git("remote", "-v"))
-        return sorted((parse_remote(*one, self.folder) for one in listed), key=lambda remote: remote.label != "origin")
+        return sorted(
+            (parse_remote(label, url, self.folder) for label, url in listed),
+            key=lambda remote: remote.label != "origin",
+        )
 
     @property
     def name(self) -> str:
