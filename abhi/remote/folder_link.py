@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -16,8 +17,10 @@ from abhi.remote.objects import Objects, joined
 from abhi.remote.places import open_place
 from abhi.remote.registry import Remote
 from abhi.remote.shelf import remove_all
-from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
+
+if TYPE_CHECKING:
+    from abhi.verbs.clearance import Cleared
 
 
 class FolderLink:
@@ -41,12 +44,12 @@ class FolderLink:
         readers = frozenset(reader for _, audience in self._key_files() for reader in audience.recipients)
         return replace(self._objects.fetch(skip_damage=skip_damage), readers=readers)
 
-    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
-        self._objects.publish(snapshot)
+    def publish(self, cleared: "Cleared[Any]") -> None:
+        self._objects.publish(cleared.snapshot)
 
-    def rewrite(self, snapshot: Snapshot, *, everything: bool) -> Swept:
+    def rewrite(self, cleared: "Cleared[Any]", *, everything: bool) -> Swept:
         """Write the remote anew, and remove the old files, those under earlier keys too."""
-        swept, earlier = self._objects.rewrite(snapshot, everything=everything), self._remove_earlier_keys()
+        swept, earlier = self._objects.rewrite(cleared.snapshot, everything=everything), self._remove_earlier_keys()
         return replace(
             swept, removed_files=swept.removed_files + len(earlier), removed_bytes=swept.removed_bytes + sum(earlier)
         )

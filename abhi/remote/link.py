@@ -1,7 +1,7 @@
 """What the verbs ask of a remote of any kind. Merging, views and the secret scan are written once, above this."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -12,6 +12,7 @@ from abhi.snapshot.snapshot import Snapshot
 if TYPE_CHECKING:
     from abhi.crypto.audience import Audience
     from abhi.crypto.identity import PublicKey
+    from abhi.verbs.clearance import Cleared
 
 Progress = Callable[[Literal["Receiving", "Sending"], int, int], None]  # chunks done, and in all
 
@@ -56,11 +57,8 @@ class Link(Protocol):
 
     def fetch(self) -> Fetched: ...
 
-    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
-        """Put `snapshot`, which contains what the last `fetch` gave, in the place of that and of nothing else.
-
-        `complete` is False if this machine kept back records of the remote's view.
-        """
+    def publish(self, cleared: "Cleared[Any]") -> None:
+        """Put these records, which contain what the last `fetch` gave, in the place of that and of nothing else."""
 
 
 class EncryptedLink(Link, Protocol):

@@ -1,6 +1,7 @@
 """A team server as a remote. It sends the chunks that this machine lacks, and is sent the lines that changed."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from abhi import limits
 from abhi.errors import DamagedError, WaggleError
@@ -15,6 +16,9 @@ from abhi.snapshot import tree as trees
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
+
+if TYPE_CHECKING:
+    from abhi.verbs.clearance import Cleared
 
 _KNOWN = "chunks"  # the name under which the digests of the last exchange are kept
 _LISTED = 5
@@ -61,7 +65,8 @@ class ServerLink:
         self._fetched = self._arrivals.snapshot(tree, name)
         return Fetched(self._fetched, projects=page.projects)
 
-    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
+    def publish(self, cleared: "Cleared[Any]") -> None:
+        snapshot = cleared.snapshot
         found = changes.between(self._fetched, snapshot)
         dropped = {kind: [id for id, change in by_id.items() if not change.new] for kind, by_id in found.items()}
         batches, refused = list(_batches(found)), []

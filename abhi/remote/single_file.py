@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from msgspec.structs import replace
 
@@ -32,6 +32,9 @@ from abhi.snapshot.survey import sound_survey
 from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
 
+if TYPE_CHECKING:
+    from abhi.verbs.clearance import Cleared
+
 
 class FileLink:
     def __init__(self, store: Store, keys: Keys, remote: Remote, *, dry_run: bool = False) -> None:
@@ -55,7 +58,10 @@ class FileLink:
         readers = source.audience.recipients if source.audience else frozenset()
         return Fetched(source.snapshot(), source=source, readers=readers)
 
-    def publish(self, snapshot: Snapshot, *, complete: bool) -> None:
+    def publish(self, cleared: "Cleared[Any]") -> None:
+        self._replace(cleared.snapshot, complete=cleared.complete)
+
+    def _replace(self, snapshot: Snapshot, *, complete: bool) -> None:
         source = self.source
         with replacing(self._path) as stream:
             _write(stream, snapshot, source.view, source.audience, complete=complete and source.complete)
@@ -67,7 +73,7 @@ class FileLink:
         snapshot = self.fetch().snapshot
         if self.source.audience:
             self.source = replace(self.source, audience=with_recipients(self.source.audience, recipients))
-        self.publish(snapshot, complete=True)
+        self._replace(snapshot, complete=True)
 
     def audiences(self, *, overrule: bool = False) -> list[Audience]:
         self.fetch()
@@ -77,7 +83,7 @@ class FileLink:
         def attempt() -> None:
             snapshot = self.fetch().snapshot
             self.source = replace(self.source, audience=audience)
-            self.publish(snapshot, complete=True)
+            self._replace(snapshot, complete=True)
 
         registry.keep_next_key(self._store, self._remote, audience.file_key)
         retrying(attempt)

@@ -57,9 +57,10 @@ def clear(
     """
     shared = share(workspace, source, cut)
     proposal, allowed = propose(shared), 0
-    if source.is_database:
+    scanned = proposal.snapshot if proposal.new is None else proposal.new
+    if source.is_database and (scanned.size or proposal.texts):
         allowed = secrets.check(
-            proposal.snapshot if proposal.new is None else proposal.new,
+            scanned,
             workspace.store if source.is_local else None,
             texts=proposal.texts,
             encrypted=scan.encrypted,

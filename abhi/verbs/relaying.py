@@ -7,7 +7,6 @@ that one and reads as before, so the next pull takes nothing away.
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from abhi import times
 from abhi.history import admission, commits
 from abhi.history.private_marks import has_mark
 from abhi.merge.snapshots import Entries
@@ -16,6 +15,7 @@ from abhi.model import sides, stand_in
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, ENDS, NODES, TEXT_FIELD, Kind
 from abhi.model.record import Cell, Name, Record, Stamp, Version, bury, new_stamp, succeed, union
+from abhi.snapshot import membership
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.verbs.remote_shares import RemoteShare
 from abhi.verbs.workspace import Workspace
@@ -68,8 +68,8 @@ def _relay_removals(
 
 def _may_remove(kind: Kind, shared: RemoteShare, line: bytes) -> bool:
     """Whether the remote shows the record, in a scope that this machine sends."""
-    rows = [face.row() for face in faces(kind, line)[:1] if kind == NODES or shared.view.transcripts]
-    return any(shared.view.admits(row["project"], row["agent_id"], row["session_id"], times.now()) for row in rows)
+    scope = replace(shared.view, since="", for_others=False)
+    return bool(faces(kind, line)) and membership.holds(scope, kind, line)
 
 
 def _relay_edits(workspace: Workspace, entries: Entries, relayed: Relayed) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from abhi.file.source import Source
 from abhi.history import commits, refs
 from abhi.model import line as lines
 from abhi.model import stand_in
@@ -18,12 +19,10 @@ from abhi.snapshot import changes, patching
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
-from abhi.snapshot.vectors import Held
 from abhi.store.protocol import Store
-from abhi.verbs import sharing
-from abhi.verbs.database_sources import shareable
+from abhi.verbs.database_sources import shareable, working_source
 from abhi.verbs.ignoring import rule_files_for
-from abhi.verbs.sifting import sifted
+from abhi.verbs.sharing import Cut, Share, share
 from abhi.verbs.workspace import Workspace
 
 
@@ -32,21 +31,34 @@ class RemoteShare(Struct, frozen=True):
     view: View
     working: Snapshot  # that it was cut from
     branch: str
-    ignored: Mapping[str, str] = {}  # the project of each record that .abhiignore kept back, by id
-    complete: bool = True  # False if records of the view are missing, or stand-ins take their place
+    ignored: Mapping[str, str]  # the project of each record that .abhiignore kept back, by id
 
 
-def share_for(workspace: Workspace, remote: Remote, fetched: Fetched) -> RemoteShare:
-    """What is inside the remote's view, less what is private or ignored."""
+class Offer(Struct, frozen=True):
+    """The working graph at one moment, and how to cut it for a remote."""
+
+    source: Source
+    cut: Cut
+    working: Snapshot
+    branch: str
+
+    def with_share(self, shared: Share) -> RemoteShare:
+        return RemoteShare(shared.snapshot, self.cut.view, self.working, self.branch, shared.ignored)
+
+
+def offer_to(workspace: Workspace, remote: Remote, fetched: Fetched) -> Offer:
     store, rule_files = workspace.store, rule_files_for(workspace, remote)
     view = wire.Projects(names=fetched.projects, **asdict(remote.view)) if fetched.projects else remote.view
     with store.reading():
         working, branch = commits.working(store), refs.current_branch(store)
-        whole, private = shareable(store, working), sharing.private_records(store)
-    if not (view.narrows or not view.transcripts or rule_files or private.in_conversations):
-        return RemoteShare(_as_sent(whole, view), view, working, branch)
-    kept = sifted(store, whole, view, private, sharing.salt(store), rule_files)
-    return RemoteShare(_as_sent(kept.share, view), view, working, branch, kept.findings.ignored, kept.is_complete)
+        whole = shareable(store, working)
+    return Offer(working_source(lambda: whole), Cut(view=view, rule_files=rule_files, repeated=True), working, branch)
+
+
+def share_for(workspace: Workspace, remote: Remote, fetched: Fetched) -> RemoteShare:
+    """What is inside the remote's view, less what is private or ignored."""
+    offer = offer_to(workspace, remote, fetched)
+    return offer.with_share(share(workspace, offer.source, offer.cut))
 
 
 @contextmanager
@@ -95,7 +107,3 @@ def _to_merge(store: Store, shared: RemoteShare, differing: Changes, theirs: Sna
         ours = graph.lines(kind, by_id)
         found[kind] = {id: Change(ours.get(id), line) for id, line in by_id.items() if ours.get(id) != line}
     return found
-
-
-def _as_sent(snapshot: Snapshot, view: View) -> Snapshot:
-    return snapshot if view.embeddings else replace(snapshot, vectors=Held())

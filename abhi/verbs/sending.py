@@ -1,5 +1,7 @@
 """What a push adds to a remote, and the checks that it must pass."""
 
+from functools import partial
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,9 +17,12 @@ from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import Pooled
 from abhi.verbs import secrets
+from abhi.verbs.clearance import Cleared, Proposal, Scan, clear
 from abhi.verbs.counts import Counts, count_changes
+from abhi.verbs.export import HeldBack
 from abhi.verbs.relaying import relay
-from abhi.verbs.remote_shares import share_for
+from abhi.verbs.remote_shares import Offer, offer_to
+from abhi.verbs.sharing import Share
 from abhi.verbs.workspace import Workspace
 
 
@@ -36,9 +41,10 @@ class Sent(Struct, frozen=True, kw_only=True):
     changed: bool
     projects: list[str]  # of the nodes and turns that went
     ignored: int  # records that .abhiignore kept back
+    left_out: HeldBack  # what the remote's view and the private marks kept back
     held_back: list[str]  # ids of nodes whose edits cannot go until their conflict is resolved
     still_shared: list[str]  # ids of private records that the remote holds from before
-    allowed_secrets: int
+    allowed_secrets: int = 0
 
 
 def check_branch(workspace: Workspace, remote: Remote, how: Sending) -> None:
@@ -50,13 +56,24 @@ def check_branch(workspace: Workspace, remote: Remote, how: Sending) -> None:
         )
 
 
-def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sending) -> tuple[Snapshot, Sent, bool]:
-    """The remote's snapshot with this machine's share merged in, what that adds, and whether the share is whole."""
-    theirs, shared = fetched.snapshot, share_for(workspace, remote, fetched)
-    if shared.branch != remote.branch and not how.this_branch:
+def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sending) -> tuple[Cleared[Sent], Sent]:
+    """The remote's snapshot with this machine's share merged in, and what that adds."""
+    offer = offer_to(workspace, remote, fetched)
+    if offer.branch != remote.branch and not how.this_branch:
         raise WaggleError("another process switched the branch meanwhile, so nothing was sent", "try again")
+    scan = Scan(encrypted=remote.encrypted, force=how.force, remember=how.remember_forced)
+    try:
+        cleared = clear(workspace, offer.source, offer.cut, scan, partial(_merged, workspace, offer, fetched, how))
+    except secrets.SecretsError as error:
+        error.hint = "remove it with `waggle purge ID`, keep it back with .abhiignore, or run `waggle push --force`"
+        raise
+    return cleared, replace(cleared.detail, allowed_secrets=cleared.allowed_secrets)
+
+
+def _merged(workspace: Workspace, offer: Offer, fetched: Fetched, how: Sending, shared: Share) -> Proposal[Sent]:
+    theirs = fetched.snapshot
     merged = merge(theirs, shared.snapshot)
-    relayed = relay(workspace, shared, merged.entries, withdraw=how.withdraw)
+    relayed = relay(workspace, offer.with_share(shared), merged.entries, withdraw=how.withdraw)
     if any(relayed.changes.values()):
         merged = merge(theirs, patching.apply(shared.snapshot, relayed.changes))
     found = _without_purged(workspace, merged)
@@ -65,12 +82,14 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendin
         changed=any(found.values()),
         projects=_projects(found),
         ignored=len(shared.ignored),
+        left_out=shared.held_back,
         held_back=sorted(relayed.held_back),
         still_shared=sorted(relayed.still_shared),
-        allowed_secrets=_check_secrets(workspace, remote, found, how) if any(found.values()) else 0,
     )
     snapshot = replace(patching.apply(theirs, found), vectors=Pooled(theirs.vectors, shared.snapshot.vectors))
-    return snapshot, sent, shared.complete
+    # Only what is new to the remote is scanned: a secret that somebody else put there must not stop this machine.
+    new = {kind: {id: Change(None, change.new) for id, change in by_id.items()} for kind, by_id in found.items()}
+    return Proposal(snapshot, sent, new=patching.apply(Snapshot(), new))
 
 
 def _without_purged(workspace: Workspace, merged: Outcome) -> Changes:
@@ -83,22 +102,6 @@ def _without_purged(workspace: Workspace, merged: Outcome) -> Changes:
         kind: {id: change for id, change in by_id.items() if change.old != change.new}
         for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author, rewrites=True).items()
     }
-
-
-def _check_secrets(workspace: Workspace, remote: Remote, found: Changes, how: Sending) -> int:
-    """Scan only what is new to the remote: a secret that somebody else put there must not stop this machine."""
-    new = {kind: {id: Change(None, change.new) for id, change in by_id.items()} for kind, by_id in found.items()}
-    try:
-        return secrets.check(
-            patching.apply(Snapshot(), new),
-            workspace.store,
-            encrypted=remote.encrypted,
-            force=how.force,
-            remember=how.remember_forced,
-        )
-    except secrets.SecretsError as error:
-        error.hint = "remove it with `waggle purge ID`, keep it back with .abhiignore, or run `waggle push --force`"
-        raise
 
 
 def _projects(found: Changes) -> list[str]:

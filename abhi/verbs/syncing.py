@@ -107,8 +107,8 @@ def prune_remote(
     def attempt() -> Synced:
         fetched = link.fetch(skip_damage=everything)
         _commit(workspace, how)
-        snapshot, pushed, _ = outgoing(workspace, remote, fetched, how)
-        swept = link.rewrite(snapshot, everything=everything)
+        cleared, pushed = outgoing(workspace, remote, fetched, how)
+        swept = link.rewrite(cleared, everything=everything)
         return replace(_result(remote, link, fetched), pushed=pushed, pruned=swept, pending=0)
 
     return retrying(attempt)
@@ -154,9 +154,9 @@ def _send(workspace: Workspace, remote: Remote, link: Link, first: Fetched, how:
 
     def attempt() -> Sent:
         fetched = unused.pop() if unused else link.fetch()
-        snapshot, sent, complete = outgoing(workspace, remote, fetched, how)
+        cleared, sent = outgoing(workspace, remote, fetched, how)
         if sent.changed or fetched.untidy:
-            link.publish(snapshot, complete=complete)
+            link.publish(cleared)
         return sent
 
     return retrying(attempt)
