@@ -67,6 +67,12 @@ def make_pending(store: Store, to_head: Changes) -> None:
     )
 
 
+def refill(store: Store, graph: Changes, to_head: Changes) -> None:
+    """Write a repaired database's records, which passed the guards once already, into its empty tables."""
+    store.graph.write(graph, committed=True)
+    make_pending(store, to_head)
+
+
 def catch_up(store: Store, author: str) -> None:
     """Once for each database, mark what follows from the private marks that Waggle 0.1.0 left in it."""
     if store.graph.was_ever_private() and store.settings.get(_MARKS_SPREAD) is None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.errors import DamagedError, WaggleError
-from abhi.history import commits, mending
+from abhi.history import admission, commits, mending
 from abhi.model import line as lines
 from abhi.model import shapes
 from abhi.model.face import Face, faces
@@ -31,8 +31,8 @@ class RecoveredGraph(Struct):
     def write_to(self, store: Store) -> None:
         """Fill the empty tables. What differs from the current branch's commit is pending."""
         committed = commits.snapshot_of(store, commits.head(store))
-        store.graph.write(changes.between(Snapshot(), committed), committed=True)
-        store.graph.write(changes.between(committed, snapshot_from(self.lines)))
+        graph = snapshot_from(self.lines)
+        admission.refill(store, changes.between(Snapshot(), graph), changes.between(graph, committed))
 
 
 def snapshot_from(records: Lines) -> Snapshot:

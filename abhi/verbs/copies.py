@@ -9,7 +9,8 @@ from pathlib import Path
 from abhi import canonical, times
 from abhi.remote import registry
 from abhi.store.protocol import Store
-from abhi.verbs.working_database import backups
+from abhi.store.replacement import kept_copies
+from abhi.verbs.working_database import tenant_path
 from abhi.verbs.workspace import Workspace
 
 _COPY = "copy/"  # then the path; the value lists a fingerprint of each pattern that the file was redacted with
@@ -47,11 +48,13 @@ def forget_patterns(store: Store) -> None:
 
 
 def files(workspace: Workspace) -> list[str]:
-    """Those that may still exist, the Studio's downloads, and the backups that a migration left."""
+    """Those that may still exist, the Studio's downloads, and the copies kept beside the database."""
     noted = [path for path in workspace.store.settings.under(_COPY) if _may_exist(path)]
     downloads = sorted(workspace.store.settings.under(_DOWNLOAD).items())
     noted += [f"the {suffix} file that Graph Studio downloaded at {time} UTC" for time, suffix in downloads]
-    return [*noted, *map(str, backups(workspace.db))]
+    databases = {workspace.db, tenant_path(workspace.db, workspace.tenant)}
+    kept = sorted(str(copy) for database in databases for copy in kept_copies(database))
+    return list(dict.fromkeys([*noted, *kept]))
 
 
 def ever_noted(store: Store) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from abhi import conflicts
 from abhi.conflicts import Conflict
-from abhi.history import admission, adopting, commits, incoming, operations
+from abhi.history import admission, adopting, commits, incoming, operations, set_aside
 from abhi.merge.nearby import nearby
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
@@ -106,7 +106,7 @@ def merged_changes(store: Store, ours: Snapshot, arrival: Arrival) -> Changes:
 
 
 def _adjusted(store: Store, arrival: Arrival, found: Changes) -> Changes:
-    found = deletions_over_moves(found)
+    found = deletions_over_moves(set_aside.rejoined(store, found))
     if arrival.from_reference:
         from abhi.verbs.vault_links import without_repeated_links
 

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from abhi.batches import batched
 from abhi.errors import NotFoundError
-from abhi.history import checkout, commits, operations, revisions
+from abhi.history import admission, checkout, commits, operations, refs, revisions, set_aside
 from abhi.merge.absence import Coverage
 from abhi.merge.overlay import overlay
 from abhi.merge.replay import replay
@@ -92,7 +92,11 @@ def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]
             for part in _in_parts(list(store.journal.old_lines(operation.seq))):
                 counts = Counts(*map(sum, zip(astuple(counts), astuple(_put_back(draft, part)), strict=True)))
     elif operation.effect == "reset":
-        counts = count_changes(checkout.reset(store, operation.branch, operation.head, workspace.author))
+        stays_on_branch = operation.branch == refs.current_branch(store)
+        reset = checkout.reset(store, operation.branch, operation.head, workspace.author)
+        counts = count_changes(reset)
+        if stays_on_branch:  # the undo of a switch leaves later edits on the branch that they were made on
+            admission.write(store, set_aside.after_reset(store, reset, operation.seq), workspace.author)
     elif operation.effect == "commit":
         checkout.move_head(store, operation.branch, operation.head)
     store.journal.mark(operation.seq, undone=True)

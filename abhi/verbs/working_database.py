@@ -70,18 +70,10 @@ def _migrate_reference(db: Database, author: str) -> None:
     db.run("PRAGMA secure_delete = OFF")
 
 
-def backups(path: Path) -> list[Path]:
-    """The copies that migrating this database has left beside it."""
-    beside = path.parent.iterdir() if path.parent.is_dir() else ()
-    return sorted(other for other in beside if other.name.startswith(f"{path.name}.before-migration"))
-
-
 def _back_up(path: Path) -> None:
     from abhi.atomic import replacing
+    from abhi.store.replacement import next_copy
 
-    taken = {other.name for other in backups(path)}
-    names = (f"{path.name}.before-migration{f'-{number}' if number else ''}.bak" for number in range(len(taken) + 1))
-    target = path.with_name(next(name for name in names if name not in taken))
     # A second connection sees none of the migration, which is not committed yet.
-    with closing(Database(path, read_only=True)) as committed, replacing(target) as stream:
+    with closing(Database(path, read_only=True)) as committed, replacing(next_copy(path, "migration")) as stream:
         committed.copy_to(stream.name)
