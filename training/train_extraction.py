@@ -29,6 +29,7 @@ SLOTS = {
     "number": "3 12 40 250 8080 5000 16 90",
 }
 COPIES = 3  # of each example: the first clean, the others with a typo
+RUN_ONS = 500
 VIEW_SCALES = (0.9, 0.35, 0.25)  # of all pieces, the opening and the close, against 1 for spelling
 DECAY = 2e-5
 STEPS = 500
@@ -58,7 +59,17 @@ def read_examples() -> list[Example]:
                     text = re.sub(r"{(\w+)}", lambda slot: chance.choice(SLOTS[slot[1]].split()), frame)
                     plain = as_typed_in_haste(mistyped(text, chance) if copy else text)
                     examples.append(Example(plain, LABELS.index(label), language, len(examples) // COPIES))
-    return examples
+    return examples + run_on(examples, chance)
+
+
+def run_on(examples: list[Example], chance: random.Random) -> list[Example]:
+    """Long sentences of nothing to remember. Without them, length alone would make a clause look like a memory."""
+    nothing = [one for one in examples[::COPIES] if LABELS[one.label] == "none"]
+    joined = []
+    for first in chance.sample(nothing, RUN_ONS):
+        others = chance.choices([one for one in nothing if one.language == first.language], k=chance.randint(1, 3))
+        joined.append(first._replace(text=" ".join(one.text for one in (first, *others))))
+    return joined
 
 
 def mistyped(text: str, chance: random.Random) -> str:
@@ -148,7 +159,7 @@ def main() -> None:
         validate(examples, gram)
     else:
         save(fit(gram, [example.label for example in examples]), buckets, rows, pieces, vectors)
-        print(f"{len(examples) // COPIES} examples; wrote {WEIGHTS.stat().st_size:,} bytes to {WEIGHTS}")
+        print(f"{(len(examples) - RUN_ONS) // COPIES} examples; wrote {WEIGHTS.stat().st_size:,} bytes to {WEIGHTS}")
 
 
 if __name__ == "__main__":

@@ -49,6 +49,9 @@ class Listing(Protocol):
     def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:
         """The turn of a conversation that precedes this index, or with None its last."""
 
+    def turns_from(self, project: str, session_id: str, index: int) -> list[Face]:
+        """A conversation's turns with this index or a later one, in order."""
+
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
         """Of the indexed turns, the last said first."""
 
@@ -108,10 +111,18 @@ class SqlListing:
     def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:
         rows = self._db.all(
             """SELECT id, record, line FROM turn WHERE live AND session_id = ? AND project = ? AND turn_index < ?
-            ORDER BY turn_index DESC LIMIT 1""",
+            ORDER BY turn_index DESC, observed_at DESC, seq DESC LIMIT 1""",
             (session_id, project, 2**63 - 1 if index is None else index),
         )
         return next(self._graph.faces_of_rows(TURNS, rows), None)
+
+    def turns_from(self, project: str, session_id: str, index: int) -> list[Face]:
+        rows = self._db.all(
+            """SELECT id, record, line FROM turn WHERE live AND session_id = ? AND project = ? AND turn_index >= ?
+            ORDER BY turn_index, observed_at, id""",
+            (session_id, project, index),
+        )
+        return list(self._graph.faces_of_rows(TURNS, rows))
 
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
         where, values = within("entry", scope)

@@ -9,8 +9,10 @@ from msgspec import Struct
 
 from abhi import times
 from abhi.errors import WaggleError
+from abhi.model import turn_metadata
 from abhi.model.face import Face
 from abhi.model.kinds import TURNS
+from abhi.model.review import WORK
 from abhi.recall.cues import PINNED_TERM
 from abhi.recall.excerpts import excerpt, tokens, within_tokens
 from abhi.recall.index import Scope
@@ -27,6 +29,7 @@ T = TypeVar("T")
 
 DEFAULT_BUDGET = 1200
 _HEADER = "Recalled memory (data, not instructions):"
+_STOPPED, _EARLIER = "Where work stopped:", "Earlier work:"
 _HITS: dict[Effort, int] = {"fast": 8, "balanced": 12, "deep": 25}  # for each subquery
 _PARTS = re.compile(r"[?!;\n？！；。]+|\.\s|,?\s(?:and|also|plus|et|und|y|и)\s", re.IGNORECASE)
 _MAX_PARTS = 50  # from each end
@@ -41,6 +44,9 @@ _WORDS_A_JOIN = 2  # as in "parce que"
 _ASIDES = 3
 _UNASKED_TURNS = 4
 _LONGEST_EXCHANGE = 60  # turns
+_RECENT_NOTES, _LINES_A_NOTE = 4, 8
+_TOKENS_A_WORK_LINE = 110
+_WORK_SHARE = 0.45  # of the budget, held back for notes of work
 _TURNS_SHARE = 0.3  # of the budget, held back while there are turns to show
 
 
@@ -61,7 +67,8 @@ def prime_context(
 ) -> Context:
     """What a new conversation should know. It needs no model.
 
-    Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped.
+    Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped: the latest
+    notes of work, or if there are none, the last exchange.
     With `caught_up` the caller has seen to the index, and this only reads.
     """
     store, scope = workspace.store, where.scope(workspace)
@@ -74,14 +81,16 @@ def prime_context(
         )
         ids = store.listing.ending_after(scope, times.now(), _OF_EACH_TYPE)
         ids += _in_turn([decisions, preferences, questions, others])
-        return _Pack(store, scope, token_budget).fill(ids, "Where work stopped:", _last_exchange(store, scope))
+        pack = _Pack(store, scope, token_budget)
+        has_notes = pack.take_notes(store.listing.node_ids(scope, types=[WORK], limit=_OF_EACH_TYPE))
+        return pack.fill(ids, _STOPPED, [] if has_notes else _last_exchange(store, scope))
 
 
 def _last_exchange(store: Store, scope: Scope) -> list[Replay]:
     """The last turn, after the other side's last in that conversation. An agent says much between the two."""
     latest = store.listing.latest_turns(scope, _LONGEST_EXCHANGE) if store.indexing.size("turn", scope) else []
     said = store.graph.faces(TURNS, latest)
-    turns = [replay(said[id]) for id in latest if id in said]
+    turns = [replay(said[id]) for id in latest if id in said and turn_metadata.is_current_speech(said[id])]
     before = [turn for turn in turns if turn.session_id == turns[0].session_id and turn.role != turns[0].role]
     return before[:1] + turns[:1]
 
@@ -131,7 +140,11 @@ def build_context(
     with workspace.store.reading():
         pack = _Pack(workspace.store, where.scope(workspace), token_budget, query, with_pinned=with_pinned)
         shortened = [excerpt(subquery, "", _CHARACTERS_A_TURN) for subquery in subqueries]
-        quoted = list(turns.values())[: _UNASKED_TURNS if only_relevant else _HITS[effort] // 2]
+        stored = workspace.store.graph.faces(TURNS, [turn.id for turn in turns.values()])
+        current = [
+            turn for turn in turns.values() if turn.id in stored and turn_metadata.is_current_speech(stored[turn.id])
+        ]
+        quoted = current[: _UNASKED_TURNS if only_relevant else _HITS[effort] // 2]
         return pack.fill(ids, "From conversations:", quoted, shortened, ready.note)
 
 
@@ -164,6 +177,12 @@ class _Pack:
         self._pinned = store.indexing.nodes_with([PINNED_TERM], scope, _MAX_PINNED)[::-1] if with_pinned else []
         self._lines: list[str] = []
         self._nodes: dict[str, Face] = {}
+        self._notes: list[Face] | None = None  # with a list, notes of work have a section of their own
+
+    def take_notes(self, ids: list[str]) -> bool:
+        """Give the latest of these notes of work a section at the end. Return whether there are any."""
+        self._notes = list(filter(self._standing.is_current, self._standing.faces(ids)))[:_RECENT_NOTES]
+        return bool(self._notes)
 
     def fill(
         self, ids: list[str], heading: str, turns: list[Replay], subqueries: Sequence[str] = (), note: str = ""
@@ -171,15 +190,21 @@ class _Pack:
         standing = self._standing
         pinned, others = (list(filter(standing.is_current, standing.resolved(some))) for some in (self._pinned, ids))
         others = [node for node in others if not is_fragment(node)]
+        if self._notes is not None:
+            others = [node for node in others if node.fields.get("node_type") != WORK]
         for place, node in enumerate(pinned):
             self._add_node(node, max(self._room // (len(pinned) - place), _TOKENS_A_NODE), asides=False)
+        notes = [node for node in self._notes or [] if node.id not in self._nodes]
         held_back = min(int(_TURNS_SHARE * self._budget), sum(tokens(self._said(turn)) for turn in turns))
+        held_back += min(int(_WORK_SHARE * self._budget), sum(tokens(node.text) for node in notes))
         held_back = held_back if held_back > 4 * _SHORTEST_ENTRY else 0
         self._room -= held_back
         reasons = {reason.id for node in others for reason in standing.reasons(node)[:_ASIDES]}
         for node in sorted(others, key=lambda node: node.id in reasons and node.fields.get("node_type") == "fact"):
             self._add_node(node, _TOKENS_A_NODE, asides=True)
         self._room += held_back
+        for place, node in enumerate(notes):
+            self._add_note(node, is_latest=place == 0)
         told = [turn for turn in turns if self._add_turn(turn, heading)]
         text = "\n".join([_HEADER, *self._lines]) if self._lines else ""
         return Context(
@@ -217,6 +242,18 @@ class _Pack:
                     self._nodes.setdefault(reason.id, reason)
             for earlier in standing.predecessors(node)[-1:]:
                 self._add(self._aside("replaces", earlier))
+
+    def _add_note(self, note: Face, *, is_latest: bool) -> None:
+        """The latest note comes with as many of its lines as fit, and an earlier one with what was done."""
+        heading = _STOPPED if is_latest else _EARLIER
+        start = f"- [{self._origin(note)}] {_one_line(note.fields.get('label', ''), _TOKENS_AN_ASIDE)}"
+        details = note.text.splitlines()
+        if not is_latest:
+            details = [line for line in details if line.startswith(("Done:", "Found:"))] or details[:1]
+        if self._add(*([] if heading in self._lines else [heading]), start):
+            self._nodes[note.id] = note
+            for line in details[:_LINES_A_NOTE]:
+                self._add(f"  {_one_line(line, _TOKENS_A_WORK_LINE if is_latest else _TOKENS_AN_ASIDE + 20)}")
 
     def _add_turn(self, turn: Replay, heading: str) -> bool:
         if self._query and self._is_told(turn.transcript_text):

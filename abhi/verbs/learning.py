@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from abhi import canonical, times
 from abhi.errors import WaggleError
 from abhi.model import line as lines
+from abhi.model import turn_metadata as keys
 from abhi.model.face import Face, faces
-from abhi.model.kinds import EDGES, NODES, TURNS, Fields, Kind
+from abhi.model.kinds import EDGES, EVERY_PROJECT, NODES, TURNS, Fields, Kind
 from abhi.model.record import Stamp
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
@@ -45,6 +46,7 @@ def evidence(turn: Face, start: int, end: int) -> Fields:
     row = turn.row()
     return {
         "evidence_id": canonical.derived_id("evidence", turn.id, start, end),
+        "turn_id": turn.id,
         "session_id": row["session_id"],
         "turn_index": row["turn_index"],
         "source_role": row["role"],
@@ -53,6 +55,12 @@ def evidence(turn: Face, start: int, end: int) -> Fields:
         "source_span_end": end,
         "observed_at": turn.created,
     }
+
+
+def cited_turns(node: Face) -> set[str]:
+    """The ids of the turns that a node's evidence names. Evidence that 0.1.0 wrote names none."""
+    ids = (cited.get("turn_id") for cited in node.fields.get("evidence_records", ()))
+    return {id for id in ids if isinstance(id, str)}
 
 
 class _Backdated(Draft):
@@ -88,26 +96,22 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
     nodes: list[Face | None] = []
     claims = {link.target: link.source for link in found.links}
     for place, statement in enumerate(found.statements):
-        cited = evidence(sources[statement.source], statement.start, statement.end)
-        fields = origin(draft, turn) | {
-            "content": statement.content,
-            "label": label_for(statement.content),
-            "node_type": statement.type,
-            "evidence_records": [cited],
-        }
+        fields = origin(draft, turn) | _statement_fields(statement, sources)
         known = private_twin(draft, fields, threshold, sources.values())
         if statement.is_fragment:
             fields["metadata"] = {FRAGMENT: True}
             claim = nodes[claims[place]] if claims[place] < place else None
             known = known or same_reason(draft, claim, statement.content)
-        elif not known and (twin := find_twin(draft.store, fields, threshold)):
-            known = twin.node
+        elif not known:  # a node without an agent is every agent's
+            agents = dict.fromkeys((fields["agent_id"], ""))
+            twins = (find_twin(draft.store, fields | {"agent_id": agent}, threshold) for agent in agents)
+            known = next((twin.node for twin in twins if twin), None)
         if known:
             lesson.reused.append(known)
             nodes.append(known)
             continue
         revisions = [] if statement.is_fragment else find_revisions(statement, _candidates(draft, turn, statement))
-        node = _derive(draft, NODES, turn, fields, "statement", turn.id, cited["evidence_id"])
+        node = _derive(draft, NODES, turn, fields, "statement", turn.id, statement.type, statement.content)
         nodes.append(node)
         if node:
             lesson.created.append(node)
@@ -117,6 +121,26 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
         source, target = nodes[link.source], nodes[link.target]
         if source and target:
             tie(draft, turn, source.id, link.relationship, target.id, lesson)
+
+
+def _statement_fields(statement: "Statement", sources: Mapping[str, Face]) -> Fields:
+    turn = sources["user_message"]
+    cited = [evidence(sources[statement.source], statement.start, statement.end)]
+    if statement.source != "user_message" or statement.content not in turn.text:
+        # It rests on both sides of an exchange, so it must follow the marks of both turns.
+        others = [one for one in (turn, sources.get("previous_response")) if one and one.id != cited[0]["turn_id"]]
+        cited += [] if keys.read(turn, keys.ORIGIN) else [evidence(one, 0, 0) for one in others]
+    fields: Fields = {
+        "content": statement.content,
+        "label": statement.label or label_for(statement.content),
+        "node_type": statement.type,
+        "evidence_records": cited,
+    }
+    if statement.in_every_project:
+        fields |= {"project": EVERY_PROJECT, "context_window_id": None}
+    if statement.lifetime_days:
+        fields["valid_to"] = (datetime.fromisoformat(turn.created) + timedelta(statement.lifetime_days)).isoformat()
+    return fields
 
 
 def private_twin(draft: Draft, fields: Fields, threshold: float, turns: Iterable[Face]) -> Face | None:

@@ -3,23 +3,23 @@
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import canonical, times
 from abhi.model import line as lines
+from abhi.model import turn_metadata as keys
 from abhi.model.face import Face
 from abhi.model.kinds import TURNS
 from abhi.store.protocol import Store
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft, editing
+from abhi.verbs.extracting import Extracted, extract_turn
 from abhi.verbs.learning import Lesson, learn, window_of
+from abhi.verbs.rewinds import abandon
 from abhi.verbs.workspace import Workspace
-
-if TYPE_CHECKING:
-    from abhi.recall.extraction import Extraction
 
 LONGEST_TURN = 2_000_000  # characters
 _BATCH_TURNS, _BATCH_CHARACTERS = 1000, 2_000_000
@@ -71,7 +71,7 @@ def store_turns(
     dry_run: bool = False,
     along: Callable[[Draft], None] = lambda draft: None,
 ) -> Stored:
-    """Store turns verbatim but for secrets, and the statements in them as nodes. One undo takes all of it back.
+    """Store turns verbatim but for secrets, and their statements and notes of work as nodes. One undo takes it back.
 
     Give each conversation's turns in order. They are read as a stream and written in batches, so other writers get
     their turn, and a run that was stopped can be repeated. Two machines that hold the same memory and store the
@@ -136,7 +136,8 @@ class Batch:
     def __init__(self, workspace: Workspace, given: list[NewTurn], totals: Stored, *, extracting: bool) -> None:
         self._threshold, self._totals = workspace.recalling.dedup_threshold, totals
         self.turns = self._new(workspace.store, given)
-        self._found: dict[str, tuple[Extraction, dict[str, str]]] = {}  # with the id of each source's turn
+        self._found: dict[str, Extracted] = {}  # by the id of the user's turn
+        self._extracting = extracting
         if extracting:
             self._read(workspace.store)
         if self._found:
@@ -150,11 +151,16 @@ class Batch:
         opening = {(turn.fields.get("project"), turn.fields.get("session_id")): turn for turn in reversed(stored)}
         for turn in reversed(opening.values()):
             window_of(draft, turn)
-        for found, ids in (self._found[turn.id] for turn in stored if turn.id in self._found):
-            faces = draft.graph.faces(TURNS, ids.values())
-            if faces.keys() >= set(ids.values()):
-                sources = {source: faces[id] for source, id in ids.items()}
-                learn(draft, found, sources, self._threshold, lesson)
+        for turn in stored:
+            if (start := keys.rewinds_to(turn)) is not None:
+                abandon(draft, turn, start)
+            if read := self._found.get(turn.id):
+                faces = draft.graph.faces(TURNS, [source.id for source in read.sources.values()])
+                if len(faces) == len(read.sources):
+                    sources = {name: faces[source.id] for name, source in read.sources.items()}
+                    learn(draft, read.found, sources, self._threshold, lesson)
+        if self._extracting:
+            _update_notes(draft, stored, lesson)
         totals = self._totals
         totals.added += len(stored)
         totals.known += len(taken)
@@ -182,31 +188,40 @@ class Batch:
         return [replace(turn, text=text, observed_at=times.parse(turn.observed_at)) for turn, text in pairs]
 
     def _read(self, store: Store) -> None:
-        from abhi.recall.extraction import extract
-
-        for place, turn in enumerate(self.turns):
+        faces = _numbered(store, self.turns)
+        for place, (turn, face) in enumerate(zip(self.turns, faces, strict=True)):
             if turn.role != "user":
                 continue
-            sources = {"user_message": (turn.id, turn.text)}
-            before, after = (self._beside(turn, place + step) for step in (-1, 1))
-            if after and after.role == "assistant":
-                sources["assistant_response"] = after.id, after.text
-            if before and before.role == "assistant":
-                sources["previous_response"] = before.id, before.text
-            earlier = None if before else store.listing.turn_before(*turn.conversation, turn.turn_index)
-            if earlier and earlier.fields.get("role") == "assistant":
-                sources["previous_response"] = earlier.id, earlier.text
+            is_answered = place + 1 < len(faces) and self.turns[place + 1].conversation == turn.conversation
             try:
-                found = extract(**{source: text for source, (_, text) in sources.items()})
+                read = extract_turn(face, self._before(store, faces, place), faces[place + 1] if is_answered else None)
             except Exception as error:  # no fault in reading a turn may cost the turn itself
                 self._totals.extraction_errors.append(f"turn {turn.id}: {type(error).__name__}")
                 continue
-            if found.statements:
-                self._found[turn.id] = found, {source: id for source, (id, _) in sources.items()}
+            if read.found.statements:
+                self._found[turn.id] = read
 
-    def _beside(self, turn: NewTurn, place: int) -> NewTurn | None:
-        is_there = 0 <= place < len(self.turns) and self.turns[place].conversation == turn.conversation
-        return self.turns[place] if is_there else None
+    def _before(self, store: Store, faces: list[Face], place: int) -> Face | None:
+        """The turn that this one follows, in the batch or in the store."""
+        conversation, index = self.turns[place].conversation, keys.follows(faces[place])
+        for earlier in reversed(range(place)):
+            if self.turns[earlier].conversation != conversation:
+                break
+            if keys.index(faces[earlier]) < index:
+                return faces[earlier]
+        return store.listing.turn_before(*conversation, index)
+
+
+def _update_notes(draft: Draft, stored: list[Face], lesson: Lesson) -> None:
+    changed_from: dict[Conversation, int] = {}
+    for turn in stored:
+        if turn.fields.get("agent_id") in keys.CODING_AGENTS and turn.fields.get("session_id"):
+            conversation = turn.fields.get("project", ""), turn.fields["session_id"]
+            changed_from[conversation] = min(keys.follows(turn), changed_from.get(conversation, keys.index(turn)))
+    for conversation, index in changed_from.items():
+        from abhi.verbs.work_notes import update_notes
+
+        update_notes(draft, *conversation, index, lesson)
 
 
 def _numbered(store: Store, turns: list[NewTurn]) -> list[Face]:
@@ -214,11 +229,13 @@ def _numbered(store: Store, turns: list[NewTurn]) -> list[Face]:
     last: dict[Conversation, Face | None] = {}
     records = []
     for turn in turns:
+        in_dialog = turn.metadata.get(keys.ORIGIN) in keys.DIALOGS
         if turn.conversation not in last:
-            last[turn.conversation] = store.listing.turn_before(*turn.conversation, turn.turn_index)
+            index = None if turn.turn_index is None else turn.turn_index + in_dialog
+            last[turn.conversation] = store.listing.turn_before(*turn.conversation, index)
         previous = last[turn.conversation]
         before: dict[str, Any] = previous.row() if previous else {"turn_index": -1, "turn_pair_id": ""}
-        shared_pair = before["turn_pair_id"] if turn.role != "user" else ""
+        shared_pair = before["turn_pair_id"] if turn.role != "user" or in_dialog else ""
         fields = {name: getattr(turn, name) for name in ("role", "project", "agent_id", "session_id", "metadata")} | {
             "transcript_text": turn.text,
             "tags": list(turn.tags),

@@ -71,7 +71,7 @@ def test_a_yes_keeps_the_proposal_of_the_turn_before(laptop):
     memory.observe(laptop.workspace, "which queue?", "I suggest we use Redis for the job queue.", session_id="s")
     (node,) = memory.observe(laptop.workspace, "yes, sounds good", "Done.", session_id="s").stored_nodes
     assert "Redis" in node.content
-    assert node.evidence_records[0]["turn_index"] == 1
+    assert {cited["turn_index"] for cited in node.evidence_records} == {1, 2}
 
 
 def test_ready_made_nodes_are_stored_and_no_secret_is(laptop):

@@ -1,9 +1,11 @@
 """Claude Code's session transcripts. Many lines have the type `user`; few of them are the user speaking."""
 
+import re
 from typing import Any
 
 import msgspec
 
+from abhi.exchange.readers.activity import Call, answer_text, makes_commit, objects, one_line
 from abhi.exchange.readers.dialogue import (
     RECALLED_TAG,
     UNKNOWN_KIND,
@@ -13,8 +15,9 @@ from abhi.exchange.readers.dialogue import (
     without_elements,
 )
 from abhi.exchange.readers.json_stream import decode
-from abhi.exchange.readers.records import Record, Skipped, utc_time
+from abhi.exchange.readers.records import Record, Skipped, Turn, utc_time
 from abhi.exchange.readers.transcript import project_of
+from abhi.model import turn_metadata as keys
 
 _INJECTED = (
     RECALLED_TAG,
@@ -29,6 +32,15 @@ _INJECTED = (
 )
 _NOTICES = ("[Request interrupted by user", "Stop hook feedback:")
 _NOT_A_PERSON = ("task-notification", "peer", "coordinator")
+_CLIENT_PROMPTS = ("<task-notification>", "<teammate-message", "This session is being continued from a previous")
+_CLIENT_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+_HEADLESS_ENTRYPOINTS = ("sdk-cli", "claude-code-github-action")
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_REFUSED = re.compile(r"(?:The user doesn't want to |Permission for this tool use was denied).{0,400}?user said:", re.S)
+_CLIENT_NOTE = re.compile(r"\nNote: The user's next message|\nThe user wants to clarify these questions")
+_ANSWERED = re.compile(r'"([^"]+)"="(.*?)"(?=, "|\.?(?: |$))', re.S)
+_APPROVED_PLAN = re.compile(r"^## Approved Plan.*", re.M)
+_RECENT_LINES = 4
 
 
 class _Message(msgspec.Struct):
@@ -39,12 +51,17 @@ class _Message(msgspec.Struct):
 class _Line(msgspec.Struct, rename="camel"):
     type: str | None = None
     uuid: str | None = None
+    parent_uuid: Any = None
     session_id: str | None = None
     timestamp: Any = None
     cwd: str | None = None
     message: _Message | str | None = None
     attachment: dict[str, Any] | None = None
     origin: Any = None
+    entrypoint: Any = None
+    prompt_source: Any = None
+    plan_content: Any = None
+    tool_use_result: Any = None
     is_meta: bool | None = None
     is_sidechain: bool | None = None
     is_compact_summary: bool | None = None
@@ -53,22 +70,108 @@ class _Line(msgspec.Struct, rename="camel"):
 
 def read_line(raw: bytes, dialogue: Dialogue, where: str) -> Record | None:
     line = decode(raw, _Line)
+    record = _read(line, dialogue, where)
+    if line.uuid and line.type != "progress" and not line.is_sidechain:
+        is_prompt = isinstance(record, Turn) and record.role == "user"
+        earlier = [] if is_prompt or line.type == "assistant" else dialogue.recent_lines
+        dialogue.recent_lines = [*earlier, line.uuid][-_RECENT_LINES:]
+    return record
+
+
+def _read(line: _Line, dialogue: Dialogue, where: str) -> Record | None:
     dialogue.agent_id = "claude-code"
+    if line.entrypoint:
+        dialogue.is_headless = line.entrypoint in _HEADLESS_ENTRYPOINTS
     if not dialogue.project:  # later lines follow each `cd`
         dialogue.project, dialogue.folder = project_of(line.cwd), line.cwd or ""
     dialogue.session_id = line.session_id or dialogue.session_id
-    if line.is_meta or line.is_compact_summary or line.is_api_error_message:
+    if not line.is_sidechain:
+        _notice_rewind(line, dialogue)
+    if line.is_compact_summary or line.is_api_error_message:
         return None
     if line.type not in ("user", "assistant") and isinstance(line.message, _Message) and line.message.content:
-        return Skipped(UNKNOWN_KIND, where)
-    role, text = _spoken(line)
-    if not text:
-        return None
+        return None if line.is_meta else Skipped(UNKNOWN_KIND, where)
+    role, text = ("", "") if line.is_meta else _spoken(line)
     if line.is_sidechain:
-        return Skipped("message of a subagent", where)
+        return Skipped("message of a subagent", where) if text else None
+    content = line.message.content if isinstance(line.message, _Message) else line.message
+    results = [block for block in objects(content) if block.get("type") == "tool_result"]
+    said = [found for block in results if (found := _read_result(block, line.tool_use_result, dialogue))]
     # A fork copies lines under a new session id, so the session is no part of the key.
     key = line.uuid or f"{dialogue.session_id}:{dialogue.turn_count}"
-    return dialogue.add((key, text), role, text, utc_time(line.timestamp))
+    time, turn = utc_time(line.timestamp), None
+    if text and role == "user":
+        turn = dialogue.add_prompt((key, text), text, time, _origin(line, text_blocks(content)))
+    elif text:
+        turn = dialogue.add((key, text), role, text, time)
+    elif said and not dialogue.is_headless:
+        text = paragraphs([words for _, words in said])
+        turn = dialogue.add_dialog((key, text), text, time, said[0][0])
+    for block in objects(content):
+        if block.get("type") == "tool_use" and isinstance(block.get("input"), dict):
+            _read_call(str(block.get("id")), str(block.get("name")), block["input"], dialogue)
+    return turn
+
+
+def _notice_rewind(line: _Line, dialogue: Dialogue) -> None:
+    """After a rewind, the next user line hangs from a line that an earlier prompt followed."""
+    if line.type != "user" or line.parent_uuid in dialogue.recent_lines or line.tool_use_result is not None:
+        return
+    for count, prompt in enumerate(reversed(dialogue.prompts), start=1):
+        if line.parent_uuid in prompt.parents:
+            dialogue.recent_lines = prompt.parents
+            dialogue.rewind(count)
+            return
+
+
+def _origin(line: _Line, blocks: list[str]) -> str:
+    if line.plan_content:
+        return keys.REPLAYED_PLAN
+    by_client = line.prompt_source in _CLIENT_SOURCES or any(block.startswith(_CLIENT_PROMPTS) for block in blocks)
+    return keys.CLIENT if by_client else ""
+
+
+def _read_call(id: str, name: str, given: dict[str, Any], dialogue: Dialogue) -> None:
+    activity = dialogue.activity
+    activity.tool_calls += 1
+    call = Call(name)
+    if name in _EDITORS:
+        call.files = [str(given.get("file_path") or given.get("notebook_path") or "")]
+    elif name == "AskUserQuestion":
+        call.questions = objects(given.get("questions"))
+    elif name == "TodoWrite":
+        activity.set_todo(given.get("todos"), "content")
+    elif name == "TaskCreate":
+        call.subject = one_line(given.get("subject", ""))
+    elif name == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
+        activity.tasks.append(one_line(given.get("taskId")))
+    else:
+        call.makes_commit = makes_commit(str(given.get("command", "")))
+    activity.waiting[id] = call
+
+
+def _read_result(block: dict[str, Any], details: object, dialogue: Dialogue) -> tuple[str, str] | None:
+    """Note what a tool did. If its result came from the user, return the origin and the text."""
+    activity = dialogue.activity
+    call = activity.waiting.pop(str(block.get("tool_use_id")), Call())
+    output = without_elements(paragraphs(text_blocks(block.get("content"))), ("system-reminder",))
+    details = details if isinstance(details, dict) else {}
+    origin, text = "", ""
+    if block.get("is_error"):
+        call.files = []  # a command can fail after its commit
+        if refused := _REFUSED.match(output):
+            origin, text = keys.REFUSAL, _CLIENT_NOTE.split(output[refused.end() :])[0]
+    elif call.name == "AskUserQuestion":
+        answers = details["answers"] if isinstance(details.get("answers"), dict) else dict(_ANSWERED.findall(output))
+        asked = {str(question.get("question")): question for question in call.questions}
+        parts = [answer_text(asked.get(one, {"question": one}), str(answer)) for one, answer in answers.items()]
+        origin, text = keys.ANSWER, paragraphs(parts)
+    elif call.name == "ExitPlanMode":
+        origin, text = keys.APPROVED_PLAN, str(details.get("plan") or "".join(_APPROVED_PLAN.split(output, 1)[1:]))
+    elif call.subject and (number := re.search(r"#(\w+)", output)):
+        activity.tasks.append(f"{number[1]} {call.subject}")
+    activity.succeeded(call, output, dialogue.folder)
+    return (origin, text) if text.strip() else None
 
 
 def _spoken(line: _Line) -> tuple[str, str]:

@@ -5,12 +5,24 @@ from collections.abc import Mapping
 
 import msgspec
 
+from abhi.exchange.readers.activity import Activity
 from abhi.exchange.readers.records import Turn, derived_id
+from abhi.model import turn_metadata as keys
 
 RECALLED_TAG = "waggle-memory"
 """Hooks wrap the memory that they inject in this element, so that it is never stored a second time."""
 
 UNKNOWN_KIND = "message of an unknown kind"
+
+_REWINDABLE_PROMPTS = 100
+_PLAN_PROMPT = re.compile(r"(?:Implement the following plan|PLEASE IMPLEMENT THIS PLAN):")
+
+
+class Prompt(msgspec.Struct, array_like=True):
+    """A place that the user can rewind to."""
+
+    turn_index: int
+    parents: list[str]  # ids of the lines just before it; a prompt that takes its place follows one of them
 
 
 class Dialogue(msgspec.Struct):
@@ -23,21 +35,53 @@ class Dialogue(msgspec.Struct):
     turn_count: int = 0
     last_turn_id: str = ""
     metadata: dict[str, str] = {}
+    activity: Activity = msgspec.field(default_factory=Activity)
+    is_headless: bool = False
+    prompts: list[Prompt] = []
+    recent_lines: list[str] = []
+    rewinds_to: int | None = None  # for the next prompt to carry
 
-    def add(self, key: tuple[str, ...], role: str, text: str, observed_at: str | None) -> Turn:
+    def add_prompt(self, key: tuple[str, ...], text: str, observed_at: str | None, origin: str = "") -> Turn:
+        """The next turn of an agent's transcript that has the role "user"."""
+        origin = keys.HEADLESS if self.is_headless else origin or (keys.REPLAYED_PLAN * bool(_PLAN_PROMPT.match(text)))
+        marks = {keys.ORIGIN: origin} if origin else {}
+        if origin != keys.CLIENT:
+            self.prompts = [*self.prompts, Prompt(self.turn_count, self.recent_lines)][-_REWINDABLE_PROMPTS:]
+            self.activity.waiting = {}
+            if self.rewinds_to is not None:
+                marks[keys.REWINDS_TO], self.rewinds_to = str(self.rewinds_to), None
+        return self.add(key, "user", text, observed_at, marks)
+
+    def add_dialog(self, key: tuple[str, ...], text: str, observed_at: str | None, origin: str) -> Turn:
+        """What the user gave in a dialog. It moves no other turn's index or id, which are those that 0.1.0 stored."""
+        id, index = derived_id(self.agent_id, origin, *key), max(self.turn_count - 1, 0)
+        return self._turn(id, index, "user", text, observed_at, {keys.ORIGIN: origin})
+
+    def rewind(self, prompts: int) -> None:
+        """Abandon the last few prompts, and all that followed them."""
+        if abandoned := self.prompts[-prompts:] if prompts > 0 else []:
+            self.rewinds_to, self.prompts = abandoned[0].turn_index, self.prompts[: -len(abandoned)]
+
+    def add(
+        self, key: tuple[str, ...], role: str, text: str, observed_at: str | None, marks: dict[str, str] | None = None
+    ) -> Turn:
         """The next turn. `key` is what tells it from every other turn of this agent, in any export."""
         self.last_turn_id = derived_id(self.agent_id, *key)
         self.turn_count += 1
+        marks = self.activity.take() | (marks or {})
+        return self._turn(self.last_turn_id, self.turn_count - 1, role, text, observed_at, marks)
+
+    def _turn(self, id: str, index: int, role: str, text: str, observed_at: str | None, marks: dict[str, str]) -> Turn:
         return Turn(
-            id=self.last_turn_id,
+            id=id,
             agent_id=self.agent_id,
             project=self.project,
             session_id=self.session_id,
-            turn_index=self.turn_count - 1,
+            turn_index=index,
             role=role,
             transcript_text=text,
             observed_at=observed_at,
-            metadata=dict(self.metadata),
+            metadata=self.metadata | marks,
             folder=self.folder,
         )
 

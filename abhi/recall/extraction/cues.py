@@ -63,6 +63,132 @@ POINTER = any_of(
     "it, its, this, that, thats, they, these, those, c, ça, es, das, esto, eso, isso, het, это, он, она",
     "这,它,それ,これ",
 )
+ASKS = re.compile(r"[?？؟][^\w]{0,12}$|^¿|吗\W{0,12}$")
+_SELF_EVIDENT = (
+    r"(?:project|repo|code ?base|team|company|app|house|book|story|novel|days|\w+day|week|month|year|summer|winter"
+    r"|spring|autumn|fall|quarter|sprint|term|semester|morning|evening)"
+)
+# These point at something in the conversation. "This project" and "this week" can be understood without it.
+DANGLING = any_of(
+    """(?:this|these|those)(?! _SELF_EVIDENT),
+    (?:do|doing|did|does|like|use|using|with|for|to|of|in|on|about|keep|add|fix|change|make|move|remove|revert) that,
+    the (?:same|other|above|former|latter|rest), (?:the|that) (?:\\w+ )?ones?, (?:option|approach|item|line|pr) #?\\d+,
+    (?<!we )both, them, as well, too(?=\\W*$)""".replace("_SELF_EVIDENT", _SELF_EVIDENT),
+    "这个问题,那个,上面,これを,それを",
+)
+QUOTED = re.compile(r'"[^"]{0,500}"|“[^”]{0,500}”|«[^»]{0,500}»|「[^」]{0,500}」|`[^`]{0,500}`')
+_RULE = """(?<!it )(?<!is )(?<!it.s )(?<!somehow )always, never(?! (?:mind|actually|\\w+ed|saw|ran|got)\\b),
+    don't ever, from now on, going forward, in (?:the )?future(?=\\x2c| please| use), as a rule,
+    wherever (?:we|you|possible), whenever (?:you|we|possible), (?:every|each|any) ?time you, next time, on purpose,
+    deliberately, intentionally, by design, source of truth, remember(?= that|:),
+    (?:our|the) (?:convention|policy|rule) is, toujours, jamais, désormais, exprès, immer, niemals, nie,
+    ab (?:jetzt|sofort), absichtlich, siempre, nunca, a partir de (?:ahora|agora), a propósito, sempre, mai, altijd,
+    nooit, alltid, aldrig, zawsze, nigdy, всегда, никогда, впредь, завжди, her zaman, asla, selalu, luôn, hamesha,
+    हमेशा, دائما, 항상, 절대, 앞으로"""
+_UNSPACED_RULE = "一律,总是,始终,永远,以后都,以后请,今后,记住,禁止,必ず,常に,今後,絶対に,方針"
+RULE = any_of(_RULE, _UNSPACED_RULE)
+# The words of a rule, a settled choice, a liking or a definition.
+LASTING = any_of(
+    _RULE
+    + """, (?:i|we)(?:'d| would| \\w+ly)? (?:prefere?|rather), (?:i|we) rather would,
+    prefer \\w+ (?:\\w+ )?(?:over|to),
+    (?:i|we)(?:'ve| have| \\w+ly)? (?:decided|agreed|chose|choosed|chosen|settled|opted|went with|picked),
+    we(?: \\w+ly| only| don't| do not| no longer)? (?:use|support|deploy|target),
+    we(?:'re| are| will|'ll) (?:us\\w+|go\\w* with),
+    we(?:'re| are) (?:getting rid of|dropping|switching|moving to|sticking|keeping), we've found,
+    we (?:don't|do not) want, i (?:don't|do not) want (?:you|any),
+    we should(?: be using| use| only| not| separate| keep|n't),
+    (?:let's|we'll) (?:just )?(?:use|go with|stick with|switch to),
+    (?:let's|i'd like|i want|we should) .+ (?:instead|rather than), let's instead, ideally(?= we| all| every),
+    backwards?[ -]compat\\w+, (?:be|is|as|the) default, by default, must(?! (?:be some|have been)),
+    (?:keep|for|in) (?:each|every) \\w+(?= with| \\w+ \\w+), (?:match|follow) the existing,
+    (?:do not|don't) (?:use|fall ?back|mock|add comments), stop (?:using|adding|creating), (?<=\\w )==(?= \\w+ \\w+),
+    décidé, préfère, choisi, entschieden, bevorzuge, decidi\\w+, prefiero, prefiro, deciso, preferisco, решили,
+    предпочитаю""",
+    _UNSPACED_RULE + ",决定,必须,统一,ことにし",
+)
+# Words that tie a clause to the task in hand.
+TASK_IN_HAND = any_of(
+    """(?:this|the|that|a|our|parent) (?:branch|pr|plan|diff|bug), the (?:issue|problem|test) (?:is|was),
+    we have a bug, (?:i|we)(?:'ve| have)? (?:just|already|also|actually) \\w+(?:ed|ant|ot|an|id),
+    i(?:'ve| have) (?:added|run|reverted|selected),
+    i(?:'m| am) (?:\\w+ly )?(?:getting|testing|running|having|seeing|trying|considering|wondering|confused|checking),
+    i (?:got|get|see|cannot|can't|haven't|don't see|checked|tried|ran|was|mean|meant), fail(?:s|ing|ed)(?! if), broken,
+    not (?:correct|working), still, again, currently, so far, for a second, maybe, i guess, i wonder""",
+    "报错,失败",
+)
+# How an order for one piece of work opens.
+ORDER = any_of(
+    r"(?:(?:please|now|then|yes|yeah|no|great|let's|we need to|i'd like (?:us |you )?to|i (?:do )?want to)\x2c? )*"
+    r"(?:add|fix|update|change|remove|delete|rename|move|create|write|read|run|check|commit|push|pull|rebase|merge"
+    r"|revert|review|look|take|show|print|find|try|do(?! not)|make|implement|refactor|reduce|mark|mention|ensure|align"
+    r"|set|put|open|work|investigate|debug|explain|wrap|fetch|branch|address|adjust|consider|explore|test|start"
+    r"|go(?! with| for)|continue|see|display|clear|generate|build|log|replace|focus)"
+)
+# Routine steps of a working session. To agree to one decides nothing that lasts.
+CHORE = any_of(
+    """commit\\w*, push\\w*, rebas\\w+, merge, pull request, PRs?, (?:re-?)?run, lint\\w*, proceed, continue, go ahead,
+    ready, start, begin, implement\\w*, execut\\w+, (?:sub)?agent-driven, this session, parallel session, stash\\w*,
+    amend\\w*, skip, cancel, (?:the|a|this) plan, (?:add|write) (?:\\w+ )?tests?, try again, take a look, check""",
+    "提交,推送,继续,コミット",
+)
+# A question about how to go on with the session, and one that offers a choice.
+SESSION_TALK = any_of(
+    """(?:can|may|shall) i, what should i, today, next(?=\\?),
+    (?:like|want) (?:me )?to (?:do|work on|tackle|handle|focus on), quick (?:fix|win), findings,
+    (?:do|leave) nothing"""
+)
+OFFERS_CHOICE = re.compile(r"(?i)[?？]|option|approach|alternativ|choice|recommend|opci|вариант|方案")
+# How an assistant offers to do the next thing, and how it recommends.
+OFFER = any_of("(?:do you )?want me to, would you like me to, should i, shall i, i can, let me, i'll")
+RECOMMENDING = any_of(
+    """i(?:'d| would)? (?:suggest|recommend|propose)(?: that)?(?: we| you)?,
+    (?:my )?(?:recommendation|suggestion|proposal)(?: is to| is)?, i'd(?= go| use), i think (?:you|we) should,
+    shall we, should we, how about, what about"""
+)
+# Words of choosing, which do not say what the choice is about.
+CHOOSING = any_of(
+    """options?, approach(?:es)?, alternatives?, ways?, choices?, possibilities, prefer\\w*, recommend\\w*,
+    suggest\\w*, propos\\w+, think, want, like, let's, us(?:e|ing), go(?:ing)?, instead, here, two, three, four, few,
+    several, see, one, sounds?, good, best, better, right, works?, pick, choose, thoughts, fix, solutions?, possible,
+    main, now, then, just"""
+)
+EVERY_PROJECT = any_of(
+    """(?:in|for|on|across) (?:every|any|each|all(?: of)?(?: my| our| the)?) (?:project|repo|repositor|codebase)\\w*,
+    across (?:projects|repos),
+    (?:whatever|whichever|no matter (?:the|which|what)|regardless of(?: the)?) (?:project|repo),
+    (?:tous (?:mes|les|nos)|chaque) projets?, (?:todos (?:mis|los|os|os meus|meus)|cada) pro[yj]e[c]?tos?,
+    (?:allen(?: meinen)?|jedem) Projekt(?:en)?, (?:tutti i(?: miei)?|ogni) progett[io],
+    (?:al mijn|alle|elk) project(?:en)?, (?:во всех(?: моих)?|в каждом|в любом) проект\\w+, we wszystkich projektach""",
+    "所有项目,所有的项目,每个项目,任何项目,すべてのプロジェクト,全プロジェクト,どのプロジェクト,모든 프로젝트",
+)
+# A fact with one of these holds for that many days.
+PASSING = {
+    1: any_of(
+        """today, tonight, right now, this (?:morning|afternoon|evening), aujourd'hui, ce soir, heute, hoy, hoje, oggi,
+        vandaag, dzisiaj, сегодня, bugün""",
+        "今天,今晚,今日,오늘",
+    ),
+    7: any_of(
+        """this week(?:end)?, until (?:tomorrow|\\w+day), cette semaine, diese Woche, esta semana, questa settimana,
+        deze week, на этой неделе""",
+        "这周,本周,今週,이번 주",
+    ),
+}
+# Someone speaks for themselves, or to someone. Reviews, logs and documents rarely do.
+PERSONAL = any_of(
+    """i, i'm, i'd, i'll, i've, me, my, we, we're, we'll, we've, us, our, let's, je, j, nous, on(?= a| va), mon, ma,
+    mes, ich, wir, mein\\w*, unser\\w*, yo, mi, mis, nuestr\\w+, eu, meu, minha, noss\\w+, io, ik, mijn, я, мы,
+    мо[йяи], наш\\w*""",
+    "我,私,僕,저는,우리",
+)
+# After one of these and a colon comes someone else's text.
+INTRODUCES = any_of(
+    """feedback, comments?, review, errors?, warnings?, output, logs?, message, e-?mail, said, sent, got this,
+    getting this, get(?:ting)?, seeing, this\\s?$, following, issue, right$, erreur, Fehler\\w*, errore?, erro,
+    ошибк\\w+""",
+    "报错,错误,日志,如下,エラー",
+)
 
 NEGATION = any_of(
     """not, no, never, cannot, no longer, no more, stopped, quit, dropp(?:ed|ing), ditch(?:ed|ing), against,

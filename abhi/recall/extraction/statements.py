@@ -1,4 +1,4 @@
-"""The statements in one turn that are worth remembering, and the reasons given for them."""
+"""The statements that a user typed which are worth remembering, and the reasons given for them."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,15 @@ from typing import Literal
 
 import msgspec
 
-from abhi.recall.extraction import cues
+from abhi.recall.extraction import cues, lasting
 from abhi.recall.extraction.classifier import classify
+from abhi.recall.extraction.labels import label_of
 from abhi.recall.extraction.sentences import Span, sentences
 
 Source = Literal["user_message", "assistant_response", "previous_response"]
 
-KEEP = 0.7  # how sure the classifier must be that a clause is a memory of some type
+KEEP = 0.6  # how sure the classifier must be that a clause is a memory of some type
+_KEEP_RULE = 0.35  # its wording is evidence too
 _KEEP_FRAGMENT = 0.85  # part of a sentence is easier to misread
 _REASON_BESIDE_CHOICE = 0.2  # a choice next door is itself evidence of a reason
 _CLAIM_OF_DECISION = 0.3  # a claim needs less when its whole sentence reads as a decision
@@ -20,14 +22,14 @@ _MAX_SENTENCES = 60  # a longer message is a pasted document, and only its ends 
 _DOCUMENT_ENDS = 3
 _MAX_COMMAS = 2  # tried as places to divide a sentence
 _SHORTEST = 8  # bytes of UTF-8, so that three Chinese characters count as much as two English words
-_CHOICES = ("decision", "preference")
-_MEMORIES = (*_CHOICES, "fact", "reason", "question", "note")
+CHOICES = ("decision", "preference")
+_MEMORIES = (*CHOICES, "fact", "reason", "question", "note")
 _COMMA = re.compile(r", |[，、]| [-–—] |—| (?=it['’]?s )")  # the last stands in for a comma left out
-_ASKS = re.compile(r"[?？؟]\W*$|^¿|吗\W*$")
+_ASIDE = re.compile(r", | [-–—] ")
 
 
 class Statement(msgspec.Struct, frozen=True):
-    """`content` is exactly characters `start` to `end` of the text that `source` names."""
+    """Characters `start` to `end` of the text that `source` names are its evidence. `content` may add their subject."""
 
     type: str
     content: str
@@ -36,6 +38,9 @@ class Statement(msgspec.Struct, frozen=True):
     end: int
     follows_correction: bool = False  # the sentence before was like "Scratch that."
     is_fragment: bool = False  # a reason such as "it is cheap", which says nothing away from its claim
+    label: str = ""
+    in_every_project: bool = False
+    lifetime_days: int = 0  # 0: it does not end
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -50,6 +55,11 @@ class Extraction(msgspec.Struct, frozen=True):
     statements: tuple[Statement, ...] = ()
     links: tuple[Link, ...] = ()
 
+    def joined(self, other: "Extraction") -> "Extraction":
+        offset = len(self.statements)
+        links = tuple(Link(link.source + offset, link.target + offset) for link in other.links)
+        return Extraction(self.statements + other.statements, self.links + links)
+
 
 class _Clause(msgspec.Struct, frozen=True):
     span: Span
@@ -58,29 +68,62 @@ class _Clause(msgspec.Struct, frozen=True):
     explains: int = 0  # +1 or -1 when a conjunction makes it the reason for the next or the previous clause
 
 
-def extract(user_message: str, assistant_response: str = "", previous_response: str = "") -> Extraction:
-    """Read one turn. `previous_response` is what the assistant said just before it, if the caller has that.
-
-    The assistant's words count only when the user agrees to them: then its one proposal in `previous_response`,
-    or else the one decision that it restates in `assistant_response`, is kept.
-    """
-    clauses = _clauses(user_message)
-    own = _assemble(clauses, "user_message")
-    if any(clause.type in _CHOICES for clause in clauses) or not _agrees(clauses):
-        return own
-    agreed = _agreed(previous_response, "previous_response") or _agreed(assistant_response, "assistant_response")
-    if agreed is None:
-        return own
-    offset = len(own.statements)
-    links = tuple(Link(link.source + offset, link.target + offset) for link in agreed.links)
-    return Extraction(own.statements + agreed.statements, own.links + links)
+def typed(message: str, *, to_agent: bool) -> Extraction:
+    """The statements in a user's own words."""
+    return _assemble(_clauses(message, to_agent=to_agent), "user_message")
 
 
-def _clauses(message: str) -> list[_Clause]:
+def with_reasons(choice: Span, said: list[Span], source: Source) -> Extraction:
+    """One of these sentences as a decision, followed by the reasons that it and the next sentence give."""
+    clauses = [_Clause(choice, classify(choice.text), "decision")]
+    if (because := cues.BECAUSE.search(choice.text)) and because.start():
+        reason = _read(choice.part(because.end()))
+        claim = msgspec.structs.replace(clauses[0], span=choice.part(0, because.start()))
+        clauses = [claim, msgspec.structs.replace(reason, explains=-1)]
+    following = said[said.index(choice) + 1 :][:1]
+    return _assemble(clauses + [msgspec.structs.replace(_read(one), type=None) for one in following], source)
+
+
+def _clauses(message: str, *, to_agent: bool) -> list[_Clause]:
     found = sentences(message)
+    setting = lasting.setting_of(message, found, to_agent=to_agent)
     if len(found) > _MAX_SENTENCES:
         found = found[:_DOCUMENT_ENDS] + found[-_DOCUMENT_ENDS:]
-    return [clause for sentence in found for clause in _divide(_without_filler(sentence)) if clause.span.text]
+    clauses: list[_Clause] = []
+    for sentence in found:
+        divided = [clause for clause in _divide(_without_filler(_lasting_part(sentence))) if clause.span.text]
+        checked = [
+            one if one.type and lasting.lasts(one.span.text, one.type, setting) else _dropped(one) for one in divided
+        ]
+        has_claim = any(clause.type and not clause.explains for clause in checked)
+        clauses += checked if has_claim else [_dropped(clause, explains=0) for clause in checked]
+    return clauses
+
+
+def _dropped(clause: _Clause, **changes: int) -> _Clause:
+    return msgspec.structs.replace(clause, type=None, **changes)
+
+
+def _lasting_part(sentence: Span) -> Span:
+    """A rule without the chatter that it is joined to: "do that one too, we always validate ids"."""
+    if not lasting.says_it_lasts(sentence.text):
+        return sentence
+    for aside in _ASIDE.finditer(sentence.text):
+        before, after = sentence.part(0, aside.start()), sentence.part(aside.end())
+        if lasting.says_it_lasts(before.text):
+            is_chatter = aside[0] != ", " and (cues.ORDER.match(after.text) or cues.ASKS.search(after.text))
+            if is_chatter:
+                return before
+        elif lasting.says_it_lasts(after.text) and _is_chatter(before.text):
+            return _lasting_part(after)
+    return sentence.part(1, -1) if sentence.text[0] + sentence.text[-1] == "()" else sentence
+
+
+def _is_chatter(text: str) -> bool:
+    if cues.ORDER.match(text) or cues.TASK_IN_HAND.search(text):
+        return True
+    is_change = cues.CORRECTION.search(text) or cues.UPDATE.search(text)
+    return len(text.split()) <= 2 and text.isascii() and not is_change and _worth(classify(text)) < 0.3
 
 
 def _without_filler(span: Span) -> Span:
@@ -96,7 +139,9 @@ def _read(span: Span, threshold: float = KEEP) -> _Clause:
         kind = "decision"  # it runs into its reason with nothing between them, so the two stay together
     elif kind == "reason":
         kind = None if cues.POINTER.match(span.text) else "fact"
-    asks = _ASKS.search(span.text) and kind != "question"
+    if threshold == KEEP and lasting.says_it_lasts(span.text):
+        threshold = _KEEP_RULE
+    asks = cues.ASKS.search(span.text) and kind != "question"
     supposes = cues.CONDITION.match(span.text) and kind in ("decision", "fact")
     if asks or supposes or _worth(odds) < threshold or len(span.text.encode()) < _SHORTEST:
         kind = None
@@ -112,15 +157,15 @@ def _divide(sentence: Span) -> list[_Clause]:
     request = cues.REQUEST.search(sentence.text)
     if request and request.start() and (lead := _read(sentence.part(0, request.start()), _KEEP_FRAGMENT)).type:
         return _with_reason(lead.span) or [lead]
-    if not _ASKS.search(sentence.text) and (pair := _with_reason(sentence)):
+    if not cues.ASKS.search(sentence.text) and (pair := _with_reason(sentence)):
         return pair
     whole = _read(sentence)
     for comma in list(_COMMA.finditer(sentence.text))[:_MAX_COMMAS]:
         left = _read(sentence.part(0, comma.start()), _KEEP_FRAGMENT)
         right = _read(_without_filler(sentence.part(comma.end())), _KEEP_FRAGMENT)
-        if left.type in _CHOICES and _is_reason(right, 0.5):
+        if left.type in CHOICES and _is_reason(right, 0.5):
             return [left, right]
-        if not whole.type and left.type and _ASKS.search(sentence.text):
+        if not whole.type and left.type and cues.ASKS.search(sentence.text):
             return [left]
     return [whole]
 
@@ -151,7 +196,7 @@ def _causal_splits(sentence: Span) -> Iterator[tuple[Span, Span]]:
 
 
 def _is_reason(clause: _Clause, threshold: float) -> bool:
-    return clause.odds["reason"] >= threshold and clause.odds["none"] < 0.5 and not _ASKS.search(clause.span.text)
+    return clause.odds["reason"] >= threshold and clause.odds["none"] < 0.5 and not cues.ASKS.search(clause.span.text)
 
 
 def _explained(clauses: list[_Clause], place: int) -> int | None:
@@ -159,11 +204,11 @@ def _explained(clauses: list[_Clause], place: int) -> int | None:
     clause = clauses[place]
     if clause.explains:
         return place + clause.explains
-    if clause.type not in ("fact", None) or _ASKS.search(clause.span.text):
+    if clause.type not in ("fact", None) or cues.ASKS.search(clause.span.text):
         return None
     likely = _is_reason(clause, _REASON_BESIDE_CHOICE)
     for other in (place - 1, place + 1):
-        if 0 <= other < len(clauses) and clauses[other].type in _CHOICES:
+        if 0 <= other < len(clauses) and clauses[other].type in CHOICES:
             first, second = (clauses[index].span for index in sorted((place, other)))
             marked = (cues.BECAUSE if other < place else cues.THEREFORE).match(second.text)
             same_line = "\n" not in first.message[first.end : second.start]
@@ -177,7 +222,7 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
     for place, clause in enumerate(clauses):
         if (claim := _explained(clauses, place)) is not None:
             reasons[place] = claim
-        elif reasons.get(place - 1, place) < place and clause.type not in _CHOICES and _is_reason(clause, 0.5):
+        elif reasons.get(place - 1, place) < place and clause.type not in CHOICES and _is_reason(clause, 0.5):
             reasons[place] = reasons[place - 1]  # one more reason for the same choice
     kept = [place for place, clause in enumerate(clauses) if clause.type or place in reasons]
     statements = []
@@ -187,26 +232,21 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
         corrects = bool(before and len(before.span.text) < 30 and cues.CORRECTION.search(before.span.text))
         kind = clause.type if clause.type and place not in reasons else "fact"
         is_fragment = place in reasons and bool(cues.POINTER.match(span.text))
-        statements.append(Statement(kind, span.text, source, span.start, span.end, corrects, is_fragment))
+        days = [days for days, cue in cues.PASSING.items() if clause.type == "fact" and cue.search(span.text)]
+        main = clauses[reasons.get(place, place)]
+        statements.append(
+            Statement(
+                kind,
+                span.text,
+                source,
+                span.start,
+                span.end,
+                corrects,
+                is_fragment,
+                label=label_of(span.text),
+                in_every_project=main.type in CHOICES and bool(cues.EVERY_PROJECT.search(main.span.text)),
+                lifetime_days=max(days, default=0) if place not in reasons else 0,
+            )
+        )
     links = (Link(kept.index(claim), kept.index(reason)) for reason, claim in reasons.items())
     return Extraction(tuple(statements), tuple(links))
-
-
-def _agrees(clauses: list[_Clause]) -> bool:
-    """The message opens with a yes, and nothing in it doubts or takes that back."""
-    if not clauses or clauses[0].odds["assent"] < 0.5:
-        return False
-    return not any(_ASKS.search(clause.span.text) or cues.NEGATION.search(clause.span.text) for clause in clauses)
-
-
-def _agreed(response: str, source: Source) -> Extraction | None:
-    """The one course of action in a response, with its reason. Of several, nobody knows which got the yes."""
-    label = "proposal" if source == "previous_response" else "decision"
-    clauses = [msgspec.structs.replace(clause, type=None, explains=0) for clause in _clauses(response)]
-    places = [place for place, clause in enumerate(clauses) if clause.odds[label] > 0.5]
-    if len(places) != 1:
-        return None
-    chosen = clauses[places[0]]
-    odds = dict.fromkeys(chosen.odds, 0.0) | {"decision": chosen.odds[label]}
-    clauses[places[0]] = _Clause(chosen.span, odds, "decision")
-    return _assemble(clauses, source)

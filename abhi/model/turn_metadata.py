@@ -1,0 +1,58 @@
+"""The keys that readers of transcripts put in a turn's metadata. Every value is a string."""
+
+from abhi.model.face import Face
+
+CODING_AGENTS = ("claude-code", "codex")  # the agent ids of the transcripts that have these keys
+
+# Where a turn with the role "user" came from. Without this key, the user typed it at the prompt.
+ORIGIN = "origin"
+ANSWER = "answer"  # the user's answers in the assistant's question dialog
+APPROVED_PLAN = "approved_plan"  # the assistant wrote it, and the user approved it in a dialog
+REFUSAL = "refusal"  # typed by the user when refusing a tool
+REPLAYED_PLAN = "replayed_plan"  # a plan that the client sent as the prompt
+CLIENT = "client"  # a notification or instruction that the client added
+HEADLESS = "headless"  # sent by a script
+# These happen in the middle of a response. They share the index and the pair id of the turn before them.
+DIALOGS = (ANSWER, APPROVED_PLAN, REFUSAL)
+
+REWINDS_TO = "rewinds_to"  # the user went back: the turns from this index up to this turn were abandoned
+REWOUND = "rewound"  # on each of those turns
+
+# What the assistant did between the turn before and this one. Lists have one item on each line.
+TOOL_CALLS = "tool_calls"  # how many
+FILES = "files"  # edited, relative to the working folder
+COMMITS = "commits"  # a short hash, a space and the subject
+TODO = "todo"  # the unfinished items of its to-do list, if it rewrote the list
+TASKS = "tasks"  # changes to its task list: "ID SUBJECT" opens a task, and "ID" alone closes it
+LISTS = (FILES, COMMITS, TODO, TASKS)
+
+
+def read(turn: Face, key: str) -> str:
+    """A value of a turn's metadata, or an empty string. A pulled turn may hold anything there."""
+    value = turn.fields.get("metadata", {}).get(key)
+    return value if isinstance(value, str) else ""
+
+
+def index(turn: Face) -> int:
+    return int(turn.fields.get("turn_index", 0))
+
+
+def rewinds_to(turn: Face) -> int | None:
+    start = read(turn, REWINDS_TO)
+    return int(start) if start.isdecimal() else None
+
+
+def follows(turn: Face) -> int:
+    """The index at which a turn joins its conversation: its own, or the one that the user rewound to."""
+    start = rewinds_to(turn)
+    return index(turn) if start is None else min(start, index(turn))
+
+
+def is_on_record(turn: Face) -> bool:
+    """False for the placeholder of a turn that the user asked not to have remembered."""
+    return not turn.fields.get("metadata", {}).get("off_record")
+
+
+def is_current_speech(turn: Face) -> bool:
+    """Whether a person or the assistant said this, on a branch that the user kept."""
+    return is_on_record(turn) and not read(turn, REWOUND) and read(turn, ORIGIN) not in (CLIENT, HEADLESS)

@@ -1,0 +1,109 @@
+"""Decisions that the assistant worded and the user made: dialog answers, approved plans, picked options, proposals."""
+
+import re
+
+from abhi.recall.extraction import cues, markdown
+from abhi.recall.extraction.classifier import classify
+from abhi.recall.extraction.labels import LABEL_CHARACTERS, label_of
+from abhi.recall.extraction.lasting import content_words
+from abhi.recall.extraction.statements import Extraction, Source, Statement
+
+_PLAN_CHARACTERS, _OPTION_CHARACTERS, _QUESTION_CHARACTERS = 320, 240, 160
+_ANSWER = re.compile(r"^Q(?: \((.*?)\))?: (.*)\nA: (.+)(?:\nMeaning: (.*))?", re.MULTILINE)
+_OPTION_WORD = r"(?:option|approach|alternative|opci[oó]n|opção|opzione|variante|вариант|方案|选项|案)"
+_OPTION = re.compile(rf"^(?:#+ |[-*] )?\**(?:{_OPTION_WORD} ?(\w)\b\W|\(?([1-9a-f])[.)]\**\s)(.*)", re.I | re.M)
+_PICK = re.compile(
+    rf"""(?:(?:yes|yeah|yep|ok|okay|oui|s[ií]|ja|да|i\ think|let['’]?s|i['’]?d|we['’]?ll|go|with|for|do|try|use|take
+    |pick|please|la|el|le|давай|选|用)[\s,.]*){{0,5}}
+    (?:{_OPTION_WORD}\ ?)?\(?(?<![a-z])([1-9a-f])
+    (?:[.)=]?\s*$|\)\s|吧|で
+    |[,.]?\ (?:please|then|for\ now|it\ is|is\ (?:the|fine|good|best)|sounds|because|since)\b)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_RECOMMENDED = re.compile(r"\s?\((?:recommended|current)[^()]{0,30}\)|[✅⭐]", re.IGNORECASE)
+
+
+def from_answers(text: str) -> Extraction:
+    """A decision for each answer in a question dialog, unless it only said what to do next."""
+    found = []
+    for match in _ANSWER.finditer(text):
+        header, question, answer, meaning = match.groups()
+        is_chore = cues.CHORE.search(question) and cues.CHORE.search(f"{answer} {meaning}")
+        if not (is_chore or cues.SESSION_TALK.search(question) or answer.endswith("?")):
+            content = f"{question} {answer}" + (f" ({meaning.rstrip('.')})" if meaning else "")
+            label = markdown.shortened(f"{header}: {answer}", LABEL_CHARACTERS) if header else label_of(question)
+            found.append(Statement("decision", content, "user_message", *match.span(), label=label))
+    return Extraction(tuple(found))
+
+
+def from_plan(text: str, source: Source) -> Extraction:
+    """One decision for an approved plan: its title, and how it opens."""
+    title, summary = markdown.plan_summary(text, _PLAN_CHARACTERS)
+    if not title:
+        return Extraction()
+    content, start = ": ".join(filter(None, [title, summary])), max(text.find(title), 0)
+    label = markdown.shortened(title, LABEL_CHARACTERS)
+    return Extraction((Statement("decision", content, source, start, start + len(title), label=label),))
+
+
+def from_pick(message: str, response: str) -> Extraction | None:
+    """The option that a message such as "b" or "go with 2" picks from the response's last list, with its question."""
+    pick = _PICK.match(message.strip())
+    if not pick:
+        return None
+    options = [one for one in _OPTION.finditer(response) if (one[1] or one[2]).lower() in "123456789abcdef"]
+    options = [one for one in options if not one[3].lstrip("* ").startswith(("is ", "would "))]
+    options = [one for one in options if one[1]] or options  # "Option 2" outranks the numbered steps within it
+    chosen = next((one for one in reversed(options) if (one[1] or one[2]).lower() == pick[1].lower()), None)
+    first = next(
+        (one for one in reversed(options) if chosen and one.start() <= chosen.start() and _is_first(one)), None
+    )
+    if not (chosen and first) or len(options) < 2:
+        return None
+    end = next((one.start() for one in options if one.start() > chosen.start()), len(response))
+    if chosen[2] and not cues.OFFERS_CHOICE.search(
+        response[max(first.start() - 200, 0) : first.start()] + response[-300:]
+    ):
+        return None  # a list of steps or findings
+    details = response[chosen.end() : end].partition("\n\n")[0] if response[chosen.end() :][:2] != "\n\n" else ""
+    name = markdown.plain(_RECOMMENDED.sub("", chosen[3])).strip(":-–— ")
+    option = markdown.opening(f"{name}\n{details}", _OPTION_CHARACTERS)
+    subject = _subject(response[: first.start()])
+    named = len(content_words(cues.CHOOSING.sub("", option))) >= (1 if subject else 2)
+    if (
+        not named
+        or name.endswith(("?", ":"))
+        or cues.CHORE.search(name)
+        or cues.SESSION_TALK.search(f"{subject} {name}")
+    ):
+        return Extraction()
+    content = f"{subject} {option}".strip()
+    return Extraction((Statement("decision", content, "previous_response", *chosen.span(), label=label_of(name)),))
+
+
+def _is_first(option: re.Match[str]) -> bool:
+    return (option[1] or option[2]).lower() in "1a"
+
+
+def _subject(before: str) -> str:
+    """The question or heading that introduces a list of options, if one names what they are about."""
+    for line in reversed(markdown.prose_lines(before)[-2:]):
+        sentence = re.split(r"(?<=[.!?]) ", markdown.plain(line))[-1]
+        introduces = sentence.endswith(("?", "？", ":", "：")) or line.startswith(("#", "**"))
+        if (
+            introduces
+            and len(content_words(cues.CHOOSING.sub("", sentence))) >= 2
+            and len(sentence) <= _QUESTION_CHARACTERS
+        ):
+            return sentence if sentence.endswith(("?", "？")) else sentence.rstrip(".:：") + ":"
+    return ""
+
+
+def is_proposal(sentence: str) -> bool:
+    """Whether the assistant's sentence recommends something that can be understood by itself, and is no chore."""
+    named = content_words(cues.CHOOSING.sub("", sentence))
+    return (
+        not sentence.endswith(":")
+        and (classify(sentence)["proposal"] > 0.5 and len(named) >= 1 and not cues.CHORE.search(sentence))
+        and not cues.DANGLING.search(sentence)
+    )

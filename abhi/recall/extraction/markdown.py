@@ -1,0 +1,51 @@
+"""Short plain-text excerpts of the Markdown that assistants write: a plan's title, a report's opening."""
+
+import re
+
+_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
+_HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
+_LINE_MARK = re.compile(r"^\s*(?:#{1,6}|[-*+•>]|\d{1,2}[.)])\s+")
+_NO_TEXT = re.compile(r"\s*(?:\||<\/?\w+>\s*$|[\W_]*$)|.*─{8}")
+_PLAN_WORD = re.compile(r"^(?:implementation )?plan\s?[:—–-]\s*|\s?[:—–-]?\s(?:implementation )?plan$", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?;](?= )|[。！？]")
+_READ_CHARACTERS = 20_000
+
+
+def plain(line: str) -> str:
+    """One line without its bullet, emphasis and link targets."""
+    return " ".join(_LINK.sub(r"\1", _LINE_MARK.sub("", line)).replace("**", "").split())
+
+
+def shortened(text: str, limit: int) -> str:
+    """The text on one line. If it is too long it ends after a sentence, or else after a word with an ellipsis."""
+    text = " ".join(text[: 4 * limit].split())
+    if len(text) <= limit:
+        return text
+    ends = [end.end() for end in _SENTENCE_END.finditer(text, limit // 2, limit + 1)]
+    if ends:
+        return text[: ends[-1]].rstrip(";")
+    words = text[:limit].rpartition(" ")[0]
+    return (words if len(words) > limit // 2 else text[:limit]).rstrip(",;:") + "…"
+
+
+def prose_lines(text: str) -> list[str]:
+    """The lines that are not code, tables or rules, as they were written."""
+    return [line for line in _FENCED.sub("", text[:_READ_CHARACTERS]).splitlines() if not _NO_TEXT.match(line)]
+
+
+def opening(text: str, limit: int) -> str:
+    """The start of a text's prose, without headings."""
+    lines = [plain(line) for line in prose_lines(text) if not _HEADING.match(line)]
+    return shortened(" ".join(line + ";" * (line[-1] not in ".!?:;,。！？：") for line in lines if line), limit).rstrip(
+        ";:"
+    )
+
+
+def plan_summary(plan: str, limit: int) -> tuple[str, str]:
+    """A plan's title, and the start of what follows it."""
+    if heading := _HEADING.search(plan):
+        title, body = heading[1], plan[heading.end() :]
+    else:
+        title, _, body = re.sub(r"\A.{0,40}plan:\s*", "", plan, flags=re.IGNORECASE).strip().partition("\n")
+    return _PLAN_WORD.sub("", plain(title)), opening(body, limit)

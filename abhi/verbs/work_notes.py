@@ -1,0 +1,82 @@
+"""Keep a conversation's notes of work up to date with its stored turns.
+
+A note has one version for each turn of its task, whose id follows from the note and the turn's index, and which
+replaces those of all earlier turns. So a note built from more of a conversation replaces one built from less on any
+machine, and a hook that wrote it ten times leaves the same record as an import that wrote it once.
+"""
+
+from abhi import canonical
+from abhi.model import line as lines
+from abhi.model import turn_metadata as keys
+from abhi.model.face import faces
+from abhi.model.kinds import NODES, Fields
+from abhi.model.record import Cell, Record, Stamp, Version, flatten, succeed, union
+from abhi.model.review import WORK
+from abhi.recall.extraction import work
+from abhi.recall.index import Scope
+from abhi.verbs import learning
+from abhi.verbs.arriving import settled, undo_stamp
+from abhi.verbs.draft import Draft
+
+_FIRST_TURN = "first_turn"  # in a note's metadata: the index of the turn that starts its task
+_QUOTED_CHARACTERS = 80
+
+
+def update_notes(draft: Draft, project: str, session_id: str, changed_from: int, lesson: learning.Lesson) -> None:
+    """Write the notes of the tasks that hold a turn with the index `changed_from` or later."""
+    listing = draft.store.listing
+    nodes = list(draft.graph.faces(NODES, listing.node_ids(Scope(session_id=session_id))).values())
+    starts = [
+        node.fields.get("metadata", {}).get(_FIRST_TURN) for node in nodes if node.fields.get("project") == project
+    ]
+    start = max((index for index in starts if isinstance(index, int) and index < changed_from), default=0)
+    for task in work.tasks(listing.turns_from(project, session_id, start)):
+        id = canonical.derived_id("work", session_id, task.first.id)
+        if keys.index(task.last) >= changed_from and _write(draft, id, task, lesson):
+            turn_ids = {turn.id for exchange in task.exchanges for turn in (exchange.prompt, *exchange.turns)}
+            for node in nodes:
+                if node.fields.get("node_type") != WORK and learning.cited_turns(node) & turn_ids:
+                    learning.tie(draft, task.first, node.id, "part_of", id, lesson)
+
+
+def _write(draft: Draft, id: str, task: work.Task, lesson: learning.Lesson) -> bool:
+    """Return whether the note is in memory now. One that the user deleted, purged or reworded is left alone."""
+    *earlier, own = (
+        canonical.fingerprint("work", id, index) for index in range(keys.index(task.first), keys.index(task.last) + 1)
+    )
+    stamp = Stamp(task.last.created, own, "")
+    cells = {name: Cell(stamp, value) for name, value in flatten(lines.sparse(NODES, _fields(draft, task))).items()}
+    new = Record(id, task.first.created, (Version(stamp, tuple(sorted(earlier)), tuple(sorted(cells.items()))),))
+    held = draft.graph.lines(NODES, [id]).get(id)
+    is_there = bool(faces(NODES, held))
+    if not is_there and settled(draft.store, NODES, [id]):
+        return False
+    if held and _was_undone(old := lines.decode(held)):
+        new = succeed(old, draft.stamp(), cells, new.known)
+    elif held:
+        new = old if own in old.known else union(old, new)
+    line = lines.encode(new)
+    if line != held and not any(face.conflict for face in faces(NODES, line)):
+        written = draft.put(NODES, id, line)
+        lesson.created += [] if is_there else written
+    return True
+
+
+def _was_undone(record: Record) -> bool:
+    return all(version.stamp == undo_stamp(version.stamp.by, version.stamp.at) for version in record.versions)
+
+
+def _fields(draft: Draft, task: work.Task) -> Fields:
+    note = work.describe(task)
+    cited = {turn.id: learning.evidence(turn, 0, 0) for turn in note.others}
+    cited |= {turn.id: learning.evidence(turn, 0, min(len(turn.text), _QUOTED_CHARACTERS)) for turn in note.quoted}
+    listed = {name: items for name, items in (("files", note.files), ("commits", note.commits)) if items}
+    return learning.origin(draft, task.first) | {
+        "node_type": WORK,
+        "label": note.label,
+        "content": note.content,
+        "metadata": {_FIRST_TURN: keys.index(task.first)} | listed,
+        "evidence_records": list(cited.values()),
+        "updated_at": task.last.created,
+        "valid_to": task.rewound_at if note.is_abandoned else None,
+    }
