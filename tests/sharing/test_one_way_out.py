@@ -9,6 +9,9 @@ import abhi
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.model.kinds import TURNS
+from abhi.remote.folder_link import FolderLink
+from abhi.remote.server import ServerLink
+from abhi.remote.single_file import FileLink
 from abhi.verbs import clearance
 from abhi.verbs.draft import editing
 
@@ -28,6 +31,20 @@ ROUTES = [
     ("export-graphml", "-o", "out/graph.graphml"),
     ("export-html", "-o", "out/page.html"),
 ]
+UNCHECKED_WRITERS = {
+    "atomic.py": "the .gitignore of a temporary folder",
+    "crypto/keyring.py": "keys",
+    "verbs/identities.py": "keys",
+    "verbs/following.py": "a place in a transcript",
+    "verbs/project_checkpoints.py": "which repository a checkpoint is of",
+    "verbs/working_database.py": "a copy of the database, beside it",
+    "verbs/repairing.py": "the database itself",
+    "store/replacement.py": "the database itself, and a copy beside it",
+    "verbs/outputs.py:writing": "opens the stream that `Output._emit` fills from a Cleared",
+    "verbs/vault_export.py:export_vault": "the pages that `_pages` makes from a Cleared",
+    "remote/places.py": "stores what a link has published",
+    "remote/single_file.py": "what `publish` was given, an empty file, or the file's own records under a new key",
+}
 
 
 def calls_of(*names):
@@ -49,14 +66,50 @@ def test_only_clear_makes_a_cleared():
         clearance.Cleared(object(), None, None, 0)
 
 
+def test_a_function_that_writes_bytes_takes_a_cleared_or_is_known_to_send_no_records():
+    writers = calls_of("replacing", "Outgoing", "formats.write", "writelines", "write_bytes", "write_text")
+    unchecked = {
+        f"{path}:{function.name}"
+        for path, function in writers
+        if "Cleared" not in ast.unparse(function.args)
+        and not {path, f"{path}:{function.name}"} & UNCHECKED_WRITERS.keys()
+    }
+    assert not unchecked, "take a Cleared from `clearance.clear`, or say in UNCHECKED_WRITERS why none is needed"
+
+
+@pytest.mark.parametrize("write", [FolderLink.publish, FolderLink.rewrite, FileLink.publish, ServerLink.publish])
+def test_every_kind_of_remote_takes_a_cleared(write):
+    assert write.__annotations__["cleared"].startswith("Cleared[")
+
+
+def test_one_module_decides_what_is_in_a_view():
+    callers = {path for path, function in calls_of("admits") if function.name != "admits"}
+    assert callers == {"snapshot/membership.py"}
+
+
+def refuse(*_):
+    raise WaggleError("the check refuses")
+
+
+@pytest.mark.parametrize("place", ["folder", "remote.abhi"])
+def test_no_push_changes_a_remote_if_the_check_refuses(laptop, monkeypatch, tmp_path, place):
+    def files():
+        return {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+
+    Path("out").mkdir()
+    laptop.run("remote", "init", tmp_path / "out" / place, "--no-encrypt")
+    laptop.add("Zebra.")
+    before = files()
+    monkeypatch.setattr(clearance.Cleared, "__init__", refuse)
+    for command in (["push"], ["sync"], ["remote", "prune"]):
+        assert "the check refuses" in laptop.run(*command, code=2).err
+    assert files() == before
+
+
 @pytest.mark.parametrize("route", ROUTES, ids=" ".join)
 def test_no_route_writes_a_byte_if_the_check_refuses(laptop, monkeypatch, route):
     laptop.add("Zebra.", "--project", "shop")
     laptop.run("commit", "-o", "earlier.abhi")
-
-    def refuse(*_):
-        raise WaggleError("the check refuses")
-
     monkeypatch.setattr(clearance.Cleared, "__init__", refuse)
     done = laptop.run(*route, code=2)
     assert ("the check refuses" in done.err, done.out) == (True, "")
