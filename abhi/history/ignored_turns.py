@@ -13,6 +13,7 @@ from abhi.model import provenance
 from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES
 from abhi.snapshot.changes import Change, Changes
+from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
 from abhi.views import ignore
 
@@ -38,7 +39,9 @@ def ignored_among(store: Store, nodes: list[Face]) -> list[Face]:
     if not nodes or store.rules_folder is None:
         return []
     try:
-        ignores = ignore.load(ignore.files_in([store.rules_folder, Path(), *rule_folders(store)]))
+        ignores = ignore.load(
+            ignore.files_in([store.rules_folder, Path(), *rule_folders(store)]), lambda: projects_in(store)
+        )
     except (WaggleError, OSError):
         return nodes
     return [node for node in nodes if ignores and ignores(*path_of(node))]

@@ -100,6 +100,20 @@ def distinct_names(projects: list[Project]) -> list[str]:
     return list(map(name_of, projects))
 
 
+def name_groups(projects: list[Project]) -> dict[str, list[list[str]]]:
+    """By project, the names that a rule may know it by. Its records must pass the rule under each group.
+
+    The first group is the project's own names, which are synonyms. A name that another project had stands alone.
+    """
+    claims = Counter(name for project in projects for name in project.names)
+    groups = {}
+    for project in projects:
+        own = {project.name, *(name for name in project.former_names if claims[name] == 1)}
+        if project.names != {project.name}:
+            groups[project.name] = [sorted(own), *([name] for name in sorted(project.names - own))]
+    return groups
+
+
 def numbered_name(name: str, id: str) -> str:
     return f"{name}-{canonical.fingerprint(id)[:6]}"
 

@@ -8,7 +8,10 @@ from abhi.errors import WaggleError
 from abhi.store.engine import Engine, UnavailableError
 from abhi.team.fenced import as_granted
 from abhi.team.grants import ForbiddenError, Grant
+from abhi.team.project_limits import with_current_names
 from abhi.team.registry import open_registry
+from abhi.verbs.projects.names import PROJECTLESS
+from abhi.verbs.projects.upgrade import mark_every_project_nodes
 from abhi.verbs.workspace import Workspace
 
 _IDLE_STORES = 32  # of all tenants together
@@ -72,7 +75,9 @@ class Service:
     def granted(self, grant: Grant) -> Iterator[Workspace]:
         """What a caller may reach, and nothing else."""
         with self.tenant(grant.tenant) as own:
-            yield _Served(own, grant)
+            if own.store.settings.under(PROJECTLESS):  # a caller's own workspace may be unable to write
+                mark_every_project_nodes(own.store)
+            yield _Served(own, with_current_names(own.store, grant))
 
     def close(self) -> None:
         with self._lock:

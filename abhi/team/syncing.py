@@ -18,6 +18,7 @@ from abhi.team.deletions import TooManyDeletionsError
 from abhi.team.fence import Fence
 from abhi.team.fenced import with_checked_writes
 from abhi.team.grants import ForbiddenError, Grant
+from abhi.team.project_limits import with_current_names
 from abhi.verbs.database_sources import shareable
 from abhi.verbs.taking import Arrival, take
 from abhi.views.private import Private
@@ -31,6 +32,7 @@ def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
     held, parcels, size = set(asked.held), {}, 0
     node_ids: list[str] = []
     with store.reading():
+        grant = with_current_names(store, grant)
         snapshot = _readable(store, grant)
         for kind in KINDS:
             for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest not in held)):
@@ -91,7 +93,7 @@ def _merge_in(
         refuse_private(found)
         outside: Changes = {}
         if grant.projects:
-            found, outside = Fence(store.graph, grant.projects).sift(found)
+            found, outside = Fence(store.graph, with_current_names(store, grant).projects).sift(found)
         theirs = patching.apply(commits.working(store), found)
         take(with_checked_writes(store, grant), Arrival(theirs, grant.author, "Sync"))
         senders.note_push(store, grant.author, found[NODES])

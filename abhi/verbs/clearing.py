@@ -12,6 +12,7 @@ from abhi.recall.index import Scope
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
 from abhi.verbs.draft import Draft, editing
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.windows import all_faces, described
 from abhi.verbs.workspace import Workspace
 
@@ -37,6 +38,7 @@ def clear(
     """Delete what a project or a conversation holds. The deletions travel, and one undo takes them back."""
     if everything == bool(project.strip() or session_id.strip()):
         raise WaggleError("say what to clear", "name a project or a session, or else ask for everything")
+    project = current_name(workspace.store, project)
     store, scope = workspace.store, Scope(projects=(project,) if project else (), session_id=session_id)
     with editing(workspace, "clear") as draft:
         doomed = _within(store, scope)

@@ -16,6 +16,7 @@ from abhi.exchange.readers.records import utc_time
 from abhi.verbs.bundles import Bundled, Format, Selection, export_bundle
 from abhi.verbs.checkpoints import checkpoint
 from abhi.verbs.export import Export, Written
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.turns import LONGEST_TURN, NewTurn, store_turns
 from abhi.verbs.workspace import Workspace
 
@@ -68,7 +69,9 @@ def ingest_handoff(
     stem = path.stem if path.suffix.lower() in (".abhi", ".md", ".json") else path.name
     project, agent_id = handoff.project or "", handoff.agent_id or ""
     session_id = handoff.session_id or canonical.derived_id("handoff", agent_id, handoff.messages[:1])
-    turns = list(_turns(handoff.messages, project, agent_id, session_id))
+    turns = list(_turns(handoff.messages, project, agent_id, session_id))  # their ids keep the name as it was given
+    project = current_name(workspace.store, project)
+    turns = [replace(turn, project=project) for turn in turns]
     stored = store_turns(workspace, turns, name="handoff")
     written = bundle = None
     if stored.added or stored.known:

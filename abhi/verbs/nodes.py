@@ -11,6 +11,7 @@ from abhi.model.graph import Edge, Node, present
 from abhi.model.kinds import EDGES, NODES, Fields
 from abhi.model.sides import is_cut_from
 from abhi.verbs.draft import Draft, editing, lookup
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.workspace import Workspace
 
 FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
@@ -39,6 +40,7 @@ class Details(TypedDict, total=False):
 def add(workspace: Workspace, content: str, **details: Unpack[Details]) -> Node:
     """Store a node, even if it repeats another."""
     fields = new_fields(content, **details)
+    fields["project"] = current_name(workspace.store, fields.get("project", ""))
     with editing(workspace, "add") as draft:
         return present(Node, create_node(draft, fields))
 
@@ -82,7 +84,7 @@ def edit(
         label=label,
         node_type=node_type,
         tags=tags,
-        project=project,
+        project=project and current_name(workspace.store, project),
         metadata=None if metadata is None else dict(metadata),
         valid_from=valid_from,
         valid_to=_end_of(lifetime, valid_to),

@@ -15,6 +15,7 @@ from abhi.recall.sameness import says_the_same
 from abhi.store.protocol import Store
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.nodes import Details, create_node, new_fields
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.standing import Standing, is_fragment, title
 from abhi.verbs.workspace import Workspace
 
@@ -36,6 +37,7 @@ class Twin(Struct, frozen=True):
 def remember(workspace: Workspace, content: str, **details: Unpack[Details]) -> Remembered:
     """Like `add`, but a current node that says the same is kept, and gains the tags and the metadata."""
     fields = new_fields(content, **details)
+    fields["project"] = current_name(workspace.store, fields.get("project", ""))
     measured = _measure(workspace, fields)
     with editing(workspace, "add") as draft:
         node, twin = keep(draft, fields, workspace.recalling.dedup_threshold, measured)

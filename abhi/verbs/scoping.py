@@ -4,20 +4,25 @@ Only this machine's user widens what it sends. A file's own view can narrow it.
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from abhi import times
-from abhi.errors import WaggleError
+from abhi.errors import DamagedError, WaggleError
 from abhi.file.source import Source
 from abhi.git import work_tree_of
+from abhi.model.projects import called
 from abhi.snapshot.summary import View
 from abhi.snapshot.survey import sound_survey
+from abhi.store.protocol import Store
 from abhi.verbs import sent_views
 from abhi.verbs.clearance import Scan
 from abhi.verbs.export import Export
+from abhi.verbs.projects import names
+from abhi.verbs.sent_views import SentView
 from abhi.verbs.sharing import NAMES, Cut, narrowed
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
@@ -45,7 +50,10 @@ def plan(workspace: Workspace, export: Export, source: Source, target: Target) -
     """What to send: what the export says, then what this machine last sent there, then what the file's view says."""
     path, existing = target.path, target.existing
     before = sent_views.last(workspace.store, path) if path and existing and source.is_local else None
-    file_view = _with_options(export, existing.view if existing else View())
+    file_view = existing.view if existing else View()
+    if source.format == "working":
+        export, file_view, before = _with_current_names(workspace.store, export, existing, before)
+    file_view = _with_options(export, file_view)
     if existing and source.is_database:
         _check_not_redacted(export, existing)
     sent = narrowed(file_view, _with_options(export, before.view)) if before else file_view
@@ -84,6 +92,19 @@ def plan(workspace: Workspace, export: Export, source: Source, target: Target) -
     return Plan(cut, scan, bool(chosen))
 
 
+def _with_current_names(
+    store: Store, export: Export, existing: Source | None, before: SentView | None
+) -> tuple[Export, View, SentView | None]:
+    """The options, the file's view and the last view sent, given that their project may have been renamed since."""
+    file_view = existing.view if existing else View()
+    if export.project or export.everything:
+        return replace(export, project=export.project and names.name_to_send(store, export.project)), file_view, before
+    if existing and file_view.project:
+        with suppress(DamagedError):  # the writer refuses such a file, with a remedy
+            file_view = names.view_to_send(store, file_view, existing.snapshot())
+    return export, file_view, before and replace(before, view=names.view_to_send(store, before.view))
+
+
 def _with_options(export: Export, view: View) -> View:
     """The view, with what the export says in place of its parts."""
     if export.everything:
@@ -118,19 +139,26 @@ def check_projects(export: Export, source: Source, target: Target, planned: Plan
     if not source.is_database and target.inputs and all(top in one.resolve().parents for one in target.inputs):
         return  # they are in the work tree already
     held = _projects_in(existing, projects) if existing and (for_others or not existing.encrypted) else set()
+    if source.format == "working":  # the file may hold one of them under its old name
+        held = {name if name in projects else _current_name(source, name) for name in held}
     if for_others:  # a teammate's wider file, or a view that a stranger wrote, is no choice of this user's
         refused = len({*projects, *held}) > 1 or bool(projects and view.project and not held)
     else:
         refused = len({*projects, *held}) > 1 and not held.issuperset(projects)
     if refused and projects:
         everyone = sorted({*projects, *held})
-        names = ", ".join(name or "(no project)" for name in everyone[:_LISTED])
+        listed = ", ".join(name or "(no project)" for name in everyone[:_LISTED])
         place = "is inside a git work tree" if top else "is for other people"
         amount = f"{len(everyone)} projects" if everyone[1:] else "a project that you have not named"
         raise WaggleError(
-            f"{path or 'the output'} {place}, and would hold {amount}: {names}",
+            f"{path or 'the output'} {place}, and would hold {amount}: {listed}",
             "choose one with --project, or give --scope all",
         )
+
+
+def _current_name(source: Source, name: str) -> str:
+    found = called(names.projects_of(source.snapshot()), name)
+    return found[0].name if len(found) == 1 and name in found[0].former_names else name
 
 
 def _projects_in(existing: Source, wanted: Collection[str]) -> set[str]:

@@ -19,6 +19,7 @@ from abhi.snapshot.vectors import Held, Pooled
 from abhi.store.protocol import Store
 from abhi.verbs.database_sources import count_private
 from abhi.verbs.export import HeldBack
+from abhi.verbs.projects import names
 from abhi.verbs.sifting import around_conversation, sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore, keeping
@@ -97,7 +98,7 @@ def _cut(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _P
         snapshot = around_conversation(workspace.store, snapshot, view.session_id)
     findings = Findings()
     if restricts:
-        inside = restrict(snapshot, view, private, ignore.load(cut.rule_files))
+        inside = restrict(snapshot, view, private, _ignores(source, cut))
         snapshot, findings = inside.snapshot, inside.findings
     quoting = findings.quoting(view)
     if not (narrows or cut.redact or quoting.foreign_sessions or quoting.muted_sessions):
@@ -108,7 +109,7 @@ def _cut(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _P
 
 def _cut_and_keep(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _Part:
     """Like `_cut`, with the records that the file holds already. Marks, rules and redaction apply to those too."""
-    whole, ignores = source.snapshot(), ignore.load(cut.rule_files)
+    whole, ignores = source.snapshot(), _ignores(source, cut)
     file_view = replace(cut.file_view or cut.view, for_others=False)
 
     def known(kind: Kind, ids: Iterable[str]) -> set[str]:
@@ -136,6 +137,10 @@ def _cut_and_keep(workspace: Workspace, source: Source, cut: Cut, private: Priva
     trimmed = trim(combined, Redactor(cut.redact), quoting, _salt_for(workspace, source))
     findings = replace(allowed.findings, left_out=Counter(sent.findings.left_out) - kept)
     return _Part(replace(trimmed, vectors=vectors), findings, trimmed is not combined, kept.total())
+
+
+def _ignores(source: Source, cut: Cut) -> ignore.Ignores | None:
+    return ignore.load(cut.rule_files, lambda: names.projects_of(source.snapshot()))
 
 
 def _unpurged(store: Store, found: Changes) -> Changes:

@@ -11,9 +11,11 @@ from abhi import canonical
 from abhi.history import commits
 from abhi.history.reachable import CACHED_SHARES
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD
+from abhi.model.projects import name_groups
 from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
+from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
 from abhi.verbs.database_sources import shareable
 from abhi.views import ignore
@@ -35,8 +37,11 @@ def sifted(
 ) -> Sifted:
     """What is inside the view, less what is private or ignored. Only the working graph's is cached."""
     name = CACHED_SHARES + canonical.fingerprint(view, list(map(bytes, rule_files)))
-    rules = canonical.fingerprint(sorted(private.muted_sessions), [path.read_bytes() for path in rule_files])
-    sieve = Sieve(view, private, ignore.load(rule_files), salt)
+    known = projects_in(store) if rule_files else []
+    rules = canonical.fingerprint(
+        sorted(private.muted_sessions), [path.read_bytes() for path in rule_files], name_groups(known)
+    )
+    sieve = Sieve(view, private, ignore.load(rule_files, lambda: known), salt)
     with store.reading():
         if not _is_current(store, whole):
             return sieve.sift(whole)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abhi.errors import WaggleError
+from abhi.model.projects import Project, name_groups
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -24,20 +25,30 @@ def files_in(folders: Iterable[Path]) -> list[Path]:
     return sorted(path for folder in above if (path := folder / FILE_NAME).is_file())
 
 
-def load(files: Iterable[Path]) -> Ignores | None:
-    """The rules of these files, or None if there are none. Each file decides on its own."""
+def load(files: Iterable[Path], projects: Callable[[], list[Project]] = list) -> Ignores | None:
+    """The rules of these files, or None if there are none. Each file decides on its own.
+
+    A rule that names a project goes on applying to it after a rename or a merge, which `projects` tells of.
+    """
     specs = list(map(_read, files))
     if not specs:
         return None
 
+    earlier = name_groups(projects())
+
     @lru_cache(4096)
     def ignores(project: str, type: str, label: str) -> bool:
-        parts = [_fold(part) or EMPTY for part in (project, type, label)]
-        # A slash in a name may be spelled out in a rule, as in `acme/shop/`, or be covered by one `*`.
-        paths = {"/".join(parts), "/".join(part.replace("/", _LIKE_A_SLASH) for part in parts)}
-        return any(_last_rule_ignores(spec, paths) for spec in specs)
+        groups = earlier.get(project, [[project]])
+        forms = [{path for name in group for path in _paths(name, type, label)} for group in groups]
+        return any(_last_rule_ignores(spec, paths) for spec in specs for paths in forms)
 
     return ignores
+
+
+def _paths(*names: str) -> set[str]:
+    """A slash in a name may be spelled out in a rule, as in `acme/shop/`, or be covered by one `*`."""
+    parts = [_fold(name) or EMPTY for name in names]
+    return {"/".join(parts), "/".join(part.replace("/", _LIKE_A_SLASH) for part in parts)}
 
 
 def _read(path: Path) -> "GitIgnoreSpec":

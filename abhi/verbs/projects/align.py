@@ -6,7 +6,7 @@ the project. So records follow a rename that was made elsewhere, and unrelated r
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -22,6 +22,7 @@ from abhi.snapshot import chunk as chunks
 from abhi.snapshot import patching
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
+from abhi.store.project_records import records_in
 from abhi.store.protocol import Store
 from abhi.verbs.projects import names
 from abhi.verbs.projects.moves import moved, rewritten_records
@@ -35,7 +36,7 @@ class Alignment(Struct, frozen=True):
 
 def align(store: Store, ours: Snapshot, theirs: Snapshot) -> Alignment:
     """`ours` is the working graph. Nothing is written."""
-    our_lines, their_lines = names.records_in(store), names.records_of(theirs)
+    our_lines, their_lines = records_in(store), names.records_of(theirs)
     if not (our_lines or their_lines):
         return Alignment(theirs)
     held = store.graph.lines(REPOS, {*our_lines, *their_lines})
@@ -58,8 +59,32 @@ def align(store: Store, ours: Snapshot, theirs: Snapshot) -> Alignment:
     return Alignment(theirs, changes, [project for project in mine if project.name in our_names])
 
 
+def align_snapshots(*sides: Snapshot) -> list[tuple[Snapshot, dict[str, str]]]:
+    """For a merge of files: each side with its records under the agreed names, and the new name for each old one."""
+    records = list(map(names.records_of, sides))
+    joined = reduce(_joined, records)
+    merged = projects.read(joined)
+    agreed = dict(zip(merged, projects.distinct_names(merged), strict=True))
+    aligned = []
+    for side, held in zip(sides, records, strict=True):
+        own = projects.read(held)
+        owners = {
+            name: projects.called(own, name) or projects.called(merged, name) for one in merged for name in one.names
+        }
+        new_names = {name: _agreed_name(agreed, found[0]) for name, found in owners.items() if len(found) == 1}
+        new_names = {old: new for old, new in new_names.items() if old != new}
+        changes = moved(side.lines, new_names) if new_names else no_changes()
+        for project, name in agreed.items():
+            if name != project.name:
+                changes[REPOS] |= _settled_records(
+                    held, joined, replace(project, name=name, former_names=project.names)
+                )
+        aligned.append((patching.apply(side, changes), new_names))
+    return aligned
+
+
 def refuse_namesakes(left: Snapshot, right: Snapshot, hint: str) -> None:
-    """For merges outside a database, which move no records: two unrelated projects of one name would become one."""
+    """For a push, which moves no records: two unrelated projects of one name would become one."""
     merged = projects.read(_joined(names.records_of(left), names.records_of(right)))
     for project in merged:
         if len(projects.called(merged, project.name)) > 1:

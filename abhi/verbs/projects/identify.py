@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import canonical
 from abhi.errors import WaggleWarning
 from abhi.history import admission
 from abhi.model import projects
@@ -88,7 +87,7 @@ def _identify(store: Store, known: list[Project], place: Place) -> Project:
         return _identify(store, known, source)
     if note := note or _note_from_before_a_move(store, place):
         return projects.with_id(known, note.id) or _new_project(known, place, note.id, note.name)
-    return _forked_from(known, place) or _new_project(known, place, _new_id(place), place.name)
+    return _forked_from(known, place) or _new_project(known, place, _new_id(store, place), place.name)
 
 
 def _note_on_same_repository(store: Store, place: Place) -> FolderNote | None:
@@ -144,11 +143,11 @@ def _forked_from(known: list[Project], place: Place) -> Project | None:
     return None
 
 
-def _new_id(place: Place) -> str:
+def _new_id(store: Store, place: Place) -> str:
     if place.remotes:
         return place.remotes[0].id
-    if place.git_dir and not place.root_commit:
-        return identity("random", canonical.random_id())
+    if earlier := _note(store, place.folder):  # of another repository that was in this folder
+        return identity("after", earlier.id, earlier.root_commit, place.root_commit)
     home = Path.home().resolve()
     path = Path("~", place.folder.relative_to(home)) if place.folder.is_relative_to(home) else place.folder
     return identity("folder", ascii(path.as_posix()), place.root_commit)

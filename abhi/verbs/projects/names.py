@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model import projects
@@ -10,16 +12,12 @@ from abhi.model.kinds import NODES, REPOS, TURNS
 from abhi.model.projects import ID_PREFIX, NOT_NAMES, Project
 from abhi.recall.index import Scope
 from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import View
+from abhi.store.project_records import projects_in as projects_in
 from abhi.store.protocol import Store
 
 _MEANT_HERE = "project-name/"  # then a name that two projects had; the value is an id of the one that had it here
 PROJECTLESS = "projectless/"  # then the id of a node that version 0.1.0 stored without a project
-_ALL = 1_000_000
-
-
-def records_in(store: Store) -> dict[str, bytes]:
-    """The lines of the working graph's live project records."""
-    return store.graph.lines(REPOS, store.graph.complete(REPOS, ID_PREFIX, _ALL))
 
 
 def records_of(snapshot: Snapshot) -> dict[str, bytes]:
@@ -27,8 +25,8 @@ def records_of(snapshot: Snapshot) -> dict[str, bytes]:
     return {id: line for id, line in found if id.startswith(ID_PREFIX)}
 
 
-def projects_in(store: Store) -> list[Project]:
-    return projects.read(records_in(store))
+def projects_of(snapshot: Snapshot) -> list[Project]:
+    return projects.read(records_of(snapshot))
 
 
 def meant_here(store: Store, known: list[Project], name: str) -> Project | None:
@@ -69,7 +67,7 @@ def current_name(store: Store, name: str) -> str:
 
 def names_in_snapshot(store: Store, name: str, snapshot: Snapshot) -> frozenset[str]:
     """The names under which a snapshot holds the records of the project that is called `name` here."""
-    theirs = projects.read(records_of(snapshot))
+    theirs = projects_of(snapshot)
     project = None if name in NOT_NAMES else find(store, projects_in(store), name)
     if project is None:
         found = projects.called(theirs, name)
@@ -88,7 +86,7 @@ def name_to_send(store: Store, name: str, holder: Snapshot | None = None) -> str
     if name in NOT_NAMES:
         return name
     known = projects_in(store)
-    theirs = projects.called(projects.read(records_of(holder)), name) if holder and known else []
+    theirs = projects.called(projects_of(holder), name) if holder and known else []
     project = (projects.with_id(known, *theirs[0].ids) if len(theirs) == 1 else None) or find(store, known, name)
     if project and name in project.merged_names:
         raise WaggleError(
@@ -98,15 +96,9 @@ def name_to_send(store: Store, name: str, holder: Snapshot | None = None) -> str
     return project.name if project else name
 
 
-def earlier_names(store: Store) -> dict[str, list[frozenset[str]]]:
-    """For rules that name projects: each group of names must pass them, and the names in a group are synonyms."""
-    known, groups = projects_in(store), {}
-    for project in known:
-        if project.names != {project.name}:
-            own = {name for name in project.former_names if meant_here(store, known, name) == project} | {project.name}
-            groups[project.name] = [frozenset(own), *(frozenset({name}) for name in sorted(project.merged_names))]
-            groups[project.name] += [frozenset({name}) for name in sorted(project.former_names - own)]
-    return groups
+def view_to_send(store: Store, view: View, holder: Snapshot | None = None) -> View:
+    """The view, with its project as `name_to_send` gives it."""
+    return replace(view, project=name_to_send(store, view.project, holder))
 
 
 def has_records(store: Store, name: str) -> bool:
