@@ -182,6 +182,9 @@ class _FencedListing(_Only):
         turn = self._listing.turn_before(project, session_id, index)
         return turn if turn and self._graph.inside(TURNS, [turn]) else None
 
+    def turns_from(self, project: str, session_id: str, index: int) -> list[Face]:
+        return self._graph.inside(TURNS, self._listing.turns_from(project, session_id, index))
+
     def ties(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[Tie]:
         found = self._listing.ties(node_ids, relationships)
         nodes = self._fence.nodes_among(end for tie in found for end in (tie.source_id, tie.target_id))
