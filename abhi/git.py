@@ -4,6 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from abhi import canonical
+
 DRIVER = "waggle"  # the merge driver's name, in .gitattributes and in git's configuration
 
 
@@ -14,6 +16,7 @@ class Unmerged(Struct, frozen=True):
     ours: bytes
     theirs: bytes
     reverting: bool  # `git revert` made the conflict
+    time: str = ""  # of the checked-out commit
 
 
 def work_tree_of(path: Path) -> Path | None:
@@ -21,14 +24,13 @@ def work_tree_of(path: Path) -> Path | None:
     return next((folder for folder in path.resolve().parents if (folder / ".git").exists()), None)
 
 
-def path_in_repository(path: Path) -> Path:
-    """A name for the file that is the same in every linked work tree of its repository."""
+def file_id(path: Path) -> str:
+    """A fingerprint of the file's path, the same in every linked work tree of its repository."""
     path, top = path.resolve(), work_tree_of(path)
-    if top is None or (top / ".git").is_dir():
-        return path
-    common = _text(top, "rev-parse", "--git-common-dir")
-    shared = (top / common).resolve() if common else top
-    return (shared.parent if shared.name == ".git" else shared) / path.relative_to(top)
+    if top and not (top / ".git").is_dir() and (common := _text(top, "rev-parse", "--git-common-dir")):
+        shared = (top / common).resolve()
+        path = (shared.parent if shared.name == ".git" else shared) / path.relative_to(top)
+    return canonical.fingerprint("path", ascii(str(path)))
 
 
 def unmerged(path: Path) -> Unmerged | None:
@@ -40,7 +42,8 @@ def unmerged(path: Path) -> Unmerged | None:
     if not blobs:
         return None
     reverting = bool(_text(top, "rev-parse", "--quiet", "--verify", "REVERT_HEAD"))
-    return Unmerged(blobs.get("1", b""), blobs.get("2", b""), blobs.get("3", b""), reverting)
+    time = _text(top, "show", "--no-patch", "--no-show-signature", "--format=%cI", "HEAD")
+    return Unmerged(blobs.get("1", b""), blobs.get("2", b""), blobs.get("3", b""), reverting, time)
 
 
 def committed(path: Path) -> bytes:

@@ -27,7 +27,7 @@ def shop(tmp_path, monkeypatch):
 
 def record():
     git("add", "-A")
-    git("commit", "-qm", "memory")
+    git("commit", "--allow-empty", "-qm", "memory")
 
 
 def save(machine, *options, **env):

@@ -74,6 +74,7 @@ def _exporting(formats: dict[str, str]) -> Callable[[F], F]:
         click.option("--sign", is_flag=True, help="Sign with this machine's identity."),
         _protecting("--sign-as", metavar="NAME", help="Sign with this identity."),
         click.option("--overwrite", is_flag=True, help="Keep nothing of the file, even work that is not pulled yet."),
+        _protecting("--resend", metavar="ID", multiple=True, help="Send a change again that git took back; or `all`."),
     )
 
 

@@ -63,7 +63,12 @@ def chosen() -> dict[str, Any]:
 
 def applied(keys: Keys) -> Keys:
     """The configured keys with this command's options, and a prompt if a person is there to answer it."""
-    return replace(keys, ask=cache(_ask) if sys.stdin and sys.stdin.isatty() else None, **chosen())
+    return replace(
+        keys,
+        old_passphrase=passphrases.earlier(),
+        ask=cache(_ask) if sys.stdin and sys.stdin.isatty() else None,
+        **chosen(),
+    )
 
 
 def _ask(is_new: bool) -> str:

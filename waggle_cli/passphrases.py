@@ -13,6 +13,10 @@ def configured(file: str) -> str | None:
     return from_file(file) if file else os.environ.get(VARIABLE) or None
 
 
+def earlier() -> str | None:
+    return os.environ.get("WAGGLE_OLD_PASSPHRASE") or None
+
+
 def from_variable(name: str) -> str:
     # The name is not repeated: somebody may have passed the passphrase itself.
     if not os.environ.get(name, "").strip():

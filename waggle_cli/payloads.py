@@ -98,6 +98,9 @@ def written(file: "Written") -> Payload:
         "held_back": file.held_back,
         "kept": file.kept,
         "allowed_secrets": file.allowed_secrets,
+        "left_out": file.left_out,
+        "unchanged": file.unchanged,
+        "readers": file.readers,
     }
 
 

@@ -72,6 +72,18 @@ def merged_audience(one: Audience, other: Audience) -> Audience:
     return new_audience(recipients=one.recipients)
 
 
+def merged_three_ways(base: Audience | None, ours: Audience, theirs: Audience) -> Audience:
+    """The audience for the merge of two versions of a file. A reader whom either side has removed stays out."""
+    if base and not same_readers(ours, theirs):
+        if not (ours.has_passphrase or theirs.has_passphrase):
+            removed = base.recipients - (ours.recipients & theirs.recipients)
+            return new_audience(recipients=(ours.recipients | theirs.recipients) - removed)
+        for unchanged, changed in ((ours, theirs), (theirs, ours)):
+            if same_readers(base, unchanged):
+                return changed
+    return merged_audience(ours, theirs)
+
+
 def unlock(header: Header, credentials: Credentials) -> Audience:
     """Find the file key. A given passphrase goes first, since knowing it lets audiences be compared."""
     passphrase, file_key = None, None

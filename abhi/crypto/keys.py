@@ -18,6 +18,7 @@ DEFAULT_FOLDER = "~/.waggle/keys"
 class Keys(Struct, frozen=True, kw_only=True):
     folder: str | os.PathLike[str] = DEFAULT_FOLDER  # this machine's identities, and the keys that it trusts
     passphrase: str | None = None
+    old_passphrase: str | None = None  # opens the sides of a merge in git that are from before it was changed
     ask: Callable[[bool], str] | None = None  # prompts for a passphrase; True: it is a new one, so confirm it
     trusted_keys: str | os.PathLike[str] | None = None  # a file that takes the place of the folder's trust
     require_signature: bool = False  # turn away files that no trusted key signed

@@ -4,7 +4,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from abhi import limits
 from abhi.crypto.keys import Keys
@@ -35,6 +35,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     commit: Commit | None
     view: View
     complete: bool = True
+    redactions: Count | UnsetType = UNSET
     weak_edges_below: float = 0.0
     summary: Summary
     vectors: list[VectorSet]
@@ -60,6 +61,7 @@ def open_schema3(archive: Archive, data: bytes, stated: dict[str, Any], keys: Ke
         commit=manifest.commit,
         view=manifest.view,
         complete=manifest.complete,
+        redactions=None if manifest.redactions is UNSET else manifest.redactions,
         weak_edges_below=manifest.weak_edges_below,
         snapshot=cache(partial(_load, archive, manifest)),
         damage=partial(_damage, archive, manifest),

@@ -15,5 +15,6 @@ class Outgoing(Struct, frozen=True, kw_only=True):
     commit: Commit | None
     complete: bool  # as in Source
     weak_edges_below: float
+    redactions: int = 0  # as in Source
     signer: Identity | None = None
     passphrase: str | None = None  # for the reference's encryption, which only schema 2 has

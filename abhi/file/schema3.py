@@ -94,6 +94,7 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
             commit=outgoing.commit,
             view=outgoing.view,
             complete=outgoing.complete,
+            redactions=outgoing.redactions,
             weak_edges_below=outgoing.weak_edges_below,
             summary=outgoing.summary,
             vectors=vectors,

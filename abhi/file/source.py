@@ -30,6 +30,7 @@ class Source(Struct, frozen=True, kw_only=True):
     commit: Commit | None = None
     view: View = View()
     complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing
+    redactions: int | None = 0  # how many patterns it was redacted with; None if its writer did not say
     weak_edges_below: float = 0.0  # the reference leaves out relates_to edges of lower confidence
     by_reference: bool = False  # waggle-mcp 0.0.1 wrote it, so it deletes a record by leaving it out
     damage: Callable[[], list[str]] = list  # checks the bytes that reading records would skip

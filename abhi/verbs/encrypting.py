@@ -24,7 +24,7 @@ def audience_for(export: Export, keys: Keys, inputs: Sequence[Source]) -> Audien
         return None
     locked = [source for source in inputs if source.encrypted]
     if locked and not is_explicit(export):
-        return reduce(merged_audience, (source.audience or new_audience(source.passphrase) for source in locked))
+        return reduce(merged_audience, filter(None, map(audience_of, locked)))
     passphrase = export.passphrase if export.encrypt or not locked else None
     recipients = export.recipients or (() if passphrase else export.usual_recipients)
     if export.encrypt and passphrase is None and not recipients:
@@ -32,6 +32,11 @@ def audience_for(export: Export, keys: Keys, inputs: Sequence[Source]) -> Audien
     if passphrase is None and not recipients:
         return None
     return new_audience(passphrase, map(keys.ring.public_key, recipients))
+
+
+def audience_of(source: Source) -> Audience | None:
+    """Who can read a file. The reference's encryption has no key slots, so those are made from its passphrase."""
+    return source.audience or (new_audience(source.passphrase) if source.passphrase else None)
 
 
 def schema2_passphrase(audience: Audience | None) -> str | None:

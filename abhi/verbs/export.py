@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from abhi.file.source import FileFormat
 from abhi.snapshot.summary import Summary, View
+from abhi.verbs.access import Reader
+from abhi.verbs.mentions import Mention
 
 
 class Export(Struct, frozen=True):
@@ -35,6 +37,7 @@ class Export(Struct, frozen=True):
     sign_as: str | None = None  # the identity's name, if there are several
 
     overwrite: bool = False  # keep nothing that the file holds, even work that is nowhere else
+    resend: Sequence[str] = ()  # ids of records whose change git took back, to send again; or "all"
     force: bool = False  # even if it would hold secrets
     remember_forced: bool = True  # and do not ask about those secrets again
     allow: Sequence[str] = ()  # fingerprints of secrets that may go this once, from `SecretsError.listed`
@@ -69,3 +72,6 @@ class Written(Struct, frozen=True, kw_only=True):
     held_back: HeldBack
     kept: int  # nodes and turns that are there only because the file held them already
     allowed_secrets: int
+    left_out: list[Mention]  # changes that were in this file before, and that its checked-out version lacks
+    unchanged: bool  # the file held all this already, and was left alone
+    readers: list[Reader]  # the public keys that it is encrypted to

@@ -3,27 +3,17 @@
 from functools import partial
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from abhi import conflicts
 from abhi.conflicts import Conflict
-from abhi.file.source import Format, Source
-from abhi.merge import snapshots
-from abhi.merge.absence import coverage_of
-from abhi.merge.nearby import nearby
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import NODES
-from abhi.snapshot import changes, patching
-from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.summary import Commit
-from abhi.snapshot.vectors import Pooled
 from abhi.verbs.export import Destination, Written
+from abhi.verbs.merged_sources import merge_sources
 from abhi.verbs.outputs import writing
 from abhi.verbs.sources import Ref
 from abhi.verbs.trusting import verifying
 from abhi.verbs.workspace import Workspace
-
-_SWAPPED: dict[Strategy, Strategy] = {"prefer_left": "prefer_right", "prefer_right": "prefer_left"}
 
 
 class Merged(Struct, frozen=True, kw_only=True):
@@ -52,48 +42,6 @@ def merge(
         )
         found = conflicts.describe(out.contested, partial(out.cleared.snapshot.find, NODES))
         return Merged(written=written, strategy=strategy, conflicts=found)
-
-
-def merge_sources(left: Source, right: Source, base: Source | None, strategy: Strategy) -> Source:
-    if _order(right) < _order(left):  # so that swapping the sides gives the same bytes
-        left, right, strategy = right, left, _SWAPPED.get(strategy, strategy)
-    ours, theirs = left.snapshot(), right.snapshot()
-    near = nearby(ours, [base.snapshot(), theirs] if base else [theirs])
-    related = None
-    if base:
-        to_ours, to_theirs = (changes.between(base.snapshot(), side) for side in (near, theirs))
-        related = snapshots.Base(to_ours, to_theirs, coverage_of(left), coverage_of(right))
-    merged = patching.apply(ours, snapshots.merge(near, theirs, related, strategy).changes_to_left())
-    merged = replace(merged, vectors=Pooled(ours.vectors, theirs.vectors))
-    view = left.view.widened(right.view)
-    return Source(
-        name="the merge",
-        format=_origin(left, right),
-        snapshot=lambda: merged,
-        commit=_merge_commit(left, right, merged),
-        view=view,
-        # Two different views do not add up to the wider one, so what the output lacks says nothing.
-        complete=any(side.complete and side.view == view for side in (left, right)),
-        weak_edges_below=min(left.weak_edges_below, right.weak_edges_below),
-    )
-
-
-def _origin(*sides: Source) -> Format:
-    """A merge needs every check on the way out that either side would."""
-    if any(side.is_local for side in sides):
-        return "working"
-    return "database" if any(side.is_database for side in sides) else "abhi"
-
-
-def _order(source: Source) -> tuple[int, str, str]:
-    """The larger comes first, since the merge is made by changing that one."""
-    return -source.snapshot().size, source.snapshot().root, source.identity
-
-
-def _merge_commit(left: Source, right: Source, merged: Snapshot) -> Commit | None:
-    named, root = [side.commit for side in (left, right) if side.commit], merged.root
-    same = next((commit for commit in named if commit.tree == root), None)
-    return same or (Commit(time=max(commit.time for commit in named), message="Merge", tree=root) if named else None)
 
 
 def convert(workspace: Workspace, source: Ref, *, output: Destination) -> Written:

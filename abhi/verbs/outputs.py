@@ -10,10 +10,11 @@ from typing import BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
+from abhi import git
 from abhi.atomic import replacing
 from abhi.crypto.audience import Audience
+from abhi.crypto.credentials import LockedError
 from abhi.crypto.envelope import sealing
-from abhi.crypto.identity import Identity
 from abhi.errors import DamagedError, WaggleError
 from abhi.file import formats
 from abhi.file.outgoing import Outgoing
@@ -24,9 +25,14 @@ from abhi.paths import file_state, usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.survey import Survey, sound_survey
-from abhi.verbs import copies, encrypting, overwriting, scoping, sent_views
+from abhi.verbs import copies, encrypting, git_sides, overwriting, scoping, sent_views
+from abhi.verbs.access import named
 from abhi.verbs.clearance import Cleared, Proposal, clear
 from abhi.verbs.export import Destination, Export, Written
+from abhi.verbs.git_sides import Sides
+from abhi.verbs.mentions import Mention
+from abhi.verbs.rejected import Screened
+from abhi.verbs.shared_file import SharedFile
 from abhi.verbs.sharing import Share
 from abhi.verbs.sources import Sources, opened
 from abhi.verbs.workspace import Workspace
@@ -43,19 +49,37 @@ class _HoldsPrivateError(Exception):
     """The source has private records that nothing warned of, so it must be cut again."""
 
 
+class _LeftAloneError(Exception):
+    """Ends a write without replacing the file."""
+
+
 class _Contents(Struct, frozen=True):
     surveyed: Survey
     commit: Commit | None
+    left_out: list[Mention]
 
 
 class Output:
     """A file that is being written. It takes its place only if the `writing` block ends well."""
 
     def __init__(
-        self, workspace: Workspace, export: Export, stream: BinaryIO, path: Path | None, sources: Sources
+        self,
+        workspace: Workspace,
+        export: Export,
+        stream: BinaryIO,
+        path: Path | None,
+        sources: Sources,
+        sides: Sides | None = None,
     ) -> None:
         self.workspace, self.export, self.stream, self.path, self.sources = workspace, export, stream, path, sources
-        self.existing = overwriting.open_existing(path, export, sources) if path and file_state(path) else None
+        self.sides = sides  # of a merge in git, which together are the file that is replaced
+        self.existing: Source | None = None
+        if sides:
+            self.existing = git_sides.merged(workspace, sides, str(path))
+        elif path and file_state(path):
+            self.existing = overwriting.open_existing(path, export, sources)
+        self.file = SharedFile(workspace, export, path, self.existing) if path else None
+        self.unchanged = False
         self.sources.paths.clear()
         self.cleared: Cleared[_Contents]  # what `write` wrote
         self.contested: list[tuple[Kind, bytes]] = []  # and its records in conflict
@@ -63,7 +87,10 @@ class Output:
     @cached_property
     def audience(self) -> Audience | None:
         """This may prompt, so read it after opening the inputs and before starting a transaction."""
-        inputs = [*filter(None, [self.existing]), *self.sources.all]
+        existing = self.existing
+        if existing and self.sides and not encrypting.is_explicit(self.export):
+            existing = replace(existing, audience=git_sides.audience(self.sides))
+        inputs = [*filter(None, [existing]), *self.sources.all]
         return encrypting.audience_for(self.export, self.workspace.keys, inputs)
 
     def write(
@@ -83,18 +110,25 @@ class Output:
         export, format, audience = self.export, self._format(), self.audience
         if format == "backup" and (export.sign or export.sign_as):
             raise WaggleError("a JSON backup cannot be signed", "write an .abhi file")
+        audience = self.file.checked_audience(source, audience) if self.file else audience
         target = scoping.Target(self.path, self.existing, self.sources.paths, encrypted=audience is not None)
         planned = scoping.plan(self.workspace, export, source, target)
 
         def propose(shared: Share) -> Proposal[_Contents]:
-            surveyed = sound_survey(shared.snapshot, text_keys=bool(shared.snapshot.vectors.models()))
+            screened = Screened(shared.snapshot)
+            if self.file:
+                screened = self.file.without_rejected(source, shared.snapshot, self.sources)
+            snapshot = screened.snapshot
+            surveyed = sound_survey(snapshot, text_keys=bool(snapshot.vectors.models()))
             if surveyed.holds_private:
                 raise _HoldsPrivateError
             scoping.check_projects(export, source, target, planned, surveyed.projects)
             if self.existing and not export.overwrite:
-                self._check_replaceable(self.existing, source, shared.snapshot, holder)
-            commit = self._commit(source.commit, shared.snapshot.root, commit_for_part)
-            return Proposal(shared.snapshot, _Contents(surveyed, commit), [commit.message] if commit else [])
+                self._check_replaceable(self.existing, source, snapshot, holder)
+            commit = self._commit(source.commit, snapshot.root, commit_for_part)
+            return Proposal(
+                snapshot, _Contents(surveyed, commit, screened.left_out), [commit.message] if commit else []
+            )
 
         cut = replace(
             planned.cut,
@@ -105,8 +139,11 @@ class Output:
             cleared = clear(self.workspace, source, cut, planned.scan, propose)
         except _HoldsPrivateError:  # only a file that another program wrote can
             cleared = clear(self.workspace, source, replace(cut, may_hold_private=True), planned.scan, propose)
-        signer = encrypting.signer_for(export, self.workspace.keys)
-        content_hash = self._emit(cleared, format, source.weak_edges_below, signer)
+        outgoing, existing = self._outgoing(cleared, source, format, audience), self.existing
+        if existing and self.file and source.is_local and not self.sides and self.file.is_unchanged(outgoing, format):
+            self.unchanged, content_hash = True, existing.content_hash or cleared.snapshot.content_hash
+        else:
+            content_hash = self._emit(outgoing, format, audience)
         if self.path and source.is_local:
             copies.note_written(self.workspace.store, self.path, export.redact)
             if self.workspace.by_person:
@@ -120,28 +157,34 @@ class Output:
             view=cleared.view,
             sent=cleared.view if cut.view == cut.file_view else cut.view,
             encrypted=audience is not None,
-            signed=signer is not None,
+            signed=existing.signed if existing and self.unchanged else outgoing.signer is not None,
             ignored=cleared.held_back.ignored,
             held_back=cleared.held_back,
             kept=cleared.kept,
             allowed_secrets=cleared.allowed_secrets,
+            left_out=cleared.detail.left_out,
+            unchanged=self.unchanged,
+            readers=named(audience.recipients, self.workspace.keys) if audience else [],
         )
 
-    def _emit(
-        self, cleared: Cleared[_Contents], format: FileFormat, weak_edges_below: float, signer: Identity | None
-    ) -> str:
-        outgoing = Outgoing(
+    def _outgoing(
+        self, cleared: Cleared[_Contents], source: Source, format: FileFormat, audience: Audience | None
+    ) -> Outgoing:
+        return Outgoing(
             snapshot=cleared.snapshot,
             summary=cleared.detail.surveyed.summary,
             text_keys=cleared.detail.surveyed.text_keys,
             view=cleared.view,
             commit=cleared.detail.commit,
             complete=cleared.complete,
-            weak_edges_below=weak_edges_below,
-            signer=signer,
-            passphrase=encrypting.schema2_passphrase(self.audience) if format == "v2" else None,
+            redactions=max(overwriting.redactions_of(source), len(set(self.export.redact))),
+            weak_edges_below=source.weak_edges_below,
+            signer=encrypting.signer_for(self.export, self.workspace.keys),
+            passphrase=encrypting.schema2_passphrase(audience) if format == "v2" else None,
         )
-        audience = None if outgoing.passphrase else self.audience
+
+    def _emit(self, outgoing: Outgoing, format: FileFormat, audience: Audience | None) -> str:
+        audience = None if outgoing.passphrase else audience
         with sealing(self.stream, audience) if audience else nullcontext(self.stream) as stream:
             content_hash = formats.write(stream, outgoing, format)
         self.stream.flush()  # a full disk shows now, while the caller can still roll back
@@ -171,6 +214,8 @@ class Output:
         assert self.path
         if source.is_local and copies.lacks_a_pattern(self.workspace.store, self.path, self.export.redact):
             raise overwriting.was_redacted(self.path)
+        if source.is_database:
+            overwriting.check_redactions(existing, self.export.redact)
         if holder is None and source.is_local:
             holder = commits.working(self.workspace.store)
         elif holder is None:  # an input that is written over keeps nothing safe
@@ -192,7 +237,8 @@ class Output:
 
 
 @contextmanager
-def writing(workspace: Workspace, destination: Destination) -> Iterator[Output]:
+def writing(workspace: Workspace, destination: Destination, merging: git.Unmerged | None = None) -> Iterator[Output]:
+    """`merging` has the sides that git gave to the merge driver."""
     export = destination if isinstance(destination, Export) else Export(destination)
     if not isinstance(export.to, str | os.PathLike):
         with opened(workspace, vectors=True) as sources:
@@ -200,8 +246,22 @@ def writing(workspace: Workspace, destination: Destination) -> Iterator[Output]:
         return
     path = usable_path(export.to).absolute()
     before = file_state(path)
-    with replacing(path) as stream:
+    with suppress(_LeftAloneError), replacing(path) as stream:
         with opened(workspace, vectors=True) as sources:  # closed first: Windows cannot replace an open file
-            yield Output(workspace, export, stream, path, sources)
+            sides = git_sides.open_sides(sources, "the file", merging) if merging else _unmerged(sources, export, path)
+            yield (output := Output(workspace, export, stream, path, sources, sides))
         if file_state(path) != before:
             raise OutputChangedError(f"{path} changed while it was being written, so it was left alone", "try again")
+        if output.unchanged:
+            raise _LeftAloneError
+    if output.file:
+        output.file.note_written()
+
+
+def _unmerged(sources: Sources, export: Export, path: Path) -> Sides | None:
+    try:
+        return git_sides.open_unmerged(sources, path)
+    except (DamagedError, LockedError):
+        if export.overwrite and encrypting.is_explicit(export):
+            return None
+        raise

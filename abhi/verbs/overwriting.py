@@ -1,5 +1,7 @@
 """Whether a file that is already at an output's path may be replaced."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from abhi.crypto.credentials import LockedError
@@ -67,6 +69,28 @@ def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot,
         raise WaggleError(
             f"{existing.name} holds work that would be lost: {lost:,} of its records", f"{remedy}, {_OVERWRITE}"
         )
+
+
+def check_redactions(existing: Source, patterns: Iterable[str]) -> None:
+    """Refuse to write with fewer patterns than whoever wrote the file last.
+
+    A file states only their number. Anything more would let its readers test a guess of the hidden text.
+    """
+    if (wanted := redactions_of(existing)) > len(set(patterns)):
+        raise WaggleError(
+            f"{existing.name} was written with --redact" + f", with {wanted:,} patterns" * (wanted > 1),
+            f"give the same --redact again, which the file's last writer can tell you, {_OVERWRITE}",
+        )
+
+
+def redactions_of(source: Source) -> int:
+    """A file of Waggle 0.1.0 does not state the number, so one pattern is assumed if it holds redacted text."""
+    if source.redactions is not None or source.complete:
+        return source.redactions or 0
+    with suppress(DamagedError):  # whoever reads the records next reports that
+        marked = (line for kind in MEMORY_KINDS for line in source.snapshot().lines_with(kind, [MARK.encode()]))
+        return int(any(map(stand_in.original_of, marked)))
+    return 0
 
 
 def was_redacted(path: Path) -> WaggleError:

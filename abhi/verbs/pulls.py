@@ -10,7 +10,7 @@ from abhi.crypto.signature import Verdict
 from abhi.merge.strategy import Strategy
 from abhi.remote import registry
 from abhi.snapshot.summary import Commit
-from abhi.verbs import bases, copies
+from abhi.verbs import bases, copies, git_sides, shared_file
 from abhi.verbs.counts import Counts
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.taking import Arrival, take
@@ -35,7 +35,7 @@ def pull(
 ) -> Pulled:
     """Merge a snapshot into the working graph, in one transaction. For `strategy`, left is this machine."""
     with opened(workspace, vectors=True) as sources:
-        theirs = sources.open(source)
+        theirs, path = git_sides.open_whole(workspace, sources, source)
         ancestor = None if base is None else sources.open(base)
         with verifying(workspace.keys, theirs, ancestor) as verified:
             store = workspace.store
@@ -53,8 +53,10 @@ def pull(
                 taken = take(store, arrival, dry_run=dry_run)
                 if taken.commit and not ancestor:
                     bases.note_pulled(store, theirs)
-                if taken.commit and sources.paths:
-                    copies.note(store, sources.paths[0])
+                if taken.commit and path:
+                    copies.note(store, path)
+                if path and not dry_run:
+                    shared_file.note_read(workspace, path, theirs)
                 verified()  # damage rolls everything back
         return Pulled(
             input_path=theirs.name,

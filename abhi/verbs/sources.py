@@ -3,9 +3,11 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec.structs import replace
 
 from abhi.errors import NotFoundError, WaggleError
 from abhi.file.formats import SQLITE, Reader
@@ -60,6 +62,17 @@ class Sources:
             return self._reader.open(os.fspath(name), stream)
         except OSError as error:
             raise WaggleError(f"cannot read {name}: {error.strerror}") from error
+
+    def open_version(self, name: str, data: bytes) -> Source:
+        """A version of a file from git, which may be from before its passphrase was changed."""
+        from abhi.crypto.credentials import LockedError
+
+        keys = self._workspace.keys
+        if keys.old_passphrase:
+            earlier = Reader(replace(keys, passphrase=keys.old_passphrase, ask=None), vectors=self._reader.vectors)
+            with suppress(LockedError):
+                return earlier.open(name, io.BytesIO(data))
+        return self._reader.open(name, io.BytesIO(data))
 
     def _open_database(self, path: Path) -> Source:
         from abhi.verbs import database_sources

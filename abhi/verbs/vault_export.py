@@ -24,6 +24,7 @@ from abhi.verbs.clearance import Cleared
 from abhi.verbs.export import Export, HeldBack
 from abhi.verbs.outputs import writing
 from abhi.verbs.plain_exports import require_plain, shareable_source
+from abhi.verbs.rejected import EVERYTHING
 from abhi.verbs.visible_records import visible
 from abhi.verbs.workspace import Workspace
 
@@ -58,7 +59,8 @@ def export_vault(workspace: Workspace, export: Export) -> VaultWritten:
     before = folder.read_manifest(root)
     ours, chosen_paths = _earlier_files(workspace, root, before, present, overwrite=export.overwrite)
 
-    with writing(workspace, replace(export, to=root / BASE, format="abhi", embeddings=False)) as output:
+    base = replace(export, to=root / BASE, format="abhi", embeddings=False, resend=[EVERYTHING])  # it mirrors memory
+    with writing(workspace, base) as output:
         written = output.write(shareable_source(workspace), holder=commits.working(workspace.store))
         texts, manifest = _pages(output.cleared, chosen_paths)
         changed = [path for path, text in texts.items() if path not in present or digest(present[path]) != digest(text)]

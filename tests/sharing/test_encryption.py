@@ -241,12 +241,13 @@ def in_a_terminal(machine, answers, *arguments):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_the_prompt_confirms_a_new_passphrase_and_never_shows_it(owner):
-    code, screen = in_a_terminal(owner, [PHRASE, PHRASE], "commit", "-o", "out.abhi", "--encrypt")
-    assert (code, "New passphrase" in screen, PHRASE in screen) == (0, True, False)
-    code, screen = in_a_terminal(owner, [PHRASE], "merge", "out.abhi", "out.abhi", "-o", "out.abhi")
-    assert (code, screen.count("Passphrase"), PHRASE in screen) == (0, 1, False)
+    phrase = "four words are plenty"
+    code, screen = in_a_terminal(owner, [phrase, phrase], "commit", "-o", "out.abhi", "--encrypt")
+    assert (code, "New passphrase" in screen, phrase in screen) == (0, True, False)
+    code, screen = in_a_terminal(owner, [phrase], "merge", "out.abhi", "out.abhi", "-o", "out.abhi")
+    assert (code, screen.count("Passphrase"), phrase in screen) == (0, 1, False)
     assert b"Zorblax" not in without_a_key("out.abhi")
-    assert TEXT.encode() in in_file("out.abhi")
+    assert TEXT in owner.run("grep", "pays", "out.abhi", WAGGLE_PASSPHRASE=phrase).out
 
 
 @pytest.mark.parametrize("format", ["abhi", "v2"])

@@ -13,5 +13,5 @@ def test_it_shows_what_a_merge_with_that_base_does(laptop, ours, theirs):
     base, ours, theirs = (REFERENCE / f"{name}.abhi" for name in ("base", ours, theirs))
     laptop.run("merge", ours, theirs, "--base", base, "-o", "expected.abhi")
     laptop.run("merge", ours, theirs, "-o", "union.abhi")
-    merge_for_git(laptop.workspace, base, shutil.copyfile(ours, "merged.abhi"), theirs)
+    merge_for_git(laptop.workspace, base, shutil.copyfile(ours, "merged.abhi"), theirs, "memory.abhi")
     assert laptop.texts("merged.abhi") == laptop.texts("expected.abhi") != laptop.texts("union.abhi")

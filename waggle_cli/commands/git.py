@@ -46,7 +46,8 @@ def merge_driver(call: Call, base: str, ours: str, theirs: str, path: str) -> No
     from abhi.verbs.git_merges import merge_for_git
 
     try:
-        written = merge_for_git(call.workspace, base, ours, theirs, reverting=git_setup.is_revert(base, theirs, path))
+        reverting = git_setup.is_revert(base, theirs, path)
+        written = merge_for_git(call.workspace, base, ours, theirs, path, reverting=reverting)
     except WaggleError as error:
         raise WaggleError(f"cannot merge {path}: {error}", error.hint) from error
     if open_conflicts := written.summary.conflict_count:

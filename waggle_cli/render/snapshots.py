@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict
 
 from abhi.snapshot.summary import Summary, View
-from waggle_cli.render import access
+from waggle_cli.render import access, mentions
 from waggle_cli.render.held_back import held_back
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
@@ -81,11 +81,14 @@ def fsck(checked: "Checked") -> Iterator[str]:
 
 def written(file: "Written") -> Iterator[str]:
     kind = _kind(file.format, file.encrypted, file.signed)
-    yield f"Wrote {one_line(file.output_path)} ({kind}): {_contents(file.summary)}"
+    done = f"{one_line(file.output_path)} is up to date" if file.unchanged else f"Wrote {one_line(file.output_path)}"
+    yield f"{done} ({kind}): {_contents(file.summary)}"
     yield f"  projects  {_projects(file.summary)}"
     yield f"  hash      {file.content_hash}"
     if file.view != View():
         yield f"  view      {access.view(file.view)}"
+    if file.readers:
+        yield f"  readers   {', '.join(reader.name or reader.key[:20] + '…' for reader in file.readers)}"
     if file.sent != file.view:
         yield f"  sent      {access.view(file.sent)}, as before; --scope all sends more"
     if file.kept:
@@ -93,6 +96,11 @@ def written(file: "Written") -> Iterator[str]:
     yield from held_back(file.held_back)
     if file.allowed_secrets:
         yield paint(f"  secrets   {file.allowed_secrets:,} allowed; `waggle secrets` lists them", "yellow")
+    if file.left_out:
+        cause = "that this file has held before, but lacks as git has checked it out"
+        yield paint(f"Left out {count(len(file.left_out), 'change')} {cause}:", "yellow")
+        yield from mentions.listed(file.left_out)
+        yield "`--resend ID` sends one again, and `--resend all` sends them all."
 
 
 def commit(committed: "Committed") -> Iterator[str]:

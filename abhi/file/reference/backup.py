@@ -30,6 +30,7 @@ class _Note(msgspec.Struct):
     view: View = View()
     complete: bool = True
     lines: Any = None
+    redactions: int | None = None
 
 
 def open_backup(name: str, text: str, pool: Pool) -> Source:
@@ -56,7 +57,13 @@ def open_backup(name: str, text: str, pool: Pool) -> Source:
         return importer.snapshot()
 
     return Source(
-        name=name, format="backup", version=str(version), view=note.view, complete=note.complete, snapshot=load
+        name=name,
+        format="backup",
+        version=str(version),
+        view=note.view,
+        complete=note.complete,
+        redactions=note.redactions,
+        snapshot=load,
     )
 
 
@@ -69,6 +76,6 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
         for number, row in enumerate(exporter.rows(kind)):
             stream.write((b",\n" if number else b"\n") + canonical.encode(row))
         stream.write(b"]")
-    note = _Note(outgoing.view, outgoing.complete, exporter.lines)
+    note = _Note(outgoing.view, outgoing.complete, exporter.lines, outgoing.redactions)
     stream.write(b',\n"%s":%s}\n' % (NOTE.encode(), canonical.encode(note)))
     return outgoing.snapshot.content_hash

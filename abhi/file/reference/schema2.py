@@ -61,6 +61,7 @@ class Notes(Struct):
     view: View = View()
     complete: bool = True
     lines: Any = None  # the records that no row can express
+    redactions: int | None = None
 
 
 class _Signatures(Struct):
@@ -94,6 +95,7 @@ def open_schema2(archive: Archive, stated: dict[str, Any], pool: Pool, keys: Key
         content_hash=manifest.content_hash,
         view=file.notes.view,
         complete=file.notes.complete,
+        redactions=file.notes.redactions,
         weak_edges_below=0.0 if edge_filter.include_low_confidence_edges else edge_filter.low_confidence_threshold,
         by_reference=NOTES not in manifest.members,
         snapshot=load,

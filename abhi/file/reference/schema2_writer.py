@@ -68,7 +68,7 @@ def _tables(outgoing: Outgoing, embedding: Embedding | None) -> tuple[dict[Kind,
             exporter.lines[kind] += map(msgspec.Raw, outgoing.snapshot.lines(kind))
         else:
             tables[kind] = Table(kind, exporter.rows(kind), embedding)
-    return tables, Notes(outgoing.view, outgoing.complete, exporter.lines)
+    return tables, Notes(outgoing.view, outgoing.complete, exporter.lines, outgoing.redactions)
 
 
 def _scope(view: View) -> str:
