@@ -7,6 +7,7 @@ only after the turns before it are stored. Whatever stops one reading, the next 
 import hashlib
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,7 @@ from abhi.verbs.working_database import tenant_path
 from abhi.verbs.workspace import Workspace
 
 _GRACE_SECONDS = 24 * 3600  # a new conversation's transcript does not exist yet
+_LIVE_SECONDS = 30 * 60
 
 
 class Bookmark(Struct, frozen=True):
@@ -59,6 +61,17 @@ def behind(workspace: Workspace) -> list[Bookmark]:
         except FileNotFoundError:
             if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
                 path.unlink(missing_ok=True)
+    return found
+
+
+def in_progress(workspace: Workspace, project: str) -> list[Bookmark]:
+    """The project's transcripts that were written to lately, each with all of its turns stored."""
+    found = []
+    for bookmark in filter(None, map(_read, sorted(_folder(workspace).glob("*.json")))):
+        with suppress(FileNotFoundError):
+            is_live = time.time() - Path(bookmark.transcript).stat().st_mtime < _LIVE_SECONDS
+            if is_live and current_name(workspace.store, bookmark.project) == project:
+                found.append(follow(workspace, bookmark).bookmark)
     return found
 
 

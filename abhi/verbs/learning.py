@@ -15,9 +15,11 @@ from abhi.model import turn_metadata as keys
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, EVERY_PROJECT, NODES, TURNS, Fields, Kind
 from abhi.model.record import Stamp
+from abhi.model.review import WORK
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
 from abhi.recall.terms import question_terms
+from abhi.store.protocol import Store
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft
 from abhi.verbs.nodes import FRAGMENT, label_for
@@ -61,6 +63,13 @@ def cited_turns(node: Face) -> set[str]:
     """The ids of the turns that a node's evidence names. Evidence that 0.1.0 wrote names none."""
     ids = (cited.get("turn_id") for cited in node.fields.get("evidence_records", ()))
     return {id for id in ids if isinstance(id, str)}
+
+
+def learnt_from(store: Store, turn: Face) -> list[Face]:
+    """The statements that cite a turn."""
+    ids = store.listing.node_ids(Scope(session_id=turn.fields.get("session_id", "")))
+    nodes = store.graph.faces(NODES, ids).values()
+    return [node for node in nodes if turn.id in cited_turns(node) and node.fields.get("node_type") != WORK]
 
 
 class _Backdated(Draft):

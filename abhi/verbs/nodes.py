@@ -100,11 +100,17 @@ def edit(
         dropped = {"pinned": pinned is not None, FRAGMENT: content not in (None, old["content"])}
         kept = {key: value for key, value in (old | changed)["metadata"].items() if not dropped.get(key)}
         changed["metadata"] = kept | ({"pinned": True} if pinned else {})
-        if content is not None and label is None and is_cut_from(old["label"], old["content"]):
+        if content is not None and label is None and _label_follows_text(old):
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
             changed["context_window_id"] = _window(draft, old | changed)
         return present(Node, draft.update_reviewed(face, changed))
+
+
+def _label_follows_text(node: Fields) -> bool:
+    """Whether the label is the start of the content, or words that the extractor took from it."""
+    quoted = node["label"].removesuffix("…").casefold() in " ".join(node["content"].casefold().split())
+    return is_cut_from(node["label"], node["content"]) or (quoted and bool(node["source_turn_pair_id"]))
 
 
 def remove(workspace: Workspace, *ids: str) -> list[Node | Edge]:

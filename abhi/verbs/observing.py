@@ -1,6 +1,7 @@
 """observe and decompose: memory from one turn of a conversation, or from a longer text."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -10,7 +11,8 @@ from abhi.model.face import Face
 from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES, Fields
 from abhi.recall.index import Scope
-from abhi.verbs import learning
+from abhi.recall.terms import question_terms, terms
+from abhi.verbs import following, learning
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.nodes import join, new_fields
 from abhi.verbs.remembering import keep
@@ -20,6 +22,7 @@ from abhi.verbs.turns import LONGEST_TURN, Batch, NewTurn, Stored, masked
 from abhi.verbs.workspace import Workspace
 
 _MAX_PIECES = 200
+_SAME_MESSAGE = 0.7  # of its words: an assistant often shortens or rewords the message that it passes on
 
 
 class ReadyNode(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,7 +65,10 @@ def observe(
     agent_id: str = "",
     session_id: str = "",
 ) -> Observed:
-    """Store a turn verbatim but for secrets, what is worth remembering in it, and any nodes that the caller made."""
+    """Store a turn verbatim but for secrets, what is worth remembering in it, and any nodes that the caller made.
+
+    A turn that hooks keep from the client's transcript is not stored a second time.
+    """
     texts = {"user": user_message, "assistant": assistant_response}
     if not (user_message.strip() or assistant_response.strip()):
         raise WaggleError("the turn is empty", "give the user's message and the response")
@@ -82,9 +88,12 @@ def observe(
         for role, text in texts.items()
     ]
     ready = [(node, _fields(node), _fields(ReadyNode(node.reason)) if node.reason.strip() else None) for node in nodes]
-    batch = Batch(workspace, turns, totals, extracting=True)
+    hooked = _stored_by_hooks(workspace, project, user_message)
+    batch = Batch(workspace, [] if hooked else turns, totals, extracting=True)
     with editing(workspace, "observe") as draft:
         stored, lesson = batch.write(draft)
+        if hooked:
+            stored, lesson.reused = [hooked], learning.learnt_from(draft.store, hooked)
         for node, fields, reason in ready:
             _store_ready(draft, stored, fields, reason, node.updates, workspace.recalling.dedup_threshold, lesson)
         created = {node.id for node in lesson.created}
@@ -101,6 +110,22 @@ def observe(
             conflicts=_revised(draft, lesson, "contradicts"),
             extraction_errors=totals.extraction_errors,
         )
+
+
+def _stored_by_hooks(workspace: Workspace, project: str, user_message: str) -> Face | None:
+    """The latest prompt of a conversation that hooks follow, if `user_message` repeats it or most of its words."""
+    if not workspace.opens_files:
+        return None
+    words = set(question_terms(masked(user_message)))
+    for bookmark in following.in_progress(workspace, project):
+        dialogue = bookmark.position.dialogue
+        session_id = dialogue.session_id or Path(bookmark.transcript).stem
+        start = dialogue.prompts[-1].turn_index if dialogue.prompts else 0
+        for turn in workspace.store.listing.turns_from(project, session_id, start):
+            shared = words.intersection(terms(turn.text))
+            if turn.fields.get("role") == "user" and len(shared) > _SAME_MESSAGE * len(words):
+                return turn
+    return None
 
 
 def _fields(node: ReadyNode) -> Fields:

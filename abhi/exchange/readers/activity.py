@@ -10,6 +10,7 @@ from abhi.model import turn_metadata as keys
 
 _MAX_ITEMS, _MAX_ITEM_CHARACTERS = 40, 300
 _MAKES_COMMIT = re.compile(r"\bgit\b[^\n|;&]{0,200}\b(?:commit|cherry-pick|revert)\b")
+_IN_SCRATCH = re.compile(r"mktemp|/tmp\b")
 _COMMIT_SUMMARY = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.+)$", re.MULTILINE)
 _RECOMMENDED = re.compile(r"\s{0,3}\(recommended\)", re.IGNORECASE)
 
@@ -56,7 +57,8 @@ class Activity(msgspec.Struct, omit_defaults=True):
 
 
 def makes_commit(command: str) -> bool:
-    return bool(_MAKES_COMMIT.search(command))
+    """Whether a shell command commits, other than in a repository that it has just made for a trial."""
+    return bool(_MAKES_COMMIT.search(command)) and not ("git init" in command and _IN_SCRATCH.search(command))
 
 
 def objects(value: object) -> list[dict[str, Any]]:

@@ -29,7 +29,8 @@ _LEAD_IN = re.compile(
     r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|okay|ok|yes)\s?[.!,:—–-]+\s*"
     r"|(?:now )?i (?:now )?have [^.:]{0,60}[.:]\s*|let me [^.:]{0,80}[.:]\s*"
     r"|here(?:'s| is| are) (?:a |the |my |what)[^.:]{0,50}[.:]\s*|summary[^.:]{0,20}:\s*"
-    r"|(?:all|the|everything|lint|build)[^.:]{0,40} (?:pass\w*|clean|green|succe\w+)[^.:]{0,40}[.!:]\s*",
+    r"|(?:all|everything|lint|build|the (?:implementation|changes?|plan|build))\b[^.:`]{0,40}"
+    r" (?:pass\w*|clean|green|succe\w+|complete\w*|implemented|done)[^.:`]{0,40}[.!:]\s*",
     re.IGNORECASE,
 )
 _NEXT_STEP = re.compile(
@@ -131,7 +132,8 @@ def _starts_task(prompt: Face, task: Task) -> bool:
     if keys.HEADLESS in (origin, keys.read(task.first, keys.ORIGIN)):
         return True
     if origin == keys.REPLAYED_PLAN:
-        return bool(changing) or not any(exchange.plans for exchange in task.exchanges)
+        titles = {markdown.plan_summary(plan.text, 1)[0] for exchange in task.exchanges for plan in exchange.plans}
+        return markdown.plan_summary(prompt.text, 1)[0] not in titles
     if not changing or not _is_request(prompt):
         return False
     before = (task.exchanges[-1].turns or [task.exchanges[-1].prompt])[-1]
@@ -144,8 +146,11 @@ def _moment(turn: Face) -> datetime:
 
 
 def _is_request(prompt: Face) -> bool:
-    words = content_words(cues.CHORE.sub("", prompt.text[:500]))
-    return keys.is_on_record(prompt) and len(words) >= _REQUEST_WORDS
+    return keys.is_on_record(prompt) and _names_enough(prompt.text[:500])
+
+
+def _names_enough(text: str) -> bool:
+    return len(content_words(cues.CHORE.sub("", text))) >= _REQUEST_WORDS
 
 
 def _is_report(response: Face) -> bool:
@@ -164,10 +169,13 @@ def describe(task: Task) -> Note:
     commits = list(dict.fromkeys(commit for exchange in exchanges for commit in exchange.listed(keys.COMMITS)))
     worked = [exchange for exchange in exchanges if exchange.is_work]
     main = max(worked, key=lambda one: (bool(one.plans), len(set(one.listed(keys.FILES))), bool(one.report)))
-    source, title, request = _request(exchanges, main)
-    if commits and not main.plans:
-        title = commits[0].partition(" ")[2]
+    sources, title, request = _request(exchanges, main)
+    subjects = [commit.partition(" ")[2] for commit in commits if len(content_words(commit)) > 2]
+    if subjects and not main.plans:
+        title = subjects[0]
     further = [one for one in worked if one is not main and (one.listed(keys.FILES) or not files)]
+    further = [one for one in further if not (one.listed(keys.COMMITS) and not _is_request(one.prompt))]
+    is_research = not (files or commits or main.plans)
     main_report = main.report
     reports = [report for one in (main, *further) if (report := one.report)]
     reports = reports[:1] + reports[1:][-2:]
@@ -175,8 +183,8 @@ def describe(task: Task) -> Note:
     closing = exchanges[-1].responses[-1:]
     lines = [
         ("Asked", request),
-        ("Done" if files or commits else "Found", summaries[0] if main_report else ""),
-        ("Also done" if files or commits else "Also found", " | ".join(filter(None, summaries[bool(main_report) :]))),
+        ("Found" if is_research else "Done", summaries[0] if main_report else ""),
+        ("Also found" if is_research else "Also done", " | ".join(filter(None, summaries[bool(main_report) :]))),
         ("Commits", _some([markdown.shortened(commit, _ITEM) for commit in commits], _COMMITS, "; ")),
         ("Files", _some(files, _FILES, ", ")),
         ("State", _state(exchanges)),
@@ -188,26 +196,29 @@ def describe(task: Task) -> Note:
         content="\n".join(f"{name}: {text}" for name, text in lines if text),
         files=files,
         commits=[commit.partition(" ")[0] for commit in commits],
-        quoted=[source, *reports, *closing],
+        quoted=[*sources, *reports, *closing],
         others=[turn for turn in carriers if any(keys.read(turn, key) for key in keys.LISTS)],
         is_abandoned=is_abandoned,
     )
 
 
-def _request(exchanges: list[Exchange], main: Exchange) -> tuple[Face, str, str]:
-    """The turn that set the task, a title, and what was asked: a plan, or the last real request before the work."""
+def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[Face], str, str]:
+    """The turns that set the task, a title, and what was asked: a plan, or the first request and the main one."""
     if main.plans:
         title, summary = markdown.plan_summary(main.plans[-1].text, _REQUEST)
-        return main.plans[-1], title, ": ".join(filter(None, [title, summary]))
-    before = [exchange.prompt for exchange in exchanges[: exchanges.index(main) + 1]]
-    prompt = next(filter(_is_request, before), before[0])
-    if not keys.is_on_record(prompt):
-        return prompt, "", ""
-    text = markdown.opening(prompt.text, _REQUEST) or markdown.shortened(prompt.text, _REQUEST)
-    title = label_of(text)
-    if not _is_request(prompt) and main.report:
-        title = f"{title}: {label_of(_summary(main.report, _REQUEST))}"
-    return prompt, title, text
+        return main.plans[-1:], title, ": ".join(filter(None, [title, summary]))
+    before = [one.prompt for one in exchanges[: exchanges.index(main) + 1] if keys.is_on_record(one.prompt)]
+    requests = list(filter(_is_request, before)) or before[:1]
+    prompts = requests[:1] + requests[1:][-1:]
+    texts = [markdown.opening(one.text, _REQUEST) or markdown.shortened(one.text, _REQUEST) for one in prompts]
+    orders = [label_of(said.text, _TITLE) for text in reversed(texts) for said in sentences(text, typed=False)]
+    titles = [one for one in orders if cues.ORDER.match(one) and _names_enough(one) and not cues.DANGLING.search(one)]
+    titles += [label_of(_summary(main.report, _REQUEST), _TITLE)] if main.report and main.made_changes else []
+    return (
+        prompts,
+        next(filter(None, [*titles, *(label_of(text, _TITLE) for text in texts)]), ""),
+        " Then: ".join(texts),
+    )
 
 
 def _summary(report: Face, limit: int) -> str:
@@ -227,7 +238,7 @@ def _state(exchanges: list[Exchange]) -> str:
     parts = [
         {keys.FILES: "edited, with no commit seen since", keys.COMMITS: "committed"}[steps[-1]]
         if steps
-        else "no edits",
+        else "no edits seen",
         "stopped before a closing report" if stopped_early else "",
     ]
     return "; ".join(filter(None, parts))
