@@ -9,9 +9,9 @@ LABEL_CHARACTERS = 60
 _SHORTEST = 12  # characters; a shorter part of a sentence names nothing
 _FRAME = cues.any_of(
     """ok, okay, so, well, yes, yeah, no, hmm, and, but, also, actually, now, please, i think, i feel, i guess,
-    remember that, note that, let's, let us, (?:we|i)(?:'ve| have)? (?:decided|agreed) (?:to|that), we should,
-    we'll, we will, we're going to, i'd like (?:you |us )?to, i want (?:you )?to, (?:can|could) (?:you|we),
-    i've successfully, i've, from now on, going forward, on va, nous avons décidé de, vamos a, hemos decidido, lass uns, давай, решили""",
+    remember that, note that, let's, let us, (?:we|i)(?:'ve| have)? (?:decided|agreed) (?:to|that), we should, we'll,
+    we will, we're going to, i'd like (?:you |us )?to, i want (?:you )?to, (?:can|could) (?:you|we), i've successfully,
+    i've, from now on, going forward, on va, nous avons décidé de, vamos a, hemos decidido, lass uns, давай, решили""",
     "我们决定,请,帮我",
 )
 _BREAK = re.compile(r"[,;:.?!] |[，；。]| [-–—] | \(| (?:so|because|since|but|which) ")
