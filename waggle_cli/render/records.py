@@ -53,6 +53,7 @@ def node(shown: "NodeShown") -> Iterator[str]:
         "valid from": moment(found.valid_from or ""),
         "valid to": moment(found.valid_to or ""),
         "private": "never leaves this machine" if found.private else "",
+        "reviewed": "" if found.reviewed or found.private else "no; see `waggle review --accept`",
         "conflict": found.conflict or "",
         "metadata": value(found.metadata) if found.metadata else "",
     }
