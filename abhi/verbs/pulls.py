@@ -9,7 +9,7 @@ from abhi.conflicts import Conflict
 from abhi.crypto.signature import Verdict
 from abhi.merge.strategy import Strategy
 from abhi.remote import registry
-from abhi.snapshot.summary import Commit
+from abhi.snapshot.summary import Commit, View
 from abhi.verbs import bases, copies, git_sides, shared_file
 from abhi.verbs.counts import Counts
 from abhi.verbs.sources import Ref, opened
@@ -28,6 +28,7 @@ class Pulled(Struct, frozen=True, kw_only=True):
     dry_run: bool
     encrypted: bool
     signature: Verdict | None
+    private_left_out: int  # a database's private nodes, which no pull takes
 
 
 def pull(
@@ -68,6 +69,7 @@ def pull(
             dry_run=dry_run,
             encrypted=theirs.encrypted,
             signature=theirs.signer(),
+            private_left_out=theirs.private_count(View()),
         )
 
 

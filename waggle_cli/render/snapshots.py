@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from abhi.snapshot.summary import Summary, View
 from waggle_cli.render import access, mentions
-from waggle_cli.render.held_back import held_back
+from waggle_cli.render.held_back import held_back, private_nodes
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
@@ -120,6 +120,8 @@ def pull(pulled: "Pulled") -> Iterator[str]:
         yield f"{done} {one_line(pulled.input_path)}: {pulled.changes.describe()}"
     else:
         yield "Already up to date."
+    if pulled.private_left_out:
+        yield f"  left out {private_nodes(pulled.private_left_out)}"
     yield from _signature(pulled.signature)
     yield from conflicts_in_brief(pulled.conflicts, "`waggle conflicts` shows both sides")
 
