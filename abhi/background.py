@@ -13,6 +13,26 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+class _Forking(threading.local):
+    allowed = False
+
+
+_forking = _Forking()
+
+
+def allow_forks() -> None:
+    """Let this thread's verbs use a second process. Only the command line calls this.
+
+    A fork is unsafe in a program whose other threads we do not know. Servers run verbs on worker threads, so they
+    never fork, although the command line starts them.
+    """
+    _forking.allowed = sys.platform == "linux"  # only Linux forks cheaply and safely
+
+
+def may_fork() -> bool:
+    return _forking.allowed
+
+
 def start(work: Callable[[], T]) -> Callable[[], T]:
     """Start `work`, and return a function that waits for its result.
 
@@ -64,10 +84,10 @@ def drain(items: Iterable[T], consume: Callable[[T], object]) -> None:
 def process(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
     """Start `work` in a forked process, and yield a function that waits for its result.
 
-    Only Linux forks cheaply and safely. Elsewhere, or if the child fails, that function does the work itself.
+    Without `allow_forks`, or if the child fails, that function does the work itself.
     multiprocessing does the same, but importing it costs a fifth of a short command.
     """
-    if sys.platform != "linux":
+    if sys.platform != "linux" or not may_fork():
         yield work
         return
     import pickle

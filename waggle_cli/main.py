@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import click
 
-from abhi import __version__
+from abhi import __version__, background
 from abhi.errors import WaggleError, WaggleWarning, explain_exhaustion
 from waggle_cli import catalog, spellings
 from waggle_cli.render.text import one_line
@@ -134,6 +134,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    background.allow_forks()
     code = run(sys.argv[1:])
     gc.freeze()  # the process is ending, so a last collection would only cost time
     sys.exit(code)

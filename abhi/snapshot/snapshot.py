@@ -103,7 +103,8 @@ class Snapshot(Struct, frozen=True):
 
 
 def worth_a_process(wanted: Iterable[Chunk]) -> bool:
-    return sum(chunk.size for chunk in wanted) >= _WORTH_A_PROCESS
+    """Whether reading these chunks should be shared with a forked process."""
+    return background.may_fork() and sum(chunk.size for chunk in wanted) >= _WORTH_A_PROCESS
 
 
 def _find(kind: Kind, ids: set[str], snapshot: Snapshot, wanted: Sequence[Chunk]) -> dict[str, bytes]:

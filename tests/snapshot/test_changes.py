@@ -1,9 +1,11 @@
+from contextlib import contextmanager
 from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from abhi import background
 from abhi.errors import DamagedError
 from abhi.model import line as lines
 from abhi.snapshot import changes, patching, snapshot, sorter, tree
@@ -25,6 +27,12 @@ def as_lines(records):
 def built(found):
     fresh = {}
     return Snapshot(tree.empty() | {"nodes": patching.build("nodes", found, fresh, "test")}, fresh=fresh)
+
+
+@contextmanager
+def forking_from(size):
+    with mock.patch.object(snapshot, "_WORTH_A_PROCESS", size), mock.patch.object(background, "may_fork", lambda: True):
+        yield
 
 
 def small_chunks(size):
@@ -100,7 +108,7 @@ def test_two_processes_find_what_one_finds():
         return changes.between(old, new), survey(new), survey(broken), new.find("nodes", ["n3", "n700", "none"])
 
     alone = answers()
-    with mock.patch.object(snapshot, "_WORTH_A_PROCESS", 1):
+    with forking_from(1):
         assert answers() == alone
         with pytest.raises(DamagedError, match=damaged.digest[:12]):
             broken.find("nodes", ["n3"])
@@ -113,7 +121,7 @@ def test_two_processes_find_what_one_finds():
 @settings(max_examples=25)
 def test_patching_on_another_core_equals_patching(before, written, dropped, size):
     new = as_lines({number: record for number, record in (before | written).items() if number not in dropped})
-    with small_chunks(size), mock.patch.object(snapshot, "_WORTH_A_PROCESS", 0):
+    with small_chunks(size), forking_from(0):
         first, second = built(as_lines(before).values()), built(new.values())
         with patching.applying(first, changes.between(first, second)) as applied:
             patched = applied()
