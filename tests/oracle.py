@@ -34,6 +34,7 @@ class Act:
     removes: set = field(default_factory=set)
     may_add: set = field(default_factory=set)
     may_remove: set = field(default_factory=set)
+    moves: set = field(default_factory=set)  # into another record, which may be kept back
     purges: str = ""
 
     def as_knowledge(self):
@@ -81,7 +82,7 @@ class Oracle:
         """The words that were added, and that nobody has since asked to remove."""
         removers = defaultdict(set)
         for act in knowledge.possible:
-            for word in act.removes | act.may_remove:
+            for word in act.removes | act.may_remove | (set() if act in knowledge.sure else act.moves):
                 removers[word].add(act)
         purged = {word for act in knowledge.possible if act.purges for word in self.companions[act.purges]}
         return {word for act in knowledge.sure for word in act.adds if removers[word] <= act.seen} - purged

@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -81,9 +82,8 @@ class Machine:
     def learn(self, knowledge):
         self.branches[self.branch] |= knowledge
         for undo, act, branch in self.undone:  # the user's undo still counts when what it took back arrives again
-            if act in self.knowledge.possible:
-                is_sure = act in self.knowledge.sure and branch == self.branch
-                self.branches[self.branch] |= undo.as_knowledge() if is_sure else undo.as_knowledge().in_doubt()
+            is_sure = act in self.knowledge.sure and branch == self.branch
+            self.branches[self.branch] |= undo.as_knowledge() if is_sure else undo.as_knowledge().in_doubt()
 
 
 class Simulation:
@@ -281,7 +281,7 @@ class Simulation:
             self._copy(machine, *(node.all_words for node in machine.nodes if node.record in records))
         self.oracle.unreviewed -= self.oracle.family(nodes[0].word)
         self._say(how)
-        return self._act(machine, nodes[0].word, adds=added)
+        return self._act(machine, nodes[0].word, adds=added, moves={node.word for node in nodes})
 
     def fold(self, machine, first, second):
         kept, folded = pick(machine.nodes, first), pick(machine.nodes, second)
@@ -291,7 +291,7 @@ class Simulation:
                 self.oracle.relate(kept.word, folded.word)
                 self._copy(machine, folded.all_words)
                 self._say(f"{folded.word} into")
-                return self._change(machine, kept)
+                return replace(self._change(machine, kept), moves=folded.words)
         return None
 
     def edit_in_vault(self, machine, which, how):
