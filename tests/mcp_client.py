@@ -24,11 +24,11 @@ class Assistant:
 
 
 @contextmanager
-def connected(machine, cwd=None, **env):
+def connected(machine, cwd=None, client_options=None, **env):
     server = StdioServerParameters(
         command=WAGGLE[0], args=[*WAGGLE[1:], "serve"], env=os.environ | machine.env | env, cwd=cwd
     )
     with start_blocking_portal() as portal:
-        client = Client(stdio_client(server, errlog=sys.__stderr__))
+        client = Client(stdio_client(server, errlog=sys.__stderr__), **client_options or {})
         with portal.wrap_async_context_manager(client):
             yield Assistant(portal, client)

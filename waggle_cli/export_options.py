@@ -83,7 +83,16 @@ exporting = _exporting(_FORMATS)
 committing = _exporting(_FORMATS | {"bundle": "a context bundle"})
 
 
-def to_export(call: Call, output: str | None, scope: str | None, readers: str | None = None, **options: Any) -> Export:
+def to_export(
+    call: Call,
+    output: str | None,
+    scope: str | None,
+    readers: str | None = None,
+    *,
+    of_files: bool = False,
+    **options: Any,
+) -> Export:
+    """With `of_files`, the project is named as the input files name it, and memory is not asked."""
     if scope in _NEEDS and not options.get(_NEEDS[scope]):
         raise click.UsageError(f"--scope {scope} needs {_FLAGS[_NEEDS[scope]]}")
     if not output:
@@ -91,6 +100,8 @@ def to_export(call: Call, output: str | None, scope: str | None, readers: str | 
     if output == "-" and sys.stdout.isatty():
         raise click.UsageError("standard output is a terminal; give -o FILE, or redirect it")
     call.to_stderr = output == "-"
+    if options.get("project") and not of_files:
+        options["project"] = call.projects.to_send(options["project"])
     return Export(
         sys.stdout.buffer if output == "-" else output,
         everything=scope == "all",

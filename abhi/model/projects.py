@@ -17,7 +17,7 @@ from abhi.model.record import unflatten
 ID_PREFIX = "project:"
 NOT_NAMES = ("", EVERY_PROJECT)
 _FORMER, _MERGED, _SAME_AS, _LINEAGE = "former:", "merged:", "same-as:", "lineage:"  # then a member, as metadata keys
-_QUALIFIED = "qualified_name"
+_QUALIFIED, _FIRST = "qualified_name", "first_name"
 
 
 class Project(Struct, frozen=True, kw_only=True):
@@ -30,6 +30,7 @@ class Project(Struct, frozen=True, kw_only=True):
     merged_names: frozenset[str] = frozenset()  # of projects that were merged into it
     lineage: frozenset[str] = frozenset()  # digests that copies and templates share too, such as the root commit's
     qualified_name: str = ""  # OWNER/NAME, from the remote
+    first_name: str = ""  # before its first rename; imported notes have ids that derive from it
 
     @property
     def names(self) -> frozenset[str]:
@@ -48,10 +49,8 @@ class Project(Struct, frozen=True, kw_only=True):
             _LINEAGE: self.lineage,
         }
         metadata: Fields = {prefix + member: True for prefix, some in members.items() for member in some}
-        return {
-            "name": self.name,
-            "metadata": metadata | ({_QUALIFIED: self.qualified_name} if self.qualified_name else {}),
-        }
+        texts = {_QUALIFIED: self.qualified_name, _FIRST: self.first_name}
+        return {"name": self.name, "metadata": metadata | {key: text for key, text in texts.items() if text}}
 
 
 def identity(*evidence: str) -> str:
@@ -149,7 +148,6 @@ def _project(ids: set[str], records: list[str], versions: list[Fields]) -> Proje
     held = [fields["name"] for fields in versions]
     former, merged = _members(versions, _FORMER), _members(versions, _MERGED)
     name = next((name for name in held if name not in former | merged), held[0])
-    qualified = (fields.get("metadata", {}).get(_QUALIFIED) for fields in versions)
     return Project(
         name=name,
         ids=frozenset(ids),
@@ -157,8 +155,14 @@ def _project(ids: set[str], records: list[str], versions: list[Fields]) -> Proje
         former_names=(former | set(held)) - merged - {name, *NOT_NAMES},
         merged_names=merged - {name, *NOT_NAMES},
         lineage=_members(versions, _LINEAGE),
-        qualified_name=next((one for one in qualified if isinstance(one, str)), ""),
+        qualified_name=_text(versions, _QUALIFIED),
+        first_name=_text(versions, _FIRST),
     )
+
+
+def _text(versions: Iterable[Fields], key: str) -> str:
+    values = (fields.get("metadata", {}).get(key) for fields in versions)
+    return next((value for value in values if isinstance(value, str)), "")
 
 
 def _members(versions: Iterable[Fields], prefix: str) -> frozenset[str]:

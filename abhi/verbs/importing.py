@@ -20,6 +20,7 @@ from abhi.paths import usable_path
 from abhi.store.protocol import Store
 from abhi.verbs import import_state
 from abhi.verbs.imported_notes import Notes
+from abhi.verbs.projects.names import current_name, name_for_ids
 from abhi.verbs.pulls import Pulled, pull
 from abhi.verbs.turn_parts import TurnParts
 from abhi.verbs.turns import LONGEST_TURN, NewTurn, Stored, store_turns
@@ -79,6 +80,7 @@ def import_paths(
             pull(workspace, path, dry_run=True)
     pulled = [pull(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
 
+    project = current_name(workspace.store, project)
     operation = None if dry_run else import_state.begin(workspace.store, others, project)
     run = _Run(workspace, Stored(operation=operation), project, project_of, dry_run=dry_run)
     reached = dict(positions)
@@ -119,7 +121,8 @@ class _Run:
         self, workspace: Workspace, totals: Stored, project: str, project_of: Callable[[str], str], *, dry_run: bool
     ) -> None:
         self.totals, self._project, self._dry_run = totals, project, dry_run
-        self.notes = Notes(workspace, self.totals, project, dry_run=dry_run)
+        self._name_for_ids = name_for_ids(workspace.store, project)
+        self.notes = Notes(workspace, self.totals, self._name_for_ids, dry_run=dry_run)
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
         self._read = 0
@@ -136,7 +139,7 @@ class _Run:
         for path in paths:
             folder = path.resolve() if path.is_dir() else path.resolve().parent
             for record in reading.read_paths([path], positions, advance):
-                yield from self._sort(into_project(record, self._project), folder)
+                yield from self._sort(into_project(record, self._project, self._name_for_ids), folder)
         self.notes.prepare()
 
     def _sort(self, record: Record, folder: Path) -> Iterator[NewTurn]:

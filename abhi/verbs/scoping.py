@@ -14,7 +14,7 @@ from abhi import times
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.source import Source
 from abhi.git import work_tree_of
-from abhi.model.projects import called
+from abhi.model.projects import called, with_id
 from abhi.snapshot.summary import View
 from abhi.snapshot.survey import sound_survey
 from abhi.store.protocol import Store
@@ -139,8 +139,8 @@ def check_projects(export: Export, source: Source, target: Target, planned: Plan
     if not source.is_database and target.inputs and all(top in one.resolve().parents for one in target.inputs):
         return  # they are in the work tree already
     held = _projects_in(existing, projects) if existing and (for_others or not existing.encrypted) else set()
-    if source.format == "working":  # the file may hold one of them under its old name
-        held = {name if name in projects else _current_name(source, name) for name in held}
+    if source.format == "working" and existing:  # the file may hold one of them under its old name
+        held = {name if name in projects else _current_name(source, existing, name) for name in held}
     if for_others:  # a teammate's wider file, or a view that a stranger wrote, is no choice of this user's
         refused = len({*projects, *held}) > 1 or bool(projects and view.project and not held)
     else:
@@ -156,9 +156,13 @@ def check_projects(export: Export, source: Source, target: Target, planned: Plan
         )
 
 
-def _current_name(source: Source, name: str) -> str:
-    found = called(names.projects_of(source.snapshot()), name)
-    return found[0].name if len(found) == 1 and name in found[0].former_names else name
+def _current_name(source: Source, existing: Source, name: str) -> str:
+    """The source's name for one of the file's projects."""
+    ours, theirs = names.projects_of(source.snapshot()), called(names.projects_of(existing.snapshot()), name)
+    found = [one for one in called(ours, name) if name in one.former_names]
+    if len(theirs) == 1 and (same := with_id(ours, *theirs[0].ids)) and name not in same.merged_names:
+        return same.name
+    return found[0].name if len(found) == 1 else name
 
 
 def _projects_in(existing: Source, wanted: Collection[str]) -> set[str]:

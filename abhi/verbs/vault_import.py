@@ -25,6 +25,7 @@ from abhi.verbs import vault_state
 from abhi.verbs.arriving import arrive, settled, was_taken_back
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.nodes import clean, join, label_for
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.pulls import pull
 from abhi.verbs.turns import masked
 from abhi.verbs.workspace import Workspace
@@ -142,7 +143,7 @@ class _Merge:
             for cited in origin["evidence_records"]
         ]
         fields["label"] = written["label"] or label_for(written["content"])
-        fields["project"] = written["project"] or self._manifest.project
+        fields["project"] = current_name(self._draft.store, written["project"] or self._manifest.project)
         fields["content"] = written["content"] or written["label"]
         fields |= clean(node_type=written["node_type"] or "note", **_dates(written))
         created = page.note.created_at or times.now()
@@ -170,6 +171,8 @@ class _Merge:
             added = [masked(member) for member in written[name] if mark(name, member) not in seen]
             edited[name] = [member for member in row[name] if note.one_line(member) not in removed] + added
         changed = _stored(edited, row["metadata"])
+        if "project" in changed:
+            changed["project"] = current_name(self._draft.store, changed["project"])
         if {"project", "private"} & changed.keys():
             changed["context_window_id"] = None  # the window's id spells the old project
         updated = self._draft.update(node, {name: changed[name] for name in changed.keys() - set(colliding)})
@@ -231,7 +234,12 @@ class _Merge:
         label, project = masked(link.target), page.note.fields["project"] or self._manifest.project
         id = canonical.derived_id("vault stub", project, label.casefold())
         if label and not settled(self._draft.store, NODES, [id]):
-            fields = {"label": label, "content": label, "node_type": "concept", "project": project}
+            fields = {
+                "label": label,
+                "content": label,
+                "node_type": "concept",
+                "project": current_name(self._draft.store, project),
+            }
             fields["private"] = page.note.fields["private"]
             arrive(self._draft, NODES, {id: lines.fresh(times.now(), id, lines.sparse(NODES, fields))})
             self._done.stub_nodes_created += 1

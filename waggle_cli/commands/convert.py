@@ -17,5 +17,5 @@ from waggle_cli.render import snapshots
 @verb
 def command(call: Call, source: Ref, **options: Any) -> None:
     """Write a snapshot in another format or view."""
-    written = convert(call.workspace, source, output=to_export(call, **options))
+    written = convert(call.workspace, source, output=to_export(call, of_files=True, **options))
     call.report(lambda: payloads.written(written), lambda: snapshots.written(written))

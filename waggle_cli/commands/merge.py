@@ -36,7 +36,9 @@ def command(
         pulled = pull(call.workspace, left, base=base, strategy=strategy)
         call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
         return FINDING if fail_on_conflict and pulled.conflicts else 0
-    merged = merge(call.workspace, left, right, output=to_export(call, **options), base=base, strategy=strategy)
+    merged = merge(
+        call.workspace, left, right, output=to_export(call, of_files=True, **options), base=base, strategy=strategy
+    )
     advice = f"`waggle conflicts {one_line(merged.written.output_path)}` shows them"
     call.report(
         lambda: payloads.merge(merged),

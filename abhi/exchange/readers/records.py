@@ -77,7 +77,7 @@ def derived_id(*parts: str) -> str:
     return canonical.derived_id(*(unicodedata.normalize("NFC", part) for part in parts))
 
 
-def into_project(record: Record, project: str) -> Record:
+def into_project(record: Record, project: str, name_for_ids: str = "") -> Record:
     """File a record under a project.
 
     A conversation took place once, so a turn keeps its id. Two projects can each hold the same note,
@@ -87,10 +87,11 @@ def into_project(record: Record, project: str) -> Record:
         return record
     if isinstance(record, Turn):
         return replace(record, project=project)
-    scoped_id = derived_id(project, record.id)
+    scope = name_for_ids or project
+    scoped_id = derived_id(scope, record.id)
     if isinstance(record, Node):
         return replace(record, id=scoped_id, project=project)
-    source_id, target_id = derived_id(project, record.source_id), derived_id(project, record.target_id)
+    source_id, target_id = derived_id(scope, record.source_id), derived_id(scope, record.target_id)
     return replace(record, id=scoped_id, source_id=source_id, target_id=target_id)
 
 

@@ -85,9 +85,9 @@ def rename_project(workspace: Workspace, name: str, new_name: str) -> ProjectMov
                 f"{new_name!r} was the name of only a part of this project",
                 "choose another, or files and keys that are limited to that part would get all of it",
             )
-        return _move(
-            draft, project.name, replace(project, name=new_name, former_names=project.former_names | {project.name})
-        )
+        first_name = project.first_name or project.name
+        renamed = replace(project, name=new_name, former_names=project.names, first_name=first_name)
+        return _move(draft, project.name, renamed)
 
 
 def merge_projects(workspace: Workspace, name: str, into: str) -> ProjectMoved:

@@ -65,6 +65,14 @@ def current_name(store: Store, name: str) -> str:
     return project.name if project else name
 
 
+def name_for_ids(store: Store, name: str) -> str:
+    """The name that ids derive from in this project. A rename leaves it, so importing again still adds nothing."""
+    known = projects_in(store)
+    project = meant_here(store, known, name)
+    is_its_own = project and projects.called(known, project.first_name) == [project]
+    return project.first_name if project and is_its_own else name
+
+
 def names_in_snapshot(store: Store, name: str, snapshot: Snapshot) -> frozenset[str]:
     """The names under which a snapshot holds the records of the project that is called `name` here."""
     theirs = projects_of(snapshot)
