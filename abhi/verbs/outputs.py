@@ -139,11 +139,7 @@ class Output:
             cleared = clear(self.workspace, source, cut, planned.scan, propose)
         except _HoldsPrivateError:  # only a file that another program wrote can
             cleared = clear(self.workspace, source, replace(cut, may_hold_private=True), planned.scan, propose)
-        outgoing, existing = self._outgoing(cleared, source, format, audience), self.existing
-        if existing and self.file and source.is_local and not self.sides and self.file.is_unchanged(outgoing, format):
-            self.unchanged, content_hash = True, existing.content_hash or cleared.snapshot.content_hash
-        else:
-            content_hash = self._emit(outgoing, format, audience)
+        content_hash, signed = self._emit(cleared, source, format, audience)
         if self.path and source.is_local:
             copies.note_written(self.workspace.store, self.path, export.redact)
             if self.workspace.by_person:
@@ -157,7 +153,7 @@ class Output:
             view=cleared.view,
             sent=cleared.view if cut.view == cut.file_view else cut.view,
             encrypted=audience is not None,
-            signed=existing.signed if existing and self.unchanged else outgoing.signer is not None,
+            signed=signed,
             ignored=cleared.held_back.ignored,
             held_back=cleared.held_back,
             kept=cleared.kept,
@@ -167,10 +163,11 @@ class Output:
             readers=named(audience.recipients, self.workspace.keys) if audience else [],
         )
 
-    def _outgoing(
+    def _emit(
         self, cleared: Cleared[_Contents], source: Source, format: FileFormat, audience: Audience | None
-    ) -> Outgoing:
-        return Outgoing(
+    ) -> tuple[str, bool]:
+        """Write the file, unless it holds all this already. Return its content hash, and whether it is signed."""
+        outgoing = Outgoing(
             snapshot=cleared.snapshot,
             summary=cleared.detail.surveyed.summary,
             text_keys=cleared.detail.surveyed.text_keys,
@@ -182,13 +179,15 @@ class Output:
             signer=encrypting.signer_for(self.export, self.workspace.keys),
             passphrase=encrypting.schema2_passphrase(audience) if format == "v2" else None,
         )
-
-    def _emit(self, outgoing: Outgoing, format: FileFormat, audience: Audience | None) -> str:
+        existing = self.existing
+        if existing and self.file and source.is_local and not self.sides and self.file.is_unchanged(outgoing, format):
+            self.unchanged = True
+            return existing.content_hash or cleared.snapshot.content_hash, existing.signed
         audience = None if outgoing.passphrase else audience
         with sealing(self.stream, audience) if audience else nullcontext(self.stream) as stream:
             content_hash = formats.write(stream, outgoing, format)
         self.stream.flush()  # a full disk shows now, while the caller can still roll back
-        return content_hash
+        return content_hash, outgoing.signer is not None
 
     def _held(self, source: Source, keeping: Sequence[Source]) -> list[Snapshot]:
         """The records that stay in the file even if this machine would not send them."""

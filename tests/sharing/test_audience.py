@@ -8,7 +8,7 @@ from abhi.model.kinds import KINDS
 from abhi.verbs.sources import opened
 
 FILE = "repo/memory.abhi"
-CHAT = "my migraine, my salary"
+CHAT = "Is it my migraine, or my salary?"
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +62,7 @@ def test_the_daily_write_holds_reviewed_nodes_alone_and_counts_the_rest(busy):
     assert busy.texts(FILE) == ["The cache is Redis.", "We deploy on Tuesdays."]
     assert "migraine" not in raw(busy)
 
-    said(busy, "Sentry", "Errors go to Sentry.", "later")
+    said(busy, "Sentry?", "Errors go to Sentry.", "later")
     assert write(busy)["held_back"] == held_back | {"unreviewed": 3, "turns": 4}
 
 
@@ -112,7 +112,7 @@ def test_a_file_keeps_what_it_holds_and_takes_deletions_but_no_unreviewed_wordin
     write(busy, "--for", "me", "--project", "shop")
     desktop.run("pull", FILE)
     before = desktop.texts(FILE)
-    said(desktop, "my divorce", "Has a divorce.")
+    said(desktop, "What about my divorce?", "Has a divorce.")
     assistant(desktop, "update_node", node_id=busy.decision, content="We deploy when the boss is away.")
     done = write(desktop)
     assert (desktop.texts(FILE), done["transcript_count"], done["kept"]) == (before, 2, 5)
@@ -147,7 +147,7 @@ def test_a_file_does_not_keep_what_is_private_ignored_purged_or_redacted(busy, t
 
 
 def test_an_edit_of_an_accepted_node_reaches_a_teammate_who_holds_it(laptop, desktop):
-    id = said(laptop, "well, Sentry then", "Sentry")
+    id = said(laptop, "What about Sentry?", "Sentry")
     laptop.run("review", "--accept", "--project", "shop")
     write(laptop)
     desktop.run("pull", FILE)
