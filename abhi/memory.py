@@ -12,6 +12,7 @@ from abhi.crypto.credentials import LockedError
 from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, NotFoundError, WaggleError
 from abhi.snapshot.summary import View
+from abhi.verbs.backups import backup, restore_backup
 from abhi.verbs.branches import (
     branch,
     delete_branch,
@@ -77,6 +78,7 @@ __all__ = [
     "accept",
     "add",
     "aggregate",
+    "backup",
     "blame",
     "branch",
     "build_context",
@@ -119,6 +121,7 @@ __all__ = [
     "rename_project",
     "resolve",
     "restore",
+    "restore_backup",
     "revert",
     "search",
     "show",

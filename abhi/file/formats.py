@@ -10,7 +10,7 @@ from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.archive import BARE_ZIP, MAGIC, MANIFEST, Archive
 from abhi.file.manifest import open_schema3
-from abhi.file.source import FileFormat, Source, not_a_memory_file
+from abhi.file.source import FileFormat, ForeignFileError, Source, not_a_memory_file
 
 if TYPE_CHECKING:
     from abhi.file.outgoing import Outgoing
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SQLITE = b"SQLite format 3\0"
 SEALED = b"WGE"
+BACKUP_MANIFEST = "backup.json"  # the member that tells a whole backup from a memory file
 _JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 
@@ -57,6 +58,8 @@ class Reader:
         return replace(self.open(name, io.BytesIO(inner), sealed=False), audience=audience)
 
     def _open_archive(self, archive: Archive, *, bare: bool) -> Source:
+        if BACKUP_MANIFEST in archive.members and MANIFEST not in archive.members:
+            raise ForeignFileError(f"{archive.name} is a whole backup", "`waggle backup restore` reads it")
         if bare and MANIFEST not in archive.members:
             raise not_a_memory_file(archive.name)
         data, manifest = archive.manifest()

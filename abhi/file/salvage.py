@@ -10,7 +10,7 @@ from msgspec import Struct
 from abhi.errors import WaggleError
 from abhi.file.schema3 import records_member
 from abhi.model import shapes
-from abhi.model.kinds import KINDS, Kind
+from abhi.model.kinds import KINDS, Kind, likely_kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot import patching
 from abhi.snapshot.snapshot import Snapshot
@@ -18,14 +18,6 @@ from abhi.snapshot.tree import Tree
 
 _FRAME = re.compile(re.escape(zstandard.FRAME_HEADER))
 _ENTRY = rb"PK(?:\x03\x04.{26}|\x01\x02.{42})"  # what precedes a member's name, at its data or in the directory
-_FIELDS: dict[Kind, bytes] = {  # tells a chunk's kind when the member's own name is lost
-    "edges": b'"source_id":',
-    "transcripts": b'"transcript_text":',
-    "context_window_edges": b'"source_window_id":',
-    "context_windows": b'"repo_id":',
-    "nodes": b'"content":',
-    "repos": b'"name":',
-}
 
 
 class Loss(Struct, frozen=True):
@@ -106,7 +98,7 @@ def _kind_of(plain: bytes, start: int, named: dict[Kind, int]) -> Kind | None:
     # If the next member's name is lost, the frame may belong to either.
     if member and all(kind in named for kind in KINDS[KINDS.index(member) + 1 :][:1]):
         return member
-    return next((kind for kind, field in _FIELDS.items() if field in plain), member)
+    return likely_kind(plain) or member
 
 
 def _gaps(kind: Kind, pieces: list[_Piece], data: bytes, name_at: int | None) -> Iterator[Loss]:

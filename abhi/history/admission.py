@@ -73,6 +73,11 @@ def refill(store: Store, graph: Changes, to_head: Changes) -> None:
     make_pending(store, to_head)
 
 
+def inherit_private_marks(store: Store, newer: Store, author: str) -> None:
+    """Make private, in a restored backup, what is private in the database that it replaces."""
+    write(store, private_marks.inherited(store, newer, author), author)
+
+
 def catch_up(store: Store, author: str) -> None:
     """Once for each database, mark what follows from the private marks that Waggle 0.1.0 left in it."""
     if store.graph.was_ever_private() and store.settings.get(_MARKS_SPREAD) is None:

@@ -32,6 +32,18 @@ def left_private(store: Store, kind: Kind) -> set[str]:
     return {unquote(name) for name in store.settings.under(f"{_LEFT_PRIVATE}{kind}/")}
 
 
+def inherited(store: Store, newer: Store, author: str) -> Changes:
+    """The edits that mark what is private in another database. A record that is not here is marked when it comes."""
+    unmarked, withheld = no_changes(), newer.graph.withheld()  # deleted private records are among those
+    for kind in TEXT_FIELD:
+        ids = {*withheld[kind], *left_private(newer, kind)}
+        held = store.graph.lines(kind, ids)
+        for id in (id for id in ids if not has_mark(held.get(id))):
+            store.settings.set(f"{_LEFT_PRIVATE}{kind}/{quote(id)}", "1")
+            unmarked[kind][id] = Change(None, held.get(id))
+    return kept(store, unmarked, author)
+
+
 def kept(store: Store, written: Changes, author: str) -> Changes:
     """The edits that mark again each record that was private, here or before it left, and is now written without."""
     edits = no_changes()

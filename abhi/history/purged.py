@@ -49,6 +49,27 @@ def among(store: Store, kind: Kind, ids: Collection[str]) -> set[str]:
     return {keys[key] for key in settings_among(store.settings, f"{PURGED}{kind}/", keys)}
 
 
+def only_in(newer: Store, store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
+    """Those of these records from which `newer` has purged more than `store` has."""
+    by_id = dict.fromkeys(ids, Change(None, None))
+    known = _purges(store, kind, by_id)
+    return {
+        id
+        for id, purge in _purges(newer, kind, by_id).items()
+        if id not in known or purge.deleted > known[id].deleted or not purge.values <= known[id].values
+    }
+
+
+def inherit(store: Store, newer: Store) -> None:
+    """Remember every purge that another database does."""
+    for name, versions in newer.settings.under(PURGED).items():
+        if store.settings.get(PURGED + name) is None:
+            store.settings.set(PURGED + name, versions)
+    for name, values in newer.settings.under(CLEANED).items():
+        own = (store.settings.get(CLEANED + name) or "").split()
+        store.settings.set(CLEANED + name, " ".join(sorted({*own, *values.split()})))
+
+
 def kept_out(store: Store, found: Changes, author: str, *, rewrites: bool = False) -> Changes:
     """The changes without purged text: a tombstone in place of a purged record, or our value in place of a purged one.
 

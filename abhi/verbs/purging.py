@@ -1,7 +1,7 @@
 """purge: removing text from this machine for good."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -94,6 +94,31 @@ def purge(
     )
 
 
+def repeat_purges(workspace: Workspace, newer: Store) -> int:
+    """Purge a restored backup of what `newer`, the database that it replaces, has purged since. Return how many."""
+    store = workspace.store
+    with store.writing():
+        ids: dict[Kind, set[str]] = defaultdict(set)
+        for kind, line in _every_line(store):
+            ids[kind].add(lines.key(line).id)
+        keys = {(kind, id) for kind, held in ids.items() for id in purged.only_in(newer, store, kind, held)}
+        wanted = {id for _, id in keys}
+        found = _find(store, lambda line: lines.key(line).id in wanted) if keys else {}
+        # The record reads as it does there, in every commit. The text that was purged is not known any more.
+        plans = [
+            Plan(*key, found[key], line, deleted=False)
+            if line
+            else purge_plans.for_found(*key, None, found[key], Redactor([]), workspace.author)
+            for key, line in _present(newer, keys).items()
+        ]
+        if plans:
+            _erase(workspace, plans, Redactor([]))
+        purged.inherit(store, newer)
+    if plans:
+        store.upkeep.compact()
+    return len(plans)
+
+
 def _git_repositories(store: Store) -> list[str]:
     found = set()
     for path in copies.ever_noted(store):
@@ -165,8 +190,13 @@ def _find_work_notes(store: Store, plans: list[Plan]) -> Found:
 
 
 def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[Plan]:
-    """A record that this branch lacks is judged by its most recent form on the others."""
-    present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in found}
+    present = _present(store, found)
+    return [purge_plans.for_found(*key, present[key], held, redactor, author) for key, held in found.items()]
+
+
+def _present(store: Store, keys: Iterable[Key]) -> dict[Key, bytes | None]:
+    """Each record's line. For one that this branch lacks, it is the most recent on the others."""
+    present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in keys}
     missing = [key for key, line in present.items() if line is None]
     for tip in store.settings.under(refs.BRANCHES).values() if missing else ():
         snapshot = commits.snapshot_of(store, commits.read(store, tip))
@@ -175,7 +205,7 @@ def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[P
                 earlier = present[kind, id]
                 if earlier is None or lines.supersedes(line, earlier):
                     present[kind, id] = line
-    return [purge_plans.for_found(*key, present[key], held, redactor, author) for key, held in found.items()]
+    return present
 
 
 def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:

@@ -38,6 +38,8 @@ UNCHECKED_WRITERS = {
     "verbs/following.py": "a place in a transcript",
     "verbs/project_checkpoints.py": "which repository a checkpoint is of",
     "verbs/working_database.py": "a copy of the database, beside it",
+    "verbs/backups.py": "a whole backup, which holds everything on purpose",
+    "verbs/backup_file.py": "the same",
     "verbs/repairing.py": "the database itself",
     "store/replacement.py": "the database itself, and a copy beside it",
     "verbs/outputs.py:writing": "opens the stream that `Output._emit` fills from a Cleared",
