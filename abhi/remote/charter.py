@@ -116,6 +116,12 @@ def open_all(place: Place, id: str, key: bytes) -> list[tuple[Charter, Audience]
     return opened
 
 
+def readers(place: Place, id: str, key: bytes) -> frozenset[PublicKey]:
+    """Return the public keys that were given this key. A plain remote has none."""
+    opened = open_all(place, id, key) if key else []
+    return frozenset(reader for _, audience in opened for reader in audience.recipients)
+
+
 def has_other_key(place: Place, id: str, key: bytes) -> bool:
     """Return whether a key file of `id` hands out another key than this one."""
     headers = []

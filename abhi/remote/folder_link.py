@@ -41,7 +41,7 @@ class FolderLink:
     def fetch(self, *, skip_damage: bool = False) -> Fetched:
         self.check()
         self._objects = self._under(self._remote, self._key, self._unchanged(self._remote))
-        readers = frozenset(reader for _, audience in self._key_files() for reader in audience.recipients)
+        readers = charter.readers(self._place, self._remote.id, self._key)
         return replace(self._objects.fetch(skip_damage=skip_damage), readers=readers)
 
     def publish(self, cleared: "Cleared[Any]") -> None:
@@ -107,11 +107,8 @@ class FolderLink:
         if not self._dry_run:
             registry.switch_key(self._store, remote, key)
 
-    def _key_files(self) -> list[tuple[charter.Charter, Audience]]:
-        return charter.open_all(self._place, self._remote.id, self._key) if self._key else []
-
     def _sound_key_files(self) -> list[tuple[charter.Charter, Audience]]:
-        if opened := self._key_files():
+        if opened := charter.open_all(self._place, self._remote.id, self._key):
             return opened
         raise DamagedError(f"the key file of {self._remote.url} is damaged", charter.STILL_ARRIVING)
 

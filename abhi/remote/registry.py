@@ -31,6 +31,10 @@ class Remote(Struct, frozen=True, kw_only=True):
     id: str = ""  # tells apart two remotes that were made in one folder or bucket, or a server's tenants
     earlier_ids: tuple[str, ...] = ()  # that it had before its key was changed
     projects: tuple[str, ...] = ()  # that a server's key is limited to
+    for_others: bool | None = None  # other people read it; None if it was joined with 0.1.0 and not read since
+    own_readers: tuple[str, ...] = ()  # public keys that the user has called those of their own machines
+    chosen_projects: tuple[str, ...] | None = None  # that other people get; None until the remote has been read
+    all_projects: bool = False  # other people get every project, and the records with none
     endpoint: str = ""  # of a bucket that is not at its cloud's usual address
 
 

@@ -48,7 +48,7 @@ class ServerLink:
         known = registry.indexes(store, self._remote).get(_KNOWN, "").split()
         held = {*known, *self._arrivals.frames} - set(store.objects.missing(set(known) - self._arrivals.frames.keys()))
         while True:  # each page comes with the tree as it is then, so the last one gives a whole state
-            asked = wire.Fetch(sorted(held), vectors=self._remote.view.embeddings)
+            asked = wire.Fetch(sorted(held), self._remote.view.embeddings, self._remote.view.project)
             page = wire.decode(self._post(wire.FETCH, asked), wire.Page)
             tree = trees.empty() | page.tree
             arrived = self._take(tree, {digest: one for digest, one in page.parcels.items() if digest not in held})

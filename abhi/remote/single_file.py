@@ -59,6 +59,8 @@ class FileLink:
         return Fetched(source.snapshot(), source=source, readers=readers)
 
     def publish(self, cleared: "Cleared[Any]") -> None:
+        if not cleared.view.for_others:  # the file must not go on saying that it holds only reviewed nodes
+            self.source = replace(self.source, view=replace(self.source.view, for_others=False))
         self._replace(cleared.snapshot, complete=cleared.complete)
 
     def _replace(self, snapshot: Snapshot, *, complete: bool) -> None:
@@ -107,10 +109,9 @@ class FileLink:
         raise unverified_key(self._remote.url, self._remote.name, overrule=False)
 
 
-def view_and_key(path: Path, keys: Keys) -> tuple[View, bytes]:
-    """Open a file with a passphrase or identity, to join it. A plain file's key is empty."""
-    source = _opened(path, _read(path), keys)
-    return source.view, source.audience.file_key if source.audience else b""
+def read_source(path: Path, keys: Keys) -> Source:
+    """Open a file with a passphrase or identity, to join it."""
+    return _opened(path, _read(path), keys)
 
 
 def _read(path: Path) -> bytes:

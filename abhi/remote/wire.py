@@ -28,6 +28,7 @@ class Hello(Struct, frozen=True):
 class Fetch(Struct, frozen=True):
     held: list[str]  # digests of chunks that came from this server or went to it, and no others
     vectors: bool
+    project: str = ""  # if only one is wanted
 
 
 class Parcel(Struct, frozen=True, array_like=True):

@@ -1,5 +1,7 @@
 """The server's side of a sync: handing out what a key may read, and merging in what it may write."""
 
+from msgspec.structs import replace
+
 from abhi import limits
 from abhi.errors import WaggleError
 from abhi.history import commits, senders
@@ -33,7 +35,7 @@ def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
     node_ids: list[str] = []
     with store.reading():
         grant = with_current_names(store, grant)
-        snapshot = _readable(store, grant)
+        snapshot = _readable(store, _narrowed(store, grant, asked.project))
         for kind in KINDS:
             for chunk, data in snapshot.read(kind, (one for one in snapshot.tree[kind] if one.digest not in held)):
                 if size >= PAGE_BYTES:
@@ -43,6 +45,14 @@ def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
                 size += len(parcel.frame) + len(vectors)
                 node_ids += [key.id for key in lines.keys(data)] if kind == NODES else []
         return wire.Page(snapshot.tree, parcels, grant.projects, senders.load(store, node_ids))
+
+
+def _narrowed(store: Store, grant: Grant, project: str) -> Grant:
+    """The grant for one project, if the caller wants only that one and the key reaches it."""
+    if not project:
+        return grant
+    wanted = with_current_names(store, replace(grant, projects=(project,)))
+    return wanted if wanted.projects and set(grant.projects or wanted.projects) >= set(wanted.projects) else grant
 
 
 def _readable(store: Store, grant: Grant) -> Snapshot:

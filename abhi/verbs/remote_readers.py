@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi.crypto.keys import Keys
 from abhi.errors import NotFoundError, WaggleError
 from abhi.remote import registry
 from abhi.remote.connecting import connected_by_key, retrying
-from abhi.remote.link import Progress, fingerprint_of
+from abhi.remote.link import Fetched, Progress, fingerprint_of
 from abhi.remote.registry import Remote
+from abhi.snapshot.survey import sound_survey
+from abhi.verbs.remote_audience import ForOthers, settled, unknown_readers
 from abhi.verbs.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,15 +44,54 @@ def list_readers(workspace: Workspace, name: str | None = None) -> RemoteReaders
         return _described(workspace.keys, remote, retrying(link.audiences))
 
 
-def add_recipients(workspace: Workspace, recipients: Sequence[str], name: str | None = None) -> Remote:
-    """Let the owners of these public keys join, and so read and write all that the remote holds."""
-    remote = _encrypted(workspace, name)
+def add_recipients(
+    workspace: Workspace,
+    recipients: Sequence[str],
+    name: str | None = None,
+    *,
+    for_others: ForOthers = None,
+    force: bool = False,
+) -> Remote:
+    """Let the owners of these public keys join, and so read and write all that the remote holds.
+
+    A key that is not this machine's is another person's unless `for_others` is False. Letting one into a remote that
+    was filled for the user's own machines needs `force`.
+    """
+    store, remote = workspace.store, _encrypted(workspace, name)
     if not recipients:
         raise WaggleError("name a recipient")
     keys = [workspace.keys.ring.public_key(recipient) for recipient in recipients]
-    with connected_by_key(workspace.store, workspace.keys, remote) as link:
+    with connected_by_key(store, workspace.keys, remote) as link:
+        fetched = retrying(link.fetch)
+        remote = settled(workspace, remote, fetched)
+        if unknown := unknown_readers(workspace.keys, remote, keys):
+            if callable(for_others):
+                for_others = remote.for_others or for_others(True)
+            if for_others is False:
+                remote = registry.update(store, remote.name, own_readers=(*remote.own_readers, *unknown))
+            else:
+                if not force:
+                    _check_fit_for_others(remote, fetched)
+                remote = settled(workspace, replace(remote, for_others=True), fetched, dry_run=True)
+                bounds = replace(remote.bounds, for_others=True)
+                registry.update(
+                    store, remote.name, for_others=True, chosen_projects=remote.chosen_projects, bounds=bounds
+                )
         retrying(lambda: link.admit(keys))
-    return registry.find(workspace.store, remote.name)
+    return registry.find(store, remote.name)
+
+
+def _check_fit_for_others(remote: Remote, fetched: Fetched) -> None:
+    """Refuse if the remote holds what was sent for the user's own machines."""
+    # Deleted records count too, since older files may hold their text.
+    if not (remote.for_others and remote.bounds.for_others) and any(fetched.snapshot.tree.values()):
+        held = sound_survey(fetched.snapshot).summary
+        raise WaggleError(
+            f"{remote.name} was not made for other people, and a new reader can read all of it: "
+            f"{held.node_count:,} nodes and {held.transcript_count:,} conversation turns",
+            "if the key is of your own machine, give --for me; for other people, make another remote with "
+            "`waggle remote init --recipient KEY --project NAME`, or give --force",
+        )
 
 
 def rekey(

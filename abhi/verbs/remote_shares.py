@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from abhi.file.source import Source
 from abhi.history import commits, refs
 from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.face import faces
-from abhi.model.kinds import EDGES, KINDS, NODES
+from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD
 from abhi.remote import wire
 from abhi.remote.link import Fetched
 from abhi.remote.registry import Remote
@@ -22,8 +22,12 @@ from abhi.snapshot.summary import View
 from abhi.store.protocol import Store
 from abhi.verbs.database_sources import shareable, working_source
 from abhi.verbs.ignoring import rule_files_for
+from abhi.verbs.projects import names
+from abhi.verbs.remote_audience import sent_view
 from abhi.verbs.sharing import Cut, Share, share
 from abhi.verbs.workspace import Workspace
+from abhi.views.private import Private
+from abhi.views.restrict import restrict
 
 
 class RemoteShare(Struct, frozen=True):
@@ -48,7 +52,7 @@ class Offer(Struct, frozen=True):
 
 def offer_to(workspace: Workspace, remote: Remote, fetched: Fetched) -> Offer:
     store, rule_files = workspace.store, rule_files_for(workspace, remote)
-    view = wire.Projects(names=fetched.projects, **asdict(remote.view)) if fetched.projects else remote.view
+    view = sent_view(store, remote, fetched)
     with store.reading():
         working, branch = commits.working(store), refs.current_branch(store)
         whole = shareable(store, working)
@@ -61,6 +65,19 @@ def share_for(workspace: Workspace, remote: Remote, fetched: Fetched) -> RemoteS
     return offer.with_share(share(workspace, offer.source, offer.cut))
 
 
+def to_pull(store: Store, remote: Remote, fetched: Fetched) -> Fetched:
+    """Limit what is pulled to the project that this machine joined for, and to changes of the records that it holds."""
+    project, theirs = remote.view.project, fetched.snapshot
+    if project in ("", remote.bounds.project):
+        return fetched
+    wanted = wire.Projects(names=tuple(names.names_in_snapshot(store, project, theirs)))
+    part, held = restrict(theirs, wanted, Private()).snapshot, changes.no_changes()
+    outside = changes.between(part, theirs)
+    for kind in TEXT_FIELD:  # such as a node that was moved to another project
+        held[kind] = {id: outside[kind][id] for id in store.graph.lines(kind, outside[kind])}
+    return replace(fetched, snapshot=patching.apply(part, held))
+
+
 @contextmanager
 def widened(workspace: Workspace, remote: Remote, fetched: Fetched) -> Iterator[Snapshot]:
     """A snapshot to pull in place of the remote's, to the same effect. Pull it inside the block.
@@ -68,8 +85,8 @@ def widened(workspace: Workspace, remote: Remote, fetched: Fetched) -> Iterator[
     It also has this machine's records that the remote may not have, so that the merge passes over them unread.
     """
     store, theirs = workspace.store, fetched.snapshot
-    # With a narrower view than its own, the remote is more like the whole memory than like the share.
-    shared = share_for(workspace, remote, fetched) if remote.view == remote.bounds else None
+    # The shortcut needs a remote that is like the share. One with a wider view, or with unreviewed nodes, is not.
+    shared = share_for(workspace, remote, fetched) if remote.view == remote.bounds and not remote.for_others else None
     if shared is None or shared.snapshot.tree == shared.working.tree:
         yield theirs
         return

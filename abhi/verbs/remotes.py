@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -10,13 +10,17 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.history import refs
 from abhi.remote import places, registry, wire
-from abhi.remote.connecting import retrying
+from abhi.remote.connecting import connected, retrying
 from abhi.remote.link import Progress, already_there, check_fingerprint
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.snapshot.summary import View
+from abhi.verbs.remote_audience import ForOthers, set_audience, settled, with_audience
 from abhi.verbs.sharing import narrowed
 from abhi.verbs.syncing import Synced, pull_remote
 from abhi.verbs.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.crypto.identity import PublicKey
 
 EVERYTHING = View()
 
@@ -30,10 +34,12 @@ def init_remote(
     encrypt: bool = True,
     recipients: Sequence[str] = (),
     endpoint: str = "",
+    for_others: ForOthers = None,
 ) -> Remote:
     """Make an empty remote and its key.
 
     The workspace's passphrase opens it. With `recipients`, they and this machine's identities do instead.
+    By default it is for other people if a recipient is not this machine's. They get only the view's project.
     """
     from abhi.crypto.audience import new_audience
     from abhi.remote import charter, single_file
@@ -60,15 +66,19 @@ def init_remote(
         audience = new_audience(keys.passphrase, [*map(keys.ring.public_key, recipients), *own])
     elif encrypt:
         audience = new_audience(new_passphrase(keys))
+    remote = with_audience(keys, replace(remote, view=view), audience.recipients if audience else (), for_others)
+    bounds = replace(view, for_others=bool(remote.for_others))  # so that the machines that join it know
+    if remote.for_others:
+        remote = replace(remote, chosen_projects=(view.project,) if view.project else ())
     check_vacant()  # again, since a prompt may have been open for long
     if remote.kind == "file":
         with single_file.turn_at(path):
             check_vacant()
-            single_file.create(path, view, audience)
+            single_file.create(path, bounds, audience)
     else:
         remote = replace(remote, id=charter.new_id())
-        charter.write(place, charter.Charter(charter.FORMAT, remote.id, view), audience)
-    remote = replace(remote, bounds=view, view=view, encrypted=encrypt)
+        charter.write(place, charter.Charter(charter.FORMAT, remote.id, bounds), audience)
+    remote = replace(remote, bounds=bounds, encrypted=encrypt)
     registry.add(workspace.store, remote, audience.file_key if audience else b"")
     return remote
 
@@ -82,25 +92,38 @@ def add_remote(
     endpoint: str = "",
     api_key: str = "",
     fingerprint: str = "",
+    for_others: ForOthers = None,
 ) -> Remote:
     """Join a remote that exists, and keep its key, which must have the `fingerprint` if one is given.
 
-    `view` narrows what this machine sends to it.
+    `view` narrows what this machine sends to it, and its project also what is pulled. By default the remote is for
+    other people if it is a server, was made for them, or has a reader that is not this machine.
     """
-    remote, view = _described(workspace, url, name, endpoint), _checked(view)
+    remote = _join(workspace, _described(workspace, url, name, endpoint), view, api_key, fingerprint, for_others)
+    if not remote.for_others:
+        return remote
+    with connected(workspace.store, workspace.keys, remote) as link:
+        return settled(workspace, remote, retrying(link.fetch))
+
+
+def _join(
+    workspace: Workspace, remote: Remote, view: View, api_key: str, fingerprint: str, for_others: ForOthers
+) -> Remote:
+    view, readers = _checked(view), frozenset["PublicKey"]()
     if remote.kind == "server":
         check_fingerprint(remote.url, b"", fingerprint)
         hello, key = _greeted(remote.url, api_key), api_key.encode()
-        remote, bounds = replace(remote, id=hello.tenant, projects=hello.projects), _bounds(hello.projects, view)
+        remote = replace(remote, id=hello.tenant, projects=hello.projects, bounds=_bounds(hello.projects, view))
     else:
-        remote, bounds, key = _opened(workspace, remote, fingerprint)
+        remote, key, readers = _opened(workspace, remote, fingerprint)
+    bounds = remote.bounds
     for field in ("project", "agent_id", "session_id"):
         held, chosen = getattr(bounds, field), getattr(view, field)
         if held and chosen and held != chosen:
             raise WaggleError(f"{remote.url} holds only the {field} {held}, not {chosen}", "leave that option out")
-    remote = replace(
-        remote, bounds=bounds, view=narrowed(bounds, view), encrypted=bool(key) and remote.kind != "server"
-    )
+    view = replace(narrowed(bounds, view), for_others=False)
+    remote = replace(remote, view=view, encrypted=bool(key) and remote.kind != "server")
+    remote = with_audience(workspace.keys, remote, readers, for_others)
     registry.add(workspace.store, remote, key)
     return remote
 
@@ -114,6 +137,7 @@ def clone(
     endpoint: str = "",
     api_key: str = "",
     fingerprint: str = "",
+    for_others: ForOthers = None,
     progress: Progress | None = None,
 ) -> Synced:
     """Join a remote and pull it. What is here already stays.
@@ -124,13 +148,16 @@ def clone(
     known = registry.all_remotes(workspace.store).get(name)
     same = known and (known.url, known.endpoint) == (places.normalised(url), endpoint)
     if not (known and same and narrowed(known.view, _checked(view)) == known.view):
-        add_remote(workspace, url, name, view=view, endpoint=endpoint, api_key=api_key, fingerprint=fingerprint)
-    elif known.kind == "server" and api_key:
+        _join(workspace, _described(workspace, url, name, endpoint), view, api_key, fingerprint, for_others)
+        return pull_remote(workspace, name, progress=progress)
+    if known.kind == "server" and api_key:
         _check_successor(known, _greeted(known.url, api_key))
         registry.switch_key(workspace.store, known, api_key.encode())
     elif known.encrypted and fingerprint:
-        rekeyed, _, key = _opened(workspace, known, fingerprint)
+        rekeyed, key, _ = _opened(workspace, known, fingerprint)
         registry.switch_key(workspace.store, rekeyed, key)
+    if isinstance(for_others, bool):
+        set_audience(workspace, name, for_others=for_others)
     return pull_remote(workspace, name, progress=progress)
 
 
@@ -146,17 +173,19 @@ def remove_remote(workspace: Workspace, name: str) -> Remote:
     return remote
 
 
-def _opened(workspace: Workspace, remote: Remote, fingerprint: str) -> tuple[Remote, View, bytes]:
-    """Open a file, folder or bucket with a passphrase or identity. Return the remote with its ids, its view and key."""
+def _opened(workspace: Workspace, remote: Remote, fingerprint: str) -> "tuple[Remote, bytes, frozenset[PublicKey]]":
+    """Open a file, folder or bucket with a passphrase or identity. Return it as it is, with its key and readers."""
     from abhi.remote import charter, single_file
 
     if remote.kind == "file":
-        view, key = single_file.view_and_key(Path(remote.url), workspace.keys)
+        source = single_file.read_source(Path(remote.url), workspace.keys)
+        key, readers = (source.audience.file_key, source.audience.recipients) if source.audience else (b"", frozenset())
         check_fingerprint(remote.url, key, fingerprint)
-        return remote, view, key
+        return replace(remote, bounds=source.view), key, readers
     place = places.open_place(remote.url, remote.endpoint)
     stated, key = retrying(lambda: charter.read(place, remote.url, workspace.keys, fingerprint=fingerprint))
-    return replace(remote, id=stated.id, earlier_ids=tuple(sorted(stated.replaces))), stated.view, key
+    remote = replace(remote, id=stated.id, earlier_ids=tuple(sorted(stated.replaces)), bounds=stated.view)
+    return remote, key, retrying(lambda: charter.readers(place, stated.id, key))
 
 
 def _greeted(url: str, api_key: str) -> wire.Hello:

@@ -23,6 +23,7 @@ from abhi.verbs.export import HeldBack
 from abhi.verbs.relaying import relay
 from abhi.verbs.remote_shares import Offer, offer_to
 from abhi.verbs.sharing import Share
+from abhi.verbs.unsent import count_unsent
 from abhi.verbs.workspace import Workspace
 
 
@@ -42,6 +43,7 @@ class Sent(Struct, frozen=True, kw_only=True):
     projects: list[str]  # of the nodes and turns that went
     ignored: int  # records that .abhiignore kept back
     left_out: HeldBack  # what the remote's view and the private marks kept back
+    unchosen_projects: dict[str, int] = {}  # how many nodes stay here, of each project that other people do not get
     held_back: list[str]  # ids of nodes whose edits cannot go until their conflict is resolved
     still_shared: list[str]  # ids of private records that the remote holds from before
     allowed_secrets: int = 0
@@ -77,12 +79,14 @@ def _merged(workspace: Workspace, offer: Offer, fetched: Fetched, how: Sending, 
     if any(relayed.changes.values()):
         merged = merge(theirs, patching.apply(shared.snapshot, relayed.changes))
     found = _without_purged(workspace, merged)
+    left_out, unchosen = count_unsent(workspace.store, offer.cut.view, shared.held_back, merged.entries)
     sent = Sent(
         changes=count_changes(found),
         changed=any(found.values()),
         projects=_projects(found),
         ignored=len(shared.ignored),
-        left_out=shared.held_back,
+        left_out=left_out,
+        unchosen_projects=unchosen,
         held_back=sorted(relayed.held_back),
         still_shared=sorted(relayed.still_shared),
     )

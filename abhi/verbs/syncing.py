@@ -16,7 +16,8 @@ from abhi.remote.connecting import connected, retrying, unwatched
 from abhi.remote.link import Fetched, Link, Progress, Swept
 from abhi.remote.registry import Remote
 from abhi.verbs.commits import commit
-from abhi.verbs.remote_shares import widened
+from abhi.verbs.remote_audience import settled
+from abhi.verbs.remote_shares import to_pull, widened
 from abhi.verbs.sending import Sending as Sending
 from abhi.verbs.sending import Sent, check_branch, outgoing
 from abhi.verbs.taking import Arrival, Taken, take
@@ -49,6 +50,7 @@ def pull_remote(
     remote = registry.find(workspace.store, name)
     with connected(workspace.store, workspace.keys, remote, progress, dry_run=dry_run) as link:
         fetched = retrying(link.fetch)
+        remote = settled(workspace, remote, fetched, dry_run=dry_run)
         pulled = _receive(workspace, remote, fetched, strategy, dry_run=dry_run)
     return replace(_result(remote, link, fetched), pulled=pulled, dry_run=dry_run)
 
@@ -60,6 +62,7 @@ def push(
     remote = _pushable(workspace, name, how)
     with connected(workspace.store, workspace.keys, remote, progress) as link:
         fetched = retrying(link.fetch)
+        remote = settled(workspace, remote, fetched)
         _commit(workspace, how)
         pushed = _send(workspace, remote, link, fetched, how)
     return replace(_result(remote, link, fetched), pushed=pushed)
@@ -72,6 +75,7 @@ def sync(
     remote = _pushable(workspace, name, how)
     with connected(workspace.store, workspace.keys, remote, progress) as link:
         fetched = retrying(link.fetch)
+        remote = settled(workspace, remote, fetched)
         _commit(workspace, how)
         pulled = _receive(workspace, remote, fetched, "contradict", dry_run=False)
         try:
@@ -107,7 +111,7 @@ def prune_remote(
     def attempt() -> Synced:
         fetched = link.fetch(skip_damage=everything)
         _commit(workspace, how)
-        cleared, pushed = outgoing(workspace, remote, fetched, how)
+        cleared, pushed = outgoing(workspace, settled(workspace, remote, fetched), fetched, how)
         swept = link.rewrite(cleared, everything=everything)
         return replace(_result(remote, link, fetched), pushed=pushed, pruned=swept, pending=0)
 
@@ -137,6 +141,7 @@ def _check_trust(workspace: Workspace, remote: Remote, fetched: Fetched) -> None
 
 def _receive(workspace: Workspace, remote: Remote, fetched: Fetched, strategy: Strategy, *, dry_run: bool) -> Taken:
     _check_trust(workspace, remote, fetched)
+    fetched = to_pull(workspace.store, remote, fetched)
     with nullcontext(fetched.snapshot) if dry_run else widened(workspace, remote, fetched) as theirs:
         return take(
             workspace.store, Arrival(theirs, workspace.author, f"Pull {remote.name}", strategy), dry_run=dry_run
@@ -154,7 +159,7 @@ def _send(workspace: Workspace, remote: Remote, link: Link, first: Fetched, how:
 
     def attempt() -> Sent:
         fetched = unused.pop() if unused else link.fetch()
-        cleared, sent = outgoing(workspace, remote, fetched, how)
+        cleared, sent = outgoing(workspace, settled(workspace, remote, fetched), fetched, how)
         if sent.changed or fetched.untidy:
             link.publish(cleared)
         return sent

@@ -23,11 +23,11 @@ def team(site, laptop, *others):
     """`laptop` makes the remote, with one node, and the others join by their own keys. Returns those keys."""
     site.init(laptop)
     keys = [public_key(other) for other in others]
-    laptop.run("remote", "add-recipient", *keys)
+    laptop.run("remote", "add-recipient", *keys, "--for", "me")
     laptop.add("Before")
     laptop.run("sync")
     for other in others:
-        other.run("clone", site.url, *site.options)
+        other.run("clone", site.url, *site.options, "--for", "me")
     return keys
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from abhi import memory
 from abhi.model import line as lines
-from abhi.remote import wire
+from abhi.remote import cargo, wire
 from abhi.team import registry
 
 
@@ -113,3 +113,39 @@ def test_a_bad_push_changes_nothing(server, tenant):
 def test_an_unsafe_address_is_refused_before_any_request(laptop, url, cause):
     error = laptop.run("clone", url, code=2, WAGGLE_API_KEY="waggle_sesame").err
     assert cause in error and "sesame" not in error
+
+
+def contents(caller):
+    return sorted(node["content"] for node in caller.call("aggregate_graph")["nodes"])
+
+
+def test_a_server_gets_only_reviewed_nodes_of_the_projects_that_it_had(server, tenant, laptop):
+    caller = server.key(tenant)
+    caller.call("store_node", content="Team shop", project="shop")
+    for project in ("shop", "diary"):
+        laptop.add(f"Own {project}", "--project", project)
+    memory.observe(laptop.workspace, "I prefer to keep quiet about my knee.", "Noted.", project="shop", session_id="s")
+    join(laptop, caller)
+    caller.call("store_node", content="Team diary", project="diary")
+    pushed = laptop.json("sync")["pushed"]
+    assert contents(caller) == ["Own shop", "Team diary", "Team shop"]
+    assert caller.call("show")["transcript_count"] == 0
+    assert (pushed["left_out"]["unreviewed"], pushed["left_out"]["turns"]) == (1, 2)
+    assert pushed["unchosen_projects"] == {"diary": 1}
+    laptop.run("remote", "set", "--for", "me")
+    laptop.run("sync")
+    assert caller.call("show")["content_hash"] == laptop.hash
+
+
+def test_a_project_limits_both_directions(server, tenant, laptop):
+    caller = server.key(tenant)
+    for project in ("shop", "payroll"):
+        caller.call("store_node", content=f"Team {project}", project=project)
+        laptop.add(f"Own {project}", "--project", project)
+    join(laptop, caller, "--project", "shop")
+    laptop.run("sync")
+    assert laptop.texts() == ["Own payroll", "Own shop", "Team shop"]
+    assert contents(caller) == ["Own shop", "Team payroll", "Team shop"]
+    fetch = msgspec.msgpack.encode(wire.Fetch([], False, "shop"))
+    page = wire.decode(server.request("POST", wire.FETCH, fetch, caller.secret).data, wire.Page)
+    assert not any(b"payroll" in cargo.inflate(parcel.frame) for parcel in page.parcels.values())

@@ -20,7 +20,8 @@ def command(call: Call, url: str, name: str, **options: Any) -> None:
     """Join a remote, and pull it.
 
     It takes the passphrase or one of this machine's identities, once; for a server, the key in WAGGLE_API_KEY.
-    What this memory holds already stays, and goes to the remote with the next sync; the options narrow that.
+    What this memory holds already stays. Your own machines get all of it at the next sync, and other people the
+    reviewed nodes of the projects that the remote has. The options narrow that; --project also limits the pull.
     """
     api_key = call.settings.api_key() if is_server(url) else ""
     with remotes.progress() as watch:

@@ -5,12 +5,14 @@ import click
 from abhi.remote.places import is_server
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.verbs import remote_readers, remotes
+from abhi.verbs.remote_audience import ForOthers, set_audience
 from abhi.verbs.sending import Sending
 from abhi.verbs.syncing import prune_remote
 from waggle_cli import passphrases
 from waggle_cli.export_options import usual_recipients
+from waggle_cli.key_options import refuse_empty
 from waggle_cli.options import Call, together, unlocking, verb
-from waggle_cli.remote_options import fingerprint, locating, place_and_view, report, sending
+from waggle_cli.remote_options import audience, fingerprint, locating, place_and_view, report, sending
 from waggle_cli.render.remotes import described, progress, readers, rekeyed
 
 _naming = together(
@@ -95,6 +97,24 @@ def remove(call: Call, name: str) -> None:
     _report(call, "Forgot", remotes.remove_remote(call.workspace, name), "Its files and this memory are as they were.")
 
 
+@command.command("set")
+@click.argument("name", required=False)
+@audience
+@click.option("--project", "add_projects", multiple=True, callback=refuse_empty, help="Send this project too.")
+@click.option("--drop-project", "drop_projects", multiple=True, help="Stop sending this project.")
+@click.option("--all-projects/--no-all-projects", default=None, help="Send every project, and records with none.")
+@unlocking
+@verb
+def set_(call: Call, name: str | None, for_others: ForOthers, **projects: Any) -> None:
+    """Choose what this machine sends to a remote.
+
+    Other people get the reviewed nodes of the projects that you choose. What was sent before stays there.
+    """
+    given = for_others if isinstance(for_others, bool) else None
+    changed = set_audience(call.workspace, name, for_others=given, **projects)
+    _report(call, "Set", changed, f"It applies from the next `waggle sync {changed.name}`.")
+
+
 @command.command("readers")
 @click.argument("name", required=False)
 @unlocking
@@ -108,14 +128,16 @@ def readers_(call: Call, name: str | None) -> None:
 @command.command("add-recipient")
 @click.argument("keys", metavar="KEY...", nargs=-1, required=True)
 @_which
+@audience
+@click.option("--force", is_flag=True, help="Let another person read what was sent for your own machines.")
 @unlocking
 @verb
-def add_recipient(call: Call, keys: list[str], remote: str | None) -> None:
+def add_recipient(call: Call, keys: list[str], remote: str | None, **how: Any) -> None:
     """Let the owner of a public key join.
 
     KEY is what `waggle key export` prints on their machine, or its name here. They can read all that it holds.
     """
-    opened = remote_readers.add_recipients(call.workspace, keys, remote)
+    opened = remote_readers.add_recipients(call.workspace, keys, remote, **how)
     check = remote_readers.list_readers(call.workspace, opened.name).fingerprint
     _report(call, "Opened", opened, f"They join with `waggle clone URL --fingerprint {check}`, and need no passphrase.")
 

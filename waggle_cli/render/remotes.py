@@ -1,7 +1,7 @@
 """Remotes and transfers, for people and for programs."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -44,9 +44,11 @@ def described(remote: "Remote") -> str:
     view = remote.view
     limits = {"project": view.project, "agent": view.agent_id, "session": view.session_id, "since": view.since}
     facts = [f"{name} {value}" for name, value in limits.items() if value]
-    if remote.projects and not view.project:
-        facts.insert(0, f"projects {', '.join(remote.projects)}")
+    projects = remote.chosen_projects if remote.for_others and not remote.all_projects else remote.projects or None
+    if projects is not None and not view.project:
+        facts.insert(0, f"projects {', '.join(projects)}" if projects else "no project chosen yet")
     facts = facts or ["every project"]
+    facts += {True: ["for other people"], False: ["for your own machines"], None: []}[remote.for_others]
     facts += [] if view.transcripts else ["no turns"]
     facts += [] if view.embeddings else ["no vectors"]
     facts += [f"branch {remote.branch}", "encrypted" if remote.encrypted else "NOT encrypted"]
@@ -87,6 +89,8 @@ def synced(result: "Synced") -> Iterator[str]:
         yield f"Pushed to {name}: {pushed.changes.describe()}{_projects(pushed.projects)}"
     if not any(part and part.changed for part in (pulled, pushed)):
         yield "Nothing was exchanged." if result.pending or (pushed and pushed.held_back) else "Already up to date."
+    if pushed and result.remote.for_others:
+        yield from _unsent(result.remote, pushed)
     if pushed and pushed.ignored:
         yield f".abhiignore kept back {count(pushed.ignored, 'record')}."
     if pushed and pushed.held_back:
@@ -109,6 +113,23 @@ def synced(result: "Synced") -> Iterator[str]:
         pushes = "1 push has" if result.pending == 1 else f"{result.pending:,} pushes have"
         yield paint(f"Pending: {pushes} not wholly arrived at {name}. Sync again later.", "yellow")
     yield from conflicts_in_brief(pulled.conflicts if pulled else [], "`waggle conflicts` shows both sides")
+
+
+def _unsent(remote: "Remote", pushed: "Sent") -> Iterator[str]:
+    """What other people did not get, and how to send it."""
+    left, change = pushed.left_out, f"waggle remote set {remote.name}"
+    if left.unreviewed:
+        how = "`waggle review --accept` with ids or --project sends them next time"
+        yield f"Held back {count(left.unreviewed, 'unreviewed node')}; {how}."
+    if projects := pushed.unchosen_projects:
+        how = f"`{change} --project NAME` sends a project, and --all-projects all"
+        if limit := (remote.view.project,) if remote.view.project else remote.projects:
+            how = f"{remote.name} was joined for {_named(limit)}"
+        yield f"Held back {count(sum(projects.values()), 'node')} of other projects ({_named(projects)}); {how}."
+    amounts = [count(left.turns, "conversation turn")] if left.turns else []
+    amounts += [f"{count(left.notes_of_work, 'note')} of work"] if left.notes_of_work else []
+    if amounts:
+        yield f"Held back {' and '.join(amounts)}; if only you read {remote.name}, `{change} --for me` sends them."
 
 
 def earlier_copies(places: list[str]) -> Iterator[str]:
@@ -146,7 +167,11 @@ def _pushed(pushed: "Sent") -> dict[str, Any]:
 
 
 def _projects(names: list[str]) -> str:
-    return f" ({_listed([name or 'no project' for name in names])})" if any(names) else ""
+    return f" ({_named(names)})" if any(names) else ""
+
+
+def _named(projects: Iterable[str]) -> str:
+    return _listed([name or "no project" for name in projects])
 
 
 def _listed(names: list[str]) -> str:
