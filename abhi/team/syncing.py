@@ -1,5 +1,7 @@
 """The server's side of a sync: handing out what a key may read, and merging in what it may write."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from abhi import limits
@@ -49,10 +51,12 @@ def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.Page:
 
 def _narrowed(store: Store, grant: Grant, project: str) -> Grant:
     """The grant for one project, if the caller wants only that one and the key reaches it."""
-    if not project:
-        return grant
-    wanted = with_current_names(store, replace(grant, projects=(project,)))
-    return wanted if wanted.projects and set(grant.projects or wanted.projects) >= set(wanted.projects) else grant
+    if project:
+        with suppress(ForbiddenError):  # it was merged into another, and the caller picks from the whole
+            wanted = with_current_names(store, replace(grant, projects=(project,)))
+            if not grant.projects or set(wanted.projects) <= set(grant.projects):
+                return wanted
+    return grant
 
 
 def _readable(store: Store, grant: Grant) -> Snapshot:

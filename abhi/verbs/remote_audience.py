@@ -5,7 +5,7 @@ user widens that: what is read from the remote can only narrow it.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 ForOthers = bool | Callable[[bool], bool] | None
 
 
-def with_audience(keys: Keys, remote: Remote, readers: "Iterable[PublicKey]", for_others: ForOthers) -> Remote:
+def with_audience(keys: Keys, remote: Remote, readers: "Collection[PublicKey]", for_others: ForOthers) -> Remote:
     """Return a remote that is being made or joined, with its audience."""
     strangers = unknown_readers(keys, remote, readers)
     in_git = remote.kind == "file" and work_tree_of(Path(remote.url))
@@ -42,7 +42,7 @@ def with_audience(keys: Keys, remote: Remote, readers: "Iterable[PublicKey]", fo
         for_others = default if remote.kind == "server" else for_others(default)
     if default if for_others is None else for_others:
         return replace(remote, for_others=True)
-    return replace(remote, for_others=False, own_readers=strangers)
+    return replace(remote, for_others=False, own_readers=tuple(sorted(map(str, readers))))
 
 
 def unknown_readers(keys: Keys, remote: Remote, readers: "Iterable[PublicKey]") -> tuple[str, ...]:
@@ -116,7 +116,7 @@ def set_audience(
         fetched = retrying(link.fetch)
     remote = settled(workspace, remote, fetched, dry_run=True)
     if for_others is not None:
-        remote = with_audience(keys, replace(remote, own_readers=()), fetched.readers, for_others)
+        remote = with_audience(keys, remote, fetched.readers, for_others)
         remote = settled(workspace, remote, fetched, dry_run=True)
     if add_projects or drop_projects or all_projects is not None:
         remote = _with_projects(remote, add_projects, drop_projects, all_projects)

@@ -88,7 +88,7 @@ def _check_fit_for_others(remote: Remote, fetched: Fetched) -> None:
         held = sound_survey(fetched.snapshot).summary
         raise WaggleError(
             f"{remote.name} was not made for other people, and a new reader can read all of it: "
-            f"{held.node_count:,} nodes and {held.transcript_count:,} conversation turns",
+            f"nodes ({held.node_count:,}), conversation turns ({held.transcript_count:,}) and their earlier texts",
             "if the key is of your own machine, give --for me; for other people, make another remote with "
             "`waggle remote init --recipient KEY --project NAME`, or give --force",
         )

@@ -78,7 +78,7 @@ def test_another_person_is_not_let_into_a_personal_remote_unawares(folder, lapto
     folder.init(laptop)
     laptop.run("push")
     stored, key = folder.files(), public_key(desktop)
-    assert "2 conversation turns" in laptop.run("remote", "add-recipient", key, code=2).err
+    assert "conversation turns (2)" in laptop.run("remote", "add-recipient", key, code=2).err
     assert folder.files() == stored
     assert laptop.json("remote", "add-recipient", key, "--force")["for_others"]
 

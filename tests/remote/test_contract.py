@@ -117,7 +117,7 @@ def test_a_recipient_joins_only_once_admitted_and_needs_no_key_afterwards(site, 
     assert "no identity here opens it" in desktop.run("clone", site.url, *site.options, code=2).err
     assert desktop.json("remote", "list") == {"remotes": []}
 
-    laptop.run("remote", "add-recipient", key)
+    laptop.run("remote", "add-recipient", "--for", "me", key)
     desktop.run("clone", site.url, *site.options)
     desktop.add("And Redis.")
     desktop.run("sync", WAGGLE_KEYS_DIR="nowhere")

@@ -9,6 +9,7 @@ from abhi.model.record import Cell, bury, new_stamp, succeed
 from abhi.remote import wire
 from abhi.team import deletions, registry, syncing
 from abhi.team.grants import ForbiddenError, Grant
+from abhi.verbs import health
 
 
 def join(machine, caller):
@@ -107,12 +108,12 @@ def test_a_value_under_the_id_of_anothers_edit_is_still_the_senders(server, tena
 
 def test_doctor_passes_with_a_healthy_server_and_names_a_revoked_key(server, tenant, laptop):
     def finding():
-        return next(one for one in laptop.json("doctor", code=None)["findings"] if one["check"] == "remotes")
+        return health.doctor(laptop.workspace, checks=[("remotes", health.remotes)]).findings[0]
 
     member = server.key(tenant)
     join(laptop, member)
-    assert finding()["ok"]
+    assert finding().ok
     with server.registry() as db:
         registry.revoke_key(db, member.id, by="test")
-    assert not finding()["ok"]
-    assert "revoked" in finding()["message"]
+    assert not finding().ok
+    assert "revoked" in finding().message

@@ -36,7 +36,7 @@ def test_a_sync_moves_only_what_changed_and_a_large_one_goes_in_parts(server, te
         for number in range(400):
             memory.add(laptop.workspace, f"Fact {number}")
     caller = server.key(tenant)
-    join(laptop, caller)
+    join(laptop, caller, "--for", "me")
     first, again = laptop.json("sync"), laptop.json("sync")
     assert caller.call("show")["content_hash"] == laptop.hash
     assert again["bytes_sent"] + again["bytes_received"] < first["bytes_sent"] / 20
@@ -71,7 +71,7 @@ def test_a_node_that_left_the_keys_project_is_not_taken_back(server, tenant, lap
 
 def test_a_key_that_cannot_push_says_why_and_a_new_one_takes_its_place(server, tenant, laptop, tmp_path):
     reader = server.key(tenant, read_only=True)
-    join(laptop, reader)
+    join(laptop, reader, "--for", "me")
     laptop.add("Waits for a key")
     assert "read-only" in laptop.run("sync", code=2).err
     with server.registry() as db:

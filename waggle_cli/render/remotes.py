@@ -83,14 +83,15 @@ def _reader(reader: "Reader") -> str:
 def synced(result: "Synced") -> Iterator[str]:
     name, pulled, pushed, pruned = result.remote.name, result.pulled, result.pushed, result.pruned
     is_server = result.remote.kind == "server"
+    unsent = list(_unsent(result.remote, pushed)) if pushed and result.remote.for_others else []
     if pulled and pulled.changed:
         yield f"{'Would pull' if result.dry_run else 'Pulled'} from {name}: {pulled.changes.describe()}"
     if pushed and pushed.changed:
         yield f"Pushed to {name}: {pushed.changes.describe()}{_projects(pushed.projects)}"
     if not any(part and part.changed for part in (pulled, pushed)):
-        yield "Nothing was exchanged." if result.pending or (pushed and pushed.held_back) else "Already up to date."
-    if pushed and result.remote.for_others:
-        yield from _unsent(result.remote, pushed)
+        waiting = result.pending or unsent or (pushed and pushed.held_back)
+        yield "Nothing was exchanged." if waiting else "Already up to date."
+    yield from unsent
     if pushed and pushed.ignored:
         yield f".abhiignore kept back {count(pushed.ignored, 'record')}."
     if pushed and pushed.held_back:
