@@ -118,7 +118,7 @@ def test_a_recipient_joins_only_once_admitted_and_needs_no_key_afterwards(site, 
     assert desktop.json("remote", "list") == {"remotes": []}
 
     laptop.run("remote", "add-recipient", "--for", "me", key)
-    desktop.run("clone", site.url, *site.options)
+    desktop.run("clone", site.url, *site.options, "--for", "me")
     desktop.add("And Redis.")
     desktop.run("sync", WAGGLE_KEYS_DIR="nowhere")
     laptop.run("pull", "origin")
