@@ -8,6 +8,7 @@ from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.model.projects import ID_PREFIX
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
@@ -70,6 +71,7 @@ def _within(store: Store, scope: Scope) -> dict[Kind, list[str]]:
     of_session = [one for one in all_faces(store, WINDOWS) if scope.session_id in ("", one.fields.get("session_id"))]
     windows = {window.id for window in described(store, of_session) if has_project(window.project)}
     repos = [] if scope.session_id else all_faces(store, REPOS)
+    repos = [repo for repo in repos if not repo.id.startswith(ID_PREFIX)]  # rules may know a project by a former name
     return {
         NODES: store.listing.node_ids(scope),
         TURNS: store.listing.turn_ids(scope),

@@ -12,11 +12,13 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.snapshot.vectors import Pooled
 from abhi.verbs.overwriting import redactions_of
+from abhi.verbs.projects.align import align_snapshots
 
 _SWAPPED: dict[Strategy, Strategy] = {"prefer_left": "prefer_right", "prefer_right": "prefer_left"}
 
 
 def merge_sources(left: Source, right: Source, base: Source | None, strategy: Strategy) -> Source:
+    left, right = _with_agreed_names(left, right)
     if _order(right) < _order(left):  # so that swapping the sides gives the same bytes
         left, right, strategy = right, left, _SWAPPED.get(strategy, strategy)
     ours, theirs = left.snapshot(), right.snapshot()
@@ -39,6 +41,17 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
         redactions=max(redactions_of(left), redactions_of(right)),
         weak_edges_below=min(left.weak_edges_below, right.weak_edges_below),
     )
+
+
+def _with_agreed_names(*sides: Source) -> list[Source]:
+    """One side may have renamed a project, or have an unrelated one of the same name."""
+
+    def renamed(side: Source, snapshot: Snapshot, new_names: dict[str, str]) -> Source:
+        view = replace(side.view, project=new_names.get(side.view.project, side.view.project))
+        return replace(side, snapshot=lambda: snapshot, view=view)
+
+    aligned = align_snapshots(*(side.snapshot() for side in sides))
+    return [renamed(side, *result) for side, result in zip(sides, aligned, strict=True)]
 
 
 def _origin(*sides: Source) -> Format:

@@ -12,6 +12,7 @@ from abhi.remote import registry
 from abhi.snapshot.summary import Commit, View
 from abhi.verbs import bases, copies, git_sides, shared_file
 from abhi.verbs.counts import Counts
+from abhi.verbs.projects.identify import adopt_from_file
 from abhi.verbs.sources import Ref, opened
 from abhi.verbs.taking import Arrival, take
 from abhi.verbs.trusting import verifying
@@ -51,6 +52,8 @@ def pull(
                 from_reference=theirs.format != "abhi" and not theirs.is_local,
             )
             with store.reading() if dry_run else store.writing():
+                if path and not dry_run:
+                    adopt_from_file(workspace, path, arrival.snapshot)
                 taken = take(store, arrival, dry_run=dry_run)
                 if taken.commit and not ancestor:
                     bases.note_pulled(store, theirs)

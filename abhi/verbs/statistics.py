@@ -7,6 +7,7 @@ from msgspec import Struct
 from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.recall.index import Scope
+from abhi.store.project_records import records_in
 from abhi.store.protocol import Graph
 from abhi.verbs.workspace import Workspace
 
@@ -47,7 +48,7 @@ def stats(workspace: Workspace) -> Stats:
             total_nodes=graph.count(NODES),
             total_edges=graph.count(EDGES),
             total_transcripts=graph.count(TURNS),
-            total_repos=graph.count(REPOS),
+            total_repos=graph.count(REPOS) - len(records_in(workspace.store)),
             total_context_windows=graph.count(WINDOWS),
             total_context_window_edges=graph.count(WINDOW_EDGES),
             open_conflicts=len(graph.contested()),

@@ -184,3 +184,26 @@ def test_reading_files_in_a_repository_creates_no_database(laptop, desktop, nort
         desktop.run("merge", "a.abhi", "b.abhi", "-o", "c.abhi", "--project", "backend")
     assert desktop.texts(north / "c.abhi") == ["A note."]
     assert not desktop.db.exists()
+
+
+def test_a_clone_joins_the_project_that_was_recorded_before_there_was_a_remote(
+    laptop, desktop, repos, add_in, contents
+):
+    folder = repos.new("shop")
+    add_in(laptop, folder, "First.")
+    laptop.run("commit", "-o", folder / "memory.abhi")
+    repos.git(folder, "add", ".")
+    repos.git(folder, "commit", "-qm", "Remember")
+    clone = repos.clone(folder, "elsewhere", SHOP)
+    desktop.run("pull", clone / "memory.abhi")
+    add_in(desktop, clone, "Second.")
+    assert contents(desktop) == {"shop": ["First.", "Second."]}
+
+
+@pytest.mark.parametrize("format", ["v2", "backup"])
+def test_identity_travels_in_the_older_formats(laptop, desktop, north, south, add_in, format):
+    add_in(laptop, north, "North.", "--session-id", "one")
+    laptop.run("commit", "-o", "old", "--format", format)
+    desktop.run("pull", "old")
+    assert desktop.hash == laptop.hash
+    assert add_in(desktop, south) == "south/backend"

@@ -18,6 +18,7 @@ from abhi.model.edits import rewrite
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, KINDS, NODE_TYPES, NODES, REPOS, TURNS, WINDOWS, Fields, Kind, time_field
 from abhi.model.line import Head
+from abhi.model.projects import ID_PREFIX
 from abhi.model.record import Record, Stamp, Version
 from abhi.snapshot.snapshot import Snapshot
 
@@ -88,6 +89,8 @@ class Exporter:
             shown = faces(kind, line)
             if kind == EDGES:
                 shown = [face for face in shown if self._live.issuperset(face.ends)]
+            if kind == REPOS:  # its database allows one repo of each name, so a project record goes as a whole line
+                shown = [face for face in shown if not face.id.startswith(ID_PREFIX)]
             rows = [self._row(face) for face in shown]
             for row in rows if self._for_reference and kind == NODES else ():
                 if row.get("node_type", "note") not in NODE_TYPES and lines.parts(line).head:

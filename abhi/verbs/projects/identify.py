@@ -9,11 +9,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from abhi import git
 from abhi.errors import WaggleWarning
 from abhi.history import admission
 from abhi.model import projects
 from abhi.model.projects import Project, identity
 from abhi.model.record import new_stamp
+from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 from abhi.verbs.projects import names
 from abhi.verbs.projects.moves import rewritten_records
@@ -64,6 +66,25 @@ def project_at(workspace: Workspace, place: Place, *, record: bool) -> str:
             stacklevel=2,
         )
     return project.name
+
+
+def adopt_from_file(workspace: Workspace, path: Path, snapshot: Snapshot) -> None:
+    """Before a pull: a file that is committed to a repository vouches for its project of that repository's name.
+
+    It matters for a project that was recorded before its repository had a remote, which no clone could recognise.
+    """
+    unplaced = [project for project in names.projects_of(snapshot) if not project.qualified_name]
+    if not unplaced or not (place := locate(path.resolve().parent)).git_dir:
+        return
+    store = workspace.store
+    found = [
+        one for one in projects.called(unplaced, place.name) if not projects.with_id(names.projects_in(store), *one.ids)
+    ]
+    if len(found) == 1 and git.was_ever_committed(path):
+        name = project_at(workspace, place, record=True)
+        with store.writing():
+            (project,) = projects.called(names.projects_in(store), name)
+            _record(store, replace(project, ids=project.ids | found[0].ids), place, workspace.author)
 
 
 def is_known(workspace: Workspace, place: Place) -> bool:

@@ -15,6 +15,7 @@ from abhi.errors import WaggleError
 from abhi.file.source import Source
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, KINDS, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Fields, Kind
+from abhi.model.projects import ID_PREFIX
 from abhi.paths import usable_path
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -124,6 +125,8 @@ def _page(records: Iterable[Face], export: PageExport) -> tuple[Page, PageWritte
     newest: dict[Kind, OrderedDict[str, Face]] = defaultdict(OrderedDict)
     totals, projects, edges, shown = dict.fromkeys(KINDS, 0), set(), [], newest[kind]
     for face in records:
+        if face.kind == REPOS and face.id.startswith(ID_PREFIX):
+            continue
         newest[face.kind][face.id] = face
         if len(newest[face.kind]) > MOST_DRAWN:
             newest[face.kind].popitem(last=False)
