@@ -29,7 +29,7 @@ SECTIONS = {
         "list-retention-runs",
         "migrate-sqlite",
     ),
-    "Protect": ("key", "secrets", "purge", "backup"),
+    "Protect": ("key", "readers", "secrets", "purge", "backup"),
 }
 
 HIDDEN = ("share", "hook")  # callable, and left out of --help

@@ -72,8 +72,10 @@ def applied(keys: Keys) -> Keys:
 
 
 def _ask(is_new: bool) -> str:
-    if not is_new:
-        return str(click.prompt("Passphrase", hide_input=True, err=True))
+    return ask_new() if is_new else str(click.prompt("Passphrase", hide_input=True, err=True))
+
+
+def ask_new() -> str:
     while True:
         typed = str(click.prompt("New passphrase", hide_input=True, err=True))
         if weak := weakness(typed):

@@ -17,6 +17,12 @@ def earlier() -> str | None:
     return os.environ.get("WAGGLE_OLD_PASSPHRASE") or None
 
 
+def from_options(variable: str | None, file: str | None) -> str | None:
+    if variable is not None:
+        return from_variable(variable)
+    return None if file is None else from_file(file)
+
+
 def from_variable(name: str) -> str:
     # The name is not repeated: somebody may have passed the passphrase itself.
     if not os.environ.get(name, "").strip():
