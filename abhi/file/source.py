@@ -27,6 +27,7 @@ class Source(Struct, frozen=True, kw_only=True):
     summary: Summary | None = None  # as the file states it
     vector_count: Callable[[], int] = int  # right once the summary is stated or the snapshot loaded
     private_count: Callable[[View], int] = lambda _: 0  # a database's private nodes, which its snapshot lacks
+    ignored_turns: Callable[[], frozenset[str]] = frozenset  # that a database has marked as ignored nodes' sources
     commit: Commit | None = None
     view: View = View()
     complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing

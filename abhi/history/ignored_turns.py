@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -17,31 +18,32 @@ from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
 from abhi.views import ignore
 
-_FOLDERS, _TURN = "remote-rules/folders", "ignored-turn/"
-_CITES_TURNS = (b'"session_id":', b'"evidence_records":')
+CITES_TURNS = (b'"session_id":', b'"evidence_records":')  # one is in the line of every node that came from a turn
+_TURN = "ignored-turn/"
+
+Use = Literal["remote", "export"]
 
 
-def rule_folders(store: Store) -> list[Path]:
-    """The folders whose rules have applied to a sync or an export."""
-    noted = msgspec.json.decode(store.settings.get(_FOLDERS) or "[]", type=list[bytes])
+def rule_folders(store: Store, use: Use) -> list[Path]:
+    """The folders whose rules have applied to a sync, or to any output."""
+    noted = msgspec.json.decode(store.settings.get(f"{use}-rules/folders") or "[]", type=list[bytes])
     return [Path(os.fsdecode(folder)) for folder in noted]
 
 
-def note_rule_folders(store: Store, rule_files: Iterable[Path]) -> None:
-    if new := {path.parent for path in rule_files} - {*rule_folders(store)}:
+def note_rule_folders(store: Store, use: Use, rule_files: Iterable[Path]) -> None:
+    if new := {path.parent for path in rule_files} - {*rule_folders(store, use)}:
         with store.writing():
-            folders = sorted(map(bytes, {*rule_folders(store), *new}))
-            store.settings.set(_FOLDERS, msgspec.json.encode(folders).decode())
+            folders = sorted(map(bytes, {*rule_folders(store, use), *new}))
+            store.settings.set(f"{use}-rules/folders", msgspec.json.encode(folders).decode())
 
 
 def ignored_among(store: Store, nodes: list[Face]) -> list[Face]:
     """The nodes that any rule known to this machine ignores. Rules that cannot be read may ignore any node."""
     if not nodes or store.rules_folder is None:
         return []
+    noted = [*rule_folders(store, "remote"), *rule_folders(store, "export")]
     try:
-        ignores = ignore.load(
-            ignore.files_in([store.rules_folder, Path(), *rule_folders(store)]), lambda: projects_in(store)
-        )
+        ignores = ignore.load(ignore.files_in([store.rules_folder, Path(), *noted]), lambda: projects_in(store))
     except (WaggleError, OSError):
         return nodes
     return [node for node in nodes if ignores and ignores(*path_of(node))]
@@ -60,7 +62,7 @@ def departing(store: Store, changes: Changes) -> list[Face]:
 
 
 def _departing(change: Change) -> list[Face]:
-    if change.old is None or not any(field in change.old for field in _CITES_TURNS):
+    if change.old is None or not any(field in change.old for field in CITES_TURNS):
         return []
 
     def stays(old: Face, new: Face) -> bool:

@@ -12,6 +12,7 @@ from abhi.model import provenance, stand_in
 from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
 from abhi.model.record import Cell, Record, new_stamp, succeed, union
+from abhi.model.review import WORK
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store, settings_among
 
@@ -92,7 +93,7 @@ def spread(store: Store, written: Changes, author: str) -> Changes:
         if new and not old and any(one in new for one in _COPY_EDGES)
     ]
     copies = _all_copies(store, nodes, edges)
-    nodes += copies
+    nodes += [copy for copy in copies if copy.fields.get("node_type") != WORK]
     turns = _turns_behind(store, nodes, everywhere=bool(copies) or any(node.record in known for node in nodes))
     turns += _arriving_sources(store, written.get(TURNS, {}))
     marked_turns = [
@@ -192,7 +193,9 @@ def _is_copy(edge: lines.Parts, original: Face, other: Face) -> bool:
         return True
     if relationship == "contradicts" and metadata.get("origin") == "merge" and "fields" in metadata:
         return bool(metadata.get("winner") != other.id)  # the other side of one record, unless that side has won
-    return relationship == "part_of" and (other.text in original.text or original.text in other.text)
+    if relationship != "part_of" or original.fields.get("node_type") == WORK:
+        return False
+    return other.text in original.text or original.text in other.text
 
 
 def _marks(store: Store, records: list[Face], author: str) -> Changes:

@@ -73,7 +73,11 @@ class Repeats:
             (max(words, key=len), words, node.created)
             for node in nodes
             if node.fields.get("node_type") != WORK
-            for text in (node.text, *node.fields.get("aliases", ()))
+            for text in {
+                node.text,
+                *node.fields.get("aliases", ()),
+                *(words for _, words in origin_of(node.fields).quotes),
+            }
             if (words := _WORD.findall(text.casefold()))
         ]
 
@@ -91,7 +95,7 @@ class Repeats:
             if len(words) >= _SENTENCE_WORDS or _is_unspaced_sentence(statement):
                 if statement in said:
                     return True
-            elif f" {statement} " in said and _are_close(created, turn.created):
+            elif f" {statement} " in said and are_close(created, turn.created):
                 return True
         return False
 
@@ -100,7 +104,8 @@ def _is_unspaced_sentence(text: str) -> bool:
     return sum(character >= "\N{THAI CHARACTER KO KAI}" for character in text) >= _SENTENCE_CHARACTERS
 
 
-def _are_close(one: str, other: str) -> bool:
+def are_close(one: str, other: str) -> bool:
+    """Whether two times are within an hour of each other."""
     try:
         return abs(datetime.fromisoformat(times.parse(one)) - datetime.fromisoformat(times.parse(other))) <= _JUST_SAID
     except WaggleError:  # a pulled record's time may be any text

@@ -20,6 +20,7 @@ from abhi.recall.terms import is_function_word, words
 from abhi.store.listing import Tie
 from abhi.store.protocol import Store
 from abhi.verbs.catching_up import Readiness, catch_up
+from abhi.verbs.retracted import without_retracted
 from abhi.verbs.searching import Replay, node_count, replay, search
 from abhi.verbs.standing import EVERYWHERE, Recalled, Standing, Where, is_fragment, title
 from abhi.verbs.workspace import Workspace
@@ -93,6 +94,17 @@ def _last_exchange(store: Store, scope: Scope) -> list[Replay]:
     turns = [replay(said[id]) for id in latest if id in said and turn_metadata.is_current_speech(said[id])]
     before = [turn for turn in turns if turn.session_id == turns[0].session_id and turn.role != turns[0].role]
     return before[:1] + turns[:1]
+
+
+def _as_remembered(store: Store, turns: list[Replay], query: str) -> list[Replay]:
+    """The turns without the sentences of deleted nodes."""
+    stored = store.graph.faces(TURNS, [turn.id for turn in turns])
+    kept = {face.id: face for face in without_retracted(store, stored.values())}
+    return [
+        turn if kept[turn.id] == stored[turn.id] else replay(kept[turn.id], query, turn.score)
+        for turn in turns
+        if turn.id in kept
+    ]
 
 
 def build_context(
@@ -192,9 +204,16 @@ class _Pack:
         others = [node for node in others if not is_fragment(node)]
         if self._notes is not None:
             others = [node for node in others if node.fields.get("node_type") != WORK]
+        else:
+            work = [node for node in others if node.fields.get("node_type") == WORK]
+            cut = dict.fromkeys(node.id for node in work) | {
+                one.id: one for one in without_retracted(self._store, work)
+            }
+            others = list(filter(None, (cut.get(node.id, node) for node in others)))
+        turns = _as_remembered(self._store, turns, self._query)
         for place, node in enumerate(pinned):
             self._add_node(node, max(self._room // (len(pinned) - place), _TOKENS_A_NODE), asides=False)
-        notes = [node for node in self._notes or [] if node.id not in self._nodes]
+        notes = without_retracted(self._store, (node for node in self._notes or [] if node.id not in self._nodes))
         held_back = min(int(_TURNS_SHARE * self._budget), sum(tokens(self._said(turn)) for turn in turns))
         held_back += min(int(_WORK_SHARE * self._budget), sum(tokens(node.text) for node in notes))
         held_back = held_back if held_back > 4 * _SHORTEST_ENTRY else 0

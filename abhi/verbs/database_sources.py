@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from abhi.file.formats import Reader
 from abhi.file.source import Source, not_a_memory_file
-from abhi.history import commits, revisions
+from abhi.history import commits, ignored_turns, revisions
 from abhi.model.face import faces
 from abhi.model.kinds import NODES
 from abhi.snapshot import membership, patching
@@ -79,6 +79,7 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
         format="database",
         snapshot=cache(partial(_without_private, store)),
         private_count=partial(count_private, store),
+        ignored_turns=partial(ignored_turns.marked, store),
         vector_count=store.vectors.count,
     )
 

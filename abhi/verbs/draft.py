@@ -13,6 +13,7 @@ from abhi.model import line as lines
 from abhi.model.face import Face, faces
 from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, NOUNS, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import Stamp, new_stamp
+from abhi.secrets.private_text import fields_without_private
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Graph, Store
 from abhi.verbs.workspace import Workspace
@@ -47,6 +48,7 @@ class Draft:
         stamp, id = self.stamp(), id or canonical.random_id()
         canonical.check_value(fields)
         shapes.check_input(canonical.encode(fields))
+        fields = fields_without_private(fields)
         if kind == NODES and not self.by_person:
             fields = review.marked(fields, reviewed=False)
         return self.put(kind, id, lines.fresh(stamp.at, id, lines.sparse(kind, fields), stamp))[0]
@@ -72,10 +74,9 @@ class Draft:
 
     def _update(self, face: Face, fields: Fields) -> Face:
         canonical.check_value(fields)
-        shapes.check_input(
-            canonical.encode([value for name, value in fields.items() if value != face.fields.get(name)])
-        )
-        fields = lines.sparse(face.kind, fields)
+        changed = {name: value for name, value in fields.items() if value != face.fields.get(name)}
+        shapes.check_input(canonical.encode(list(changed.values())))
+        fields = lines.sparse(face.kind, fields | fields_without_private(changed))
         if canonical.encode(fields) == canonical.encode(face.fields):
             return face
         lifts_mark = face.fields.get("private") and not fields.get("private")

@@ -130,6 +130,18 @@ def secrets(visit: Visit) -> str:
     return "none stands in the way of an export"
 
 
+def purges(visit: Visit) -> str:
+    """`--fix` leaves these alone, since a purge cannot be undone."""
+    from abhi.history import purge_notices
+
+    if waiting := purge_notices.waiting(visit.workspace.store) if visit.workspace.has_store else []:
+        raise Advice(
+            f"history still holds the text of {len(waiting):,} that were purged elsewhere or taken back",
+            "run `waggle purge --pending`",
+        )
+    return "none is pending"
+
+
 def remotes(visit: Visit) -> str:
     from abhi.remote.connecting import connected
     from abhi.verbs.remotes import list_remotes
@@ -148,7 +160,7 @@ def remotes(visit: Visit) -> str:
 
 
 CHECKS: dict[str, Check] = {
-    check.__name__: check for check in (database, transcripts, model, vectors, index, secrets, remotes)
+    check.__name__: check for check in (database, transcripts, model, vectors, index, secrets, purges, remotes)
 }
 
 

@@ -1,7 +1,7 @@
 """Turning the statements of a stored turn into nodes and edges, with ids that follow from the turn."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.face import Face, faces
-from abhi.model.kinds import EDGES, EVERY_PROJECT, NODES, TURNS, Fields, Kind
+from abhi.model.kinds import EDGES, EVERY_PROJECT, NODES, Fields, Kind
 from abhi.model.record import Stamp
 from abhi.model.review import WORK
 from abhi.recall.index import Scope
@@ -106,7 +106,7 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
     claims = {link.target: link.source for link in found.links}
     for place, statement in enumerate(found.statements):
         fields = origin(draft, turn) | _statement_fields(statement, sources)
-        known = private_twin(draft, fields, threshold, sources.values())
+        known = private_twin(draft, fields, threshold)
         if statement.is_fragment:
             fields["metadata"] = {FRAGMENT: True}
             claim = nodes[claims[place]] if claims[place] < place else None
@@ -152,12 +152,9 @@ def _statement_fields(statement: "Statement", sources: Mapping[str, Face]) -> Fi
     return fields
 
 
-def private_twin(draft: Draft, fields: Fields, threshold: float, turns: Iterable[Face]) -> Face | None:
-    """The private node that says the same. Saying it again must not let it out, so those turns become private too."""
+def private_twin(draft: Draft, fields: Fields, threshold: float) -> Face | None:
+    """The private node that says the same. Saying it again must not make a second one that would go out."""
     twin = find_twin(draft.store, fields | {"private": True}, threshold)
-    for turn in draft.graph.faces(TURNS, [turn.id for turn in turns]).values() if twin else ():
-        if fields["content"] in turn.text:
-            draft.update(turn, {"private": True})
     return twin.node if twin else None
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from abhi import canonical, diff, git, times
 from abhi.errors import NotFoundError
-from abhi.history import commits, refs, revisions, senders, walk
+from abhi.history import commits, purge_notices, refs, revisions, senders, walk
 from abhi.history.looking_back import LookingBack
 from abhi.model import line as lines
 from abhi.model import sides
@@ -38,6 +38,7 @@ class Status(Struct, frozen=True, kw_only=True):
     changes: Counts
     nodes: list[Pending]  # the first of those that changed
     open_conflicts: int
+    purges_pending: int  # records that were purged elsewhere, and whose text this machine's history still holds
     files_without_driver: list[str]  # .abhi files that git tracks, and would fail to merge
 
 
@@ -71,6 +72,7 @@ def status(workspace: Workspace, folder: Path | None = None) -> Status:
             changes=count_changes(pending),
             nodes=[Pending(one.face.id, one.classification, one.face.fields.get("label", "")) for one in nodes],
             open_conflicts=len(store.graph.contested()),
+            purges_pending=len(purge_notices.waiting(store)),
             files_without_driver=git.files_without_driver(folder) if folder and workspace.opens_files else [],
         )
 

@@ -10,6 +10,7 @@ from abhi.model.face import Face
 from abhi.model.graph import Edge, Node, present
 from abhi.model.kinds import EDGES, NODES, Fields
 from abhi.model.sides import is_cut_from
+from abhi.secrets.private_text import without_private
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.projects.names import current_name
 from abhi.verbs.workspace import Workspace
@@ -182,6 +183,13 @@ def clean(**given: Any) -> Fields:
     for name in ("content", "label"):
         if name in fields and not fields[name].strip():
             raise WaggleError(f"the {name} is empty")
+    if "content" in fields:
+        if not without_private(fields["content"], keep_lines=True).strip():
+            raise WaggleError(
+                "all of the content is inside <private>, which is never stored",
+                "to keep it on this machine alone, leave the tags out and give --private",
+            )
+        fields["content"] = without_private(fields["content"])
     if "node_type" in fields:
         fields["node_type"] = one_word("type", fields["node_type"])
     if "tags" in fields:

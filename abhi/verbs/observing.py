@@ -12,7 +12,7 @@ from abhi.model.graph import Node, present
 from abhi.model.kinds import NODES, Fields
 from abhi.recall.index import Scope
 from abhi.recall.terms import question_terms, terms
-from abhi.verbs import following, learning
+from abhi.verbs import following, learning, off_record
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.nodes import join, new_fields
 from abhi.verbs.remembering import keep
@@ -94,7 +94,7 @@ def observe(
         stored, lesson = batch.write(draft)
         if hooked:
             stored, lesson.reused = [hooked], learning.learnt_from(draft.store, hooked)
-        for node, fields, reason in ready:
+        for node, fields, reason in () if any(map(off_record.hushes, stored)) else ready:
             _store_ready(draft, stored, fields, reason, node.updates, workspace.recalling.dedup_threshold, lesson)
         created = {node.id for node in lesson.created}
         kept = {node.id: node for node in (*lesson.created, *lesson.reused)}
@@ -144,7 +144,7 @@ def _store_ready(
 ) -> None:
     def store(given: Fields) -> Face:
         fields = learning.origin(draft, turns[0]) | given
-        if known := learning.private_twin(draft, fields, threshold, turns):
+        if known := learning.private_twin(draft, fields, threshold):
             lesson.reused.append(known)
             return known
         starts = [(turn, turn.text.find(given["content"])) for turn in turns]

@@ -17,6 +17,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import Held, Pooled
 from abhi.store.protocol import Store
+from abhi.verbs import ignoring
 from abhi.verbs.database_sources import count_private
 from abhi.verbs.export import HeldBack
 from abhi.verbs.projects import names
@@ -62,6 +63,8 @@ class _Part(Struct, frozen=True):
 def share(workspace: Workspace, source: Source, cut: Cut) -> Share:
     """The part of `source` inside the cut's view, less what is private, ignored or redacted."""
     private = private_records(workspace.store) if source.is_local else Private()
+    if cut.rule_files:
+        private = replace(private, ignored_turns=_ignored_turns(workspace, source, cut.rule_files))
     file_view = cut.file_view or cut.view
     part = _cut(workspace, source, cut, private)
     sends_less = cut.view.for_others or cut.view != file_view
@@ -84,6 +87,17 @@ def share(workspace: Workspace, source: Source, cut: Cut) -> Share:
         ),
         kept=part.kept,
     )
+
+
+def _ignored_turns(workspace: Workspace, source: Source, rule_files: Sequence[Path]) -> frozenset[str]:
+    """The turns that an ignored node came from, whether or not the node is in the view, and even if it has gone."""
+    if not source.is_local:
+        return source.ignored_turns() | ignoring.source_turns_in(source.snapshot(), rule_files)
+    store = workspace.store
+    ignored_turns.note_rule_folders(store, "export", rule_files)
+    if source.format == "working":
+        return ignored_turns.marked(store) | ignoring.mark_source_turns(store, source.snapshot(), rule_files)
+    return ignored_turns.marked(store) | ignoring.source_turns_in(source.snapshot(), rule_files)
 
 
 def _cut(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _Part:
@@ -169,7 +183,7 @@ def private_records(store: Store) -> Private:
     """Also those that are private on the branch that was left, since other commits may hold them from before."""
     private = private_in(store.graph.withheld())
     ids = private.ids.union(*(private_marks.left_private(store, kind) for kind in TEXT_FIELD))
-    return replace(private, ids=ids, ignored_turns=ignored_turns.marked(store))
+    return replace(private, ids=ids)
 
 
 def _salt_for(workspace: Workspace, source: Source) -> str:

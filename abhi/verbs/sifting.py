@@ -30,6 +30,7 @@ class _Cached(Struct, frozen=True):
     share: str
     findings: Findings
     has_stand_ins: bool
+    ignored_turns: frozenset[str] = frozenset()
 
 
 def sifted(
@@ -43,16 +44,16 @@ def sifted(
     )
     sieve = Sieve(view, private, ignore.load(rule_files, lambda: known), salt)
     with store.reading():
-        if not _is_current(store, whole):
+        if not is_working_graph(store, whole):
             return sieve.sift(whole)
         text = store.settings.get(name)
         earlier = _decoded(store, text, rules) if text else None
         result = (earlier and sieve.follow(earlier, whole, store.graph.lines)) or sieve.sift(whole)
     if not (earlier and earlier.whole.tree == whole.tree):
         with store.writing():
-            if store.settings.get(name) == text and _is_current(store, whole):  # a purge may have run meanwhile
+            if store.settings.get(name) == text and is_working_graph(store, whole):  # a purge may have run meanwhile
                 roots = commits.put_tree(store, whole), commits.put_tree(store, result.share)
-                cached = _Cached(rules, *roots, result.findings, result.has_stand_ins)
+                cached = _Cached(rules, *roots, result.findings, result.has_stand_ins, result.ignored_turns)
                 store.settings.set(name, msgspec.json.encode(cached).decode())
     return result
 
@@ -60,7 +61,7 @@ def sifted(
 def around_conversation(store: Store, whole: Snapshot, session_id: str) -> Snapshot:
     """Enough of `whole` to cut one conversation from. It may quote no other, so the others decide nothing."""
     with store.reading():
-        if not _is_current(store, whole):
+        if not is_working_graph(store, whole):
             return whole
         found = {kind: store.graph.conversation_lines(kind, session_id) for kind in TEXT_FIELD}
         found[EDGES] = store.graph.edge_lines_at(found[NODES])
@@ -69,7 +70,8 @@ def around_conversation(store: Store, whole: Snapshot, session_id: str) -> Snaps
     return replace(whole, tree=whole.tree | part, fresh=fresh)
 
 
-def _is_current(store: Store, whole: Snapshot) -> bool:
+def is_working_graph(store: Store, whole: Snapshot) -> bool:
+    """Whether `whole` still is the working graph, less what is private."""
     return shareable(store, commits.working(store)).tree == whole.tree
 
 
@@ -78,4 +80,4 @@ def _decoded(store: Store, text: str, rules: str) -> Sifted | None:
     if cached.rules != rules or store.objects.missing([cached.whole, cached.share]):
         return None
     whole, share = (commits.snapshot_of(store, Commit(tree=root)) for root in (cached.whole, cached.share))
-    return Sifted(whole, share, cached.findings, cached.has_stand_ins)
+    return Sifted(whole, share, cached.findings, cached.has_stand_ins, cached.ignored_turns)

@@ -13,7 +13,9 @@ from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.face import Face
 from abhi.model.kinds import TURNS
+from abhi.secrets.private_text import without_private
 from abhi.store.protocol import Store
+from abhi.verbs import off_record
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.extracting import Extracted, extract_turn
@@ -111,16 +113,17 @@ def _batches(turns: Iterable[NewTurn]) -> Iterator[list[NewTurn]]:
 
 
 def masked(text: str) -> str:
+    """The text without secrets and `<private>` elements."""
     from abhi.secrets.scan import mask
 
-    return mask(text.encode(errors="replace").decode())
+    return mask(without_private(text).encode(errors="replace").decode())
 
 
 def all_masked(texts: list[str]) -> list[str]:
     """Each scan has a fixed cost, so one scan of all the texts first says which of them need their own."""
     from abhi.secrets.scan import scan_text
 
-    texts = [text.encode(errors="replace").decode() for text in texts]
+    texts = [without_private(text).encode(errors="replace").decode() for text in texts]
     ends = list(accumulate(len(text) + len(_BETWEEN_TEXTS) for text in texts))
     suspects = {
         place
@@ -135,7 +138,7 @@ class Batch:
 
     def __init__(self, workspace: Workspace, given: list[NewTurn], totals: Stored, *, extracting: bool) -> None:
         self._threshold, self._totals = workspace.recalling.dedup_threshold, totals
-        self.turns = self._new(workspace.store, given)
+        self.turns = self._new(workspace.store, off_record.screen(workspace.store, given))
         self._found: dict[str, Extracted] = {}  # by the id of the user's turn
         self._extracting = extracting
         if extracting:
@@ -159,6 +162,7 @@ class Batch:
                 if len(faces) == len(read.sources):
                     sources = {name: faces[source.id] for name, source in read.sources.items()}
                     learn(draft, read.found, sources, self._threshold, lesson)
+        off_record.take_back(draft, stored)
         if self._extracting:
             _update_notes(draft, stored, lesson)
         totals = self._totals

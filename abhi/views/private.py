@@ -12,15 +12,15 @@ class Private(Struct, frozen=True):
     labels: frozenset[str] = frozenset()
     muted_sessions: frozenset[str] = frozenset()  # the conversations that have a private turn
     in_conversations: bool = False  # if so, a context window may exist for their sake alone
-    ignored_turns: frozenset[str] = frozenset()  # that an ignored node was taken from before it was deleted
+    ignored_turns: frozenset[str] = frozenset()  # that an ignored node came from
 
 
 def private_in(withheld: Changes) -> Private:
     fields = {kind: [lines.parts(old).fields for old, _ in withheld[kind].values() if old] for kind in TEXT_FIELD}
-    sessions = {kind: frozenset(one.get("session_id", "") for one in fields[kind]) - {""} for kind in TEXT_FIELD}
+    sessions = {kind: frozenset(one.get("session_id", "") for one in fields[kind]) for kind in TEXT_FIELD}
     return Private(
         ids=frozenset(id for kind in TEXT_FIELD for id in withheld[kind]),
         labels=frozenset(node.get("label", "") for node in fields[NODES]),
         muted_sessions=sessions[TURNS],
-        in_conversations=any(sessions.values()),
+        in_conversations=bool(sessions[TURNS] or sessions[NODES] - {""}),
     )

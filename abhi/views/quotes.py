@@ -1,6 +1,6 @@
 """A node quotes its conversation, in evidence and in its source prompt. Quotes follow the turns that they came from."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
@@ -32,23 +32,20 @@ class Quoting(Struct, frozen=True):
             return True
         if session in self.foreign_sessions or (session and self.session_id not in ("", session)):
             return False
-        return not self._is_muted(session) or str(evidence.get("source_text") or "") in node.get("content", "")
+        is_muted = self._is_muted(session) or (
+            session in self.muted_sessions and evidence.get("source_role") in ("user", "assistant")
+        )
+        return not is_muted or str(evidence.get("source_text") or "") in node.get("content", "")
 
     def _was_sent(self, words: str, session: str) -> bool:
         return words in self.already_sent and session not in self.muted_sessions
 
     def _is_muted(self, session: str) -> bool:
-        return not self.turns or session in self.muted_sessions
+        """Nodes that were typed or imported have no session either, so the empty one mutes only quotes of turns."""
+        return not self.turns or (session != "" and session in self.muted_sessions)
 
 
 def quoted(node: Fields) -> Iterator[str]:
     """The words of conversations that a node holds beside its content."""
     yield node.get("source_prompt", "")
     yield from (str(evidence.get("source_text")) for evidence in node.get("evidence_records", ()))
-
-
-def sources(session_id: str, content: str, evidence_records: Sequence[Fields]) -> Iterator[tuple[str, str]]:
-    """Each conversation that a node may have come from, with the words that it took."""
-    yield session_id, content if session_id or evidence_records else ""
-    for evidence in evidence_records:
-        yield str(evidence.get("session_id") or ""), str(evidence.get("source_text") or "")

@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, astuple, replace
 
 from abhi.model import line as lines
-from abhi.model import shapes
+from abhi.model import provenance, shapes
 from abhi.model.kinds import EDGES, NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.model.record import Record
+from abhi.model.review import WORK
 from abhi.model.shapes import Shaped
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot import membership, patching
@@ -19,7 +20,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.views.ignore import Ignores
 from abhi.views.private import Private
-from abhi.views.quotes import Quoting, sources
+from abhi.views.quotes import Quoting
 
 Judge = Callable[[Shaped[Any], bytes], bytes | None]  # from a record and its line, the line that goes in
 
@@ -33,17 +34,15 @@ class Findings(Struct):
     left_sessions: set[str] = set()  # of what is not kept
     muted_sessions: set[str] = set()  # that have a private or ignored turn
     hidden_labels: set[str] = set()
-    hidden_words: dict[str, set[str]] = {}  # by session: what ignored nodes took from its turns
     ignored: dict[str, str] = {}  # the project of each record of the view that the rules left out, by id
     left_out: dict[str, int] = {}  # how many live nodes and turns the view left out, by their verdict
 
     def copy(self) -> "Findings":
-        words = {session: set(words) for session, words in self.hidden_words.items()}
-        return replace(Findings(*(part.copy() for part in astuple(self))), hidden_words=words)
+        return Findings(*(part.copy() for part in astuple(self)))
 
     def quoting(self, view: View) -> Quoting:
         foreign = self.left_sessions - {session for _, session in self.sessions} - {""}
-        return Quoting(view.session_id, view.takes_turns, foreign, self.muted_sessions - {""})
+        return Quoting(view.session_id, view.takes_turns, foreign, self.muted_sessions)
 
 
 class Restricted(Struct, frozen=True):
@@ -124,8 +123,6 @@ class _Selection:
         ):
             self.found.ignored[record.id] = record.fields.project
             self._hide(kind, record.fields)
-            for fields, _ in inside if kind == NODES else ():
-                self._hide_sources(fields)
             return None
         for fields, _ in inside:
             self.found.sessions.add((fields.project, fields.session_id))
@@ -133,7 +130,8 @@ class _Selection:
                 self.nodes.add(record.id)
                 self.found.named_windows.add(fields.context_window_id or "")
                 if fields.evidence_records or fields.source_prompt:
-                    self.found.quoted_sessions.update(session for session, _ in _sources(fields))
+                    named = (str(evidence.get("session_id") or "") for evidence in fields.evidence_records)
+                    self.found.quoted_sessions.update([fields.session_id, *named])
         return line if len(inside) == len(versions) else _only_versions(line, [pair in inside for pair in versions])
 
     def _unsent_turn(self, turn: Shaped[Any], _line: bytes) -> None:
@@ -145,12 +143,13 @@ class _Selection:
             self.found.left_out[reason] = self.found.left_out.get(reason, 0) + 1
 
     def _is_ignored(self, ignores: Ignores, kind: Kind, fields: Any, head: lines.Head | None) -> bool:
-        if kind == NODES:
-            return ignores(fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label)
-        hidden = self.found.hidden_words.get(fields.session_id, ())
-        return ignores(fields.project, "transcript", fields.session_id) or any(
-            one in fields.transcript_text for one in hidden
-        )
+        if kind == TURNS:
+            return ignores(fields.project, "transcript", fields.session_id)
+        if fields.node_type == WORK:  # it follows its turns
+            cited = provenance.summarised_turns(asdict(fields))
+            if cited & self.private.ignored_turns or ignores(fields.project, "transcript", fields.session_id):
+                return True
+        return ignores(fields.project, "deleted" if head and head.deleted else fields.node_type, fields.label)
 
     def _hide(self, kind: Kind, fields: Any) -> None:
         self.found.left_sessions.add(fields.session_id)
@@ -158,12 +157,6 @@ class _Selection:
             self.found.hidden_labels.add(fields.label.casefold())
         else:
             self.found.muted_sessions.add(fields.session_id)
-
-    def _hide_sources(self, node: Any) -> None:
-        """The turns that a node was taken from say what it says, so they stay behind with it."""
-        for session, words in _sources(node):
-            if words:
-                self.found.hidden_words.setdefault(session, set()).add(words)
 
     def _edge(self, edge: Shaped[Any], line: bytes) -> bytes | None:
         return line if membership.holds_edge(self.nodes, edge) else None
@@ -192,10 +185,6 @@ class _Selection:
 
     def _repo(self, projects: set[str], repo: Shaped[Any], line: bytes) -> bytes | None:
         return line if repo.id in self.repos or repo.fields.name in projects else None
-
-
-def _sources(node: Any) -> Iterator[tuple[str, str]]:
-    return sources(node.session_id, node.content, node.evidence_records)
 
 
 def _only_versions(line: bytes, wanted: list[bool]) -> bytes:

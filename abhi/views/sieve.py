@@ -28,6 +28,7 @@ class Sifted(Struct, frozen=True):
     share: Snapshot
     findings: Findings
     has_stand_ins: bool
+    ignored_turns: frozenset[str]  # as the sieve was given them
 
     @property
     def is_complete(self) -> bool:
@@ -44,7 +45,7 @@ class Sieve(Struct, frozen=True):
     def sift(self, whole: Snapshot, known: Findings | None = None) -> Sifted:
         kept = restrict(whole, self.view, self.private, self.ignores, known)
         share = trim(kept.snapshot, Redactor(()), kept.findings.quoting(self.view), self.salt)
-        return Sifted(whole, share, kept.findings, share is not kept.snapshot)
+        return Sifted(whole, share, kept.findings, share is not kept.snapshot, self.private.ignored_turns)
 
     def follow(self, earlier: Sifted, whole: Snapshot, find: FindLines) -> Sifted | None:
         """What `sift(whole)` gives, from the records that have changed since this sieve gave `earlier`.
@@ -52,6 +53,9 @@ class Sieve(Struct, frozen=True):
         None if a change could alter the verdict on a record that has not changed. `find` reads `whole` by id.
         """
         changed = changes.between(earlier.whole, whole)
+        new_turns = {id for id, change in changed[TURNS].items() if change.old is None}
+        if not (earlier.ignored_turns ^ self.private.ignored_turns) <= new_turns:
+            return None
         if not any(changed.values()):
             return replace(earlier, whole=whole)
         if not all(_stays_in_place(change) for by_id in changed.values() for change in by_id.values()):
@@ -66,17 +70,14 @@ class Sieve(Struct, frozen=True):
             return None
         counts = [Counter(one.findings.left_out) for one in (earlier, after, before)]
         findings = replace(after.findings, left_out=dict(counts[0] + counts[1] - counts[2]))
-        return Sifted(
-            whole, patching.apply(earlier.share, found), findings, earlier.has_stand_ins or after.has_stand_ins
-        )
+        has_stand_ins = earlier.has_stand_ins or after.has_stand_ins
+        return Sifted(whole, patching.apply(earlier.share, found), findings, has_stand_ins, after.ignored_turns)
 
     def _reaches_back(self, old: Findings, new: Findings) -> bool:
-        """Whether the new findings change what an earlier node may quote, or hide an earlier turn."""
+        """Whether the new findings change what an earlier node may quote."""
         was, now = old.quoting(self.view), new.quoting(self.view)
         requoted = (was.foreign_sessions ^ now.foreign_sessions) | (was.muted_sessions ^ now.muted_sessions)
-        return not old.quoted_sessions.isdisjoint(requoted) or any(
-            old.hidden_words.get(session) != new.hidden_words.get(session) for _, session in old.sessions
-        )
+        return not old.quoted_sessions.isdisjoint(requoted)
 
 
 def _stays_in_place(change: Change) -> bool:

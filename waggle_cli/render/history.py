@@ -15,6 +15,9 @@ def status(found: Status) -> Iterator[str]:
         yield paint(f"  {sign} {short(node.id)}  {one_line(node.label)}", colour)
     if found.open_conflicts:
         yield paint(f"{count(found.open_conflicts, 'open conflict')}; `waggle conflicts` shows both sides.", "yellow")
+    if found.purges_pending:
+        waiting = count(found.purges_pending, "record")
+        yield paint(f"A purge of {waiting} has not reached this history; `waggle purge --pending` does it.", "yellow")
     if files := found.files_without_driver:
         yield paint(one_line(f"git has no merge driver for {', '.join(files)}; run `waggle git install`."), "yellow")
 

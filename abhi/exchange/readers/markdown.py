@@ -10,6 +10,7 @@ import msgspec
 
 from abhi.errors import WaggleError
 from abhi.exchange.readers.records import Evidence, Node, Record, derived_id
+from abhi.secrets.private_text import without_private
 
 MAX_TEXT_BYTES = 16 * 2**20
 NOTE_CHARACTERS = 2000
@@ -38,6 +39,7 @@ def read(stream: IO[bytes], name: str) -> Iterator[Record]:
     text = _PASTED_HEADING.sub(r"\1 ", text)
     before, end, after = text.rpartition(_RULES_END)  # a start that has no end would be searched on from, each time
     text = _WAGGLE_RULES.sub(_blank_lines, before + end) + after  # what `setup` wrote is not the user's memory
+    text = without_private(text, keep_lines=True)  # before sections can divide an element
     lines = text.split("\n")
     headings, block_starts = _outline(text)
 
