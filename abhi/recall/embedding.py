@@ -70,9 +70,14 @@ def load_embedder(
     if name != DEFAULT_MODEL:
         return SentenceTransformerEmbedder(name, folder, cache, download)
     if folder is None:
-        return OnnxEmbedder(_hub_file(_TOKENIZER, cache, download), _hub_file(_WEIGHTS, cache, download), threads)
+        return OnnxEmbedder(*model_files(cache, download=download), threads)
     weights = folder / _WEIGHTS if (folder / _WEIGHTS).exists() else folder / "model.onnx"
     return OnnxEmbedder(folder / _TOKENIZER, weights, threads)
+
+
+def model_files(cache: Path | None, *, download: bool) -> tuple[Path, Path]:
+    """The default model's tokenizer and weights."""
+    return _hub_file(_TOKENIZER, cache, download), _hub_file(_WEIGHTS, cache, download)
 
 
 def _disable_telemetry() -> None:

@@ -129,15 +129,33 @@ def test_namesakes_on_two_machines_get_the_same_distinct_names(
     desktop.run("clone", "remote")
     for machine in (desktop, laptop, desktop):
         machine.run("sync")
-    assert laptop.hash == desktop.hash
+    assert view or laptop.hash == desktop.hash  # a view leaves out deleted context windows
     expected = {"north/backend": ["Not sent yet.", "We deploy on Mondays."], "south/backend": ["We deploy on Fridays."]}
-    assert contents(laptop) == expected
+    assert contents(laptop) == contents(desktop) == expected
     assert laptop.json("conflicts")["conflicts"] == []
     assert "Mondays" not in context_in(laptop, south)
     # On each machine the old name goes on meaning what it did.
     assert "Fridays" not in context_in(laptop, ".", "--project", "backend")
     assert "Fridays" in context_in(desktop, ".", "--project", "backend")
     desktop.run("fsck")
+
+
+def test_a_late_push_under_a_name_that_two_projects_had_goes_to_its_own(
+    laptop, desktop, north, south, add_in, contents
+):
+    add_in(laptop, north, "North.")
+    add_in(desktop, south, "South.")
+    laptop.run("remote", "init", "remote", "--no-encrypt")
+    laptop.run("sync")
+    desktop.run("clone", "remote")
+    desktop.run("sync")
+    add_in(laptop, north, "Late.")
+    laptop.run("push")
+    desktop.run("sync")
+    assert contents(desktop)["south/backend"] == ["South."]
+    laptop.run("sync")
+    desktop.run("sync")
+    assert contents(desktop) == {"north/backend": ["Late.", "North."], "south/backend": ["South."]}
 
 
 def test_a_push_or_a_merge_of_files_does_not_mix_namesakes(laptop, desktop, north, south, add_in, contents):

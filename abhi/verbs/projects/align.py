@@ -46,7 +46,7 @@ def align(store: Store, ours: Snapshot, theirs: Snapshot) -> Alignment:
 
     our_names = _new_names_here(store, mine, agreed)
     news = {id for id, line in their_lines.items() if line != held.get(id)}
-    their_names = _new_names_there(store, mine, projects.read(their_lines), news, agreed)
+    their_names = _new_names_there(mine, projects.read(their_lines), news, agreed)
     theirs = _with_arrivals_moved(store, ours, theirs, their_names)
 
     absorbed = _absorbed_here(store, mine, our_names)
@@ -115,16 +115,16 @@ def _new_names_here(store: Store, mine: list[Project], agreed: dict[Project, str
 
 
 def _new_names_there(
-    store: Store, mine: list[Project], theirs: list[Project], news: set[str], agreed: dict[Project, str]
+    mine: list[Project], theirs: list[Project], news: set[str], agreed: dict[Project, str]
 ) -> dict[str, str]:
     """`news` are the ids of their project records that differ from ours. A snapshot may also hold ours, unchanged."""
     new_names = {}
     for name in {name for project in (*agreed, *mine, *theirs) for name in project.names}:
-        owners = projects.called(theirs, name)
+        owners = projects.called(theirs, name) or projects.called(mine, name)
         if len(owners) > 1:
             owners = [project for project in owners if project.name == name and not news.isdisjoint(project.records)]
-        owner = owners[0] if len(owners) == 1 else names.meant_here(store, mine, name)
-        if owner and (new := _agreed_name(agreed, owner)) != name:
+        # Records that could be either project's stay as they are, until the machine that wrote them moves them.
+        if len(owners) == 1 and (new := _agreed_name(agreed, owners[0])) != name:
             new_names[name] = new
     return new_names
 

@@ -142,7 +142,7 @@ def _moved_groups(kind: Kind, held: dict[str, bytes], new_names: Mapping[str, st
             }
             if kind == REPOS and new_id != id:
                 fields["name"] = new_names.get(fields.get("name", ""), fields.get("name", ""))
-            stamp = Stamp(record.created, canonical.fingerprint("move", sorted(record.heads), new_id, fields), "")
+            stamp = Stamp("", canonical.fingerprint("move", sorted(record.heads), new_id, fields), "")
             if new_id == id and fields != face.fields:
                 changes[id] = Change(line, lines.encode(edits.rewrite(kind, record, fields, stamp)))
             elif new_id != id:
