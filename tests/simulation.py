@@ -85,6 +85,11 @@ class Machine:
             is_sure = act in self.knowledge.sure and branch == self.branch
             self.branches[self.branch] |= undo.as_knowledge() if is_sure else undo.as_knowledge().in_doubt()
 
+    def learn_everywhere(self, news):
+        """On every branch, and in every state that an undo can return to."""
+        self.branches = {name: knowledge | news for name, knowledge in self.branches.items()}
+        self.before = {seq: (branch, knowledge | news, act) for seq, (branch, knowledge, act) in self.before.items()}
+
 
 class Simulation:
     """Each step is a method that takes a machine and two random numbers."""
@@ -126,7 +131,7 @@ class Simulation:
         for machine in self.machines:
             if machine.branch != "main":
                 self._step("switch", machine, 0, 0)
-        for machine in self.machines * 2:
+        for machine in self.machines * 3:
             self._step("sync", machine, 0, 0)
         for machine in self.machines:
             assert memory.fsck(machine.workspace).errors == []
@@ -306,7 +311,7 @@ class Simulation:
             notes[0].write_text(notes[0].read_text().replace("\nid: ", "\nprivate: true\nid: ", 1))
             import_vault(machine.workspace, vault)
             machine.private_records.add(node.record)
-            return self._change(machine, node)
+            return self._marked(machine, self._change(machine, node))
         word, act = self.oracle.new_word(beside=node.word), None
         notes[0].write_text(notes[0].read_text().replace(f"About {node.word}", f"About {word}", 1))
         if how % 3 == 1:
@@ -324,8 +329,13 @@ class Simulation:
             if node.in_conflict:
                 machine.secrets.private |= {side.word for side in machine.nodes if side.record == node.record}
             self.oracle.unreviewed -= self.oracle.family(node.word)
-            return self._act(machine, node.word)
+            return self._marked(machine, self._act(machine, node.word))
         return None
+
+    def _marked(self, machine, act):
+        """A private mark outlasts a switch or an undo, as an edit that can cross a deletion."""
+        machine.learn_everywhere(act.as_knowledge().in_doubt())
+        return act
 
     def make_public(self, machine, which, _):
         if node := pick([node for node in machine.nodes if node.word in machine.secrets.private], which):
@@ -351,9 +361,7 @@ class Simulation:
         # A purge rewrites every commit, and may put a record's newest form in any of them.
         past = [*machine.branches.values(), *(knowledge for _, knowledge, _ in machine.before.values())]
         rewritten = frozenset(one for knowledge in past for one in knowledge.possible if one.subject in family)
-        news = act.as_knowledge() | Knowledge(possible=rewritten)
-        machine.branches = {name: knowledge | news for name, knowledge in machine.branches.items()}
-        machine.before = {seq: (on, knowledge | news, act) for seq, (on, knowledge, act) in machine.before.items()}
+        machine.learn_everywhere(act.as_knowledge() | Knowledge(possible=rewritten))
 
     # History
 
