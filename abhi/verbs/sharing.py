@@ -129,7 +129,9 @@ def _cut_and_keep(workspace: Workspace, source: Source, cut: Cut, private: Priva
     def known(kind: Kind, ids: Iterable[str]) -> set[str]:
         return {*whole.find(kind, ids)} | private.ids
 
-    allowed = restrict(whole, file_view, private, ignores)
+    allowed = _cut(workspace, source, replace(cut, view=file_view, redact=()), private)  # often cached
+    if allowed.has_stand_ins:  # those are made last, of all that goes in
+        allowed = replace(allowed, snapshot=restrict(whole, file_view, private, ignores).snapshot)
     sent = restrict(allowed.snapshot, cut.view, private)
     combined, vectors, quoted = sent.snapshot, whole.vectors, set[str]()
     for held in cut.held:

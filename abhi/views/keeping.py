@@ -43,7 +43,8 @@ def kept_records(sent: Snapshot, allowed: Snapshot, held: Snapshot, view: View, 
         left = {id: (ours, theirs) for id, (ours, theirs) in differing[kind].items() if theirs}
         left = {id: pair for id, pair in left.items() if not covers(*pair)}
         originals = {id: stand_in.original_of(theirs) or id for id, (_, theirs) in left.items()}
-        newest, here = allowed.find(kind, {*left, *originals.values()}), known(kind, originals.values())
+        newest = allowed.find(kind, {*left, *originals.values()})
+        here = known(kind, set(originals.values()) - newest.keys())
         replaced = sent.find(kind, set(originals.values()) - left.keys())  # by the original, or a new stand-in for it
         for id, (ours, theirs) in left.items():
             line = None

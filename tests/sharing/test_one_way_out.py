@@ -142,10 +142,11 @@ def test_salvaging_a_database_follows_the_rules_of_every_export(laptop, desktop)
     assert "doctor --fix" in desktop.run("fsck", "headless.db", "--salvage", "-o", "more.abhi", code=2).err
 
 
-def test_a_json_backup_states_how_many_private_nodes_it_lacks(laptop):
+def test_a_json_backup_and_a_pulled_database_state_how_many_private_nodes_they_lack(laptop, desktop):
     laptop.run("rm", laptop.add("Private and deleted.", "--private"))
     laptop.add("Private.", "--private")
     assert "1 private node; `waggle backup create`" in laptop.run("commit", "--format", "backup", "-o", "b.json").out
+    assert "left out 1 private node; `waggle backup create`" in desktop.run("pull", laptop.db).out
 
 
 def test_an_old_turn_that_was_edited_today_is_in_a_recent_view_for_every_verb(laptop):
