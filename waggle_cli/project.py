@@ -91,10 +91,12 @@ class Projects:
         name = self._configured or None if given is None else given
         if name in ("", EVERY_PROJECT):
             return name
-        from abhi.verbs.projects import identify, names
-
         if self.place and (name is None or self._is_name_of_place(name)):
-            return identify.project_at(self._workspace, self.place, record=record)
+            from abhi.verbs.projects.identify import project_at
+
+            return project_at(self._workspace, self.place, record=record)
+        from abhi.verbs.projects import names
+
         return names.current_name(self._workspace.store, name) if name and self._workspace.has_store else name or ""
 
     def _is_name_of_place(self, name: str) -> bool:

@@ -15,6 +15,7 @@ from abhi.recall.terms import question_terms, terms
 from abhi.verbs import following, learning, off_record
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.nodes import join, new_fields
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.remembering import keep
 from abhi.verbs.searching import Recall, listed
 from abhi.verbs.standing import Standing
@@ -69,6 +70,7 @@ def observe(
 
     A turn that hooks keep from the client's transcript is not stored a second time.
     """
+    project = current_name(workspace.store, project)
     texts = {"user": user_message, "assistant": assistant_response}
     if not (user_message.strip() or assistant_response.strip()):
         raise WaggleError("the turn is empty", "give the user's message and the response")
@@ -172,7 +174,7 @@ def decompose(workspace: Workspace, content: str, *, context: str = "", project:
     from abhi.recall.extraction import extract
     from abhi.recall.extraction.sentences import sentences
 
-    whole = _fields(ReadyNode(content, "note", context))
+    whole, project = _fields(ReadyNode(content, "note", context)), current_name(workspace.store, project)
     text = whole["content"]
     found = extract(text)
     pieces = [ReadyNode(statement.content, statement.type) for statement in found.statements]

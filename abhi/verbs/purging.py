@@ -20,6 +20,7 @@ from abhi.snapshot.changes import Change, no_changes
 from abhi.store.protocol import Store
 from abhi.verbs import copies, purge_plans, secrets, sent_views
 from abhi.verbs.commits import VIEW_COMMITS
+from abhi.verbs.projects import identify
 from abhi.verbs.purge_plans import Plan
 from abhi.verbs.workspace import Workspace
 from abhi.views.redaction import Redactor
@@ -259,5 +260,6 @@ def _erase(workspace: Workspace, plans: list[Plan], redactor: Redactor) -> int:
         secrets.forget_allowances(store)
         copies.forget_patterns(store)
     sent_views.forget(store, redactor.matches)
+    identify.forget(store, redactor.matches)
     reachable.drop_unreachable(store)
     return rewritten

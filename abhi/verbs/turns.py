@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -20,6 +21,7 @@ from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.extracting import Extracted, extract_turn
 from abhi.verbs.learning import Lesson, learn, window_of
+from abhi.verbs.projects.names import current_name
 from abhi.verbs.rewinds import abandon
 from abhi.verbs.workspace import Workspace
 
@@ -82,7 +84,8 @@ def store_turns(
     """
     totals = totals or Stored()
     rehearsed: set[int] = set()  # hashes, which take a third of the room of ids
-    for given in _batches(turns):
+    stored_name = cache(partial(current_name, workspace.store))
+    for given in _batches(replace(turn, project=stored_name(turn.project)) for turn in turns):
         batch = Batch(workspace, given, totals, extracting=extracting and not dry_run)
         if dry_run:
             new = {hash(turn.id) for turn in batch.turns} - rehearsed

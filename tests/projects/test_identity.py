@@ -225,3 +225,10 @@ def test_identity_travels_in_the_older_formats(laptop, desktop, north, south, ad
     desktop.run("pull", "old")
     assert desktop.hash == laptop.hash
     assert add_in(desktop, south) == "south/backend"
+
+
+def test_a_purge_of_a_projects_name_reaches_its_record_and_its_folders(laptop, repos, add_in):
+    add_in(laptop, repos.new("zeppelin", "https://example.com/acme/zeppelin"))
+    laptop.run("purge", "--matching", "zeppelin", "--yes")
+    laptop.workspace.close()
+    assert b"zeppelin" not in laptop.db.read_bytes()

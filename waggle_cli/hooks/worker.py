@@ -43,7 +43,7 @@ class Job:
         self.folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd or "").resolve()
         self.transcript = Path(event.transcript_path).expanduser().absolute() if event.transcript_path else None
         self.bookmark = following.bookmark_of(self.workspace, self.transcript) if self.transcript else None
-        self.project = self._project(self.workspace, record=False)
+        self.project = self.bookmark.project if self.bookmark else self._project(self.workspace, record=False)
 
     def session_start(self) -> None:
         from abhi.verbs.contexts import prime_context
@@ -103,8 +103,9 @@ class Job:
 
         with failures.recorded(self.hook):  # what is stored already is worth a checkpoint all the same
             following.keep(self.workspace, replace(self._store_own_turns().bookmark, compacted_at=times.now()))
+        project = self._project(self.workspace, record=False)  # it may have been renamed
         with contextlib.chdir(self.folder):  # the project's .abhiignore is found from here
-            project_checkpoints.save(self.workspace, self.checkpoints, self.project, usual_recipients(self.settings))
+            project_checkpoints.save(self.workspace, self.checkpoints, project, usual_recipients(self.settings))
         self.reply(b"")
 
     def tidy(self) -> None:

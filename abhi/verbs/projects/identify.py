@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -95,6 +96,16 @@ def is_known(workspace: Workspace, place: Place) -> bool:
 def folders(store: Store) -> dict[Path, FolderNote]:
     noted = store.settings.under(_FOLDER)
     return {Path(unquote(name, errors="surrogateescape")): _decoded(text) for name, text in noted.items()}
+
+
+def forget(store: Store, matches: Callable[[str], bool]) -> None:
+    """Drop this machine's notes of the folders and project names that are being purged."""
+    for folder, note in folders(store).items():
+        if matches(note.name) or matches(str(folder).encode(errors="replace").decode()):
+            store.settings.set(_setting(folder), None)
+    for name in store.settings.under(names.MEANT_HERE):
+        if matches(unquote(name)):
+            store.settings.set(names.MEANT_HERE + name, None)
 
 
 def _identify(store: Store, known: list[Project], place: Place) -> Project:

@@ -16,7 +16,7 @@ from abhi.snapshot.summary import View
 from abhi.store.project_records import projects_in as projects_in
 from abhi.store.protocol import Store
 
-_MEANT_HERE = "project-name/"  # then a name that two projects had; the value is an id of the one that had it here
+MEANT_HERE = "project-name/"  # then a name that two projects had; the value is an id of the one that had it here
 PROJECTLESS = "projectless/"  # then the id of a node that version 0.1.0 stored without a project
 
 
@@ -34,7 +34,7 @@ def meant_here(store: Store, known: list[Project], name: str) -> Project | None:
     found = projects.called(known, name)
     if len(found) < 2:
         return next(iter(found), None)
-    return projects.with_id(found, store.settings.get(_MEANT_HERE + quote(name)) or "")
+    return projects.with_id(found, store.settings.get(MEANT_HERE + quote(name)) or "")
 
 
 def find(store: Store, known: list[Project], name: str) -> Project | None:
@@ -53,8 +53,8 @@ def find(store: Store, known: list[Project], name: str) -> Project | None:
 def keep_meaning(store: Store, project: Project) -> None:
     """Let the project's names go on meaning it here, in scripts and rules, even if another project had them too."""
     for name in project.names:
-        if store.settings.get(_MEANT_HERE + quote(name)) is None:
-            store.settings.set(_MEANT_HERE + quote(name), min(project.ids))
+        if store.settings.get(MEANT_HERE + quote(name)) is None:
+            store.settings.set(MEANT_HERE + quote(name), min(project.ids))
 
 
 def current_name(store: Store, name: str) -> str:
