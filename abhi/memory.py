@@ -29,6 +29,7 @@ from abhi.verbs.collecting import gc
 from abhi.verbs.commits import commit
 from abhi.verbs.contexts import build_context, prime_context
 from abhi.verbs.export import Export
+from abhi.verbs.file_readers import accept_readers, add_readers, change_passphrase, list_readers, remove_readers
 from abhi.verbs.importing import import_paths
 from abhi.verbs.logs import blame, log, status
 from abhi.verbs.merges import convert, merge
@@ -76,12 +77,15 @@ __all__ = [
     "Where",
     "Workspace",
     "accept",
+    "accept_readers",
     "add",
+    "add_readers",
     "aggregate",
     "backup",
     "blame",
     "branch",
     "build_context",
+    "change_passphrase",
     "clear",
     "clone",
     "commit",
@@ -99,6 +103,7 @@ __all__ = [
     "list_branches",
     "list_conflicts",
     "list_projects",
+    "list_readers",
     "list_records",
     "list_remotes",
     "list_tags",
@@ -117,6 +122,7 @@ __all__ = [
     "related",
     "remember",
     "remove",
+    "remove_readers",
     "remove_remote",
     "rename_project",
     "resolve",

@@ -131,6 +131,7 @@ def pull(pulled: "Pulled") -> Payload:
         "dry_run": pulled.dry_run,
         **_encryption(pulled.encrypted),
         "signature": pulled.signature,
+        "other_projects": pulled.other_projects,
         "private_left_out": pulled.private_left_out,
     }
 

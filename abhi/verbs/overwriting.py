@@ -8,6 +8,7 @@ from abhi.crypto.credentials import LockedError
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.formats import SEALED
 from abhi.file.source import ForeignFileError, Source
+from abhi.git import work_tree_of
 from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.kinds import MEMORY_KINDS
@@ -66,6 +67,8 @@ def check_replaceable(existing: Source, replacement: Snapshot, holder: Snapshot,
         lost += sum(not (covers(held.get(id), theirs) or originals.get(id) in held) for id, theirs in dropped.items())
     if lost:
         remedy = f"run `waggle pull {existing.name}` first" if pullable else "write to another path"
+        if pullable and existing.summary and len(existing.summary.projects) > 1 and work_tree_of(Path(existing.name)):
+            remedy += " (with --project '*' for all its projects)"
         raise WaggleError(
             f"{existing.name} holds work that would be lost: {lost:,} of its records", f"{remedy}, {_OVERWRITE}"
         )

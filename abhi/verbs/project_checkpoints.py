@@ -67,7 +67,7 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
         if store.settings.get(name) == version or path.stem == store.settings.get(_MACHINE):
             continue
         try:
-            pull(workspace, path)
+            pull(workspace, path, project="*")
         except WaggleError as error:
             refusals.append(WaggleError(str(error), f"run `waggle pull {path}`"))
             continue

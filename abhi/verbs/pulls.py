@@ -10,7 +10,7 @@ from abhi.crypto.signature import Verdict
 from abhi.merge.strategy import Strategy
 from abhi.remote import registry
 from abhi.snapshot.summary import Commit, View
-from abhi.verbs import bases, copies, git_sides, shared_file
+from abhi.verbs import bases, copies, git_sides, pulled_projects, shared_file
 from abhi.verbs.counts import Counts
 from abhi.verbs.projects.identify import adopt_from_file
 from abhi.verbs.sources import Ref, opened
@@ -29,26 +29,39 @@ class Pulled(Struct, frozen=True, kw_only=True):
     dry_run: bool
     encrypted: bool
     signature: Verdict | None
+    other_projects: dict[str, int]  # how many nodes and turns of each stayed out
     private_left_out: int  # a database's private nodes, which no pull takes
 
 
 def pull(
-    workspace: Workspace, source: Ref, *, base: Ref = None, strategy: Strategy = "contradict", dry_run: bool = False
+    workspace: Workspace,
+    source: Ref,
+    *,
+    base: Ref = None,
+    strategy: Strategy = "contradict",
+    dry_run: bool = False,
+    project: str | None = None,
+    default_project: str = "",
 ) -> Pulled:
-    """Merge a snapshot into the working graph, in one transaction. For `strategy`, left is this machine."""
+    """Merge a snapshot into the working graph, in one transaction. For `strategy`, left is this machine.
+
+    `project` takes only that project, and `*` takes all. By default a file in a git work tree gives that repository's
+    project, or else `default_project`, and those that were named for it before. Any other source gives all.
+    """
     with opened(workspace, vectors=True) as sources:
         theirs, path = git_sides.open_whole(workspace, sources, source)
         ancestor = None if base is None else sources.open(base)
         with verifying(workspace.keys, theirs, ancestor) as verified:
             store = workspace.store
+            part, limit = pulled_projects.chosen_part(workspace, theirs, path, project, default_project)
             arrival = Arrival(
-                theirs.snapshot(),
+                part.snapshot(),
                 workspace.author,
                 f"{'Merge' if theirs.is_local else 'Pull'} {PurePath(theirs.name).name}",
                 strategy,
                 base=ancestor.snapshot() if ancestor else None,
-                relate=partial(bases.relate, store, ancestor, theirs) if ancestor else None,
-                parent=theirs.commit.id if theirs.is_local and theirs.commit else None,
+                relate=partial(bases.relate, store, ancestor, part) if ancestor else None,
+                parent=part.commit.id if part.is_local and part.commit else None,
                 from_reference=theirs.format != "abhi" and not theirs.is_local,
             )
             with store.reading() if dry_run else store.writing():
@@ -56,11 +69,13 @@ def pull(
                     adopt_from_file(workspace, path, arrival.snapshot)
                 taken = take(store, arrival, dry_run=dry_run)
                 if taken.commit and not ancestor:
-                    bases.note_pulled(store, theirs)
+                    bases.note_pulled(store, part)
                 if taken.commit and path:
                     copies.note(store, path)
                 if path and not dry_run:
                     shared_file.note_read(workspace, path, theirs)
+                    if workspace.by_person or project is None:
+                        pulled_projects.remember(store, path, limit.taken)
                 verified()  # damage rolls everything back
         return Pulled(
             input_path=theirs.name,
@@ -72,6 +87,7 @@ def pull(
             dry_run=dry_run,
             encrypted=theirs.encrypted,
             signature=theirs.signer(),
+            other_projects=limit.others,
             private_left_out=theirs.private_count(View()),
         )
 

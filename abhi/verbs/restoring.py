@@ -11,6 +11,7 @@ from abhi.merge.within import within_view
 from abhi.model.kinds import TEXT_FIELD
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
+from abhi.verbs import shared_file
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.draft import editing
 from abhi.verbs.mentions import Mention, mention
@@ -40,6 +41,8 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
                 commits.save(store, ours, workspace.author, "Save work before a restore")
                 draft.write(edits)
                 incoming.copy_vectors(store, snapshot.vectors, edits)
+            if sources.paths:
+                shared_file.note_read(workspace, sources.paths[0], wanted)
     return Restored(wanted.name, count_changes(edits), _deleted(edits))
 
 

@@ -12,7 +12,8 @@ from abhi.file.outgoing import Outgoing
 from abhi.file.source import FileFormat, Source
 from abhi.remote import registry
 from abhi.snapshot.snapshot import Snapshot
-from abhi.verbs import approved_readers, rejected
+from abhi.snapshot.survey import sound_survey
+from abhi.verbs import approved_readers, pulled_projects, rejected
 from abhi.verbs.encrypting import is_explicit
 from abhi.verbs.export import Export
 from abhi.verbs.overwriting import redactions_of
@@ -24,7 +25,7 @@ from abhi.views.redaction import Redactor
 
 def note_read(workspace: Workspace, path: Path, source: Source) -> None:
     """Remember the readers of a file that was taken in, and in a git work tree the versions that it held."""
-    if source.is_database:
+    if source.is_database or not path.is_file():  # a pipe is no place to remember
         return
     approved_readers.note_read(workspace.store, path, source.audience)
     if git.work_tree_of(path):
@@ -45,6 +46,7 @@ class SharedFile:
         self._versions: tuple[SeenVersions, Updates] | None = None
         self._audience: Audience | None = None
         self._notes_readers = False
+        self._projects: set[str] = set()  # that the user chose, so that a pull may take them too
 
     def checked_audience(self, source: Source, audience: Audience | None) -> Audience | None:
         """The audience to encrypt for. One that comes from the file must be approved, and gets a new file key."""
@@ -70,6 +72,9 @@ class SharedFile:
         is_new = not (self._existing or self._path.exists() or git.was_ever_committed(self._path))
         if not is_new and (file := self._checked_out(sources)) is not None:
             screened = rejected.screen(seen, outgoing, file, source.snapshot(), export.resend, redactor)
+        if self._workspace.by_person and (export.project or export.everything):
+            sent = [export.project] if export.project else sound_survey(outgoing).projects
+            self._projects = pulled_projects.ids_of(outgoing, sent)
         self._versions = seen, seen.updates(screened, afresh=is_new)
         return screened
 
@@ -131,6 +136,7 @@ class SharedFile:
         if self._versions:
             seen, updates = self._versions
             seen.save(updates)
+            pulled_projects.remember(self._workspace.store, self._path, self._projects)
         if self._notes_readers:
             approved = approved_readers.of(self._audience) if self._audience else None
             approved_readers.save(self._workspace.store, self._path, approved)

@@ -63,7 +63,7 @@ def import_vault(
     done.conflicts += [f"{path} was edited, but conversations are not imported" for path in vault.edited_conversations]
     with suppress(_Rehearsed), editing(workspace, "import vault") as draft:
         if manifest.content_hash and not vault_state.holds_all(workspace, root / BASE):
-            done.records_pulled = sum(astuple(pull(workspace, root / BASE).changes))
+            done.records_pulled = sum(astuple(pull(workspace, root / BASE, project="*").changes))
         seen = vault_state.last_seen(draft.store, root, manifest)
         merge = _Merge(draft, manifest, seen, reading.identified(vault.pages, seen), done)
         vault_state.note_import(draft.store, root, manifest, *merge.run(delete_missing=delete_missing))

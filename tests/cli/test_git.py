@@ -175,7 +175,7 @@ def test_what_one_side_left_out_of_its_file_is_not_deleted(repo, laptop, desktop
     port = laptop.add("The port is 80.", "--project", "shop")
     salary = laptop.add("The salary is due.", "--project", "staff")
     save(laptop, "--scope", "all")
-    desktop.run("pull", FILE)
+    desktop.run("pull", FILE, "--project", "*")
     git("branch", "side")
     git("switch", "-q", narrowed)
     laptop.add("From the laptop.", "--project", "shop")
@@ -187,7 +187,7 @@ def test_what_one_side_left_out_of_its_file_is_not_deleted(repo, laptop, desktop
     git(verb, "side")
     laptop.run("fsck", FILE, "--no-conflicts")
     for machine in (laptop, desktop):
-        machine.run("pull", FILE)
+        machine.run("pull", FILE, "--project", "*")
         assert machine.texts() == ["From the laptop.", "The port is 80.", "The salary is due."]
         assert machine.json("show")["edge_count"] == 1
 

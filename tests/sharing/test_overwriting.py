@@ -185,7 +185,7 @@ def test_a_plain_file_in_git_gains_a_project_only_on_this_machines_request(lapto
     laptop.add("About the blog.", "--project", "blog")
     laptop.run("commit", "-o", "memory.abhi")
 
-    desktop.run("pull", "memory.abhi")
+    desktop.run("pull", "memory.abhi", "--project", "*")
     desktop.add("A new job.", "--project", "diary")
     assert "--scope all" in desktop.run("commit", "-o", "memory.abhi", code=2).err
     desktop.run("commit", "-o", "memory.abhi", "--project", "shop")

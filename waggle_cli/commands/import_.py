@@ -39,7 +39,9 @@ def command(
         raise click.UsageError("say what to import; --list shows what is known")
     elif len(paths) == 1 and not project and (paths[0] == "-" or is_snapshot(Path(paths[0]))):
         source = sys.stdin.buffer if paths[0] == "-" else Path(paths[0])
-        pulled = pull(call.workspace, source, base=base, strategy=strategy, dry_run=dry_run)
+        pulled = pull(
+            call.workspace, source, base=base, strategy=strategy, dry_run=dry_run, default_project=call.settings.project
+        )
         call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
     elif base is not None:
         raise click.UsageError("--base is for one .abhi file or backup")

@@ -33,7 +33,7 @@ def command(
     if right is None:
         if any(value not in (None, False, ()) for value in options.values()):
             raise click.UsageError("a merge into a file needs two snapshots")
-        pulled = pull(call.workspace, left, base=base, strategy=strategy)
+        pulled = pull(call.workspace, left, base=base, strategy=strategy, default_project=call.settings.project)
         call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
         return FINDING if fail_on_conflict and pulled.conflicts else 0
     merged = merge(

@@ -11,21 +11,25 @@ from waggle_cli.render import snapshots
 
 @click.command()
 @click.argument("source", type=SNAPSHOT, required=False)
+@click.option("--project", help="Take only this project from a file; * takes all.")
 @merging
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @unlocking
 @trusting
 @verb
-def command(call: Call, source: Ref, base: Ref, **options: Any) -> None:
+def command(call: Call, source: Ref, base: Ref, project: str | None, **options: Any) -> None:
     """Merge a remote or a file into the working graph.
 
     SOURCE is a remote's name, an .abhi file, a JSON backup or another memory.db. Without it, the remote is pulled.
+    A file in a git work tree gives only that repository's project, and those that you have named for it before.
     For --merge-strategy, left is this machine.
     """
     if source is None or (isinstance(source, str) and names_a_remote(call.workspace, source)):
+        if project is not None:
+            raise click.UsageError("--project is for files; a remote's projects are chosen with `waggle clone`")
         _pull_remote(call, source, base, options)
         return
-    pulled = pull(call.workspace, source, base=base, **options)
+    pulled = pull(call.workspace, source, base=base, project=project, default_project=call.settings.project, **options)
     call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
 
 

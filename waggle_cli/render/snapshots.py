@@ -1,10 +1,12 @@
 """What show, fsck, commit, pull and merge say about whole snapshots."""
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
+from abhi.model.kinds import EVERY_PROJECT
 from abhi.snapshot.summary import Summary, View
 from waggle_cli.render import access, mentions
 from waggle_cli.render.held_back import held_back, private_nodes
@@ -119,7 +121,11 @@ def pull(pulled: "Pulled") -> Iterator[str]:
         done = "Would pull" if pulled.dry_run else "Pulled"
         yield f"{done} {one_line(pulled.input_path)}: {pulled.changes.describe()}"
     else:
-        yield "Already up to date."
+        yield "Nothing new for this project." if pulled.other_projects else "Already up to date."
+    for project, number in sorted(pulled.other_projects.items())[:_LISTED]:
+        whose = {EVERY_PROJECT: "for every project", "": "without a project"}.get(project, f"of the project {project}")
+        how = f"`waggle pull {shlex.quote(pulled.input_path)} --project {shlex.quote(project)}`"
+        yield paint(one_line(f"  left out {count(number, 'record')} {whose}; to take them: {how}"), "yellow")
     if pulled.private_left_out:
         yield f"  left out {private_nodes(pulled.private_left_out)}"
     yield from _signature(pulled.signature)

@@ -62,11 +62,18 @@ def pull(
     base_input_path: str = "",
     merge_strategy: Strategy = "contradict",
     dry_run: bool = False,
+    project: str = "",
     pull_format: str = "",  # the content says
 ) -> Payload:
-    """Merge an .abhi file or backup into memory. Disagreements keep both sides."""
+    """Merge an .abhi file or backup into memory, keeping both sides of conflicts. In git: only the repo's project."""
     pulled = pulls.pull(
-        session.workspace, input_path, base=base_input_path or None, strategy=merge_strategy, dry_run=dry_run
+        session.workspace,
+        input_path,
+        base=base_input_path or None,
+        strategy=merge_strategy,
+        dry_run=dry_run,
+        project=project or None,
+        default_project=session.settings.project,
     )
     return payloads.pull(pulled)
 
