@@ -3,6 +3,7 @@
 Only this machine's user widens what it sends. A file's own view can narrow it.
 """
 
+import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -61,7 +62,7 @@ def plan(workspace: Workspace, export: Export, source: Source, target: Target) -
     for_others = export.for_others
     if for_others is None and source.is_database:  # files that are merged or converted keep what they hold
         usual = before.for_others if before else None
-        for_others = file_view.for_others or (bool(path and work_tree_of(path)) if usual is None else usual)
+        for_others = file_view.for_others or (bool(_work_tree(export, path)) if usual is None else usual)
     if for_others and export.transcripts:
         raise WaggleError(
             f"{path or 'the output'} is for other people, so it takes no conversation turns",
@@ -105,6 +106,14 @@ def _with_current_names(
     return export, file_view, before and replace(before, view=names.view_to_send(store, before.view))
 
 
+def _work_tree(export: Export, path: Path | None) -> Path | None:
+    """The git work tree that the output goes into. On Linux, that is also known of a stream to a file."""
+    if path is None and not isinstance(export.to, str | os.PathLike):
+        with suppress(OSError, ValueError, AttributeError):  # a stream in memory has no descriptor
+            path = Path(f"/proc/self/fd/{export.to.fileno()}")
+    return work_tree_of(path) if path else None
+
+
 def _with_options(export: Export, view: View) -> View:
     """The view, with what the export says in place of its parts."""
     if export.everything:
@@ -132,7 +141,7 @@ def check_projects(export: Export, source: Source, target: Target, planned: Plan
     path, existing, view = target.path, target.existing, planned.cut.view
     if not projects:
         _check_empty_output(export, source, existing)
-    top = work_tree_of(path) if path else None
+    top = _work_tree(export, path)
     for_others = view.for_others and source.is_database
     if planned.projects_were_chosen or not (for_others or (top and not target.encrypted)):
         return

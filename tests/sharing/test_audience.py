@@ -1,5 +1,8 @@
 """Who a memory is for: what goes into a file in a git work tree, and who may widen that."""
 
+import sys
+from pathlib import Path
+
 import pytest
 from assistant import assistant, stored_by_assistant
 
@@ -95,6 +98,14 @@ def test_outside_git_all_goes_unless_it_is_for_others(busy):
     busy.run("commit", "-o", "theirs.abhi")
     assert busy.texts("theirs.abhi") == ["We deploy on Tuesdays."]
     assert "--for me" in busy.run("commit", "-o", FILE, "--transcripts", code=2).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says where a descriptor leads")
+def test_standard_output_that_is_redirected_into_git_is_for_other_people(busy):
+    with Path(FILE).open("wb") as stream:
+        _, report = busy.spawn("commit", "-o", "-", stdout=stream).communicate()
+    assert b"held back 2 unreviewed nodes" in report
+    assert busy.texts(FILE) == ["We deploy on Tuesdays."]
 
 
 def test_audience_me_is_remembered_by_this_machine_alone(busy, desktop):

@@ -44,6 +44,7 @@ UNCHECKED_WRITERS = {
     "store/replacement.py": "the database itself, and a copy beside it",
     "verbs/outputs.py:writing": "opens the stream that `Output._emit` fills from a Cleared",
     "verbs/vault_export.py:export_vault": "the pages that `_pages` makes from a Cleared",
+    "verbs/file_readers.py:_rekey": "a file's own bytes, under a new key",
     "remote/places.py": "stores what a link has published",
     "remote/single_file.py": "what `publish` was given, an empty file, or the file's own records under a new key",
 }
