@@ -125,7 +125,8 @@ def _latest_known(
                 latest.setdefault((kind, id), before)
     found: dict[tuple[Kind, str], bytes | None] = {}
     for (kind, id), base in committed.items():
-        known = [lines.decode(line) for _, line in _sound(kind, filter(None, [latest.get((kind, id)), base]))]
+        sound = _sound(kind, filter(None, [latest.get((kind, id)), base]))
+        known = [lines.decode(line) for own_id, line in sound if own_id == id]
         # The journal keeps no ancestry, so its line is made to replace the committed one here.
         found[kind, id] = lines.encode(_replacing(*known)) if known else None
     return found

@@ -104,11 +104,15 @@ def translating(path: Path) -> Iterator[None]:
     """Turn SQLite's errors about this database into plain words."""
     try:
         yield
-    except (apsw.CorruptError, apsw.NotADBError) as error:
+    except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError) as error:
         raise DamagedError(
             f"the database {path} is damaged or is no database: {error}",
             REPAIR_HINT,
         ) from error
+    except apsw.SQLError as error:
+        if not str(error).startswith(("no such table", "no such column")):
+            raise
+        raise DamagedError(f"the database {path} is damaged: {error}", REPAIR_HINT) from error
     except apsw.ConstraintError as error:
         raise DuplicateError from error
     except apsw.BusyError as error:

@@ -1,13 +1,14 @@
 """fsck."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import background, conflicts
+from abhi import background, canonical, conflicts
 from abhi.crypto.keys import Keys
 from abhi.crypto.signature import Verdict
 from abhi.errors import REPAIR_HINT, DamagedError
@@ -120,7 +121,7 @@ def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot, Survey]:
     from abhi.history import commits, integrity
 
     store = workspace.store
-    with store.reading():
+    with store.reading(), _finding_malformed(workspace):
         errors = store.damage()
         snapshot = commits.working(store)
         surveyed = survey(snapshot)
@@ -138,6 +139,16 @@ def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot, Survey]:
         embedding_count=store.vectors.count(),
     )
     return checked, snapshot, surveyed
+
+
+@contextmanager
+def _finding_malformed(workspace: Workspace) -> Iterator[None]:
+    """Lines in the tables were checked when they were written, so readers do not expect one that cannot be parsed."""
+    try:
+        yield
+    except canonical.MALFORMED as error:
+        message = f"{workspace.store.name} is damaged: a record is malformed: {error}"
+        raise DamagedError(message, repair_hint(workspace)) from None
 
 
 def repair_hint(workspace: Workspace) -> str:

@@ -137,6 +137,23 @@ def test_a_letter_that_changed_in_a_table_is_put_right_from_history(laptop):
     assert laptop.texts() == ["The port is 80."]
 
 
+def test_an_uncommitted_record_that_cannot_be_parsed_is_counted_as_lost(laptop):
+    laptop.add("Kept.")
+    laptop.add("Broken.")
+    laptop.db.write_bytes(laptop.db.read_bytes().replace(b'"content":"Broken', b'"content"?"Broken'))
+    assert "doctor --fix" in laptop.run("fsck", code=1).out
+    assert "1 of the uncommitted records" in examine(laptop.db, fix=True).message
+    assert laptop.texts() == ["Kept."]
+
+
+def test_a_letter_that_changed_in_a_tables_definition_is_put_right(laptop):
+    laptop.add("Kept.")
+    laptop.db.write_bytes(laptop.db.read_bytes().replace(b"TABLE migration (name", b"TABLE migration (nane"))
+    assert "doctor --fix" in laptop.run("status", code=2).err
+    assert examine(laptop.db, fix=True).ok
+    assert laptop.texts() == ["Kept."]
+
+
 def test_a_file_that_was_never_a_database_is_left_alone(laptop):
     laptop.folder.mkdir()
     laptop.db.write_text("My shopping list.\n" * 500)
