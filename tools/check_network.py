@@ -70,7 +70,7 @@ merge shop.abhi shop.abhi -o merged.abhi
 convert shop.abhi -o shop.json --format backup
 conflicts
 checkpoint-context -o checkpoint.abhi --project shop
-git setup
+git install
 remote init folder ../folder --no-encrypt
 push folder
 sync folder
@@ -82,12 +82,12 @@ branch idea
 switch idea
 rm {{b}}
 undo
-restore first --yes
+restore first
 revert HEAD
 switch main
 gc
 import ../transcript.jsonl
-ingest-transcript-handoff ../handoff.json -o ../handoff
+ingest-transcript-handoff ../handoff.json -o ../handed-off
 export-markdown-vault ../vault
 import-markdown-vault ../vault
 export-context-bundle -o ../bundle.md
@@ -99,7 +99,7 @@ create-tenant --tenant-id harbour
 list-api-keys --tenant-id harbour
 list-audit-events --tenant-id harbour
 retention-status --tenant-id harbour
-set-retention --tenant-id harbour --days 30
+set-retention --tenant-id harbour --days 30 --enabled
 prune-retention --tenant-id harbour
 list-retention-runs --tenant-id harbour
 """

@@ -84,10 +84,10 @@ def sent_view(store: Store, remote: Remote, fetched: Fetched) -> View:
     view = replace(remote.view, for_others=remote.for_others is not False)
     if view.project:
         view = replace(view, project=names.name_to_send(store, view.project, fetched.snapshot))
-    allowed = fetched.projects or None
+    allowed = tuple(sorted(_local_names(store, fetched.projects, fetched))) if fetched.projects else None
     if view.for_others and not remote.all_projects:
-        chosen = (name for name in remote.chosen_projects or () if allowed is None or name in allowed)
-        allowed = tuple(sorted(_local_names(store, chosen, fetched)))
+        chosen = _local_names(store, remote.chosen_projects or (), fetched)
+        allowed = tuple(sorted(name for name in chosen if allowed is None or name in allowed))
     return view if allowed is None else wire.Projects(names=allowed, **asdict(view))
 
 

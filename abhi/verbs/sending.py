@@ -21,6 +21,7 @@ from abhi.verbs.clearance import Cleared, Proposal, Scan, clear
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.export import HeldBack
 from abhi.verbs.projects.align import refuse_namesakes
+from abhi.verbs.projects.outgoing import with_news_of_renames
 from abhi.verbs.relaying import relay
 from abhi.verbs.remote_shares import Offer, offer_to
 from abhi.verbs.sharing import Share
@@ -75,6 +76,7 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: Fetched, how: Sendin
 
 def _merged(workspace: Workspace, offer: Offer, fetched: Fetched, how: Sending, shared: Share) -> Proposal[Sent]:
     theirs = fetched.snapshot
+    shared = replace(shared, snapshot=with_news_of_renames(shared.snapshot, offer.cut.view, offer.working, theirs))
     refuse_namesakes(theirs, shared.snapshot, "run `waggle sync`, which gives them distinct names")
     merged = merge(theirs, shared.snapshot)
     relayed = relay(workspace, offer.with_share(shared), merged.entries, withdraw=how.withdraw)

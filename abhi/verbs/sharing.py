@@ -21,6 +21,7 @@ from abhi.verbs import ignoring
 from abhi.verbs.database_sources import count_private
 from abhi.verbs.export import HeldBack
 from abhi.verbs.projects import names
+from abhi.verbs.projects.outgoing import with_current_names
 from abhi.verbs.sifting import around_conversation, sifted
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore, keeping
@@ -68,6 +69,8 @@ def share(workspace: Workspace, source: Source, cut: Cut) -> Share:
     file_view = cut.file_view or cut.view
     part = _cut(workspace, source, cut, private)
     sends_less = cut.view.for_others or cut.view != file_view
+    if sends_less and source.is_database:
+        cut = replace(cut, held=[with_current_names(held, source.snapshot()) for held in cut.held])
     if sends_less and any(keeping.would_drop(part.snapshot, held) for held in cut.held):
         part = _cut_and_keep(workspace, source, cut, private)
 

@@ -37,6 +37,7 @@ class Arrival(Struct, frozen=True):
     relate: Callable[[Snapshot], Base] | None = None  # with a base: relates both sides to it, given ours
     parent: str | None = None  # the commit that it is, if it is one of this machine's
     from_reference: bool = False
+    reads_all: bool = False  # its sender may read all of this memory, and so may merge any of its projects
 
 
 class Taken(Struct, frozen=True):
@@ -49,7 +50,7 @@ class Taken(Struct, frozen=True):
 def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
     with store.reading() if dry_run else store.writing():
         ours = commits.working(store)
-        aligned = align(store, ours, arrival.snapshot)
+        aligned = align(store, ours, arrival.snapshot, may_merge_any=arrival.reads_all)
         theirs, arrival = aligned.theirs, replace(arrival, snapshot=aligned.theirs)
         follows_names = not dry_run and any(aligned.own_changes.values())
         if follows_names:

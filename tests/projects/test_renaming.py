@@ -6,6 +6,7 @@ import pytest
 
 from abhi import memory
 from waggle_cli.config import Settings
+from waggle_cli.mcp import tools  # noqa: F401 (importing the tools registers them)
 from waggle_cli.mcp.registry import TOOLS, Session
 
 
@@ -21,12 +22,15 @@ def join(laptop, desktop, *view):
     desktop.run("clone", "remote")
 
 
-def test_a_rename_keeps_authors_times_and_the_old_name_and_is_undone(laptop, shop, contents):
-    before, node = contents(laptop), memory.show_node(laptop.workspace, shop)
+def test_a_rename_keeps_times_and_the_old_name_and_is_undone(laptop, shop, contents):
+    before, (node,) = (
+        contents(laptop),
+        memory.search(laptop.workspace, "PostgreSQL", memory.Where(project="shop")).nodes,
+    )
     done = laptop.json("project", "rename", "shop", "store")
     assert done == {"old_name": "shop", "name": "store", "nodes": 1, "turns": 0}
     (hit,) = memory.search(laptop.workspace, "PostgreSQL", memory.Where(project="shop")).nodes
-    assert (hit.project, hit.updated_at) == ("store", None), node
+    assert (hit.project, hit.updated_at) == ("store", node.updated_at)
     assert memory.add(laptop.workspace, "Under the old name.", project="shop").project == "store"
     laptop.run("undo")
     laptop.run("undo")
@@ -80,6 +84,13 @@ def test_a_merge_joins_repositories(laptop, north, south, add_in):
     assert memory.project_of(laptop.workspace, south) == "south/backend"
 
 
+def test_an_assistant_merges_only_with_confirm(laptop, shop):
+    session, both = Session(Settings(), laptop.workspace), {"name": "acme", "into": "shop"}
+    with pytest.raises(memory.WaggleError, match="wherever 'shop' goes"):
+        TOOLS["merge_projects"].call(session, both)
+    assert TOOLS["merge_projects"].call(session, both | {"confirm": True}).nodes == 1
+
+
 def test_a_file_follows_a_rename_but_not_a_merge(laptop, shop, contents):
     laptop.run("commit", "-o", "shop.abhi", "--project", "shop")
     laptop.run("project", "rename", "shop", "store")
@@ -88,6 +99,16 @@ def test_a_file_follows_a_rename_but_not_a_merge(laptop, shop, contents):
     laptop.run("project", "merge", "store", "acme")
     assert "was merged into 'acme'" in laptop.run("commit", "-o", "shop.abhi", code=2).err
     assert "was merged into 'acme'" in laptop.run("commit", "-o", "new.abhi", "--project", "shop", code=2).err
+
+
+def test_a_file_for_other_people_keeps_its_unreviewed_nodes_through_a_rename(laptop, shop, contents):
+    session = Session(Settings(), laptop.workspace)
+    TOOLS["store_node"].call(session, {"content": "An assistant's note.", "project": "shop"})
+    laptop.run("commit", "-o", "shop.abhi", "--project", "shop")
+    TOOLS["store_node"].call(session, {"content": "Never sent.", "project": "shop"})
+    TOOLS["rename_project"].call(session, {"name": "shop", "new_name": "store"})
+    laptop.run("commit", "-o", "shop.abhi", "--for", "others")
+    assert contents(laptop, "shop.abhi") == {"store": ["An assistant's note.", "We use PostgreSQL."]}
 
 
 def test_a_remote_for_one_project_does_not_get_what_that_was_merged_into(laptop, desktop, shop):

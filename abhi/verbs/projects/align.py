@@ -34,7 +34,7 @@ class Alignment(Struct, frozen=True):
     renamed: list[Project] = []  # this machine's projects whose names change, as they were
 
 
-def align(store: Store, ours: Snapshot, theirs: Snapshot) -> Alignment:
+def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool = False) -> Alignment:
     """`ours` is the working graph. Nothing is written."""
     our_lines, their_lines = records_in(store), names.records_of(theirs)
     if not (our_lines or their_lines):
@@ -50,7 +50,7 @@ def align(store: Store, ours: Snapshot, theirs: Snapshot) -> Alignment:
     theirs = _with_arrivals_moved(store, ours, theirs, their_names)
 
     absorbed = _absorbed_here(store, mine, our_names)
-    changes = _own_moves(store, theirs, our_names, absorbed)
+    changes = _own_moves(store, theirs, our_names, set() if may_merge_any else absorbed)
     for project, name in agreed.items():
         merged_names = project.merged_names | {old for old in absorbed if our_names[old] == name}
         if name != project.name or merged_names != project.merged_names:

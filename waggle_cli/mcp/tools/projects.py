@@ -1,5 +1,6 @@
 """Tools that list, rename and merge projects."""
 
+from abhi.errors import WaggleError
 from abhi.verbs.projects import manage
 from abhi.verbs.projects.manage import ProjectMoved
 from waggle_cli.mcp.registry import Session, tool
@@ -19,6 +20,8 @@ def rename_project(session: Session, name: str, new_name: str) -> ProjectMoved:
 
 
 @tool("changes", core=False)
-def merge_projects(session: Session, name: str, into: str) -> ProjectMoved:
-    """Move one project into another, whose files and remotes then get its records too. Ask the user first."""
+def merge_projects(session: Session, name: str, into: str, confirm: bool = False) -> ProjectMoved:
+    """Move one project into another, whose files and remotes then get its records too. It needs confirm."""
+    if not confirm:
+        raise WaggleError(f"this would send {name!r} wherever {into!r} goes", "ask the user, then set confirm to true")
     return manage.merge_projects(session.workspace, name, into)
