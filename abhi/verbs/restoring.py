@@ -11,7 +11,7 @@ from abhi.merge.within import within_view
 from abhi.model.kinds import TEXT_FIELD
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
-from abhi.verbs import shared_file
+from abhi.verbs import pulled_projects, shared_file
 from abhi.verbs.counts import Counts, count_changes
 from abhi.verbs.draft import editing
 from abhi.verbs.mentions import Mention, mention
@@ -24,13 +24,19 @@ class Restored(Struct, frozen=True):
     input_path: str
     changes: Counts
     deleted: list[Mention]  # the nodes and turns that the source lacks, or has deleted
+    other_projects: dict[str, int]  # how many nodes and turns of each stayed out
 
 
-def restore(workspace: Workspace, source: Ref) -> Restored:
-    """Edit the working graph, inside the source's view, to read as the source. History keeps what it was."""
+def restore(workspace: Workspace, source: Ref, *, default_project: str = "") -> Restored:
+    """Edit the working graph, inside the source's view, to read as the source. History keeps what it was.
+
+    A file in a git work tree gives only the projects that `pull` would take from it.
+    """
     with opened(workspace, vectors=True) as sources:
         wanted = sources.open(source)
         with verifying(workspace.keys, wanted):
+            path = sources.paths[0] if sources.paths else None
+            wanted, limit = pulled_projects.chosen_part(workspace, wanted, path, None, default_project)
             snapshot = wanted.snapshot()
         store = workspace.store
         with editing(workspace, "restore") as draft:
@@ -41,9 +47,9 @@ def restore(workspace: Workspace, source: Ref) -> Restored:
                 commits.save(store, ours, workspace.author, "Save work before a restore")
                 draft.write(edits)
                 incoming.copy_vectors(store, snapshot.vectors, edits)
-            if sources.paths:
-                shared_file.note_read(workspace, sources.paths[0], wanted)
-    return Restored(wanted.name, count_changes(edits), _deleted(edits))
+            if path:
+                shared_file.note_read(workspace, path, wanted)
+    return Restored(wanted.name, count_changes(edits), _deleted(edits), limit.others)
 
 
 def _deleted(edits: Changes) -> list[Mention]:

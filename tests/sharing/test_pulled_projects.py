@@ -24,6 +24,7 @@ def proposed(shop, desktop):  # noqa: F811
 PULLS = {
     "command line": lambda machine: machine.json("pull", FILE)["other_projects"],
     "import": lambda machine: machine.json("import", FILE)["other_projects"],
+    "restore": lambda machine: machine.json("restore", FILE)["other_projects"],
     "Python": lambda machine: memory.pull(machine.workspace, FILE).other_projects,
     "MCP": lambda machine: TOOLS["pull"].call(Session(Settings(), machine.workspace), {"input_path": FILE})[
         "other_projects"

@@ -122,14 +122,20 @@ def pull(pulled: "Pulled") -> Iterator[str]:
         yield f"{done} {one_line(pulled.input_path)}: {pulled.changes.describe()}"
     else:
         yield "Nothing new for this project." if pulled.other_projects else "Already up to date."
-    for project, number in sorted(pulled.other_projects.items())[:_LISTED]:
-        whose = {EVERY_PROJECT: "for every project", "": "without a project"}.get(project, f"of the project {project}")
-        how = f"`waggle pull {shlex.quote(pulled.input_path)} --project {shlex.quote(project)}`"
-        yield paint(one_line(f"  left out {count(number, 'record')} {whose}; to take them: {how}"), "yellow")
+    yield from other_projects(pulled.input_path, pulled.other_projects)
     if pulled.private_left_out:
         yield f"  left out {private_nodes(pulled.private_left_out)}"
     yield from _signature(pulled.signature)
     yield from conflicts_in_brief(pulled.conflicts, "`waggle conflicts` shows both sides")
+
+
+def other_projects(path: str, left_out: dict[str, int]) -> Iterator[str]:
+    for project, number in sorted(left_out.items())[:_LISTED]:
+        whose = {EVERY_PROJECT: "for every project", "": "without a project"}.get(project, f"of the project {project}")
+        how = f"`waggle pull {shlex.quote(path)} --project {shlex.quote(project)}`"
+        yield paint(one_line(f"  left out {count(number, 'record')} {whose}; {how} takes that"), "yellow")
+    if len(left_out) > _LISTED:
+        yield f"  and {count(len(left_out) - _LISTED, 'more project')}"
 
 
 def conflicts_in_brief(conflicts: "list[Conflict]", advice: str) -> Iterator[str]:
