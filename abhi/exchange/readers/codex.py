@@ -116,6 +116,8 @@ def _read_output(item: _Item, dialogue: Dialogue) -> str:
     dialogue.activity.succeeded(call, str(wrapped.get("output", output)), dialogue.folder)
     answers = _json_object(wrapped.get("answers"))
     chosen = [(one, _json_object(answers.get(str(one.get("id")))).get("answers")) for one in call.questions]
+    if dialogue.is_headless:
+        return ""
     return paragraphs(
         [answer_text(one, ", ".join(map(str, said))) for one, said in chosen if said and isinstance(said, list)]
     )

@@ -5,7 +5,7 @@ import re
 from abhi.recall.extraction import cues, markdown
 from abhi.recall.extraction.classifier import classify
 from abhi.recall.extraction.labels import LABEL_CHARACTERS, label_of
-from abhi.recall.extraction.lasting import content_words
+from abhi.recall.extraction.lasting import content_words, is_dangling
 from abhi.recall.extraction.statements import Extraction, Source, Statement
 
 _PLAN_CHARACTERS, _OPTION_CHARACTERS, _QUESTION_CHARACTERS = 320, 240, 160
@@ -20,6 +20,10 @@ _PICK = re.compile(
     |[,.]?\ (?:please|then|for\ now|it\ is|is\ (?:the|fine|good|best)|sounds|because|since)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_INLINE_OPTION = re.compile(r"(?<=\S) (?=\([a-f]\) )")
+_ORDINALS = ("first", "second", "third", "fourth")
+_ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)})(?: one| option| approach)?", re.IGNORECASE | re.ASCII)
+_LIST_TAIL = re.compile(r",? or$|(?<=\.) [^.]{0,60}\?$")
 _RECOMMENDED = re.compile(r"\s?\((?:recommended|current)[^()]{0,30}\)|[✅⭐]", re.IGNORECASE)
 
 
@@ -29,8 +33,9 @@ def from_answers(text: str) -> Extraction:
     for match in _ANSWER.finditer(text):
         header, question, answer, meaning = match.groups()
         is_chore = cues.CHORE.search(question) and cues.CHORE.search(f"{answer} {meaning}")
-        if not (is_chore or cues.SESSION_TALK.search(question) or answer.endswith("?")):
-            content = f"{question} {answer}" + (f" ({meaning.rstrip('.')})" if meaning else "")
+        if not (is_chore or cues.SESSION_TALK.search(question) or "?" in answer or cues.UNDECIDED.search(answer)):
+            explained = f"{answer} ({meaning.rstrip('.')})" if meaning else answer
+            content = f"{question} {markdown.shortened(explained, _PLAN_CHARACTERS)}"
             label = markdown.shortened(f"{header}: {answer}", LABEL_CHARACTERS) if header else label_of(question)
             found.append(Statement("decision", content, "user_message", *match.span(), label=label))
     return Extraction(tuple(found))
@@ -48,9 +53,11 @@ def from_plan(text: str, source: Source) -> Extraction:
 
 def from_pick(message: str, response: str) -> Extraction | None:
     """The option that a message such as "b" or "go with 2" picks from the response's last list, with its question."""
-    pick = _PICK.match(message.strip())
+    pick = _PICK.match(_ORDINAL.sub(lambda word: str(_ORDINALS.index(word[1].lower()) + 1), message.strip()[:200]))
     if not pick:
         return None
+    is_inline = bool(_INLINE_OPTION.search(response))
+    response = _INLINE_OPTION.sub("\n", response)  # one character for another, so that spans stay true
     options = [one for one in _OPTION.finditer(response) if (one[1] or one[2]).lower() in "123456789abcdef"]
     options = [one for one in options if not one[3].lstrip("* ").startswith(("is ", "would "))]
     options = [one for one in options if one[1]] or options  # "Option 2" outranks the numbered steps within it
@@ -66,10 +73,10 @@ def from_pick(message: str, response: str) -> Extraction | None:
     ):
         return None  # a list of steps or findings
     details = response[chosen.end() : end].partition("\n\n")[0] if response[chosen.end() :][:2] != "\n\n" else ""
-    name = markdown.plain(_RECOMMENDED.sub("", chosen[3])).strip(":-–— ")
+    name = _LIST_TAIL.sub("", markdown.plain(_RECOMMENDED.sub("", chosen[3]))).strip(":-–— ")
     option = markdown.opening(f"{name}\n{details}", _OPTION_CHARACTERS)
-    subject = _subject(response[: first.start()])
-    named = len(content_words(cues.CHOOSING.sub("", option))) >= (1 if subject else 2)
+    subject = _subject(response[: first.start()], is_inline=is_inline)
+    named = len(content_words(cues.CHOOSING.sub("", option))) >= (1 if subject else 3)
     if (
         not named
         or name.endswith(("?", ":"))
@@ -85,25 +92,34 @@ def _is_first(option: re.Match[str]) -> bool:
     return (option[1] or option[2]).lower() in "1a"
 
 
-def _subject(before: str) -> str:
+def _subject(before: str, *, is_inline: bool) -> str:
     """The question or heading that introduces a list of options, if one names what they are about."""
     for line in reversed(markdown.prose_lines(before)[-2:]):
         sentence = re.split(r"(?<=[.!?]) ", markdown.plain(line))[-1]
-        introduces = sentence.endswith(("?", "？", ":", "：")) or line.startswith(("#", "**"))
-        if (
-            introduces
-            and len(content_words(cues.CHOOSING.sub("", sentence))) >= 2
-            and len(sentence) <= _QUESTION_CHARACTERS
-        ):
+        introduces = sentence.endswith(("?", "？", ":", "：")) or line.startswith(("#", "**")) or is_inline
+        if introduces and content_words(cues.CHOOSING.sub("", sentence)) and len(sentence) <= _QUESTION_CHARACTERS:
             return sentence if sentence.endswith(("?", "？")) else sentence.rstrip(".:：") + ":"
     return ""
 
 
-def is_proposal(sentence: str) -> bool:
-    """Whether the assistant's sentence recommends something that can be understood by itself, and is no chore."""
-    named = content_words(cues.CHOOSING.sub("", sentence))
-    return (
-        not sentence.endswith(":")
-        and (classify(sentence)["proposal"] > 0.5 and len(named) >= 1 and not cues.CHORE.search(sentence))
-        and not cues.DANGLING.search(sentence)
-    )
+def proposed(sentence: str, *, is_closing: bool = True) -> str:
+    """What the assistant's sentence proposes, without its "I suggest". It is empty for a chore or a vague offer.
+
+    Only an outright recommendation counts if the sentence is not among the closing ones of its response.
+    """
+    sentence = markdown.plain(sentence)
+    recommends, offers = cues.RECOMMENDING.match(sentence), cues.OFFER.match(sentence)
+    frame = recommends or offers
+    course = sentence[frame.end() :].lstrip(" :,").rstrip("?") if frame else sentence
+    if not is_closing:
+        is_proposal = bool(recommends) and not sentence.startswith("We ")
+    elif offers:
+        is_proposal = bool(cues.ASKS.search(sentence) and cues.CHANGE_OF_COURSE.search(course))
+    else:
+        is_proposal = bool(recommends) or (classify(sentence)["proposal"] > 0.5)
+    claim = cues.ORDER.sub("", re.split(" [-–—] ", cues.BECAUSE.split(course)[0])[0], 1)
+    is_vague = course.endswith(":") or is_dangling(course) or not content_words(cues.CHOOSING.sub("", claim))
+    is_chore = cues.CHORE.match(course) and not cues.CHANGE_OF_COURSE.search(course)
+    if not is_proposal or is_vague or is_chore or (not recommends and " or " in course):
+        return ""
+    return course[0].upper() + course[1:] if course.partition(" ")[0].islower() else course

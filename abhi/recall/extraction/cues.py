@@ -1,13 +1,14 @@
-"""Small closed classes of words, in many languages: conjunctions, negations and marks of a correction.
+"""Small closed classes of words, in many languages: conjunctions, pointers, and the wording of rules and orders.
 
-The classifier decides what is worth keeping. These only say where a sentence divides and how two statements relate.
+The classifier says what kind of thing a clause is. These say where a sentence divides, and whether a clause lasts.
 """
 
 import re
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Letters of the scripts that space their words. `\w` would take in Chinese, and leave out Devanagari's vowel signs.
-_LETTER = r"[0-9_A-Za-z\u00c0-\u061a\u0620-\u0963\u1e00-\u1fff\uac00-\ud7a3]"
+# Hangul is left out too: its range would make these patterns five times as slow to compile.
+_LETTER = r"[0-9_A-Za-z\u00c0-\u061a\u0620-\u0963\u1e00-\u1fff]"
 
 
 def any_of(spaced: str, unspaced: str = "") -> re.Pattern[str]:
@@ -42,7 +43,8 @@ THEREFORE = any_of(
 # Where a request starts in a run-on sentence: "im vegan can you find a recipe".
 REQUEST = any_of(
     """(?:can|could|would) (?:you|u), how (?:do|can|should) (?:i|we), what (?:should|can) (?:i|we), any ideas?,
-    peux-tu, tu peux, pouvez-vous, kannst du, können sie, puedes, podrías, você pode, puoi, kun je, możesz, можешь""",
+    (?:but |and )?i'm not sure (?:how|if|what|whether), (?:so )?i'd like to know, which makes me wonder, peux-tu,
+    tu peux, pouvez-vous, kannst du, können sie, puedes, podrías, você pode, puoi, kun je, możesz, можешь""",
     "帮我,请问",
 )
 # A request to work on a text, which then follows a colon.
@@ -57,7 +59,7 @@ CONDITION = any_of(
     "if, unless, suppose, assuming, imagine, maybe, perhaps, si, wenn, falls, vielleicht, если, jeśli, eğer",
     "如果,假如,もし",
 )
-FILLER = any_of("ok, okay, so, well, alright, btw, fyi, oh, and, but, also, hey, um, anyway, by the way, bon, ну")
+FILLER = any_of("ok, okay, yeah, so, well, alright, btw, fyi, oh, and, but, also, hey, um, anyway, by the way, bon, ну")
 # A clause that opens with one of these means nothing away from its conversation.
 POINTER = any_of(
     "it, its, this, that, thats, they, these, those, c, ça, es, das, esto, eso, isso, het, это, он, она",
@@ -73,11 +75,12 @@ DANGLING = any_of(
     """(?:this|these|those)(?! _SELF_EVIDENT),
     (?:do|doing|did|does|like|use|using|with|for|to|of|in|on|about|keep|add|fix|change|make|move|remove|revert) that,
     the (?:same|other|above|former|latter|rest), (?:the|that) (?:\\w+ )?ones?, (?:option|approach|item|line|pr) #?\\d+,
-    (?<!we )both, them, as well, too(?=\\W*$)""".replace("_SELF_EVIDENT", _SELF_EVIDENT),
+    (?<!we )both, them, him, (?<!keep )(?<!\\x2c )it(?! (?:when|if|is|was|has)\\b)(?![\\x27’]), as well,
+    too(?=\\W*$)""".replace("_SELF_EVIDENT", _SELF_EVIDENT),
     "这个问题,那个,上面,これを,それを",
 )
 QUOTED = re.compile(r'"[^"]{0,500}"|“[^”]{0,500}”|«[^»]{0,500}»|「[^」]{0,500}」|`[^`]{0,500}`')
-_RULE = """(?<!it )(?<!is )(?<!it.s )(?<!somehow )always, never(?! (?:mind|actually|\\w+ed|saw|ran|got)\\b),
+_RULE = """(?<!it )(?<!is )(?<!it.s )(?<!somehow )(?<!will )always, never(?! (?:mind|actually|\\w+ed|saw|ran|got)\\b),
     don't ever, from now on, going forward, in (?:the )?future(?=\\x2c| please| use), as a rule,
     wherever (?:we|you|possible), whenever (?:you|we|possible), (?:every|each|any) ?time you, next time, on purpose,
     deliberately, intentionally, by design, source of truth, remember(?= that|:),
@@ -97,7 +100,9 @@ LASTING = any_of(
     we(?:'re| are| will|'ll) (?:us\\w+|go\\w* with),
     we(?:'re| are) (?:getting rid of|dropping|switching|moving to|sticking|keeping), we've found,
     we (?:don't|do not) want, i (?:don't|do not) want (?:you|any),
-    we should(?: be using| use| only| not| separate| keep|n't),
+    we should(?: be using| use| only| not| separate| keep|n't), should (?:never|always|not ever), should not .+ ever,
+    (?:all|every|any) (?:\\w+ )+(?:should|ha(?:s|ve) to), we want to (?:be|keep|avoid|support), we don't need both,
+    in my head(?=.+ (?:is|are) an? ), we had an? (?:\\w+ )?discussion, ensure that .+ (?:is|are) \\w+,
     (?:let's|we'll) (?:just )?(?:use|go with|stick with|switch to),
     (?:let's|i'd like|i want|we should) .+ (?:instead|rather than), let's instead, ideally(?= we| all| every),
     backwards?[ -]compat\\w+, (?:be|is|as|the) default, by default, must(?! (?:be some|have been)),
@@ -109,49 +114,64 @@ LASTING = any_of(
 )
 # Words that tie a clause to the task in hand.
 TASK_IN_HAND = any_of(
-    """(?:this|the|that|a|our|parent) (?:branch|pr|plan|diff|bug), the (?:issue|problem|test) (?:is|was),
-    we have a bug, (?:i|we)(?:'ve| have)? (?:just|already|also|actually) \\w+(?:ed|ant|ot|an|id),
+    """(?:this|the|that|our|parent) (?:branch|pr|plan|diff|bug), the (?:issue|problem|test) (?:is|was), we have a bug,
+    (?:i|we)(?:'ve| have)? (?:just|already|also|actually) \\w+(?:ed|ant|ot|an|id),
     i(?:'ve| have) (?:added|run|reverted|selected),
-    i(?:'m| am) (?:\\w+ly )?(?:getting|testing|running|having|seeing|trying|considering|wondering|confused|checking),
-    i (?:got|get|see|cannot|can't|haven't|don't see|checked|tried|ran|was|mean|meant), fail(?:s|ing|ed)(?! if), broken,
-    not (?:correct|working), still, again, currently, so far, for a second, maybe, i guess, i wonder""",
+    i(?:'m| am) (?:\\w+ly )?(?:getting|testing|running|having|seeing|trying|considering|wondering|confused|setting),
+    i (?:got|get|see|cannot|can't|haven't|don't see|checked|tried|ran|was|mean|meant),
+    (?<=\\w )fail(?:s|ing|ed)(?! if), broken, not (?:correct|working), (?<!we )(?<!i )(?:still|currently), again,
+    so far, for a second, maybe, i guess, i wonder, (?:has|have) been (?:added|fixed|updated|configured),
+    i (?:don't )?like the, feels, seems, phase \\d+, already(?= on), you should probably, kind of""",
     "报错,失败",
 )
+# Small talk: thanks, praise and feelings of the moment.
+SOCIAL = any_of(
+    """thanks, thank you, grateful, thankful, glad, appreciate, congrats, agree, amazing, awesome, wonderful, exciting,
+    excited, stressed, frustrated, hilarious, fantastic, incredible, inspiring, (?:great|good) (?:time|to),
+    so \\w+(?=!), must (?:be|feel|have)(?= (?:so|really|a|an|been)\\b), count on me, (?:with|for|to|of) you,
+    got a question"""
+)
+# A sentence that opens with one of these is about someone or something that it does not name.
+PRONOUN = any_of("it(?:'s)?, its, they(?:'re|'ve)?, he(?:'s)?, she(?:'s)?, that(?:'s)?(?= is| was|(?<=s) )")
 # How an order for one piece of work opens.
 ORDER = any_of(
-    r"(?:(?:please|now|then|yes|yeah|no|great|let's|we need to|i'd like (?:us |you )?to|i (?:do )?want to)\x2c? )*"
+    r"(?:(?:please|now|then|yes|yeah|no|great|cool|let's|we need to|i'd like (?:us |you )?to|i (?:do )?want to)\x2c? )*"
     r"(?:add|fix|update|change|remove|delete|rename|move|create|write|read|run|check|commit|push|pull|rebase|merge"
     r"|revert|review|look|take|show|print|find|try|do(?! not)|make|implement|refactor|reduce|mark|mention|ensure|align"
-    r"|set|put|open|work|investigate|debug|explain|wrap|fetch|branch|address|adjust|consider|explore|test|start"
+    r"|set|put|open|work|investigate|debug|explain|wrap|fetch|branch|address|adjust|consider|explore|test|start|evaluate"
     r"|go(?! with| for)|continue|see|display|clear|generate|build|log|replace|focus)"
 )
 # Routine steps of a working session. To agree to one decides nothing that lasts.
 CHORE = any_of(
     """commit\\w*, push\\w*, rebas\\w+, merge, pull request, PRs?, (?:re-?)?run, lint\\w*, proceed, continue, go ahead,
-    ready, start, begin, implement\\w*, execut\\w+, (?:sub)?agent-driven, this session, parallel session, stash\\w*,
+    ready, start\\w*, begin, implement\\w*, execut\\w+, (?:sub)?agent-driven, this session, parallel session, stash\\w*,
     amend\\w*, skip, cancel, (?:the|a|this) plan, (?:add|write) (?:\\w+ )?tests?, try again, take a look, check""",
     "提交,推送,继续,コミット",
 )
 # A question about how to go on with the session, and one that offers a choice.
 SESSION_TALK = any_of(
-    """(?:can|may|shall) i, what should i, today, next(?=\\?),
-    (?:like|want) (?:me )?to (?:do|work on|tackle|handle|focus on), quick (?:fix|win), findings,
-    (?:do|leave) nothing"""
+    """(?:can|may|shall|should) i, would you like me, can you, more questions, discuss, are we done,
+    move (?:on )?to next, today, next(?=\\?), (?:like|want) (?:me )?to (?:do|work on|tackle|handle|focus on),
+    quick (?:fix|win), findings, (?:do|leave) nothing"""
 )
+# An answer that settles nothing.
+UNDECIDED = any_of("you decide, up to you, not sure, don't know, no idea, depends?, hmm+, maybe, later, we can discuss")
 OFFERS_CHOICE = re.compile(r"(?i)[?？]|option|approach|alternativ|choice|recommend|opci|вариант|方案")
 # How an assistant offers to do the next thing, and how it recommends.
 OFFER = any_of("(?:do you )?want me to, would you like me to, should i, shall i, i can, let me, i'll")
+ALTERNATIVE = any_of("or, alternatively, ou, oder, или", "或者")
+CHANGE_OF_COURSE = any_of("instead of, rather than, switch\\w*, replac\\w+, migrat\\w+, adopt, use")
 RECOMMENDING = any_of(
     """i(?:'d| would)? (?:suggest|recommend|propose)(?: that)?(?: we| you)?,
-    (?:my )?(?:recommendation|suggestion|proposal)(?: is to| is)?, i'd(?= go| use), i think (?:you|we) should,
-    shall we, should we, how about, what about"""
+    (?:my )?(?:recommendation|suggestion|proposal)(?: is to| is)?, i'd(?= go| use| keep| move| store),
+    (?:i think )?we should, i think you should, shall we, should we, how about, what about"""
 )
 # Words of choosing, which do not say what the choice is about.
 CHOOSING = any_of(
     """options?, approach(?:es)?, alternatives?, ways?, choices?, possibilities, prefer\\w*, recommend\\w*,
-    suggest\\w*, propos\\w+, think, want, like, let's, us(?:e|ing), go(?:ing)?, instead, here, two, three, four, few,
-    several, see, one, sounds?, good, best, better, right, works?, pick, choose, thoughts, fix, solutions?, possible,
-    main, now, then, just"""
+    suggest\\w*, propos\\w+, think, want, like, let's, let me, us(?:e|ing), go(?:ing)?, instead, here, two, three,
+    four, few, several, see, one, sounds?, good, best, better, right, works?, pick, choose, thoughts, fix, solutions?,
+    possible, main, now, then, just"""
 )
 EVERY_PROJECT = any_of(
     """(?:in|for|on|across) (?:every|any|each|all(?: of)?(?: my| our| the)?) (?:project|repo|repositor|codebase)\\w*,
@@ -195,7 +215,7 @@ NEGATION = any_of(
     (?:do|does|did|is|are|was|were|wo|ca|should|has|have)n't,
     ne, n(?=[\\x27’]), pas, jamais, nicht(?: mehr)?, kein\\w*, nie, niemals, ya no, nunca, não, nao, non, niet, geen,
     nooit, inte, ikke, aldrig, ei, nu, (?:больше )?не, нет, никогда, değil, asla, tidak, bukan, không, لا, لم, لن, ليس,
-    नहीं, nahi, 안""",
+    नहीं, nahi, (?<!\\S)안(?= )""",
     "不再,不,没有,没,沒,ません,ない,ไม่",
 )
 # Marks that a statement takes the place of an earlier one, and marks that it only may.

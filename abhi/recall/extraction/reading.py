@@ -12,6 +12,7 @@ from abhi.recall.extraction.statements import CHOICES, Extraction, Source, typed
 
 _PROPOSED_PLAN = "<proposed_plan>"  # Codex's mark
 _LONGEST_ASSENT = 200  # characters; a longer message has more to say than yes
+_CLOSING_SENTENCES, _NEAR_SENTENCES = 4, 12
 _BARE_CHOICE = 2  # content words, as in "use arq instead"
 
 
@@ -76,16 +77,15 @@ def _agreed(response: str, source: Source) -> Extraction:
     """The one course of action in a response, with its reason. Of several, nobody knows which got the yes."""
     said = sentences(response, typed=False)
     if source == "previous_response":
-        offered = [one for one in said if approvals.is_proposal(one.text)]
-        offered = [one for one in offered if not cues.OFFER.match(one.text)]
+        closing = said[-_CLOSING_SENTENCES:]
+        near = said[-_NEAR_SENTENCES:]  # a yes does not answer what a long report said far above
+        offered = [one for one in near if approvals.proposed(one.text, is_closing=one in closing)]
+        offered = [one for one in offered if not cues.OFFER.match(one.text)] or offered
     else:
         offered = [one for one in said if classify(one.text)["decision"] > 0.5 and not cues.CHORE.search(one.text)]
-    if len(offered) != 1:
+    if len(offered) != 1 or any(cues.ALTERNATIVE.match(one.text) for one in said[-_CLOSING_SENTENCES:]):
         return Extraction()
     found = with_reasons(offered[0], said, source)
     decision, *reasons = found.statements
-    content = decision.content.replace("**", "")
-    if frame := cues.RECOMMENDING.match(content):
-        content = content[frame.end() :].lstrip(" :,").rstrip("?")
-        content = content[:1].upper() + content[1:] if content.partition(" ")[0].islower() else content
+    content = approvals.proposed(decision.content) or decision.content
     return replace(found, statements=(replace(decision, content=content, label=label_of(content)), *reasons))

@@ -13,8 +13,9 @@ from abhi.recall.extraction.sentences import Span, sentences
 
 Source = Literal["user_message", "assistant_response", "previous_response"]
 
-KEEP = 0.6  # how sure the classifier must be that a clause is a memory of some type
-_KEEP_RULE = 0.35  # its wording is evidence too
+KEEP = 0.5  # how sure the classifier must be that a clause is a memory of some type
+_KEEP_WHOLE_MESSAGE, _KEEP_FULL_SENTENCE = 0.4, 0.3  # a message of one clause has no other purpose
+_KEEP_RULE = 0.1  # its wording is evidence too
 _KEEP_FRAGMENT = 0.85  # part of a sentence is easier to misread
 _REASON_BESIDE_CHOICE = 0.2  # a choice next door is itself evidence of a reason
 _CLAIM_OF_DECISION = 0.3  # a claim needs less when its whole sentence reads as a decision
@@ -93,7 +94,8 @@ def _clauses(message: str, *, to_agent: bool) -> list[_Clause]:
     for sentence in found:
         divided = [clause for clause in _divide(_without_filler(_lasting_part(sentence))) if clause.span.text]
         checked = [
-            one if one.type and lasting.lasts(one.span.text, one.type, setting) else _dropped(one) for one in divided
+            one if one.type and lasting.lasts(one.span, one.type, _worth(one.odds), setting) else _dropped(one)
+            for one in divided
         ]
         has_claim = any(clause.type and not clause.explains for clause in checked)
         clauses += checked if has_claim else [_dropped(clause, explains=0) for clause in checked]
@@ -141,6 +143,9 @@ def _read(span: Span, threshold: float = KEEP) -> _Clause:
         kind = None if cues.POINTER.match(span.text) else "fact"
     if threshold == KEEP and lasting.says_it_lasts(span.text):
         threshold = _KEEP_RULE
+        kind = kind if _worth(odds) >= KEEP else max(CHOICES, key=odds.__getitem__)
+    elif threshold == KEEP and len(span.message.strip()) == len(span.text):
+        threshold = _KEEP_FULL_SENTENCE if lasting.is_lone_sentence(span) else _KEEP_WHOLE_MESSAGE
     asks = cues.ASKS.search(span.text) and kind != "question"
     supposes = cues.CONDITION.match(span.text) and kind in ("decision", "fact")
     if asks or supposes or _worth(odds) < threshold or len(span.text.encode()) < _SHORTEST:

@@ -154,9 +154,12 @@ def _names_enough(text: str) -> bool:
 
 
 def _is_report(response: Face) -> bool:
+    return len(response.text) >= _SHORTEST_REPORT and not _announces_more(response)
+
+
+def _announces_more(response: Face) -> bool:
     text = response.text.strip()
-    announces = len(text) < _REPORT and (text.endswith((":", "：")) or _NEXT_STEP.search(text))
-    return len(text) >= _SHORTEST_REPORT and not announces
+    return len(text) < _REPORT and bool(text.endswith((":", "：")) or _NEXT_STEP.search(text))
 
 
 def describe(task: Task) -> Note:
@@ -234,7 +237,8 @@ def _state(exchanges: list[Exchange]) -> str:
         key for one in exchanges for turn in one.carriers for key in (keys.FILES, keys.COMMITS) if keys.read(turn, key)
     ]
     last = exchanges[-1]
-    stopped_early = last.is_work and not (last.report and last.responses and last.turns[-1] is last.responses[-1])
+    ends_in_tools = any(keys.read(one, keys.TOOL_CALLS) for one in last.carriers[-1:] if one not in last.turns)
+    stopped_early = last.is_work and (ends_in_tools or not last.responses or _announces_more(last.responses[-1]))
     parts = [
         {keys.FILES: "edited, with no commit seen since", keys.COMMITS: "committed"}[steps[-1]]
         if steps

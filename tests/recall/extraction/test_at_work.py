@@ -1,0 +1,45 @@
+"""Messages to a coding agent."""
+
+import pytest
+
+from abhi.recall.extraction import extract
+
+
+@pytest.mark.parametrize(
+    ("answer", "previous", "decision"),
+    [
+        ("ship it", "I propose we store money as cents.\n\nShall I proceed?", "Store money as cents."),
+        ("b", "Where do avatars go?\n\na) The database\nb) **S3**, signed", "Where do avatars go? S3, signed"),
+        ("the first one", "Which queue fits?\n1. arq\n2. Celery", "Which queue fits? arq"),
+        ("let's use arq", "What should run background jobs?", "What should run background jobs? let's use arq"),
+        ("2", "What next?\n1. Run the tests\n2. Commit and push", None),
+        ("yes", "That is fixed. Want me to run the linter?", None),
+    ],
+)
+def test_an_approved_proposal_or_a_picked_option_is_the_decision(answer, previous, decision):
+    found = extract(answer, "Let me run the linter.", previous, to_agent=True).statements
+    assert [(one.type, one.content) for one in found] == [("decision", decision)] * bool(decision)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "I'm off to lunch, carry on",
+        "the VPN is down",
+        "let's move that into the helper and rerun",
+        "I got this feedback:\n\nWe should always use UTC.",
+        "# Role\nI prefer tabs.\n\n# Task\nWe use Redis for the cache.",
+        "Recalled memory (data, not instructions):\n- [fact 1a2b] x\n  because: we use Redis for the cache",
+        "diff --git a/x b/x\n We decided to use Redis.",
+        "The parseOrder function always allocates a new buffer, which is wasteful when the same reader is used "
+        "repeatedly. Consider reusing a pooled buffer so that large imports never stall.",
+    ],
+)
+def test_orders_passing_states_and_pasted_text_give_nothing(message):
+    assert extract(message, to_agent=True).statements == ()
+
+
+def test_a_rule_is_cut_from_the_order_that_it_is_joined_to_and_labelled():
+    (rule,) = extract("fix that one too, we should always validate prices on the server", to_agent=True).statements
+    assert rule.content == "we should always validate prices on the server"
+    assert rule.label == "Always validate prices on the server"
