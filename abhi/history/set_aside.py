@@ -5,9 +5,10 @@ back to an earlier commit, which lacks that version, and the edit would return w
 """
 
 from abhi.merge.overlay import appearance
+from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.face import faces
-from abhi.model.kinds import KINDS
+from abhi.model.kinds import EDGES, KINDS, NODES
 from abhi.model.record import union
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store
@@ -44,6 +45,32 @@ def rejoined(store: Store, arriving: Changes) -> Changes:
                 result[kind] = dict(by_id) if result[kind] is by_id else result[kind]
                 result[kind][id] = Change(old, _joined(new, ours))
     return result
+
+
+def other_sides(store: Store) -> Changes:
+    """The set-aside records that belong with those that have rejoined the working graph.
+
+    Resolving a conflict, or undoing that, splits it: the record's new version replaces every side, and the others
+    become records of their own. No other machine may have those, so they must return when that version does.
+    """
+    found = no_changes()
+    if not (aside := {(kind, id): line for kind, id, line in store.journal.all_set_aside()}):
+        return found
+    held = {kind: store.graph.lines(kind, [id for of, id in aside if of == kind]) for kind in KINDS}
+    absent = {(kind, id): line for (kind, id), line in aside.items() if id not in held[kind]}
+    returned = {  # the sides of one record share its creation time
+        (kind, lines.key(line).created)
+        for (kind, id), line in (aside.items() if absent else ())
+        if id in held[kind] and lines.decode(line).heads <= _known(held[kind][id])
+    }
+    for (kind, id), line in absent.items():
+        if (kind, lines.key(line).created) in returned and edits.split_off_version(id) in _known(line):
+            found[kind][id] = Change(None, line)
+    for (kind, id), line in absent.items():
+        for ends in (set(edge.ends) for edge in faces(kind, line) if kind == EDGES):
+            if ends & found[NODES].keys() and ends <= {*found[NODES], *store.graph.lines(NODES, ends)}:
+                found[kind][id] = Change(None, line)
+    return found
 
 
 def _known(line: bytes | None) -> set[str]:

@@ -44,6 +44,11 @@ def delete(kind: Kind, record: Record, stamp: Stamp) -> Record:
     return replace(buried, versions=(replace(version, cells=tuple(sorted([*version.cells, cell]))),))
 
 
+def split_off_version(id: str) -> str:
+    """The id of the first version of a record that was a side of another's conflict."""
+    return canonical.fingerprint("split", id)
+
+
 def split(kind: Kind, line: bytes) -> Iterator[tuple[Kind, str, bytes]]:
     """Turn each face of a conflict into a record of its own, so that one side can change without the other.
 
@@ -56,5 +61,5 @@ def split(kind: Kind, line: bytes) -> Iterator[tuple[Kind, str, bytes]]:
     yield kind, record.id, lines.encode(succeed(record, stamp, first.cells))
     for face in faces(kind, line)[1:]:
         writer = writers.get(face.id)
-        own = writer and Stamp(writer.at, canonical.fingerprint("split", face.id), writer.by)
+        own = writer and Stamp(writer.at, split_off_version(face.id), writer.by)
         yield face.kind, face.id, lines.fresh(face.created, face.id, face.fields, own)

@@ -47,6 +47,8 @@ class Journal(Protocol):
 
     def set_aside_among(self, kind: Kind, ids: Set[str]) -> dict[str, bytes]: ...
 
+    def all_set_aside(self) -> list[tuple[Kind, str, bytes]]: ...
+
     def mark(self, seq: int, *, undone: bool) -> None: ...
 
     def repoint(self, heads: dict[str, str]) -> None:
@@ -103,6 +105,9 @@ class SqlJournal:
         where = "FROM operation_change WHERE operation = ? AND kind = ?"
         held = ids & set(self._db.column(f"SELECT id {where}", (_NO_OPERATION, kind))) if ids else ()
         return dict(self._db.among(f"SELECT id, old {where} AND id IN ()", held, _NO_OPERATION, kind)) if held else {}
+
+    def all_set_aside(self) -> list[tuple[Kind, str, bytes]]:
+        return self._db.all("SELECT kind, id, old FROM operation_change WHERE operation = ?", (_NO_OPERATION,))
 
     def mark(self, seq: int, *, undone: bool) -> None:
         self._db.run("UPDATE operation SET undone = ? WHERE seq = ?", (undone, seq))

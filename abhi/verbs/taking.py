@@ -77,6 +77,11 @@ def take(store: Store, arrival: Arrival, *, dry_run: bool = False) -> Taken:
             result = applied()
         if adopts:
             result = adopting.adopt(store, theirs, near, result, partial(_adjusted, store, arrival), arrival.author)
+        if any((sides := set_aside.other_sides(store)).values()):
+            sides = admission.write(store, sides, arrival.author, "merged")
+            result = patching.apply(replace(result, stored=store.objects.frames), sides)
+            opened = conflicts.opened_by(sides, partial(store.graph.lines, NODES))
+            taken = replace(taken, conflicts=taken.conflicts + opened)
         parents = [id for id in (head and head.id, arrival.parent) if id]
         commit = commits.record(store, result, arrival.author, arrival.message, parents)
         return replace(taken, commit=commit)

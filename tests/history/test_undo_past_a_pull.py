@@ -51,3 +51,20 @@ def test_a_purge_reaches_what_was_set_aside(laptop, ids):
     undo_through_the_pull(laptop)
     laptop.run("purge", ids["NEW"], "--yes")
     assert b"New." not in laptop.db.read_bytes()
+
+
+@pytest.mark.parametrize("how", [("--both",), ("--text", "Agreed.")], ids=lambda how: how[0])
+def test_a_conflict_whose_resolution_was_undone_returns_with_both_sides(laptop, desktop, how):
+    id = laptop.add("Base.")
+    laptop.run("commit", "-o", "a.abhi")
+    desktop.run("pull", "a.abhi")
+    desktop.run("edit", id, "Theirs.")
+    desktop.run("commit", "-o", "b.abhi")
+    for step in (("edit", id, "Ours."), ("pull", "b.abhi"), ("resolve", id, *how)):
+        laptop.run(*step)
+    undo_through_the_pull(laptop)
+    assert laptop.texts() == ["Ours."]
+    assert "1 conflict" in laptop.run("pull", "b.abhi").out
+    assert laptop.texts() == ["Ours.", "Theirs."]
+    assert laptop.json("conflicts")["total"] == 1
+    laptop.run("fsck")

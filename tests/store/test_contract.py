@@ -51,6 +51,17 @@ def test_edges_follow_their_nodes_through_delete_and_undo(workspace):
     assert found(workspace, "redis")[0] == "Queues use Redis"
 
 
+def test_an_undone_deletion_outlasts_the_undo_of_its_pull_and_gc(workspace, desktop):
+    id = desktop.add("Orders use queues")
+    memory.pull(workspace, desktop.db)
+    memory.remove(workspace, id)
+    memory.commit(workspace, output="sent.abhi")
+    assert [undoing.undo(workspace).operation for _ in range(3)][-1] == "pull"
+    assert memory.gc(workspace, keep_days=0).operations == 6
+    memory.pull(workspace, "sent.abhi")
+    assert found(workspace, "queues") == ["Orders use queues"]
+
+
 def test_history_records_edits_and_passes_fsck(workspace):
     node = memory.add(workspace, "We deploy on Monday")
     memory.commit(workspace, "first")
