@@ -1,51 +1,32 @@
-"""Telling other machines of a purge.
+"""The purges that were made elsewhere and that this machine's history has yet to follow."""
 
-A purge gives each record a version whose id has a known start. Later versions list that id among those that they
-replace, so the notice travels with the record, and says nothing but the record's id.
-"""
-
-import re
 from urllib.parse import quote, unquote
 
-from msgspec.structs import replace
-
 from abhi.history import refs
-from abhi.model import line as lines
+from abhi.model import stand_in
 from abhi.model.kinds import MEMORY_KINDS, Kind
-from abhi.model.record import Stamp, new_stamp
+from abhi.model.purge_versions import IN_LINE, purge_ids
 from abhi.snapshot.changes import Changes
 from abhi.store.protocol import Store
 
 NOTICES = "purge-notice/"  # then the kind and the id of each record that waits to be purged here
 _DONE = "purge-done/"  # then the id of a purge's version
-_START = b"purg".hex()
-_IN_LINE = f'"{_START}'.encode()
-_PURGE_ID = re.compile(_START + "[0-9a-f]{24}")
-
-
-def purge_stamp(author: str) -> Stamp:
-    stamp = new_stamp(author)
-    return replace(stamp, id=_START + stamp.id)
-
-
-def purge_ids(line: bytes | None) -> set[str]:
-    """The ids of the purges' versions that a record holds or replaces."""
-    return set(filter(_PURGE_ID.fullmatch, lines.decode(line).known)) if line and _IN_LINE in line else set()
 
 
 def note_arrivals(store: Store, written: Changes) -> None:
-    """Note each record that brings news of a purge, if this machine may have held it before."""
+    """Note each record that brings news of a purge, if this machine may have held it, or its stand-in, before."""
     arriving = [
         (kind, id, old)
         for kind in MEMORY_KINDS
         for id, (old, new) in written.get(kind, {}).items()
         if new
-        and _IN_LINE in new
+        and IN_LINE in new
         and any(store.settings.get(_DONE + purge) is None for purge in purge_ids(new) - purge_ids(old))
     ]
     has_left_commits = any(not old for _, _, old in arriving) and _has_left_commits(store)
     for kind, id, old in arriving:
-        if old or has_left_commits:
+        copy = stand_in.id_for(id)  # which the original's tombstone may have just displaced
+        if old or has_left_commits or copy in written[kind] or store.graph.lines(kind, [copy]):
             store.settings.set(f"{NOTICES}{kind}/{quote(id)}", "")
 
 

@@ -1,6 +1,7 @@
 """The purge guard: what was purged here stays out, and a rewrite that was made elsewhere without it comes in."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +9,8 @@ from msgspec.structs import replace
 from abhi import canonical
 from abhi.model import line as lines
 from abhi.model import provenance, sides, stand_in
-from abhi.model.kinds import MEMORY_KINDS, NODES, TURNS, Kind
+from abhi.model.kinds import MEMORY_KINDS, TURNS, Kind
+from abhi.model.purge_versions import purge_stamp
 from abhi.model.record import Cell, Name, Record, Version, bury, new_stamp, succeed, unflatten, union
 from abhi.model.review import WORK
 from abhi.snapshot.changes import Change, Changes
@@ -18,12 +20,16 @@ PURGED = "purged/"  # deleted records; a node's value lists the versions whose c
 CLEANED = "cleaned/"  # a fingerprint of every value that a record lost
 _VERSIONS = "versions"  # starts such a list. A record without one never returns.
 _CONTENT, _LABEL, _PROJECT = ("content",), ("label",), ("project",)
-_STANDS_FOR = f'"{stand_in.FIELD}":'.encode()
+_STANDS_FOR, _SUPERSEDED = f'"{stand_in.FIELD}":'.encode(), b'"superseded_by":'
+TEXT_FIELDS = ("content", "label", "aliases", "tags", "metadata", "evidence_records", "source_prompt")  # of a node
+
+FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
 
 
 class _Purge(Struct, frozen=True):
     """What this machine remembers of the purges of one record."""
 
+    id: str
     deleted: bool
     values: Set[str] = frozenset()  # fingerprints
     versions: Set[str] | None = None  # those whose content may not return; None: no version may
@@ -70,9 +76,10 @@ def inherit(store: Store, newer: Store) -> None:
         store.settings.set(CLEANED + name, " ".join(sorted({*own, *values.split()})))
 
 
-def kept_out(store: Store, found: Changes, author: str, *, rewrites: bool = False) -> Changes:
+def kept_out(store: Store, found: Changes, ours: FindLines, author: str, *, rewrites: bool = False) -> Changes:
     """The changes without purged text: a tombstone in place of a purged record, or our value in place of a purged one.
 
+    `ours` finds the lines that such values may be taken from: for changes that leave, only lines that may leave.
     `rewrites` says that the versions are other machines' own, so that their ids tell who wrote each value. Then a
     purged node comes back if its content is new. A window or a repo is left out, since its tombstone would spell its
     name.
@@ -82,14 +89,14 @@ def kept_out(store: Store, found: Changes, author: str, *, rewrites: bool = Fals
         purges = _purges(store, kind, by_id) if by_id else {}
         if not purges:
             continue
-        result[kind], ours = dict(by_id), store.graph.lines(kind, purges)
+        result[kind], held = dict(by_id), ours(kind, purges)
         for id, purge in purges.items():
             old, new = by_id[id]
             if purge.deleted and kind not in MEMORY_KINDS:
                 if not old:
                     del result[kind][id]
             elif new:
-                arriving, own = lines.decode(new), lines.decode(ours[id]) if id in ours else None
+                arriving, own = lines.decode(new), lines.decode(held[id]) if id in held else None
                 screened = _screened(kind, arriving, own, purge, author, rewrites=rewrites)
                 if screened is not arriving:
                     result[kind][id] = Change(old, lines.encode(screened))
@@ -97,32 +104,36 @@ def kept_out(store: Store, found: Changes, author: str, *, rewrites: bool = Fals
 
 
 def _purges(store: Store, kind: Kind, by_id: dict[str, Change]) -> dict[str, _Purge]:
-    keys = {_key(kind, id): id for id in by_id}
-    deleted = {keys[key]: value for key, value in settings_among(store.settings, f"{PURGED}{kind}/", keys).items()}
-    cleaned = settings_among(store.settings, f"{CLEANED}{kind}/", by_id)
-    purges = {
-        id: _Purge(id in deleted, set(cleaned.get(id, "").split()), set(listed.split()) if listed else None)
-        for id in deleted.keys() | cleaned.keys()
-        for listed in [deleted.get(id)]
-    }
-    return purges | dict.fromkeys(_made_from_purged(store, kind, by_id), _Purge(deleted=True))
-
-
-def _made_from_purged(store: Store, kind: Kind, by_id: dict[str, Change]) -> list[str]:
-    """The stand-ins of purged records, and the notes of work that were built from purged turns."""
-    originals: dict[str, set[str]] = {}
-    turns: dict[str, set[str]] = {}
+    """For each of these records, its own purge, or that of the record which it was made from."""
+    originals: dict[str, str] = {}  # of stand-ins
+    winners: dict[str, str] = {}  # of superseded nodes, which may be the losing sides of a conflict
+    turns: dict[str, set[str]] = {}  # of notes of work
     for id, (_, new) in by_id.items():
-        if new and _STANDS_FOR in new:
-            named = {str(fields.get(stand_in.FIELD)) for fields in lines.parts(new).all_fields}
-            originals[id] = {original for original in named if stand_in.id_for(original) == id}
-        if new and kind == NODES and provenance.WORK_NOTE in new:
-            turns[id] = set().union(*map(provenance.summarised_turns, lines.parts(new).all_fields))
-    found = []
-    for of, sources in ((kind, originals), (TURNS, turns)):
-        gone = among(store, of, set().union(*sources.values()))
-        found += [id for id, ids in sources.items() if ids & gone]
-    return found
+        if new and (_STANDS_FOR in new or _SUPERSEDED in new or provenance.WORK_NOTE in new):
+            for fields in lines.parts(new).all_fields:
+                if stand_in.id_for(original := str(fields.get(stand_in.FIELD))) == id:
+                    originals[id] = original
+                if winner := fields.get("metadata", {}).get("superseded_by"):
+                    winners[id] = str(winner)
+                turns.setdefault(id, set()).update(provenance.summarised_turns(fields))
+    known = _remembered(store, kind, {*by_id, *originals.values(), *winners.values()})
+    gone = among(store, TURNS, set().union(*turns.values())) if turns else set()
+    return (
+        {id: _Purge(of, False, known[of].values) for id, of in winners.items() if of in known}
+        | {id: known[of] for id, of in originals.items() if of in known}
+        | {id: purge for id, purge in known.items() if id in by_id}
+        | {id: _Purge(id, deleted=True) for id, cited in turns.items() if cited & gone}
+    )
+
+
+def _remembered(store: Store, kind: Kind, ids: Set[str]) -> dict[str, _Purge]:
+    keys = {_key(kind, id): id for id in ids}
+    deleted = {keys[key]: value for key, value in settings_among(store.settings, f"{PURGED}{kind}/", keys).items()}
+    cleaned = settings_among(store.settings, f"{CLEANED}{kind}/", ids)
+    return {
+        id: _Purge(id, id in deleted, set(cleaned.get(id, "").split()), set(deleted.get(id, "").split()) or None)
+        for id in deleted.keys() | cleaned.keys()
+    }
 
 
 def _screened(
@@ -131,29 +142,39 @@ def _screened(
     shown = sides.read(kind, own).sides if own else []
     held = {cell for side in shown for cell in side.cells.values()}
 
-    def is_purged(name: Name, cell: Cell) -> bool:
-        was_written_then = name == _CONTENT and cell.writer.id in (purge.versions or ())
-        return cell not in held and (was_written_then or _fingerprint(arriving.id, cell.value) in purge.values)
+    def is_purged(version: Version, name: Name, cell: Cell) -> bool:
+        is_old = purge.deleted and _was_written_before(purge, version, name, cell)
+        return cell not in held and (is_old or _fingerprint(purge.id, cell.value) in purge.values)
 
-    def may_stay(version: Version) -> bool:
-        if not purge.deleted or (shown and purge.versions is not None):
-            return True
-        return rewrites and purge.versions is not None and _is_rewrite(version, is_purged)
+    def may_stay(version: Version, cleaned: dict[Name, Cell]) -> bool:
+        if not purge.deleted:
+            return _CONTENT in cleaned or _CONTENT not in dict(version.cells)
+        is_back = bool(shown) or (rewrites and _is_rewrite(version, partial(is_purged, version)))
+        return is_back and purge.versions is not None
 
     result, refused = arriving, []
     for version in arriving.live:
-        cleaned = without(version, is_purged, shown[0].cells if shown else {})
-        if not may_stay(version):
+        cleaned = without(version, partial(is_purged, version), shown[0].cells if shown else {})
+        if not may_stay(version, cleaned):
             refused.append(replace(version, cells=tuple(cleaned.items())))
         elif cleaned != dict(version.cells):
             stamp = replace(version.stamp, id=new_stamp("").id)
             result = union(result, succeed(replace(arriving, versions=(version,)), stamp, cleaned))
     if not refused:
         return result
-    # Our tombstone's scope is the one that the purge has cleaned.
     dead, tombstones = replace(arriving, versions=tuple(refused)), [one for one in arriving.versions if one.deleted]
     replaced = {*dead.known, *replace(arriving, versions=tuple(tombstones)).known}
-    return union(result, bury(own if own and not own.live else dead, new_stamp(author), replaced))
+    if own and not own.live:  # its scope is the one that the purge has cleaned, and it has announced the purge
+        return union(result, bury(own, new_stamp(author), replaced))
+    return union(result, bury(dead, purge_stamp(author), replaced))
+
+
+def _was_written_before(purge: _Purge, version: Version, name: Name, cell: Cell) -> bool:
+    """Whether a cell is the purged record's old content, or any text that its stand-in was made with."""
+    if made := dict(version.cells).get((stand_in.FIELD,)):
+        is_later = cell.writer != made.writer and (cell.writer == version.stamp or cell.writer.at > made.writer.at)
+        return name[0] in TEXT_FIELDS and not is_later
+    return name == _CONTENT and cell.writer.id in (purge.versions or ())
 
 
 def _is_rewrite(version: Version, is_purged: Callable[[Name, Cell], bool]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from abhi import canonical
 from abhi.model import line as lines
+from abhi.model import purge_versions
 from abhi.model.kinds import Fields
 from abhi.model.record import Cell, Record, Stamp, Version, flatten, unflatten
 
@@ -25,7 +26,7 @@ def make(record: Record, alter: Callable[[Fields], Fields], alter_name: Callable
     """
 
     def hide(id: str) -> str:
-        return canonical.fingerprint(salt, id)
+        return (purge_versions.START if purge_versions.is_purge_id(id) else "") + canonical.fingerprint(salt, id)
 
     def restamp(stamp: Stamp) -> Stamp:
         return Stamp(stamp.at, hide(stamp.id), alter_name(stamp.by))

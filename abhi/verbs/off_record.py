@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from abhi.history import citations
-from abhi.history.purge_notices import purge_stamp
 from abhi.model import edits, provenance, review
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
+from abhi.model.purge_versions import purge_stamp
 from abhi.recall.index import Scope
 from abhi.secrets.private_text import PLACEHOLDER, request_in, without_private
 from abhi.store.protocol import Store

@@ -1,21 +1,21 @@
 """What a purge does to one record: the line that takes the place of its old ones, and what may not return."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.history import purged
-from abhi.history.purge_notices import purge_ids, purge_stamp
-from abhi.model import edits, sides
+from abhi.model import edits, sides, stand_in
 from abhi.model import line as lines
 from abhi.model.kinds import ENDS, MEMORY_KINDS, NODES, Kind
+from abhi.model.purge_versions import purge_ids, purge_stamp
 from abhi.model.record import Cell, Name, Record, Version, new_stamp, succeed, unflatten, union
 from abhi.views.redaction import Redactor
 
 _CONTENT = ("content",)
-_TEXT_FIELDS = ("content", "label", "aliases", "tags", "metadata", "evidence_records", "source_prompt")
+_QUOTES = ("evidence_records", "source_prompt")
 
 Offends = Callable[[Name, Cell], bool]
 
@@ -28,6 +28,7 @@ class Plan(Struct, frozen=True):
     deleted: bool
     values: Set[bytes] = frozenset()  # that the record may not receive again
     versions: Set[str] | None = None  # of a deleted node: those whose content may not return
+    cleaned: Mapping[bytes, bytes] = {}  # in place of `final`, for the old lines that have a clean side of their own
 
 
 def for_found(kind: Kind, id: str, present: bytes | None, held: Set[bytes], redactor: Redactor, author: str) -> Plan:
@@ -35,19 +36,30 @@ def for_found(kind: Kind, id: str, present: bytes | None, held: Set[bytes], reda
     offends = _matching(redactor) if redactor.patterns else _holds_text
     old_lines = {*held, *filter(None, [present])}
     records = list(map(lines.decode, old_lines))
-    shown = sides.read(kind, lines.decode(present)).sides if present and redactor.patterns else []
-    clean = next((side.cells for side in shown if not any(offends(*item) for item in side.cells.items())), None)
+    clean = {line: side for line in old_lines if redactor.patterns and (side := _clean_side(kind, line, offends))}
     if kind not in MEMORY_KINDS:  # the id of a window or repo spells its name, so no tombstone can stay
-        if clean is None:
+        if present not in clean:
             return Plan(kind, id, old_lines, None, deleted=True)
         return Plan(kind, id, old_lines, present, deleted=False, values=_values(records, offends))
-    if present and clean is not None:
-        final = _cleaned(lines.decode(present), offends, clean, author)
-        return Plan(kind, id, old_lines, lines.encode(final), deleted=False, values=_values(records, offends))
-    whole = reduce(union, records)
+    cleaned = {line: lines.encode(_cleaned(lines.decode(line), offends, side, author)) for line, side in clean.items()}
+    if present and present in cleaned:
+        return Plan(kind, id, old_lines, cleaned[present], False, _values(records, offends), cleaned=cleaned)
+    # The tombstone must not replace a rewrite that only another branch, or a pull that was undone, has brought.
+    doomed = [lines.decode(line) for line in old_lines - cleaned.keys()] or records
+    whole = reduce(union, doomed)
     (tombstone,) = edits.delete(kind, whole, purge_stamp(author)).versions
     final = replace(whole, versions=(_without_scope(tombstone, offends),))
-    return _deleting(kind, id, old_lines, lines.encode(final), offends)
+    return replace(_deleting(kind, id, old_lines, lines.encode(final), offends), cleaned=cleaned)
+
+
+def _clean_side(kind: Kind, line: bytes, offends: Offends) -> dict[Name, Cell] | None:
+    """The cells of the first side that does not match, or that matches only in quotes from before it was rewritten."""
+    for side in sides.read(kind, lines.decode(line)).sides:
+        content = side.cells.get(_CONTENT)
+        matching = {name: cell for name, cell in side.cells.items() if offends(name, cell)}
+        if all(name[0] in _QUOTES and content and cell.writer != content.writer for name, cell in matching.items()):
+            return {name: cell for name, cell in side.cells.items() if name not in matching}
+    return None
 
 
 def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: str) -> Plan:
@@ -63,6 +75,15 @@ def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: st
     if present in old_lines:  # a version that readers see past may still carry the text
         present = lines.encode(succeed(record, new_stamp(author), sides.read(kind, record).sides[0].cells))
     return Plan(kind, id, old_lines, present, deleted=False)
+
+
+def for_stand_in(kind: Kind, id: str, present: bytes | None, held: Set[bytes], author: str) -> Plan:
+    """For the stand-in of a record that was purged elsewhere. If somebody has edited it, their work stays."""
+    old_lines = set(filter(stand_in.original_of, held))
+    if present and present not in old_lines:
+        return Plan(kind, id, old_lines, present, deleted=False)
+    buried = [edits.delete(kind, reduce(union, map(lines.decode, old_lines)), new_stamp(author))] if old_lines else []
+    return Plan(kind, id, old_lines, next(map(lines.encode, buried), None), deleted=True)
 
 
 def _deleting(kind: Kind, id: str, old_lines: Set[bytes], final: bytes, offends: Offends) -> Plan:
@@ -100,7 +121,7 @@ def _matching(redactor: Redactor) -> Offends:
 
 
 def _holds_text(name: Name, _cell: Cell) -> bool:
-    return name[0] in _TEXT_FIELDS
+    return name[0] in purged.TEXT_FIELDS
 
 
 def _cells(records: list[Record]) -> Iterator[tuple[Name, Cell]]:

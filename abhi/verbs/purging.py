@@ -14,6 +14,7 @@ from abhi.model import line as lines
 from abhi.model import provenance, stand_in
 from abhi.model.face import faces
 from abhi.model.kinds import KINDS, MEMORY_KINDS, NODES, TURNS, Kind
+from abhi.model.purge_versions import purge_ids
 from abhi.remote import registry
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
@@ -214,7 +215,7 @@ def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:
     ready, waiting = {}, []
     for kind, id in purge_notices.waiting(store):
         line = store.graph.lines(kind, [id]).get(id)
-        if line and purge_notices.purge_ids(line) and not any(face.conflict for face in faces(kind, line)):
+        if line and purge_ids(line) and not any(face.conflict for face in faces(kind, line)):
             ready[kind, id] = line
         else:
             waiting.append(id)
@@ -222,9 +223,13 @@ def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:
 
 
 def _follow_notices(store: Store, noticed: dict[Key, bytes], author: str) -> list[Plan]:
-    ids = {id for _, id in noticed}
+    deleted = [(kind, id) for (kind, id), line in noticed.items() if not faces(kind, line)]
+    stand_ins = {(kind, stand_in.id_for(id)) for kind, id in deleted} - noticed.keys()
+    ids = {id for _, id in (*noticed, *stand_ins)}
     held = _find(store, lambda line: lines.key(line).id in ids) if ids else {}
-    plans = (purge_plans.for_notice(*key, line, held.get(key, set()), author) for key, line in noticed.items())
+    plans = [purge_plans.for_notice(*key, line, held.get(key, set()), author) for key, line in noticed.items()]
+    for kind, id in stand_ins & held.keys():
+        plans.append(purge_plans.for_stand_in(kind, id, store.graph.lines(kind, [id]).get(id), held[kind, id], author))
     return [plan for plan in plans if plan.old_lines]
 
 
@@ -243,11 +248,12 @@ def _erase(workspace: Workspace, plans: list[Plan], redactor: Redactor) -> int:
     written = no_changes()
     for plan in plans:
         kind, id = plan.kind, plan.id
-        replacements |= dict.fromkeys(plan.old_lines, plan.final)
+        replacements |= {line: plan.cleaned.get(line, plan.final) for line in plan.old_lines}
         if (line := store.graph.lines(kind, [id]).get(id)) and line != plan.final:
             written[kind][id] = Change(line, plan.final)
         store.journal.forget_records(kind, [id])
-        purge_notices.mark_done(store, kind, id, plan.final)
+        for final in (plan.final, *plan.cleaned.values()):
+            purge_notices.mark_done(store, kind, id, final)
         if plan.deleted:
             purged.remember(store, kind, id, plan.versions)
         purged.remember_values(store, kind, id, plan.values)

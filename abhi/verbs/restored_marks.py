@@ -13,7 +13,16 @@ from abhi.verbs.purging import repeat_purges
 from abhi.verbs.workspace import Workspace
 
 # The starts of the settings that say what may not leave, and where copies went.
-_NEWER_WINS = ("ever-private", "ignored-turn/", "remote-rules/", "purge-done/", "sent-view/", "copy/", "download/")
+_NEWER_WINS = (
+    "ever-private",
+    "ignored-turn/",
+    "remote-rules/",
+    "export-rules/",
+    "purge-done/",
+    "sent-view/",
+    "copy/",
+    "download/",
+)
 
 
 def carry_over_marks(previous: Path, restored: Workspace) -> int | None:

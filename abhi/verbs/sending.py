@@ -1,5 +1,6 @@
 """What a push adds to a remote, and the checks that it must pass."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from abhi.errors import WaggleError
 from abhi.history import purged, refs
 from abhi.merge.snapshots import Outcome, merge
 from abhi.model import line as lines
-from abhi.model.kinds import TEXT_FIELD
+from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.remote.link import Fetched
 from abhi.remote.registry import Remote
 from abhi.snapshot import patching
@@ -102,13 +103,17 @@ def _merged(workspace: Workspace, offer: Offer, fetched: Fetched, how: Sending, 
 
 def _without_purged(workspace: Workspace, merged: Outcome) -> Changes:
     """The changes to the remote. A purge reaches a record there even if it has since left this machine's share."""
+
+    def shared(kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
+        return {id: line for id in ids if (line := merged.entries[kind][id].right)}
+
     differing = {
         kind: {id: Change(entry.left, entry.merged) for id, entry in by_id.items()}
         for kind, by_id in merged.entries.items()
     }
     return {
         kind: {id: change for id, change in by_id.items() if change.old != change.new}
-        for kind, by_id in purged.kept_out(workspace.store, differing, workspace.author, rewrites=True).items()
+        for kind, by_id in purged.kept_out(workspace.store, differing, shared, workspace.author, rewrites=True).items()
     }
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from leaks import add, in_database, in_file, quote
 
+from abhi.model import stand_in
+
 TEXT, CLEAN = "Zorblax pays late.", "A customer pays late."
 MATCHING = ("purge", "--matching", "Zorblax", "--yes")
 
@@ -107,3 +109,61 @@ def test_it_names_the_git_history_of_a_file_that_has_since_gone(laptop):
         f"git history of these repositories, and of their clones, may still hold a copy:\n  {Path('repo').resolve()}"
         in (laptop.run(*MATCHING).out)
     )
+
+
+@pytest.mark.parametrize("edit", [(), ("--tag", "theirs"), ("A customer pays on time.",)], ids=len)
+def test_a_purge_reaches_a_stand_in_and_spares_its_rewrite(laptop, desktop, edit):
+    id = laptop.add(TEXT)
+    laptop.run("commit", "-o", "out.abhi", "--redact", "late")
+    desktop.run("pull", "out.abhi")
+    if edit:
+        desktop.run("edit", stand_in.id_for(id), *edit)
+    laptop.run(*MATCHING)
+    for ours, theirs in ((laptop, desktop), (desktop, laptop)):
+        ours.run("pull", theirs.db)
+    desktop.run("purge", "--pending", "--yes")
+    assert laptop.texts() == desktop.texts() == list(edit if len(edit) == 1 else ())
+    assert b"Zorblax" not in in_database(laptop) + in_database(desktop)
+    desktop.run("fsck")
+
+
+def test_purged_text_does_not_return_as_the_losing_side_of_a_resolved_conflict(laptop, desktop):
+    id = laptop.add("Somebody pays.")
+    desktop.run("pull", laptop.db)
+    laptop.run("edit", id, TEXT)
+    desktop.run("edit", id, CLEAN)
+    desktop.run("pull", laptop.db)
+    desktop.run("resolve", id, "--text", CLEAN)
+    laptop.run(*MATCHING)
+    laptop.run("pull", desktop.db)
+    assert set(laptop.texts()) == {CLEAN}
+    assert b"Zorblax" not in in_database(laptop)
+
+
+def test_a_purge_of_its_old_text_does_not_send_what_a_private_node_says_now(laptop, desktop, shared):
+    laptop.run("edit", shared, "--private")
+    laptop.run("edit", shared, "Quuxpay pays late.")
+    laptop.run(*MATCHING)
+    for machine in (laptop, desktop, laptop):
+        machine.run("sync")
+    assert (laptop.texts(), desktop.texts()) == (["Quuxpay pays late."], [])
+    assert b"Quuxpay" not in in_database(desktop)
+
+
+def test_a_rewrite_that_was_pulled_survives_though_its_evidence_matches(laptop, desktop, shared):
+    desktop.run("edit", shared, CLEAN)
+    laptop.run("pull", desktop.db)
+    laptop.run(*MATCHING)
+    assert laptop.texts() == [CLEAN]
+    assert b"Zorblax" not in in_database(laptop)
+
+
+def test_the_clean_side_of_a_conflict_on_another_branch_survives(laptop, desktop):
+    id = laptop.add("Somebody pays.")
+    desktop.run("pull", laptop.db)
+    laptop.run("edit", id, TEXT)
+    desktop.run("edit", id, CLEAN)
+    for step in (f"pull {desktop.db}", "switch -c aside", f"rm {id}", " ".join(MATCHING), "switch main"):
+        laptop.run(*step.split())
+    assert laptop.texts() == [CLEAN]
+    assert b"Zorblax" not in in_database(laptop)
