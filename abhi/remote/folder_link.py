@@ -61,6 +61,10 @@ class FolderLink:
         self.check()
         return [audience for _, audience in self._sound_key_files()]
 
+    def drop_old_text(self) -> None:
+        snapshot = self.fetch().snapshot
+        self._objects.rewrite(snapshot, everything=False)
+
     def admit(self, recipients: Sequence[PublicKey]) -> None:
         self.check()
         charter.write(self._place, self._sound_key_files()[0][0], charter.audience_of(self._key, recipients))

@@ -67,6 +67,9 @@ class EncryptedLink(Link, Protocol):
     def audiences(self, *, overrule: bool = False) -> "list[Audience]":
         """Return who was given the current key. With `overrule`, competing keys are ignored from here on."""
 
+    def drop_old_text(self) -> None:
+        """Remove the text that was replaced, deleted or purged, and send nothing. No push may be pending."""
+
     def admit(self, recipients: "Sequence[PublicKey]") -> None:
         """Let the owners of these keys join."""
 

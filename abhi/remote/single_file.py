@@ -71,6 +71,9 @@ class FileLink:
             if file_state(self._path) != self._state:
                 raise RemoteChangedError(f"{self._path} keeps changing, so it was left alone", "try again")
 
+    def drop_old_text(self) -> None:
+        """A file never holds any."""
+
     def admit(self, recipients: Sequence[PublicKey]) -> None:
         snapshot = self.fetch().snapshot
         if self.source.audience:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from abhi import times
 from abhi.model import stand_in
 from abhi.model.face import faces
-from abhi.model.kinds import TEXT_FIELD
+from abhi.model.kinds import MEMORY_KINDS, TEXT_FIELD
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes
 from abhi.store.protocol import Store
@@ -40,8 +40,8 @@ def count_deletions(store: Store, grant: Grant, written: Changes) -> None:
         return
     deleted = [
         shown[0]
-        for kind, by_id in written.items()
-        for old, new in by_id.values()
+        for kind in MEMORY_KINDS  # not windows, which renaming a project deletes and makes anew
+        for old, new in written.get(kind, {}).values()
         if (shown := faces(kind, old)) and not faces(kind, new) and (new or not stand_in.original_of(old))
     ]
     if not deleted:

@@ -1,6 +1,7 @@
 """migrate-sqlite: moving a memory into a tenant, with its history, and proving that it arrived."""
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,18 +9,23 @@ from msgspec import Struct
 
 from abhi.batches import batched
 from abhi.errors import NotFoundError, WaggleError
-from abhi.history import commits
+from abhi.history import commits, ignored_turns
 from abhi.history.purge_notices import NOTICES
 from abhi.history.purged import CLEANED, PURGED
 from abhi.history.refs import BRANCHES, TAGS
 from abhi.history.senders import SENDERS
 from abhi.model.kinds import DEFAULT_TENANT, NODES, TURNS
 from abhi.snapshot.changes import Change, Changes
+from abhi.snapshot.summary import View
 from abhi.store.database import Database
 from abhi.store.rows import TABLES
 from abhi.store.sql import SqlStore
 from abhi.verbs.checking import fsck
+from abhi.verbs.projects.names import projects_in
 from abhi.verbs.workspace import Workspace
+from abhi.views import ignore
+from abhi.views.private import Private
+from abhi.views.restrict import restrict
 
 _ROWS_AT_ONCE = 2000
 # The tables that hold nothing of an engine's own. The graph's rows are made anew from its lines.
@@ -31,6 +37,7 @@ _COPIED = {
     "revision": "id, body",
 }
 _SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED, NOTICES, SENDERS)  # not one machine's keys and paths
+_SYNC_INSTEAD = "send the rest with `waggle clone --for me` and `waggle sync`, which leave them out"
 
 
 class Moved(Struct, frozen=True):
@@ -66,14 +73,23 @@ def _tenant_in(db: Database, wanted: str) -> str:
     return reference.chosen_tenant(db, wanted)
 
 
+def _has_ignored_records(store: SqlStore, path: Path) -> bool:
+    """Judge by the rules that would guard a sync of this memory."""
+    rule_files = ignore.files_in([path.parent, Path(), *ignored_turns.rule_folders(store, "remote")])
+    rules = ignore.load(rule_files, partial(projects_in, store))
+    return bool(rules and restrict(commits.working(store), View(), Private(), rules).findings.ignored)
+
+
 def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
     old, new = source.store, target.store
     assert isinstance(old, SqlStore) and isinstance(new, SqlStore)
     if old.graph.was_ever_private():
         raise WaggleError(
             f"{path} has held private memories, which its history would carry to the server",
-            "send the rest with `waggle sync`, which leaves them out",
+            _SYNC_INSTEAD,
         )
+    if _has_ignored_records(old, path):
+        raise WaggleError(f"{path} holds records that .abhiignore keeps back", _SYNC_INSTEAD)
     expected = commits.working(old).content_hash
     with new.writing():
         if new.objects.commit_ids() or new.graph.has_pending():

@@ -55,7 +55,7 @@ def add_recipients(
     """Let the owners of these public keys join, and so read and write all that the remote holds.
 
     A key that is not this machine's is another person's unless `for_others` is False. Letting one into a remote that
-    was filled for the user's own machines needs `force`.
+    was filled for the user's own machines needs `force`. Replaced and deleted text is removed before they get in.
     """
     store, remote = workspace.store, _encrypted(workspace, name)
     if not recipients:
@@ -72,6 +72,8 @@ def add_recipients(
             else:
                 if not force:
                     _check_fit_for_others(remote, fetched)
+                if any(fetched.snapshot.tree.values()) and not fetched.pending:
+                    retrying(link.drop_old_text)
                 remote = settled(workspace, replace(remote, for_others=True), fetched, dry_run=True)
                 bounds = replace(remote.bounds, for_others=True)
                 registry.update(
@@ -82,13 +84,17 @@ def add_recipients(
 
 
 def _check_fit_for_others(remote: Remote, fetched: Fetched) -> None:
-    """Refuse if the remote holds what was sent for the user's own machines."""
-    # Deleted records count too, since older files may hold their text.
+    """Refuse if a new reader would see what was sent for the user's own machines, or text that was deleted."""
+    if fetched.pending:
+        raise WaggleError(
+            f"{remote.url} has a push that has not wholly arrived, so its old text cannot be removed first",
+            "wait for it, or give --force to let the new reader see old text",
+        )
     if not (remote.for_others and remote.bounds.for_others) and any(fetched.snapshot.tree.values()):
         held = sound_survey(fetched.snapshot).summary
         raise WaggleError(
             f"{remote.name} was not made for other people, and a new reader can read all of it: "
-            f"nodes ({held.node_count:,}), conversation turns ({held.transcript_count:,}) and their earlier texts",
+            f"nodes ({held.node_count:,}) and conversation turns ({held.transcript_count:,})",
             "if the key is of your own machine, give --for me; for other people, make another remote with "
             "`waggle remote init --recipient KEY --project NAME`, or give --force",
         )

@@ -26,6 +26,7 @@ def pulled(machine):
     return machine.texts(), machine.json("show")["transcript_count"]
 
 
+@pytest.mark.parametrize("site", ["file", "folder"], indirect=True)
 def test_another_persons_key_gets_the_reviewed_nodes_of_chosen_projects(site, laptop, desktop):
     fill(laptop)
     assert "for other people" in site.init(laptop, "--recipient", public_key(desktop)).out
@@ -81,6 +82,21 @@ def test_another_person_is_not_let_into_a_personal_remote_unawares(folder, lapto
     assert "conversation turns (2)" in laptop.run("remote", "add-recipient", key, code=2).err
     assert folder.files() == stored
     assert laptop.json("remote", "add-recipient", key, "--force")["for_others"]
+
+
+def test_a_new_reader_finds_no_text_that_was_replaced_before(folder, laptop, desktop):
+    folder.init(laptop, "--for", "others", "--project", "shop")
+    node = laptop.add("Said too much", "--project", "shop")
+    laptop.run("push")
+    first_pack = {name for name in folder.files() if name.endswith(".pack")}
+    laptop.run("edit", node, "Said enough")
+    laptop.run("push")
+    laptop.add("Not pushed", "--project", "shop")
+    assert first_pack <= folder.files().keys()
+    laptop.run("remote", "add-recipient", public_key(desktop))
+    assert not first_pack & folder.files().keys()
+    desktop.run("clone", folder.url)
+    assert desktop.texts() == ["Said enough"]
 
 
 @pytest.mark.parametrize("kind", ["folder", "file"])

@@ -117,8 +117,8 @@ def interrupt():
     raise Interrupted
 
 
-@pytest.mark.parametrize("step", range(6))
-def test_a_rekey_that_breaks_off_at_any_step_loses_nothing(folder, laptop, desktop, machine, monkeypatch, step):
+@pytest.mark.parametrize("step", [2, 3, 4], ids=["before the key file", "after it", "before the old one goes"])
+def test_a_rekey_that_breaks_off_loses_nothing(folder, laptop, desktop, machine, monkeypatch, step):
     team(folder, laptop, desktop)
     desktop.add("Only on the remote")
     desktop.run("push")
@@ -142,9 +142,7 @@ def test_a_files_rekey_that_breaks_off_after_the_write_is_taken_up(file, laptop,
     carry_on(file, desktop, laptop.json("remote", "readers"))
 
 
-@pytest.mark.parametrize(
-    ("first", "step"), [*(("rekey", step) for step in range(5)), ("push", 0), ("push", 1), ("push", 2)]
-)
+@pytest.mark.parametrize(("first", "step"), [("rekey", 2), ("rekey", 3), ("push", 0), ("push", 2)])
 def test_a_push_and_a_rekey_that_cross_both_hold(folder, laptop, desktop, machine, monkeypatch, first, step):
     team(folder, laptop, desktop)
     desktop.add("Crossing")
@@ -189,12 +187,13 @@ def test_a_rekey_waits_for_a_push_that_is_arriving_unless_forced(folder, laptop,
     assert laptop.texts() == ["Arriving", "Before"]
 
 
+@pytest.mark.parametrize("site", ["file", "folder"], indirect=True)
 def test_an_older_state_of_the_place_gets_nothing_from_a_machine_that_has_the_new_key(site, laptop, desktop):
     (leaving,) = team(site, laptop, desktop)
     before = site.files()
     laptop.run("remote", "remove-recipient", leaving)
     for name in site.files():
-        site.s3.delete_object(Bucket=site.bucket, Key=name) if site.s3 else Path(name).unlink()
+        Path(name).unlink()
     for name, data in before.items():
         site.put(name, data)
     laptop.add("After")

@@ -118,6 +118,13 @@ def test_a_memory_whose_history_has_private_nodes_is_not_moved(operator, laptop)
     assert "private" in operator.run(*move, code=2).err
 
 
+def test_a_memory_with_ignored_records_is_not_moved(operator, laptop):
+    laptop.add("Dear diary", "--project", "diary")
+    (laptop.folder / ".abhiignore").write_text("diary/\n")
+    assert ".abhiignore" in operator.run("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme", code=2).err
+    assert operator.texts() == []
+
+
 def test_a_damaged_memory_is_not_moved(operator, laptop):
     move = ("migrate-sqlite", "--db-path", laptop.db, "--tenant-id", "acme")
     memory.add(laptop.workspace, "Whole")

@@ -64,7 +64,8 @@ def init(call: Call, first: str, second: str | None, encrypt: bool, recipients: 
     made = remotes.init_remote(
         call.workspace, url, name, encrypt=encrypt, recipients=recipients, **place_and_view(**options)
     )
-    _report(call, "Made", made, f"`waggle sync {name}` fills it, and other machines join with `waggle clone`.")
+    choose = f"`waggle remote set {name} --project NAME` chooses a project, " if made.chosen_projects == () else ""
+    _report(call, "Made", made, f"{choose}`waggle sync {name}` fills it, and other machines join with `waggle clone`.")
 
 
 @command.command()
