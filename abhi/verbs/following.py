@@ -18,7 +18,6 @@ from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.exchange.readers.records import Skipped, Turn
 from abhi.exchange.readers.transcript import Position
-from abhi.verbs.projects.names import current_name
 from abhi.verbs.working_database import tenant_path
 from abhi.verbs.workspace import Workspace
 
@@ -66,6 +65,8 @@ def behind(workspace: Workspace) -> list[Bookmark]:
 
 def in_progress(workspace: Workspace, project: str) -> list[Bookmark]:
     """The project's transcripts that were written to lately, each with all of its turns stored."""
+    from abhi.verbs.projects.names import current_name
+
     found = []
     for bookmark in filter(None, map(_read, sorted(_folder(workspace).glob("*.json")))):
         with suppress(FileNotFoundError):
@@ -86,11 +87,13 @@ def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
         raise WaggleError(f"there is no transcript at {path}", "check that Claude Code saves its sessions")
 
     def new_turns() -> Iterator[NewTurn]:
-        parts, project = TurnParts(), current_name(workspace.store, bookmark.project)
+        parts = TurnParts()
         for record in transcript:
             if isinstance(record, Turn):
                 done.last_text = record.transcript_text
-                yield from parts.of(replace(record, project=project, session_id=record.session_id or path.stem))
+                yield from parts.of(
+                    replace(record, project=bookmark.project, session_id=record.session_id or path.stem)
+                )
             elif isinstance(record, Skipped) and record.reason == "broken line":
                 done.problems.append(f"{record.where} is not a line of a transcript")
 

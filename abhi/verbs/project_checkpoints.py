@@ -14,7 +14,6 @@ from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.model.kinds import DEFAULT_TENANT, EVERY_PROJECT
 from abhi.recall.index import Scope
-from abhi.verbs.projects import names
 from abhi.verbs.workspace import Workspace
 
 _MACHINE, _PULLED = "checkpoint-name", "checkpoint-pulled/"
@@ -91,6 +90,8 @@ def _checkpoints_of(workspace: Workspace, folder: Path, project: str) -> list[Pa
 
 def _identities(workspace: Workspace, project: str) -> frozenset[str]:
     """They differ between tenants, which may share the folder."""
+    from abhi.verbs.projects import names
+
     found = (
         names.meant_here(workspace.store, names.projects_in(workspace.store), project) if workspace.has_store else None
     )

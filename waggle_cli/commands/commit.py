@@ -26,7 +26,7 @@ def command(call: Call, message: str, to_export_dir: bool, **options: Any) -> No
     if not options["output"] and (to_export_dir or describes_a_file):
         options["output"] = default_output(call.settings, options["format"])
     if options["format"] == "bundle":
-        _bundle(call, message, to_export(call, **options | {"format": None}))
+        _bundle(call, message, to_export(call, of_files=False, **options | {"format": None}))
         return
     export = to_export(call, **options) if options["output"] else None
     committed = commit(call.workspace, message, output=export)

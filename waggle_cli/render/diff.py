@@ -8,7 +8,8 @@ from typing import Any
 
 from abhi.diff import Delta, Diff
 from abhi.model.face import Face
-from abhi.model.kinds import EDGES, EVERY_PROJECT, KINDS, NODES, NOUNS, SET_FIELDS, TEXT_FIELD, TURNS
+from abhi.model.kinds import EDGES, EVERY_PROJECT, KINDS, NODES, NOUNS, REPOS, SET_FIELDS, TEXT_FIELD, TURNS
+from abhi.model.projects import ID_PREFIX
 from waggle_cli.render.records import arrow, value
 from waggle_cli.render.text import SIGNS, colours_on, lines, one_line, paint, short
 
@@ -47,6 +48,8 @@ def _title(face: Face, labels: dict[str, str]) -> str:
         return f"edge {short(face.id)}  {arrow(face.ends[0], get('relationship', ''), face.ends[1], labels)}"
     if face.kind == TURNS:
         return one_line(f"turn {short(face.id)}  {get('role', '')} in {get('session_id') or 'no session'}{project}")
+    if face.kind == REPOS and face.id.startswith(ID_PREFIX):
+        return one_line(f"project {get('name', '')}")
     return f"{NOUNS[face.kind]} {short(face.id)}"
 
 

@@ -28,7 +28,7 @@ def with_news_of_renames(share: Snapshot, view: View, memory: Snapshot, remote: 
     records = names.records_of(memory)
     renamed = [project for project in projects.read(records) if project.names != {project.name}]
     known = names.records_of(remote) | names.records_of(share) if renamed else {}
-    news = {}
+    news: dict[str, Change] = {}
     for project in renamed:
         unsent = [id for id in project.records if known.get(id) != records[id]]
         if unsent and view.admits(project.name, view.agent_id, view.session_id, view.since):
