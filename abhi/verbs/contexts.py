@@ -192,8 +192,10 @@ class _Pack:
         self._notes: list[Face] | None = None  # with a list, notes of work have a section of their own
 
     def take_notes(self, ids: list[str]) -> bool:
-        """Give the latest of these notes of work a section at the end. Return whether there are any."""
-        self._notes = list(filter(self._standing.is_current, self._standing.faces(ids)))[:_RECENT_NOTES]
+        """Give a section to the latest note of work, and to earlier ones that changed files. Return whether any."""
+        current = list(filter(self._standing.is_current, self._standing.faces(ids)))
+        changes = [note for note in current[1:] if note.fields.get("metadata", {}).keys() & {"files", "commits"}]
+        self._notes = (current[:1] + changes)[:_RECENT_NOTES]
         return bool(self._notes)
 
     def fill(

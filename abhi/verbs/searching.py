@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from abhi.errors import WaggleError
+from abhi.model import turn_metadata
 from abhi.model.face import Face
 from abhi.model.kinds import NODES, TURNS
 from abhi.recall.cues import tag_term
@@ -111,6 +112,8 @@ def search(
                 scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
         quoted = _worth_quoting(found, limit)
         said = store.graph.faces(TURNS, [hit.id for hit in quoted])
+        if not where.include_invalidated:
+            quoted = [hit for hit in quoted if not turn_metadata.read(said[hit.id], turn_metadata.REWOUND)]
         turns = [
             replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in quoted
         ]

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import canonical, times
+from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.face import Face
@@ -167,7 +168,7 @@ class Batch:
                     learn(draft, read.found, sources, self._threshold, lesson)
         off_record.take_back(draft, stored)
         if self._extracting:
-            _update_notes(draft, stored, lesson)
+            self._totals.extraction_errors += _update_notes(draft, stored, lesson)
         totals = self._totals
         totals.added += len(stored)
         totals.known += len(taken)
@@ -219,7 +220,9 @@ class Batch:
         return store.listing.turn_before(*conversation, index)
 
 
-def _update_notes(draft: Draft, stored: list[Face], lesson: Lesson) -> None:
+def _update_notes(draft: Draft, stored: list[Face], lesson: Lesson) -> list[str]:
+    """Update the notes of work that these turns bear on. Return the errors, none of which may cost a turn."""
+    errors = []
     changed_from: dict[Conversation, int] = {}
     for turn in stored:
         if turn.fields.get("agent_id") in keys.CODING_AGENTS and turn.fields.get("session_id"):
@@ -228,7 +231,11 @@ def _update_notes(draft: Draft, stored: list[Face], lesson: Lesson) -> None:
     for conversation, index in changed_from.items():
         from abhi.verbs.work_notes import update_notes
 
-        update_notes(draft, *conversation, index, lesson)
+        try:
+            update_notes(draft, *conversation, index, lesson)
+        except (WaggleError, ValueError, LookupError) as error:
+            errors.append(f"the work in conversation {conversation[1]}: {type(error).__name__}")
+    return errors
 
 
 def _numbered(store: Store, turns: list[NewTurn]) -> list[Face]:

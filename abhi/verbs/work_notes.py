@@ -19,6 +19,7 @@ from abhi.verbs.arriving import settled, undo_stamp
 from abhi.verbs.draft import Draft
 
 _FIRST_TURN = "first_turn"  # in a note's metadata: the index of the turn that starts its task
+_MOST_VERSIONS = 10_000  # that a note names; a pulled turn may have any index
 _QUOTED_CHARACTERS = 80
 
 
@@ -41,9 +42,8 @@ def update_notes(draft: Draft, project: str, session_id: str, changed_from: int,
 
 def _write(draft: Draft, id: str, task: work.Task, lesson: learning.Lesson) -> bool:
     """Return whether the note is in memory now. One that the user deleted, purged or reworded is left alone."""
-    *earlier, own = (
-        canonical.fingerprint("work", id, index) for index in range(keys.index(task.first), keys.index(task.last) + 1)
-    )
+    indexes = range(keys.index(task.first), keys.index(task.last) + 1)[-_MOST_VERSIONS:]
+    *earlier, own = (canonical.fingerprint("work", id, index) for index in indexes)
     stamp = Stamp(task.last.created, own, "")
     cells = {name: Cell(stamp, value) for name, value in flatten(lines.sparse(NODES, _fields(draft, task))).items()}
     new = Record(id, task.first.created, (Version(stamp, tuple(sorted(earlier)), tuple(sorted(cells.items()))),))

@@ -75,7 +75,7 @@ DANGLING = any_of(
     """(?:this|these|those)(?! _SELF_EVIDENT),
     (?:do|doing|did|does|like|use|using|with|for|to|of|in|on|about|keep|add|fix|change|make|move|remove|revert) that,
     the (?:same|other|above|former|latter|rest), (?:the|that) (?:\\w+ )?ones?, (?:option|approach|item|line|pr) #?\\d+,
-    (?<!we )both, them, him, (?<!keep )(?<!\\x2c )it(?! (?:when|if|is|was|has)\\b)(?![\\x27’]), as well,
+    (?<!we )both, something, them, him, (?<!keep )(?<!\\x2c )it(?! (?:when|if|is|was|has)\\b)(?![\\x27’]), as well,
     too(?=\\W*$)""".replace("_SELF_EVIDENT", _SELF_EVIDENT),
     "这个问题,那个,上面,これを,それを",
 )

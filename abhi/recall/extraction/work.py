@@ -27,7 +27,8 @@ _TITLE, _REQUEST, _REPORT, _FURTHER_REPORT, _ITEM = 80, 240, 420, 200, 120  # ch
 _FILES, _COMMITS, _OPEN_ITEMS = 8, 5, 5
 _LEAD_IN = re.compile(
     r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|okay|ok|yes)\s?[.!,:—–-]+\s*"
-    r"|(?:now )?i (?:now )?have [^.:]{0,60}[.:]\s*|let me [^.:]{0,80}[.:]\s*"
+    r"|(?:now )?i (?:now )?have [^.:]{0,60}[.:]\s*|(?:now )?let me [^.:]{0,120}[.:]\s*"
+    r"|you(?:'re| are| raise| make)\b[^.:]{0,40}[.!:]\s*"
     r"|here(?:'s| is| are) (?:a |the |my |what)[^.:]{0,50}[.:]\s*|summary[^.:]{0,20}:\s*"
     r"|(?:all|everything|lint|build|the (?:implementation|changes?|plan|build))\b[^.:`]{0,40}"
     r" (?:pass\w*|clean|green|succe\w+|complete\w*|implemented|done)[^.:`]{0,40}[.!:]\s*",
@@ -216,7 +217,8 @@ def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[Face], str
     texts = [markdown.opening(one.text, _REQUEST) or markdown.shortened(one.text, _REQUEST) for one in prompts]
     orders = [label_of(said.text, _TITLE) for text in reversed(texts) for said in sentences(text, typed=False)]
     titles = [one for one in orders if cues.ORDER.match(one) and _names_enough(one) and not cues.DANGLING.search(one)]
-    titles += [label_of(_summary(main.report, _REQUEST), _TITLE)] if main.report and main.made_changes else []
+    reported = label_of(_summary(main.report, _REQUEST), _TITLE) if main.report and main.made_changes else ""
+    titles += [] if cues.PRONOUN.match(reported) or not _names_enough(reported) else [reported]
     return (
         prompts,
         next(filter(None, [*titles, *(label_of(text, _TITLE) for text in texts)]), ""),
