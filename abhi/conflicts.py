@@ -36,6 +36,7 @@ class Conflict(Struct, frozen=True, kw_only=True):
     label: str
     fields: list[str]
     sides: list[Side]
+    reason: str = ""  # where the texts of a contradiction disagree; `list_conflicts` works it out
     edge: Edge | None = None
     source_node: Node | None = None
     target_node: Node | None = None

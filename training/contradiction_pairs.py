@@ -22,12 +22,13 @@ FOLDER = Path(__file__).with_name("contradictions")
 
 _VALUE, _SUBJECT = re.compile(r"\{.*?\}"), re.compile(r"\[.*?\]")
 
-_ENDINGS = """We no longer use {}. | We dropped {}. | no more {} | {} is gone | get rid of {} | We stopped using {} last month.
-    | Don't use {} any more. | {} was removed, it kept causing trouble | scrap {}, nobody wanted it | take {} out""".split("|")
+_ENDINGS = """We no longer use {}. | We dropped {}. | no more {} | {} is gone | get rid of {} | take {} out
+    | We stopped using {} last month. | Don't use {} any more. | {} was removed, it kept causing trouble
+    | scrap {}, nobody wanted it | We no longer need {}. | cancelled {}"""
 _CHANGES = """We switched from {} to {}. | replaced {} with {} | We moved from {} to {} last week. | {1} instead of {0}
-    | It's {1} now, not {0}. | changed it from {} to {}""".split("|")
+    | It's {1} now, not {0}. | changed it from {} to {} | We moved off {} to {}."""
 _QUALIFIERS = """internal external, old new, main backup, first second, mobile desktop, morning evening, EU US,
-    public private, junior senior, north south, summer winter, customer staff, small large, test live""".split(",")
+    public private, junior senior, north south, summer winter, customer staff, small large, test live"""
 
 
 class Pair(NamedTuple):
@@ -53,7 +54,11 @@ def pairs() -> list[Pair]:
     found = {
         (plain(first), plain(second)): Pair(plain(first), plain(second), label, topic, is_written)
         for topic, cells in enumerate(every)
-        for is_written, made in ((False, _exchanged(cells)), (False, _framed(cells, every, topic)), (True, _written(cells)))
+        for is_written, made in (
+            (False, _exchanged(cells)),
+            (False, _framed(cells, every, topic)),
+            (True, _written(cells)),
+        )
         for first, second, label in made
         if first and second and plain(first) != plain(second)
     }
@@ -93,18 +98,21 @@ def _with(part: re.Pattern[str], text: str, donor: str) -> str:
     return text.replace(ours[0], theirs[0]) if len(ours) == len(theirs) == 1 else ""
 
 
-def _framed(cells: list[tuple[str, str]], every: list[list[tuple[str, str]]], seed: int) -> Iterator[tuple[str, str, int]]:
+def _framed(
+    cells: list[tuple[str, str]], every: list[list[tuple[str, str]]], seed: int
+) -> Iterator[tuple[str, str, int]]:
     """Pairs that put the line's values and subjects in stock phrases, each beside one that differs in the point."""
     chance, rivals = random.Random(seed), [text for sign, text in cells if not sign]
     first, last = chance.sample(rivals, 2) if rivals[1:] else rivals * 2
     stranger = chance.choice(every)[0][1]
     old, new, unrelated = (plain("".join(_VALUE.findall(text)[:1])) for text in (first, last, stranger))
     if old != new and old[:1].isupper() and new[:1].isupper():
-        ending, change = chance.choice(_ENDINGS).strip(), chance.choice(_CHANGES).strip()
+        ending, change = (chance.choice(phrases.split("|")).strip() for phrases in (_ENDINGS, _CHANGES))
         yield first, ending.format(old), CLASH
         yield first, ending.format(new), COMPATIBLE
         yield first, change.format(old, new), CLASH
         yield last, change.format(old, new), COMPATIBLE
+        yield ending.format(old), change.format(old, new), COMPATIBLE
         yield first, change.format(unrelated, "something else"), COMPATIBLE
     negated = re.sub(r"\b(is|are|can|will|was|must|should)\b", r"\1 not", first, count=1)
     if negated != first and not re.search(r"n't|\b(?:no|not|never)\b", first.lower()):
@@ -113,7 +121,7 @@ def _framed(cells: list[tuple[str, str]], every: list[list[tuple[str, str]]], se
             yield last, _with(_VALUE, negated, last), CLASH
             yield last, negated, COMPATIBLE
     if old != new and all(len(_SUBJECT.findall(text)) == 1 for text in (first, last)):
-        ours, theirs = chance.sample(chance.choice(_QUALIFIERS).split(), 2)
+        ours, theirs = chance.sample(chance.choice(_QUALIFIERS.split(",")).split(), 2)
         yield _qualified(first, ours), _qualified(last, theirs), COMPATIBLE
         yield _qualified(first, ours), _qualified(last, ours), CLASH
         yield first, _with(_SUBJECT, last, stranger), COMPATIBLE

@@ -43,7 +43,9 @@ def fit(rows: Vectors, labels: np.ndarray, seed: int, *, units: int, decay: floa
 def averaged(networks: list[Network]) -> Network:
     """One network whose scores are the mean of theirs."""
     hidden, hidden_bias, output, output_bias = zip(*networks, strict=True)
-    return Network(np.hstack(hidden), np.hstack(hidden_bias), np.vstack(output) / len(networks), np.mean(output_bias, 0))
+    return Network(
+        np.hstack(hidden), np.hstack(hidden_bias), np.vstack(output) / len(networks), np.mean(output_bias, 0)
+    )
 
 
 def marked_roles(marked: str) -> Iterator[int]:
@@ -90,7 +92,9 @@ def main() -> None:
     classifiers, scores = [], np.zeros(len(examples))
     for fold in range(FOLDS):
         seen = np.vstack(rows[folds != fold]), labels[folds != fold].repeat(2)
-        classifiers.append(averaged([fit(*seen, fold + seed, units=32, decay=0.5, standardise=True) for seed in (0, 9)]))
+        classifiers.append(
+            averaged([fit(*seen, fold + seed, units=32, decay=0.5, standardise=True) for seed in (0, 9)])
+        )
         scores[folds == fold] = [classifiers[-1].probabilities(row)[:, CLASH].mean() for row in rows[folds == fold]]
 
     written = np.array([pair.is_written for pair in examples])

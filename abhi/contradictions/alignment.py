@@ -186,7 +186,9 @@ class Alignment:
         values = [int((side.roles[:, VALUE] * (0.2 + own)).argmax()) for side, own in zip(sides, self.own, strict=True)]
         ours, theirs = (side.words[place] for side, place in zip(sides, values, strict=True))
         speaker = [side.statement.words[0].lower in ("i", "we") for side in sides]
-        strangers = [unmatched[0] * side.roles[0, SUBJECT] for side, unmatched in zip(sides, self.unmatched, strict=True)]
+        strangers = [
+            unmatched[0] * side.roles[0, SUBJECT] for side, unmatched in zip(sides, self.unmatched, strict=True)
+        ]
         return [
             *(count == 1 for count in found),
             *(count == 2 for count in found),

@@ -13,6 +13,7 @@ import numpy as np
 
 from abhi.contradictions import lexicon, roles
 from abhi.contradictions.alignment import Alignment
+from abhi.contradictions.neighbours import NEAR
 from abhi.contradictions.network import Network
 from abhi.contradictions.reasons import disagreement
 from abhi.contradictions.roles import Reading
@@ -23,7 +24,6 @@ Verdict = Literal["clash", "replaces", "doubtful", "same", "compatible"]
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 COMPATIBLE, CLASH, SAME = range(3)  # the classifier's outputs
-NEAR = 0.35  # the cosine below which two texts are about different things
 _MOST_CONTENT_WORDS = 14  # the classifier has seen no longer statement, so of one it is at most doubtful
 _CACHED_WORDS = 20_000
 
@@ -75,7 +75,9 @@ class Judge:
         if meanings is None:
             texts = sorted({text for pair in pairs for text in pair})
             meanings = dict(zip(texts, self._embedder.embed(texts), strict=True))
-        sentences = [closest_sentences(*pair) if meanings[pair[0]] @ meanings[pair[1]] >= NEAR else None for pair in pairs]
+        sentences = [
+            closest_sentences(*pair) if meanings[pair[0]] @ meanings[pair[1]] >= NEAR else None for pair in pairs
+        ]
         self._embed_words([statement for pair in sentences for statement in pair or ()])
         return [
             self._decide(self._read(found[0], meanings[first]), self._read(found[1], meanings[second]), first)

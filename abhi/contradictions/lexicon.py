@@ -48,26 +48,31 @@ NEGATING_ENDINGS = re.compile("ません|ない|なかった|않|없|아니")
 REMOVAL = _any_of(
     r"""stop(?:s|ped|ping)?, quit(?:s|ting)?, drop(?:ped|ping)?, remov(?:e|ed|ing), ditch(?:ed|ing)?, kill(?:ed)?,
     scrap(?:ped|ping)?, cancel(?:l?ed|l?ing)?, abandon(?:ed|ing)?, discontinued?, decommissioned, retired?, axed?,
-    sunset, uninstall(?:ed)?, disabled?, g[ai]ven? up, giving up, g[eo]t(?:ting)? rid of, shut(?:ting)? down, sold(?! out),
+    sunset, uninstall(?:ed)?, disabled?, g[ai]ven? up, giving up, g[eo]t(?:ting)? rid of, shut(?:ting)? down,
+    sold(?! out),
     (?:rip|ripped|take|took|taken|pull|pulled|leave|left|tear|tore|torn|phase|phased)(?= (?:\S+ ){0,4}(?:out|off)\b),
-    pulled, dumped, (?:turn|turned|switch|switched|call|called)(?= (?:\S+ ){0,3}off\b), (?:is|are) (?:gone|over|off$|dead to), done with,
-    ban(?:s|ned)?, forbid(?:s|den)?, prohibit(?:s|ed)?, disallow(?:s|ed)?, avoid(?:s)?, skip(?:s|ped)?, exclude[sd]?,
-    ^delete, ^cut(?! .* to\b), (?<!before )g[ai]ve away, lost interest, left(?= (?:my|the|our) ), ^forget, ^lose, fired, resigned, stepped down, withdr[ae]wn?, revoked, lacks?, hates?,
-    dislikes?, rejected, decided against, fails? (?:on|to), unable, (?<=-)free, no good, terminated, shelved, nuked?""",
+    pulled, dumped, (?:turn|turned|switch|switched|call|called)(?= (?:\S+ ){0,3}off\b),
+    (?:is|are) (?:gone|over|off$|dead to), done with, ban(?:s|ned)?, forbid(?:s|den)?, prohibit(?:s|ed)?,
+    disallow(?:s|ed)?, avoid(?:s)?, skip(?:s|ped)?, exclude[sd]?, ^delete, ^cut(?! .* to\b), (?<!before )g[ai]ve away,
+    lost interest, left(?= (?:my|the|our) ), ^forget, ^lose, fired, resigned, stepped down, withdr[ae]wn?, revoked,
+    lacks?, hates?, dislikes?, rejected, decided against, fails? (?:on|to), unable, (?<=-)free, no good, terminated,
+    shelved, nuked?""",
 )
 CHANGE = _any_of(
-    """now, nowadays, these days, anymore, any more, no longer, no more, from now on, going forward, instead, actually,
+    r"""now, nowadays, these days, anymore, any more, no longer, no more, from now on, going forward, instead, actually,
     switch(?:ed|ing)?, mov(?:e|ed|ing), migrat(?:e|ed|ing), chang(?:e|ed|ing), replac(?:e|ed|es|ing), swap(?:ped|ping)?,
     renamed?, rewrote, rewritten, relocated, rescheduled, postponed, pushed, slipped, bump(?:ed)?, raised?, lowered,
-    increased?, reduced?, decreased?, extended, shortened, cut(?= (?:\\S+ )*to), (?:up|down) to(?= .* now), turned(?= \\d), upgraded?, downgraded?, updated, promoted, transferred,
-    took over, taken over, takes over, handed, brought forward, correction, turns out, scratch that, ported, went up,
-    ahora, ya no, jetzt, nicht mehr, maintenant, désormais, agora, теперь, больше не""",
+    increased?, reduced?, decreased?, extended, shortened, cut(?= (?:\S+ )*to), (?:up|down) to(?= .* now),
+    turned(?= \\d), upgraded?, downgraded?, updated, promoted, transferred, took over, taken over, takes over, handed,
+    brought forward, correction, turns out, scratch that, ported, went up, ahora, ya no, jetzt, nicht mehr, maintenant,
+    désormais, agora, теперь, больше не""",
 )
 # What follows one of these, up to the next preposition or comma, held before and does not now.
 FORMER = _any_of(
-    r"""instead of, (?:dumped|scrapped|abandoned)(?= \S+ for\b), rather than, in place of, used to(?: be| \w+ (?:in|at|on|for))?, formerly, previously, (?<=[,] )not,
-    (?<=[,] )never, away from, (?:moved|moving|migrated|migrating) off(?: of)?, took over from, en vez de, en lugar de,
-    statt, anstatt, au lieu de, вместо, (?:replac(?:e|ed|es|ing)|swap(?:ped|ping)?(?: out)?|renamed?)(?! (?:by|with|to)\b),
+    r"""instead of, (?:dumped|scrapped|abandoned)(?= \S+ for\b), rather than, in place of,
+    used to(?: be| \w+ (?:in|at|on|for))?, formerly, previously, (?<=[,] )not, (?<=[,] )never, away from,
+    (?:moved|moving|migrated|migrating) off(?: of)?, took over from, en vez de, en lugar de, statt, anstatt, au lieu de,
+    вместо, (?:replac(?:e|ed|es|ing)|swap(?:ped|ping)?(?: out)?|renamed?)(?! (?:by|with|to)\b),
     (?:left|dropped|ditched|ditching|dropping)(?= \S+ (?:for|in favou?r)\b)""",
 )
 ADDITION = _any_of(
@@ -175,8 +180,8 @@ NEGATIVE_PREFIXES = ("un", "in", "im", "non", "non-", "dis", "ir", "il", "a")
 # Each line holds words that name one attribute, or one thing.
 _SYNONYMS = """limit limited limits cap capped caps maximum max most capacity throttle throttled quota ceiling allowance
     store stored stores keep keeps kept live lives save saved saves sit sits reside resides hosted located based housed
-    own owns owned owner maintain maintains maintained maintainer responsible charge lead leads led manage manages \
-managed manager belongs heads oversees boss
+    own owns owned owner maintain maintains maintained maintainer responsible charge lead leads led manage \
+manages managed manager belongs heads oversees boss
     call called named name titled
     cost costs price priced fee fees charge charges pay pays paying paid rate
     last lasts expire expires expiry valid lifetime ttl long duration takes retention retained timeout

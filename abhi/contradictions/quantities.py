@@ -40,7 +40,8 @@ _UNITS = {
     "size": _table("byte=1, kb kib kilobyte=1e3, mb mib megabyte meg=1e6, gb gib gigabyte gig=1e9, tb terabyte=1e12"),
     "mass": _table("mcg=1e-6, mg milligram=0.001, g gram=1, kg kilo kilogram=1000, lb=453.6, oz ounce=28.35"),
     "length": _table(
-        "mm=0.001, cm=0.01, metre meter=1, km kilometre kilometer=1000, mile=1609, ft foot feet=0.3048, inch inche=0.0254"
+        """mm=0.001, cm=0.01, metre meter=1, km kilometre kilometer=1000, mile=1609, ft foot feet=0.3048,
+        inch inche=0.0254""",
     ),
     "volume": _table("ml=0.001, l litre liter=1"),
     "money": _table("dollar usd buck euro eur € pound gbp quid yen=1, cent=0.01"),

@@ -33,7 +33,9 @@ def _has_counterpart(word: Word, other: Statement) -> bool:
 
 
 def _own_words(statement: Statement, other: Statement) -> list[Word]:
-    return [word for word in statement.words if word.is_content and not (word.is_former or _has_counterpart(word, other))]
+    return [
+        word for word in statement.words if word.is_content and not (word.is_former or _has_counterpart(word, other))
+    ]
 
 
 def _span(statement: Statement, first: Word, last: Word) -> str:

@@ -31,12 +31,17 @@ def links(left: tuple[list[bytes], list[bytes]], right: tuple[list[bytes], list[
     found = {}
     for topic in ours.keys() & theirs.keys():
         for pair in _pairs(ours[topic], theirs[topic]):
-            older, newer = sorted(pair, key=_age)
-            relationship = "similar_to" if _plain(older.text) == _plain(newer.text) else "contradicts"
-            id = canonical.derived_id("link", relationship, older.id, newer.id)
-            fields = {"source_id": newer.id, "target_id": older.id, "relationship": relationship}
-            found[id] = lines.fresh(newer.created, id, fields | {"metadata": {"origin": "merge"}})
+            id, line = link("similar_to" if len({_plain(node.text) for node in pair}) == 1 else "contradicts", pair)
+            found[id] = line
     return found
+
+
+def link(relationship: str, pair: Iterable[Face]) -> tuple[str, bytes]:
+    """The id and the line of the edge between two nodes. They follow from the pair alone, whoever finds it."""
+    older, newer = sorted(pair, key=_age)
+    id = canonical.derived_id("link", relationship, older.id, newer.id)
+    fields = {"source_id": newer.id, "target_id": older.id, "relationship": relationship}
+    return id, lines.fresh(newer.created, id, fields | {"metadata": {"origin": "merge"}})
 
 
 def topics(node_lines: list[bytes], edge_lines: list[bytes]) -> Topics:

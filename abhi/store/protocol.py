@@ -16,6 +16,7 @@ from abhi.store.upkeep import Upkeep
 
 if TYPE_CHECKING:
     from abhi.store.indexing import Indexing
+    from abhi.store.judging import Judging
     from abhi.store.listing import Listing
 
 _FEW = 8
@@ -144,6 +145,8 @@ class Store(Protocol):
     def indexing(self) -> "Indexing": ...
     @property
     def listing(self) -> "Listing": ...
+    @property
+    def judging(self) -> "Judging": ...
 
     def writing(self) -> AbstractContextManager[None]:
         """One transaction that excludes other writers. Inside another, it joins that one."""

@@ -10,6 +10,7 @@ from abhi.snapshot.vectors import Model
 from abhi.store.engine import Engine
 from abhi.store.graph import SqlGraph
 from abhi.store.journal import SqlJournal
+from abhi.store.judging import Judging
 
 if TYPE_CHECKING:
     from abhi.store.listing import SqlListing
@@ -105,6 +106,7 @@ class SqlStore:
         self.objects = SqlObjects(db)
         self.settings = SqlSettings(db)
         self.journal = SqlJournal(db)
+        self.judging = Judging(db)
 
     @cached_property
     def listing(self) -> "SqlListing":

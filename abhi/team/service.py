@@ -20,7 +20,7 @@ _IDLE_STORES = 32  # of all tenants together
 class _Served(Workspace):
     """A workspace for one call. It has no path, and no way to open another store."""
 
-    opens_files = False
+    opens_files = judges = False
 
     def __init__(self, own: Workspace, grant: Grant) -> None:
         self.tenant, self.recalling, self.model, self.keys = grant.tenant, own.recalling, own.model, own.keys
@@ -93,7 +93,7 @@ class Service:
                     self._workspaces.remove(workspace)
                     return workspace
         workspace = self._template.for_another_thread()
-        workspace.tenant = tenant_id
+        workspace.tenant, workspace.serves_others = tenant_id, True
         return workspace
 
 

@@ -36,16 +36,35 @@ class Resolution(Struct, frozen=True, kw_only=True):
     resolved_at: str
 
 
-def list_conflicts(workspace: Workspace, source: Ref = None, *, include_resolved: bool = False) -> list[Conflict]:
-    """The open conflicts of a snapshot, each with its sides."""
+def list_conflicts(
+    workspace: Workspace, source: Ref = None, *, include_resolved: bool = False, caught_up: bool = False
+) -> list[Conflict]:
+    """The open conflicts of a snapshot, each with its sides.
+
+    In the working graph, new nodes are first judged for contradictions, unless the caller is `caught_up`.
+    """
     if source is None:
+        from abhi.verbs.catching_up import find_contradictions
+
+        if not caught_up:
+            find_contradictions(workspace)
         with workspace.store.reading():
-            return _in_graph(workspace.store.graph, resolved=include_resolved)
-    with opened(workspace) as sources:
-        snapshot = sources.open(source).snapshot()
-        return conflicts.describe(
-            conflicts.contested(snapshot), partial(snapshot.find, NODES), resolved=include_resolved
-        )
+            found = _in_graph(workspace.store.graph, resolved=include_resolved)
+    else:
+        with opened(workspace) as sources:
+            snapshot = sources.open(source).snapshot()
+            find_nodes = partial(snapshot.find, NODES)
+            found = conflicts.describe(conflicts.contested(snapshot), find_nodes, resolved=include_resolved)
+    return list(map(_with_reason, found))
+
+
+def _with_reason(conflict: Conflict) -> Conflict:
+    if conflict.cause != "contradiction" or conflict.fields != ["content"]:
+        return conflict
+    from abhi.contradictions.reasons import explain
+
+    later, earlier = (str(side.values["content"]) for side in conflict.sides)
+    return replace(conflict, reason=explain(earlier, later))
 
 
 def _in_graph(graph: Graph, *, resolved: bool = False) -> list[Conflict]:
@@ -61,23 +80,40 @@ def resolve(
     both: bool = False,
     note: str = "",
 ) -> Resolution:
-    """Settle a conflict, named by its own id or one of its nodes': keep one side, write a new text, or keep both."""
+    """Settle a conflict, named by its own id or one of its nodes': keep one side, write a new text, or keep both.
+
+    A suggestion is settled in the same ways, by its id.
+    """
     if (keep is not None) + (text is not None) + both != 1:
         raise WaggleError("say how to settle it", "give exactly one of --keep NODE, --text TEXT and --both")
     if text is not None and not text.strip():
         raise WaggleError("the text is empty")
     with editing(workspace, "resolve") as draft:
-        conflict = _find(_in_graph(draft.graph), id)
-        settling = _Settling(draft, conflict, note)
-        winner = None if keep is None else _winner(conflict, keep)
-        if both:
-            kept = settling.keep_both()
-        elif conflict.cause == "contradiction":
-            kept = [settling.choose_node(winner, text)]
-        else:
-            kept = [settling.choose_version(winner, text)]
-        nodes = draft.graph.faces(NODES, [*kept, *settling.superseded])
-        shown = [present(Node, nodes[id]) for id in [*kept, *settling.superseded] if id in nodes]
+        try:
+            return settle(draft, id, keep=keep, text=text, both=both, note=note)
+        except NotFoundError:
+            from abhi.verbs.suggestions import open_as_conflict
+
+            if not (workspace.judges and (opened_id := open_as_conflict(draft, id))):
+                raise
+            return settle(draft, opened_id, keep=keep, text=text, both=both, note=note)
+
+
+def settle(
+    draft: Draft, id: str, *, keep: str | None = None, text: str | None = None, both: bool = False, note: str = ""
+) -> Resolution:
+    """`resolve` for an open conflict, within a draft."""
+    conflict = _find(_in_graph(draft.graph), id)
+    settling = _Settling(draft, conflict, note)
+    winner = None if keep is None else _winner(conflict, keep)
+    if both:
+        kept = settling.keep_both()
+    elif conflict.cause == "contradiction":
+        kept = [settling.choose_node(winner, text)]
+    else:
+        kept = [settling.choose_version(winner, text)]
+    nodes = draft.graph.faces(NODES, [*kept, *settling.superseded])
+    shown = [present(Node, nodes[id]) for id in [*kept, *settling.superseded] if id in nodes]
     return Resolution(
         id=conflict.id,
         kept=kept,

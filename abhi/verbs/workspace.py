@@ -47,6 +47,8 @@ class Workspace:
     """
 
     opens_files = True  # whether a snapshot argument may be a path
+    judges = True  # whether its calls look for contradictions; a server does that between calls
+    serves_others = False  # whether several people write to its database
     by_person = True  # False while an assistant calls the verbs
 
     def __init__(

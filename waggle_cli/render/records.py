@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from abhi.verbs.reading import NodeShown
     from abhi.verbs.resolving import Resolution
     from abhi.verbs.standing import Recalled
+    from abhi.verbs.suggestions import Suggestion
 
 _CONTEXT = 100  # characters kept on each side of a match in a long line
 
@@ -73,12 +74,21 @@ def conflict(found: "Conflict") -> Iterator[str]:
     }
     cause = "resolved" if found.resolved else one_line(causes[found.cause])
     yield f"{paint(f'conflict {short(found.id)}', 'yellow')}  {paint(one_line(found.label), 'bold')}: {cause}"
+    if found.reason:
+        yield f"  why: {one_line(found.reason)}"
     for side in found.sides:
         who = ", ".join(filter(None, (one_line(side.author), moment(side.time))))
         yield f"  {short(side.id) if side.id else 'deleted '}  {paint(who, 'dim')}".rstrip()
         for field, held in side.values.items():
             name = "" if list(side.values) in (["content"], ["transcript_text"]) else f"{one_line(field)}: "
             yield from (f"      {name}{line}" for line in lines(value(held)))
+
+
+def suggestion(found: "Suggestion") -> Iterator[str]:
+    yield f"{paint(f'suggestion {short(found.id)}', 'yellow')}  these may contradict each other"
+    if found.reason:
+        yield f"  why: {one_line(found.reason)}"
+    yield from (f"  {short(node.id)}  {one_line(node.content)}" for node in (found.later, found.earlier))
 
 
 def resolution(done: "Resolution") -> Iterator[str]:

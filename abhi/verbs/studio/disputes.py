@@ -30,7 +30,7 @@ class Disputes(Struct, frozen=True):
 
 def list_disputes(workspace: Workspace) -> Disputes:
     with workspace.store.reading():
-        found = list_conflicts(workspace)
+        found = list_conflicts(workspace, caught_up=True)
         return Disputes(len(found), [_dispute(workspace.store, conflict) for conflict in found[:_AT_ONCE]])
 
 

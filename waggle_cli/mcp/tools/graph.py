@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from abhi.model.graph import Edge, Node
-from abhi.verbs import remembering, resolving
+from abhi.verbs import remembering, resolving, suggestions
 from abhi.verbs.nodes import edit, link, remove
 from abhi.verbs.resolving import Resolution
 from abhi.verbs.statistics import stats
@@ -30,6 +30,7 @@ def store_node(
     """Remember one statement: a fact, decision, preference, question, note, entity or concept.
 
     pinned: always recalled. lifetime: as in 7d. project: the git repository's by default, * for all.
+    Settle each contradicts or may_contradict of the answer with resolve_conflict.
     """
     done = remembering.remember(
         session.workspace,
@@ -45,7 +46,8 @@ def store_node(
         lifetime=lifetime,
         private=private,
     )
-    return recall_payloads.remembered(done)
+    rivals = asdict(suggestions.rivals_of(session.workspace, done.node.id))
+    return recall_payloads.remembered(done) | {name: found for name, found in rivals.items() if found}
 
 
 @tool("adds")
