@@ -107,8 +107,8 @@ class Alignment:
         ]
         return [
             *(pooled[0] * pooled[1]).sum(axis=1),
-            frames[0] @ frames[1],
-            rest[0] @ rest[1],
+            float(frames[0] @ frames[1]),
+            float(rest[0] @ rest[1]),
             *np.minimum(*lacking),
             min(unmatched.max() for unmatched in self.unmatched),
             (self.match * np.outer(first.roles[:, SUBJECT], second.roles[:, SUBJECT])).max(),

@@ -187,7 +187,7 @@ manages managed manager belongs heads oversees boss
     last lasts expire expires expiry valid lifetime ttl long duration takes retention retained timeout
     start starts begin begins kicks opens commences
     due deadline
-    use uses using used built powered written runs run chose picked adopted done handled handles via
+    use uses using built powered written runs run chose picked adopted done handled handles
     held happen happens scheduled planned booked occurs hold
     release releases ship ships launch launches deploy deploys deployment deployments publish published
     need needs needed require requires required

@@ -19,8 +19,8 @@ def disagreement(first: Statement, second: Statement) -> str:
             return f"{_phrase(new, own)} replaces {_phrase(new, given_up)}"
     opposed = [(one, other) for one in ours for other in theirs if agree(one, other) is False]
     if first.denies != second.denies and not opposed:
-        denier, other = (first, second) if first.denies else (second, first)
-        shared = [word for word in denier.words if word.is_content and _has_counterpart(word, other)]
+        denier, stater = (first, second) if first.denies else (second, first)
+        shared = [word for word in denier.words if word.is_content and _has_counterpart(word, stater)]
         what = f": {_span(denier, shared[0], shared[-1])}" if shared else ""
         return f"one {'ends' if denier.removes else 'denies'} what the other states{what}"
     for one, other in opposed[:1]:
