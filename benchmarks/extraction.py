@@ -1,4 +1,4 @@
-"""Precision and recall of extraction, revision and the duplicate check on the model-labelled sets beside this file.
+"""Precision and recall of extraction and the duplicate check on the model-labelled sets beside this file.
 
     python -m benchmarks.extraction
 
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from abhi.recall.extraction import Candidate, Statement, extract, find_revisions
+from abhi.recall.extraction import Statement, extract
 from abhi.recall.sameness import says_the_same
 
 TYPES = {"d": "decision", "p": "preference", "f": "fact", "r": "fact", "q": "question", "n": "note"}
@@ -73,15 +73,6 @@ def score_turn(language: str, user: str, assistant: str, tallies: Tallies) -> No
         tallies["chatter"].update(turns=1, noisy=int(bool(result.statements)))
 
 
-def score_revision(relationship: str, message: str, memories: list[str], tallies: Tallies) -> None:
-    candidates = [Candidate(str(place), memory) for place, memory in enumerate(memories)]
-    if relationship != "none":
-        tallies[f"link {relationship}"]["wanted"] += 1
-    for found in {edge for statement in extract(message).statements for edge in find_revisions(statement, candidates)}:
-        right = found.target == "0" and found.relationship == relationship
-        tallies[f"link {found.relationship}"].update(found=1, right=int(right))
-
-
 def share(part: int, whole: int) -> str:
     return f"{part / whole:.2f} ({part}/{whole})" if whole else "-"
 
@@ -93,8 +84,6 @@ def main() -> None:
         started = time.perf_counter()
         score_turn(language, user, assistant, tallies)
         seconds.append(time.perf_counter() - started)
-    for _, relationship, message, *memories in rows("revisions.txt"):
-        score_revision(relationship, message, memories, tallies)
     for verdict, first, second in rows("pairs.txt"):
         # A similarity of 1 is the worst case: the wording alone must keep different statements apart.
         merged, same = says_the_same(first, second, 1.0), verdict == "same"

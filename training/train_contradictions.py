@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
 
 from abhi.contradictions import roles
-from abhi.contradictions.judge import CLASH, WEIGHTS, pair_features
+from abhi.contradictions.judge import CLASH, WEIGHTS, in_fixed_order, pair_features
 from abhi.contradictions.network import Network
 from abhi.contradictions.statement import Statement, parse
 from abhi.recall.embedding import Vectors, load_embedder
@@ -88,14 +88,15 @@ def main() -> None:
 
     folds = np.array([pair.topic % FOLDS for pair in examples])
     labels = np.array([pair.label for pair in examples])
-    rows = np.array([pair_features(*(read(text, pair.topic % FOLDS) for text in pair[:2])) for pair in examples])
+    readings = [in_fixed_order(*(read(text, pair.topic % FOLDS) for text in pair[:2])) for pair in examples]
+    rows = np.array([[pair_features(first, second), pair_features(second, first)] for first, second in readings])
     classifiers, scores = [], np.zeros(len(examples))
     for fold in range(FOLDS):
         seen = np.vstack(rows[folds != fold]), labels[folds != fold].repeat(2)
         classifiers.append(
             averaged([fit(*seen, fold + seed, units=32, decay=0.5, standardise=True) for seed in (0, 9)])
         )
-        scores[folds == fold] = [classifiers[-1].probabilities(row)[:, CLASH].mean() for row in rows[folds == fold]]
+        scores[folds == fold] = classifiers[-1].probabilities(rows[folds == fold, 0])[:, CLASH]
 
     written = np.array([pair.is_written for pair in examples])
     clashes, others = scores[written & (labels == CLASH)], scores[written & (labels != CLASH)]

@@ -53,8 +53,12 @@ def load_weights() -> Weights:
 
 
 def pair_features(first: Reading, second: Reading) -> Vectors:
-    """A row for each order of the pair. The judge takes their mean, so that the order does not matter."""
-    return np.array([Alignment(first, second).features(), Alignment(second, first).features()], dtype=np.float32)
+    return np.array(Alignment(first, second).features(), dtype=np.float32)
+
+
+def in_fixed_order(first: Reading, second: Reading) -> list[Reading]:
+    """Two machines may meet a pair in different orders, and must give it one verdict."""
+    return sorted((first, second), key=lambda one: (one.statement.denies, one.statement.changes, one.statement.text))
 
 
 class Judge:
@@ -96,11 +100,11 @@ class Judge:
         return roles.read(statement, meaning, self._words, self._weights.tagger, self._weights.basis)
 
     def _decide(self, first: Reading, second: Reading, first_text: str) -> Judgement:
-        chances = self._weights.classifier.probabilities(pair_features(first, second)).mean(axis=0)
+        chances = self._weights.classifier.probabilities(pair_features(*in_fixed_order(first, second))[None])[0]
         doubtful, clear, certain = chances[CLASH] >= self._weights.thresholds
         if first.statement.lower == second.statement.lower or (chances[SAME] > 0.5 and not clear):
             return Judgement("same")
-        if not doubtful:
+        if not (clear or (doubtful and not _adds_a_value(first.statement, second.statement))):
             return Judgement("compatible")
         reason = disagreement(first.statement, second.statement)
         if not (clear and _is_plain(first) and _is_plain(second)):
@@ -108,6 +112,15 @@ class Judge:
         verdict: Verdict = "replaces" if second.statement.changes or second.statement.removes else "clash"
         # A text of several sentences says more than one of them can replace.
         return Judgement(verdict, reason, bool(certain) and len(statements(first_text)) == 1)
+
+
+def _adds_a_value(first: Statement, second: Statement) -> bool:
+    """Whether both affirm a relation that holds of several values, such as "supports", and neither gives a number."""
+    relations = [set(lexicon.MANY_VALUES.findall(one.lower)) for one in (first, second)]
+    return bool(relations[0] & relations[1]) and not any(
+        one.denies or one.changes or lexicon.EXCLUSION.search(one.lower) or any(word.quantity for word in one.words)
+        for one in (first, second)
+    )
 
 
 def _is_plain(reading: Reading) -> bool:

@@ -61,11 +61,11 @@ REMOVAL = _any_of(
 CHANGE = _any_of(
     r"""now, nowadays, these days, anymore, any more, no longer, no more, from now on, going forward, instead, actually,
     switch(?:ed|ing)?, mov(?:e|ed|ing), migrat(?:e|ed|ing), chang(?:e|ed|ing), replac(?:e|ed|es|ing), swap(?:ped|ping)?,
-    renamed?, rewrote, rewritten, relocated, rescheduled, postponed, pushed, slipped, bump(?:ed)?, raised?, lowered,
-    increased?, reduced?, decreased?, extended, shortened, cut(?= (?:\S+ )*to), (?:up|down) to(?= .* now),
-    turned(?= \\d), upgraded?, downgraded?, updated, promoted, transferred, took over, taken over, takes over, handed,
-    brought forward, correction, turns out, scratch that, ported, went up, ahora, ya no, jetzt, nicht mehr, maintenant,
-    désormais, agora, теперь, больше не""",
+    renamed?, rewrote, rewritten, relocated, rescheduled, postponed, pushed, slipped, bump(?:ed)?,
+    raised(?= (?:\S+ )*(?:to|from)), lowered, increased?, reduced?, decreased?, extended, shortened,
+    cut(?= (?:\S+ )*to), (?:up|down) to(?= .* now), turned(?= \\d), upgraded?, downgraded?, updated, promoted,
+    transferred, took over, taken over, takes over, handed, brought forward, correction, turns out, scratch that,
+    ported, went up, ahora, ya no, jetzt, nicht mehr, maintenant, désormais, agora, теперь, больше не""",
 )
 # What follows one of these, up to the next preposition or comma, held before and does not now.
 FORMER = _any_of(
@@ -128,7 +128,7 @@ _SCALES = """enabled enable on active activated / off inactive deactivated
     short brief concise terse / long detailed verbose lengthy
     old older oldest eldest elder / young younger youngest / new newer newest
     early earlier / late later
-    tall taller / shorter
+    taller / shorter
     win won wins / lose lost loses
     positive / negative
     true / false
@@ -158,7 +158,7 @@ _SCALES = """enabled enable on active activated / off inactive deactivated
     friend friends ally allies / enemy enemies rival rivals
     indoors indoor inside / outdoors outdoor outside
     fixed resolved solved / broken unresolved
-    wide width / high height / deep depth
+    wide width / high height tall / deep depth
     breakfast / lunch / dinner supper
     mother mum mom / father dad / sister / brother / son / daughter / wife / husband / aunt / uncle / cousin
     grandma grandmother granny / grandpa grandfather grandad
@@ -167,7 +167,7 @@ _SCALES = """enabled enable on active activated / off inactive deactivated
     tea / coffee
     cat cats / dog dogs
     male man boy / female woman girl
-    red / blue navy / green / yellow / orange / purple violet / black / white / grey gray / brown / pink / blond blonde"""
+    red / blue navy / green / yellow / orange / purple violet / black / white / grey gray / brown / pink"""
 # By word: its line, and its group on that line.
 SCALES = {
     word: (line, group)

@@ -10,6 +10,7 @@ class Quantity(NamedTuple):
     value: float
     start: int
     end: int
+    digits: str = ""  # of a bare number with dots, which may be a version: 3.10 is not 3.1
 
 
 def _table(text: str) -> dict[str, float]:
@@ -145,13 +146,16 @@ def find_quantities(text: str) -> list[Quantity]:
 def _read(text: str) -> Iterator[Quantity]:
     for pattern, read in _PATTERNS:
         for found in pattern.finditer(text):
-            yield Quantity(*read(found), *found.span())
+            digits = found[0] if re.fullmatch(r"\d+(?:\.\d{1,2})+", found[0]) else ""
+            yield Quantity(*read(found), *found.span(), digits)
             text = text[: found.start()] + "\0" * len(found[0]) + text[found.end() :]
 
 
 def compare(first: Quantity, second: Quantity) -> bool | None:
     """Whether two quantities agree, or None if they measure different things."""
     low, high = sorted((first, second))
+    if low.digits and high.digits:
+        return low.digits == high.digits
     if low.kind == high.kind:
         # Months and years have no fixed length, and a gigabyte has two.
         slack = 0.03 if low.kind in ("duration", "size") else 0

@@ -57,10 +57,13 @@ def find_contradictions(workspace: Workspace, patience: Patience | None = None) 
         catch_up(workspace, patience)
 
 
-def _has_nodes_to_judge(workspace: Workspace) -> bool:
+def can_judge(workspace: Workspace) -> bool:
     """The judge was trained with the default model's vectors, and can read no others."""
-    has_model = model_name(workspace.model.name or "") == DEFAULT_MODEL
-    return workspace.judges and has_model and not workspace.store.judging.is_current()
+    return workspace.judges and model_name(workspace.model.name or "") == DEFAULT_MODEL
+
+
+def _has_nodes_to_judge(workspace: Workspace) -> bool:
+    return can_judge(workspace) and not workspace.store.judging.is_current()
 
 
 def _judge(workspace: Workspace, embedder: Embedder, seconds: float | None) -> bool:

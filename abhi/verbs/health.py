@@ -7,10 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.errors import DamagedError, WaggleError
+from abhi.recall.embedding import DEFAULT_MODEL
 from abhi.snapshot.vectors import Model
-from abhi.verbs.catching_up import embed_missing
+from abhi.verbs.catching_up import can_judge, embed_missing, find_contradictions
 from abhi.verbs.checking import fsck, repair_hint
-from abhi.verbs.workspace import Workspace
+from abhi.verbs.workspace import Patience, Workspace
 
 Advance = Callable[[int], object]
 Progress = Callable[[str, int], AbstractContextManager[Advance]]  # given what is being done, and how much of it
@@ -103,6 +104,17 @@ def index(visit: Visit) -> str:
     return "up to date" if indexing.is_current() else "the next search brings it up to date"
 
 
+def contradictions(visit: Visit) -> str:
+    workspace = visit.workspace
+    if not workspace.has_store:
+        return "there is nothing to compare"
+    if not can_judge(workspace):
+        return f"not looked for without the model {DEFAULT_MODEL}"
+    if visit.fix:
+        find_contradictions(workspace, Patience(vectors=None))
+    return "every node is compared" if workspace.store.judging.is_current() else "the next search compares new nodes"
+
+
 def transcripts(visit: Visit) -> str:
     from abhi.verbs import following
 
@@ -160,7 +172,8 @@ def remotes(visit: Visit) -> str:
 
 
 CHECKS: dict[str, Check] = {
-    check.__name__: check for check in (database, transcripts, model, vectors, index, secrets, purges, remotes)
+    check.__name__: check
+    for check in (database, transcripts, model, vectors, index, contradictions, secrets, purges, remotes)
 }
 
 

@@ -157,13 +157,13 @@ def _record(workspace: Workspace, backlog: dict[int, str], judged: list[tuple[_P
         id, fresh = link("contradicts", (earlier, later))
         held = store.graph.lines(EDGES, [id]).get(id)
         links = linked.get(frozenset((earlier.id, later.id)), set())
-        if links - {id} or (held != fresh and (held or settled(store, EDGES, [id]))):
+        if links - {id} or (held != fresh and settled(store, EDGES, [id])):
             continue
-        if judgement.is_certain and may_replace:
+        if judgement.is_certain and may_replace and held in (None, fresh):
             changes |= _replacement(workspace, earlier, later, held)
         elif judgement.is_conflict and not held:
             changes[id] = Change(None, fresh)
-        elif not held:
+        elif held != fresh:  # doubtful, or its edge was taken back by an undo
             suggested.append(Suggested(id, earlier.id, later.id))
     if changes:
         admission.write(store, {EDGES: changes}, workspace.author)

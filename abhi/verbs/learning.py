@@ -1,6 +1,5 @@
 """Turning the statements of a stored turn into nodes and edges, with ids that follow from the turn."""
 
-from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
@@ -8,8 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import canonical, times
-from abhi.errors import WaggleError
+from abhi import canonical
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.face import Face, faces
@@ -18,22 +16,15 @@ from abhi.model.record import Stamp
 from abhi.model.review import WORK
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
-from abhi.recall.terms import question_terms
 from abhi.store.protocol import Store
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft
 from abhi.verbs.nodes import FRAGMENT, label_for
 from abhi.verbs.remembering import find_twin
-from abhi.verbs.standing import Standing, is_fragment
+from abhi.verbs.standing import Standing
 
 if TYPE_CHECKING:
-    from abhi.recall.extraction import Candidate, Extraction, Statement
-
-_TERMS = 12  # of a statement, looked up to find what it may revise
-_NODES_A_TERM = 20
-_CANDIDATES = 20
-_LATEST = 5
-_JUST_SAID_TURNS, _JUST_SAID_TIME = 4, timedelta(hours=1)
+    from abhi.recall.extraction import Extraction, Statement
 
 
 class Lesson(Struct):
@@ -99,8 +90,6 @@ def origin(draft: Draft, turn: Face) -> Fields:
 
 def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], threshold: float, lesson: Lesson) -> None:
     """Store what was found in `sources["user_message"]` and the responses on either side of it."""
-    from abhi.recall.extraction import find_revisions
-
     turn = sources["user_message"]
     nodes: list[Face | None] = []
     claims = {link.target: link.source for link in found.links}
@@ -119,13 +108,10 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
             lesson.reused.append(known)
             nodes.append(known)
             continue
-        revisions = [] if statement.is_fragment else find_revisions(statement, _candidates(draft, turn, statement))
         node = _derive(draft, NODES, turn, fields, "statement", turn.id, statement.type, statement.content)
         nodes.append(node)
         if node:
             lesson.created.append(node)
-            for revision in revisions:
-                tie(draft, turn, node.id, revision.relationship, revision.target, lesson)
     for link in found.links:
         source, target = nodes[link.source], nodes[link.target]
         if source and target:
@@ -180,43 +166,3 @@ def _derive(draft: Draft, kind: Kind, turn: Face, fields: Fields, *name: str) ->
     line = lines.fresh(turn.created, id, lines.sparse(kind, fields))
     arrive(draft, kind, {id: line})
     return faces(kind, line)[0]
-
-
-def _candidates(draft: Draft, turn: Face, statement: "Statement") -> list["Candidate"]:
-    """The project's nodes that held when this was said, and that share its words or were said just before."""
-    from abhi.recall.extraction import Candidate, rivals
-
-    indexing = draft.store.indexing
-    scope = Scope(projects=(turn.fields.get("project", ""),), as_of=datetime.fromisoformat(turn.created))
-    shared: Counter[str] = Counter()
-    for term in sorted(question_terms(statement.content), key=len, reverse=True)[:_TERMS]:
-        shared.update(indexing.nodes_with([term], scope, _NODES_A_TERM))
-    ids = [id for id, _ in shared.most_common(_CANDIDATES)]
-    if names := rivals.of(statement.content):
-        ids += indexing.nodes_with(question_terms(" ".join(names)), scope, _NODES_A_TERM)
-    ids += indexing.nodes_with([], replace(scope, session_id=turn.fields.get("session_id", "")), _LATEST)
-    standing, pair = Standing(draft.store, scope), turn.fields.get("turn_pair_id")
-    return [
-        Candidate(node.id, node.text, _was_just_said(node, turn))
-        for node in standing.faces(ids)
-        if node.fields.get("source_turn_pair_id") != pair
-        and not (node.conflict or is_fragment(node))
-        and standing.is_current(node)
-    ]
-
-
-def _is_recent(time: str, now: str) -> bool:
-    try:
-        return datetime.fromisoformat(now) - datetime.fromisoformat(times.parse(time)) <= _JUST_SAID_TIME
-    except WaggleError:  # a pulled record's time may be any text
-        return False
-
-
-def _was_just_said(node: Face, turn: Face) -> bool:
-    index = turn.fields.get("turn_index", 0)
-    said_at = [cited.get("turn_index") for cited in node.fields.get("evidence_records", ())]
-    return (
-        node.fields.get("session_id") == turn.fields.get("session_id")
-        and any(place in range(index - _JUST_SAID_TURNS, index + 1) for place in said_at)
-        and _is_recent(node.created, turn.created)
-    )

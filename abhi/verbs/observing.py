@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi import canonical, times
 from abhi.errors import WaggleError
@@ -14,11 +15,12 @@ from abhi.recall.index import Scope
 from abhi.recall.terms import question_terms, terms
 from abhi.verbs import following, learning, off_record
 from abhi.verbs.draft import Draft, editing, lookup
-from abhi.verbs.nodes import join, new_fields
+from abhi.verbs.nodes import join, label_for, new_fields
 from abhi.verbs.projects.names import current_name
 from abhi.verbs.remembering import keep
 from abhi.verbs.searching import Recall, listed
 from abhi.verbs.standing import Standing
+from abhi.verbs.suggestions import rivals_of
 from abhi.verbs.turns import LONGEST_TURN, Batch, NewTurn, Stored, masked
 from abhi.verbs.workspace import Workspace
 
@@ -100,7 +102,7 @@ def observe(
             _store_ready(draft, stored, fields, reason, node.updates, workspace.recalling.dedup_threshold, lesson)
         created = {node.id for node in lesson.created}
         kept = {node.id: node for node in (*lesson.created, *lesson.reused)}
-        return Observed(
+        observed = Observed(
             turn_id=stored[0].fields["turn_pair_id"],
             secrets_masked=bool(totals.masked),
             nodes_extracted=len(kept),
@@ -112,6 +114,18 @@ def observe(
             conflicts=_revised(draft, lesson, "contradicts"),
             extraction_errors=totals.extraction_errors,
         )
+    return _with_rivals(workspace, observed, [node.id for node in lesson.created])
+
+
+def _with_rivals(workspace: Workspace, observed: Observed, created: list[str]) -> Observed:
+    """Add what the new nodes replace or contradict, if the model is loaded. If not, that is found later."""
+    superseded, conflicts = list(observed.superseded), list(observed.conflicts)
+    for id in created:
+        rivals = rivals_of(workspace, id)
+        superseded += [Revised(id, one.node_id, label_for(one.content), "updates") for one in rivals.replaces]
+        conflicts += [Revised(id, one.node_id, label_for(one.content), "contradicts") for one in rivals.contradicts]
+    by_pair = {(one.node_id, one.other_node_id): one for one in reversed(superseded)}
+    return replace(observed, superseded=list(by_pair.values())[::-1], conflicts=conflicts)
 
 
 def _stored_by_hooks(workspace: Workspace, project: str, user_message: str) -> Face | None:

@@ -49,16 +49,29 @@ def play(*, with_embeddings: bool = False) -> None:
         _run("laptop", "resolve", decision, "--keep", decision)
         _run("laptop", "show", "--node", decision)
 
+        if with_embeddings:
+            _say("Two statements can disagree in different words. The model finds them after a pull.")
+            _run("desktop", "add", "The checkout API allows 100 requests a minute.", "--project", "shop")
+            _run("desktop", "commit", "-o", "desktop.abhi")
+            _run("laptop", "add", "Checkout API rate limit: 500 requests a minute.", "--project", "shop")
+            _run("laptop", "pull", "desktop.abhi")
+            _run("laptop", "conflicts")
+
         _say("Tell an assistant, which calls observe_conversation. Waggle finds the decisions and the reason.")
         _tell("laptop", "We'll use Stripe for card payments.")
         _tell("laptop", "Let's switch from Stripe to Adyen for card payments, because Stripe's fees are too high.")
+        if not with_embeddings:
+            _say("The model would find what this replaces. Without it, say so.")
+            _run("laptop", "link", _id("laptop", "to Adyen"), "updates", _id("laptop", "use Stripe"))
         _say("A later conversation gets the decision that holds, why, and what it replaced.")
         question = (
             "which provider charges a customer's Visa?" if with_embeddings else "what do we use for card payments?"
         )
         _run("laptop", "context", question, "--project", "shop", "--budget", "130")
     if not with_embeddings:
-        _say("That search went by keywords. `waggle demo --with-embeddings` asks in other words.")
+        _say(
+            "That search went by keywords. `waggle demo --with-embeddings` searches and judges by meaning."
+        )
     _say("Now connect your assistants: waggle setup")
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abhi.recall.extraction import Candidate, Link, extract, find_revisions
+from abhi.recall.extraction import Link, extract
 
 
 def found(*turn):
@@ -136,7 +136,6 @@ def test_any_text_gives_exact_spans_and_sound_links(message):
     result = extract(message, message, message)
     for statement in result.statements:
         assert statement.content == message[statement.start : statement.end]
-        assert find_revisions(statement, [Candidate("itself", statement.content)]) == []
     for link in result.links:
         assert link.source != link.target
         assert result.statements[link.target].type == "fact"
