@@ -69,9 +69,7 @@ def play(*, with_embeddings: bool = False) -> None:
         )
         _run("laptop", "context", question, "--project", "shop", "--budget", "130")
     if not with_embeddings:
-        _say(
-            "That search went by keywords. `waggle demo --with-embeddings` searches and judges by meaning."
-        )
+        _say("That search went by keywords. `waggle demo --with-embeddings` searches and judges by meaning.")
     _say("Now connect your assistants: waggle setup")
 
 
