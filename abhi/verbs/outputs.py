@@ -254,7 +254,7 @@ def writing(workspace: Workspace, destination: Destination, merging: git.Unmerge
         if output.unchanged:
             raise _LeftAloneError
     if output.file:
-        output.file.note_written()
+        output.file.note_written(unchanged=output.unchanged)
 
 
 def _unmerged(sources: Sources, export: Export, path: Path) -> Sides | None:

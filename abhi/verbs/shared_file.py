@@ -131,12 +131,13 @@ class SharedFile:
         wanted = str(outgoing.signer.public) if self._export.sign_as else None
         return bool(verdict and verdict.trusted and wanted in (None, verdict.key))
 
-    def note_written(self) -> None:
+    def note_written(self, *, unchanged: bool) -> None:
         """Call this once the file is in place. Versions that never reached it must not count as taken back."""
         if self._versions:
             seen, updates = self._versions
             seen.save(updates)
             pulled_projects.remember(self._workspace.store, self._path, self._projects)
         if self._notes_readers:
-            approved = approved_readers.of(self._audience) if self._audience else None
+            audience = (unchanged and self._existing and self._existing.audience) or self._audience
+            approved = approved_readers.of(audience) if audience else None
             approved_readers.save(self._workspace.store, self._path, approved)

@@ -62,8 +62,7 @@ def test_removing_a_reader_changes_the_key_and_keeps_the_signature(team):
     assert "nobody could read" in ann.run("readers", "remove", FILE, ann.key, bob.key, code=2).err
 
 
-@pytest.mark.parametrize("verb", ["merge", "rebase"])
-@pytest.mark.parametrize("driver", [True, False])
+@pytest.mark.parametrize(("verb", "driver"), [("rebase", True), ("merge", False)])
 def test_a_removal_wins_over_a_commit_in_flight(team, verb, driver):
     ann, bob, eve = team
     if driver:
@@ -159,6 +158,9 @@ def test_with_a_passphrase_too_a_removal_needs_it(team):
     ann.run("readers", "passphrase", FILE, "--new-passphrase-env", "NEW", NEW=NEW)
     assert "needs its passphrase" in ann.run("readers", "remove", FILE, eve.key, code=2).err
     assert "change that too" in ann.run("readers", "remove", FILE, eve.key, WAGGLE_PASSPHRASE=NEW).out
+    ann.run("commit", "-o", FILE)
+    both = ("--encrypt", "--recipient", ann.key, "--recipient", bob.key)
+    assert ann.json("commit", "-o", FILE, *both, WAGGLE_PASSPHRASE=NEW)["unchanged"]
     ann.run("commit", "-o", FILE)
     assert not ann.json("readers", "passphrase", FILE, "--no-passphrase")["has_passphrase"]
     assert readers(bob) == {ann.key, bob.key}

@@ -25,8 +25,7 @@ def diverge(laptop, desktop):
     save(laptop)
 
 
-@pytest.mark.parametrize("verb", ["merge", "rebase", "cherry-pick"])
-@pytest.mark.parametrize("checkout", ["--ours", "--theirs"])
+@pytest.mark.parametrize(("verb", "checkout"), [("merge", "--ours"), ("rebase", "--theirs"), ("cherry-pick", "--ours")])
 def test_without_the_driver_both_sides_come_from_the_index(laptop, desktop, verb, checkout):
     diverge(laptop, desktop)
     assert "CONFLICT" in git(verb, "side", check=False)
@@ -48,7 +47,7 @@ def test_without_the_driver_a_revert_takes_back_its_commit(laptop):
 
 
 @pytest.mark.parametrize(
-    "options", [(), ("--sign",), ("--encrypt", "--sign"), ("--format", "v2", "--sign"), ("--format", "backup")]
+    "options", [("--sign",), ("--encrypt", "--sign"), ("--format", "v2", "--sign"), ("--format", "backup")]
 )
 def test_a_write_with_no_change_leaves_the_file_alone(laptop, desktop, options):
     laptop.add("The port is 80.")

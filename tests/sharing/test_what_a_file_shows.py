@@ -4,6 +4,7 @@ import pytest
 from git_team import FILE, git, save, shop  # noqa: F401
 
 from abhi import memory
+from waggle_cli.clients import handshake
 
 
 def test_restore_names_the_unshared_note_that_it_deletes(laptop):
@@ -42,7 +43,8 @@ def test_show_and_diff_list_readers_view_and_signer(laptop, desktop):
 
 
 @pytest.mark.usefixtures("shop")
-def test_status_and_doctor_notice_a_clone_without_the_driver(laptop):
+def test_status_and_doctor_notice_a_clone_without_the_driver(laptop, monkeypatch):
+    monkeypatch.setattr(handshake, "count_tools", lambda *_: 1)  # starting the server is slow, and tested elsewhere
     laptop.add("We deploy on Tuesdays.")
     save(laptop)
     assert "waggle git install" in laptop.run("status").out
