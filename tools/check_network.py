@@ -61,6 +61,7 @@ duplicates
 stats
 key new
 commit -o shop.abhi --project shop --sign
+commit -o sealed.abhi --project shop --recipient default
 show shop.abhi
 diff shop.abhi
 grep orders
@@ -93,7 +94,9 @@ import-markdown-vault ../vault
 export-context-bundle -o ../bundle.md
 export-graphml -o ../graph.graphml
 export-html -o ../graph.html
+readers list sealed.abhi
 backup create ../whole.backup
+backup restore ../whole.backup
 clear --project keys --yes
 create-tenant --tenant-id harbour
 list-api-keys --tenant-id harbour

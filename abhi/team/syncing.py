@@ -109,7 +109,7 @@ def _merge_in(
         if grant.projects:
             found, outside = Fence(store.graph, with_current_names(store, grant).projects).sift(found)
         theirs = patching.apply(commits.working(store), found)
-        take(with_checked_writes(store, grant), Arrival(theirs, grant.author, "Sync"))
+        take(with_checked_writes(store, grant), Arrival(theirs, grant.author, "Sync", reads_all=not grant.projects))
         senders.note_push(store, grant.author, found[NODES])
     return [id for by_id in outside.values() for id, change in by_id.items() if change.new]
 
