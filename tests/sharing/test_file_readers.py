@@ -160,7 +160,7 @@ def test_with_a_passphrase_too_a_removal_needs_it(team):
     assert "change that too" in ann.run("readers", "remove", FILE, eve.key, WAGGLE_PASSPHRASE=NEW).out
     ann.run("commit", "-o", FILE)
     both = ("--encrypt", "--recipient", ann.key, "--recipient", bob.key)
-    assert ann.json("commit", "-o", FILE, *both, WAGGLE_PASSPHRASE=NEW)["unchanged"]
+    assert ann.json("commit", "-o", FILE, *both, "--passphrase-env", "NEW", NEW=NEW)["unchanged"]
     ann.run("commit", "-o", FILE)
     assert not ann.json("readers", "passphrase", FILE, "--no-passphrase")["has_passphrase"]
     assert readers(bob) == {ann.key, bob.key}

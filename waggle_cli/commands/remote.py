@@ -171,11 +171,7 @@ def rekey(call: Call, name: str | None, **how: Any) -> None:
 def _rekey(
     call: Call, name: str | None, new_passphrase_env: str | None, new_passphrase_file: str | None, **how: Any
 ) -> None:
-    passphrase = None
-    if new_passphrase_env is not None:
-        passphrase = passphrases.from_variable(new_passphrase_env)
-    elif new_passphrase_file is not None:
-        passphrase = passphrases.from_file(new_passphrase_file)
+    passphrase = passphrases.from_options(new_passphrase_env, new_passphrase_file)
     with progress() as watch:
         result = remote_readers.rekey(call.workspace, name, passphrase=passphrase, progress=watch, **how)
     call.report(lambda: result, lambda: rekeyed(result))
