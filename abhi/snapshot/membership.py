@@ -30,6 +30,11 @@ def holds(view: View, kind: Kind, line: bytes) -> bool:
     return "inside" in verdicts(view, kind, shapes.decode(kind, line, "a record")[0])
 
 
+def holds_project(view: View, project: str) -> bool:
+    """Whether any record of this project could be in the view."""
+    return view.admits(project, view.agent_id, view.session_id, view.since)
+
+
 def holds_edge(nodes: Container[str], edge: Shaped[Any]) -> bool:
     """Whether an edge is in a view that holds these nodes."""
     return all(

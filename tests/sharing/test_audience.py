@@ -113,7 +113,7 @@ def test_audience_me_is_remembered_by_this_machine_alone(busy, desktop):
     stored_by_assistant(busy, "The queue is arq.")
     write(busy)
     assert "arq" in raw(busy)
-    desktop.run("pull", FILE)
+    desktop.run("pull", FILE, "--project", "shop")
     stored_by_assistant(desktop, "Ada is in hospital.")
     write(desktop)
     assert "hospital" not in raw(busy)
@@ -121,7 +121,7 @@ def test_audience_me_is_remembered_by_this_machine_alone(busy, desktop):
 
 def test_a_file_keeps_what_it_holds_and_takes_deletions_but_no_unreviewed_wording(busy, desktop):
     write(busy, "--for", "me", "--project", "shop")
-    desktop.run("pull", FILE)
+    desktop.run("pull", FILE, "--project", "shop")
     before = desktop.texts(FILE)
     said(desktop, "What about my divorce?", "Has a divorce.")
     assistant(desktop, "update_node", node_id=busy.decision, content="We deploy when the boss is away.")
@@ -134,7 +134,7 @@ def test_a_file_keeps_what_it_holds_and_takes_deletions_but_no_unreviewed_wordin
     desktop.run("link", newer, "updates", busy.guess)
     desktop.run("rm", busy.decision)
     assert write(desktop)["edge_count"] == 1
-    busy.run("pull", FILE)
+    busy.run("pull", FILE, "--project", "shop")
     assert "We deploy on Tuesdays." not in busy.texts()
     assert not any(word in raw(busy) for word in ("divorce", "boss"))
 
@@ -161,10 +161,10 @@ def test_an_edit_of_an_accepted_node_reaches_a_teammate_who_holds_it(laptop, des
     id = said(laptop, "What about Sentry?", "Sentry")
     laptop.run("review", "--accept", "--project", "shop")
     write(laptop)
-    desktop.run("pull", FILE)
+    desktop.run("pull", FILE, "--project", "shop")
     laptop.run("edit", id, "--content", "Errors go to GlitchTip.")
     write(laptop)
-    desktop.run("pull", FILE)
+    desktop.run("pull", FILE, "--project", "shop")
     assert desktop.texts() == ["Errors go to GlitchTip."]
 
 
@@ -172,7 +172,7 @@ def test_a_teammates_scope_all_widens_the_file_but_not_what_i_send(laptop, deskt
     laptop.add("We deploy on Tuesdays.", "--project", "shop")
     laptop.add("My diary.", "--project", "notes")
     write(laptop, "--project", "shop")
-    desktop.run("pull", FILE)
+    desktop.run("pull", FILE, "--project", "shop")
     desktop.add("Their notes.", "--project", "notes")
     write(desktop, "--scope", "all")
     laptop.add("We freeze in December.", "--project", "shop")

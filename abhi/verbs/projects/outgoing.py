@@ -3,7 +3,7 @@
 from abhi import canonical
 from abhi.model import projects
 from abhi.model.kinds import REPOS, TEXT_FIELD
-from abhi.snapshot import patching
+from abhi.snapshot import membership, patching
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -31,7 +31,7 @@ def with_news_of_renames(share: Snapshot, view: View, memory: Snapshot, remote: 
     news: dict[str, Change] = {}
     for project in renamed:
         unsent = [id for id in project.records if known.get(id) != records[id]]
-        if unsent and view.admits(project.name, view.agent_id, view.session_id, view.since):
+        if unsent and membership.holds_project(view, project.name):
             needles = [b'"project":' + canonical.encode(name) for name in project.names - {project.name}]
             if any(line for kind in TEXT_FIELD for line in remote.lines_with(kind, needles)):
                 news |= {id: Change(None, records[id]) for id in unsent}
