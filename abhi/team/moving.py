@@ -18,6 +18,7 @@ from abhi.model.kinds import DEFAULT_TENANT, NODES, TURNS
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.summary import View
 from abhi.store.database import Database
+from abhi.store.protocol import Store
 from abhi.store.rows import TABLES
 from abhi.store.sql import SqlStore
 from abhi.verbs.checking import fsck
@@ -73,7 +74,7 @@ def _tenant_in(db: Database, wanted: str) -> str:
     return reference.chosen_tenant(db, wanted)
 
 
-def _has_ignored_records(store: SqlStore, path: Path) -> bool:
+def _has_ignored_records(store: Store, path: Path) -> bool:
     """Judge by the rules that would guard a sync of this memory."""
     rule_files = ignore.files_in([path.parent, Path(), *ignored_turns.rule_folders(store, "remote")])
     rules = ignore.load(rule_files, partial(projects_in, store))
