@@ -93,7 +93,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, memory.Workspace(Path(name, "memory.db")) as workspace:
         folder = Path(name)
-        waggle(folder, "pull", arguments.file)
+        waggle(folder, "pull", arguments.file, "--project", "*")
         waggle(folder, "key", "new")
         first = waggle(folder, "commit", "-o", folder / "first.abhi")
         print(f"first export, which scans every record: {first.seconds:.2f} s, {first.peak_bytes / 1e6:.0f} MB")

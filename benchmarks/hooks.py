@@ -55,7 +55,7 @@ def main(snapshot, folder, runs):
         HOME=str(folder), WAGGLE_DB_PATH=str(database), WAGGLE_PROJECT="*", WAGGLE_MODEL_DIR=str(Path(files[0]).parent)
     )
     if not database.exists():
-        subprocess.run([*WAGGLE, "pull", snapshot], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*WAGGLE, "pull", snapshot, "--project", "*"], check=True, stdout=subprocess.DEVNULL)
         for name, length in TRANSCRIPTS.items():
             (folder / f"{name}.jsonl").write_text("".join(exchange(name, "go on") for _ in range(length)))
             seconds([*WAGGLE, "hook", "stop"], {"transcript_path": str(folder / f"{name}.jsonl")})

@@ -24,7 +24,7 @@ def verbs(folder: Path, word: str, load: str) -> dict[str, list[str]]:
         "fsck": ["fsck", "--input", base],
         "merge": ["merge", left, right, "--base", base, "--output", "out.abhi"],
         "commit": ["commit", "--output", "out.abhi"],
-        "pull": [load, right],
+        "pull": [*load.split(), right],
     }
 
 
@@ -47,12 +47,12 @@ def main() -> None:
             )
         systems = {
             "reference": ([options.reference], verbs(options.load, word, "import")),
-            "schema 3": (WAGGLE, verbs(folder, word, "pull")),
-            "schema 2": (WAGGLE, verbs(options.load, word, "pull")),
+            "schema 3": (WAGGLE, verbs(folder, word, "pull --project *")),
+            "schema 2": (WAGGLE, verbs(options.load, word, "pull --project *")),
         }
         for system, (program, commands) in systems.items():  # each starts from a store that holds the base
             base = commands["show"][-1]
-            subprocess.run([*program, commands["pull"][0], base], env=env, check=True, capture_output=True)
+            subprocess.run([*program, *commands["pull"][:-1], base], env=env, check=True, capture_output=True)
             (folder / "store").rename(folder / system)
 
         def reset(system: str) -> None:

@@ -31,12 +31,12 @@ def waggle(db, *arguments):
 
 def set_up(source, folder, project):
     """Two machines that are in sync. Returns the bytes on the remote."""
-    waggle(folder / "one.db", "pull", source)
+    waggle(folder / "one.db", "pull", source, "--project", "*")
     waggle(folder / "one.db", "remote", "init", folder / "remote", *(["--project", project] if project else []))
     pushed, pushing = waggle(folder / "one.db", "push")
     cloned, cloning = waggle(folder / "two.db", "clone", folder / "remote")
     if project:
-        waggle(folder / "two.db", "pull", source)
+        waggle(folder / "two.db", "pull", source, "--project", "*")
         waggle(folder / "two.db", "sync")
     files = sum(path.is_file() for path in (folder / "remote").rglob("*"))
     print(

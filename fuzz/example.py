@@ -43,7 +43,7 @@ def file(format: str = "abhi") -> bytes:
     out, reference = io.BytesIO(), FIXTURES / "reference"
     with scratch() as workspace:
         for name, base in (("base", None), ("left", reference / "base.abhi"), ("right", reference / "base.abhi")):
-            memory.pull(workspace, reference / f"{name}.abhi", base=base)
+            memory.pull(workspace, reference / f"{name}.abhi", base=base, project="*")
         memory.commit(workspace, output=memory.Export(out, format, session_id="la-design"))
     return out.getvalue()
 

@@ -1,9 +1,12 @@
 """A machine for tests: one database and one keyring, reached from Python, the command line or a process."""
 
+import atexit
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +16,10 @@ from abhi import memory
 from abhi.crypto.keys import Keys
 from waggle_cli.main import run
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+# A copy, since a file in this git work tree would give a pull only the work tree's own project.
+_OUTSIDE_GIT = tempfile.TemporaryDirectory(prefix="waggle-fixtures-")
+atexit.register(_OUTSIDE_GIT.cleanup)
+FIXTURES = Path(shutil.copytree(Path(__file__).parents[1] / "fixtures", Path(_OUTSIDE_GIT.name, "fixtures")))
 REFERENCE = FIXTURES / "reference"
 WAGGLE = [sys.executable, "-m", "waggle_cli"]
 

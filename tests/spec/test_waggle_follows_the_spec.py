@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -11,7 +12,7 @@ from abhi import canonical
 from fixtures.vectors import make
 from tests.spec import test_vectors_by_the_spec as by_the_spec
 
-SCHEMA = json.loads((FIXTURES.parent / "spec" / "manifest.schema.json").read_bytes())
+SCHEMA = json.loads((Path(__file__).parents[2] / "spec" / "manifest.schema.json").read_bytes())
 
 
 def manifest(path):
