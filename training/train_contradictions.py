@@ -27,7 +27,7 @@ from training.contradiction_pairs import pairs, plain, topics
 FOLDS = 5
 WORD_DIMENSIONS = 96
 # The shares of held-out look-alikes that may count as doubtful, clear and certain.
-FALSE_RATES = (0.36, 0.055, 0.01)
+FALSE_RATES = (0.33, 0.06, 0.005)
 
 parsed = functools.cache(parse)
 
@@ -94,7 +94,7 @@ def main() -> None:
     for fold in range(FOLDS):
         seen = np.vstack(rows[folds != fold]), labels[folds != fold].repeat(2)
         classifiers.append(
-            averaged([fit(*seen, fold + seed, units=32, decay=0.5, standardise=True) for seed in (0, 9)])
+            averaged([fit(*seen, fold + seed, units=32, decay=0.5, standardise=True) for seed in (0, 9, 18)])
         )
         scores[folds == fold] = classifiers[-1].probabilities(rows[folds == fold, 0])[:, CLASH]
 

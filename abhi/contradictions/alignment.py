@@ -5,7 +5,7 @@ import numpy as np
 from abhi.contradictions import lexicon
 from abhi.contradictions.quantities import CALENDAR
 from abhi.contradictions.roles import SUBJECT, VALUE, Reading
-from abhi.contradictions.statement import agree
+from abhi.contradictions.statement import Statement, Word, agree
 from abhi.recall.embedding import Vectors, unit_rows
 
 _UNRELATED, _SYNONYMOUS = 0.4, 0.8  # cosines of two words
@@ -80,6 +80,9 @@ class Alignment:
             (lacking * follows * (1 - side.roles[:, VALUE])).max(),
             (lacking * _flags(side, "is_name") * (1 - side.roles[:, VALUE])).max(),
             (lacking * _flags(side, "is_name")).max(),
+            (lacking * _flags(side, "is_possessed")).max(),
+            (lacking * [word.preposition in ("for", "of") for word in side.words]).max(),
+            statement.removes and any(agree(cue, word) for cue in _cues(statement) for word in other.words),
             lacking[0],
             lacking[-1],
             min((own * amounts).sum(), 2),
@@ -204,6 +207,9 @@ class Alignment:
             ours.lower.endswith("ed") != theirs.lower.endswith("ed"),
             max(speaker[0] * strangers[1], speaker[1] * strangers[0]),
             min(strangers),
+            sum(owned.sum() for owned in self.own) == 2 and all(owned.any() for owned in self.own),
+            sum(map(len, kinds)) > 0 and not (self.amounts & self.same).any() and rival_amounts.any(),
+            max((self.own[0][:, None] * self.match).max(), 0) * (1 - self.unmatched[0][values[0]]),
         ]
 
     def _order(self) -> list[float]:
@@ -217,6 +223,11 @@ class Alignment:
         same_grammar = grammar[0] == grammar[1]
         opposites = (self.opposed * np.outer(*self.own)).any(axis=1).sum()
         return [reordered, same_words, same_grammar, reordered and same_words and same_grammar, opposites > 1]
+
+
+def _cues(statement: Statement) -> list[Word]:
+    """The words of removal and change."""
+    return [word for word in statement.words if not (word.is_content or word.lower in lexicon.FUNCTION_WORDS)]
 
 
 def _flags(side: Reading, name: str) -> Vectors:

@@ -31,7 +31,7 @@ FUNCTION_WORDS = (
         when while because which who what where do does did done has have had having get gets got getting each every all
         any some both just really very quite please ok okay yes yeah btw fyi let lets now also too still already yet
         anymore longer more again instead rather actually currently always only up out ever else such one's
-        everyone everything anything anyone thing things itself
+        everyone everything anything anyone thing things itself s
         el la los las un una unos y que se mi su nuestro nuestra ahora ya también le les une des et je nous notre il
         elle der die das den dem ein eine einen und wir ich unser unsere jetzt auch mehr o os um uma eu agora het een
         мы я и теперь 的 了 在 是 我 们 は が を の に で す ま""",
@@ -46,26 +46,28 @@ NEGATING_ENDINGS = re.compile("ません|ない|なかった|않|없|아니")
 
 # Verbs that end or forbid what they govern, and so deny it.
 REMOVAL = _any_of(
-    r"""stop(?:s|ped|ping)?, quit(?:s|ting)?, drop(?:ped|ping)?, remov(?:e|ed|ing), ditch(?:ed|ing)?, kill(?:ed)?,
-    scrap(?:ped|ping)?, cancel(?:l?ed|l?ing)?, abandon(?:ed|ing)?, discontinued?, decommissioned, retired?, axed?,
-    sunset, uninstall(?:ed)?, disabled?, g[ai]ven? up, giving up, g[eo]t(?:ting)? rid of, shut(?:ting)? down,
-    sold(?! out),
+    r"""stop(?:s|ped|ping)?(?! (?:at|working after)\b), quit(?:s|ting)?, drop(?:ped|ping)?, remov(?:e|ed|ing),
+    ditch(?:ed|ing)?, kill(?:ed)?, scrap(?:ped|ping)?, cancel(?:l?ed|l?ing)?, abandon(?:ed|ing)?, discontinued?,
+    decommissioned, retired?, axed?, sunset, uninstall(?:ed)?, disabled?, g[ai]ven? up(?! after),
+    g[eo]t(?:ting)? rid of, shut(?:ting)? down, sold(?! out),
     (?:rip|ripped|take|took|taken|pull|pulled|leave|left|tear|tore|torn|phase|phased)(?= (?:\S+ ){0,4}(?:out|off)\b),
     pulled, dumped, (?:turn|turned|switch|switched|call|called)(?= (?:\S+ ){0,3}off\b),
-    (?:is|are) (?:gone|over|off$|dead to), done with, ban(?:s|ned)?, forbid(?:s|den)?, prohibit(?:s|ed)?,
-    disallow(?:s|ed)?, avoid(?:s)?, skip(?:s|ped)?, exclude[sd]?, ^delete, ^cut(?! .* to\b), (?<!before )g[ai]ve away,
-    lost interest, left(?= (?:my|the|our) ), ^forget, ^lose, fired, resigned, stepped down, withdr[ae]wn?, revoked,
-    lacks?, hates?, dislikes?, rejected, decided against, fails? (?:on|to), unable, (?<=-)free, no good, terminated,
-    shelved, nuked?""",
+    (?:is|are) (?:gone|over|off$|dead to), (?<!is )(?<!are )(?<!be )done with, (?:closed|ended)(?= (?:our|my) ),
+    (?<=we are )off, ban(?:s|ned)?, forbid(?:s|den)?, prohibit(?:s|ed)?, disallow(?:s|ed)?, avoid(?:s)?,
+    skip(?:s|ped|ping)?, exclude[sd]?, ^delete, ^cut(?! .* to\b), g[ai]ve away, lost interest, left(?= (?:my|the|our) ),
+    ^forget, ^lose, fired, resigned, stepped down, withdr[ae]wn?, revoked, lacks?, no longer needed, unsupported,
+    unavailable, hates?, dislikes?, rejected, decided against, fails? (?:on|to), unable, (?<=-)free, no good,
+    terminated, shelved, nuked?""",
 )
 CHANGE = _any_of(
     r"""now, nowadays, these days, anymore, any more, no longer, no more, from now on, going forward, instead, actually,
     switch(?:ed|ing)?, mov(?:e|ed|ing), migrat(?:e|ed|ing), chang(?:e|ed|ing), replac(?:e|ed|es|ing), swap(?:ped|ping)?,
     renamed?, rewrote, rewritten, relocated, rescheduled, postponed, pushed, slipped, bump(?:ed)?,
     raised(?= (?:\S+ )*(?:to|from)), lowered, increased?, reduced?, decreased?, extended, shortened,
-    cut(?= (?:\S+ )*to), (?:up|down) to(?= .* now), turned(?= \\d), upgraded?, downgraded?, updated, promoted,
-    transferred, took over, taken over, takes over, handed, brought forward, correction, turns out, scratch that,
-    ported, went up, ahora, ya no, jetzt, nicht mehr, maintenant, désormais, agora, теперь, больше не""",
+    cut(?= (?:\S+ )*to), (?:up|down) to(?= .* now), turned(?= \\d), upgraded?, downgraded?,
+    (?<!be )(?<!is )(?<!are )updated, promoted, transferred, took over, taken over, takes over, handed, brought forward,
+    correction, turns out, scratch that, ported, went up, ahora, ya no, jetzt, nicht mehr, maintenant, désormais, agora,
+    теперь, больше не""",
 )
 # What follows one of these, up to the next preposition or comma, held before and does not now.
 FORMER = _any_of(
@@ -166,6 +168,7 @@ _SCALES = """enabled enable on active activated / off inactive deactivated
     upload uploads / download downloads
     tea / coffee
     cat cats / dog dogs
+    checkin / checkout
     male man boy / female woman girl
     red / blue navy / green / yellow / orange / purple violet / black / white / grey gray / brown / pink"""
 # By word: its line, and its group on that line.
@@ -216,6 +219,18 @@ manages managed manager belongs heads oversees boss
     customer customers client clients user users
     ticket tickets issue issues
     meeting meetings sync
+    fly flies flying flight flights
+    team teams
+    live lives home address resides
+    teach teaches taught teacher
+    write writes wrote written author
+    speak speaks talk talks
+    buy buys bought purchase
+    make makes made
+    send sends sent
+    run runs ran
+    hold holds held seats capacity
+    return returns response responses
     region regions
     main primary
     hints annotations

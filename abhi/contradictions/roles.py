@@ -63,6 +63,8 @@ def _grammar(statement: Statement, place: int, rank: int) -> list[float]:
         place == 0,
         word.is_name,
         word.is_former,
+        word.is_possessed,
+        bool(after) and after[0].lower == "s",
         word.text[0].isupper(),
         word.lower in lexicon.SCALES,
         word.lower.endswith("s"),

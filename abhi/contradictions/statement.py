@@ -19,12 +19,14 @@ _CONTRACTIONS = [
         r"\bcan'?t\b|\bcannot\b": "can not",
         r"\bwon'?t\b": "will not",
         r"\b(do|does|did|is|are|was|were|has|have|had|should|would|could|must)n'?t\b": r"\1 not",
+        r"\blet's\b": "lets",
         r"'m\b": " am",
         r"'re\b": " are",
         r"'ve\b": " have",
         r"'ll\b|'d\b": " will",
         r"\b(it|that|there|he|she)'s\b": r"\1 is",
-        r"'s\b|\b[nld]'": "",
+        r"\b[nld]'": "",
+        r"\bcheck[- ](in|out)\b": r"check\1",
         r"^(?:no|nope|actually no), ": "actually, ",
     }.items()
 ]
@@ -45,6 +47,7 @@ class Word:
     is_name: bool = False
     is_denied: bool = False  # in a clause that is negated, or that removes something
     is_former: bool = False  # given up for something else, like the X of "from X to Y"
+    is_possessed: bool = False  # like "wife" in "the keeper's wife"
     preposition: str = ""  # the one that governs it
 
 
@@ -116,6 +119,8 @@ def agree(first: Word, second: Word) -> bool | None:
         return ours == theirs
     if second.lower in lexicon.SYNONYMS.get(first.lower, ()):
         return True
+    if first.lower.removesuffix("less") == second.stem or second.lower.removesuffix("less") == first.stem:
+        return first.lower.endswith("less") == second.lower.endswith("less")
     short, long = sorted((first.stem, second.stem), key=len)
     if len(short) > 3 and long.endswith(short) and long[: -len(short)] in lexicon.NEGATIVE_PREFIXES:
         return False
@@ -155,6 +160,8 @@ def _drop_comment(words: list[Word]) -> None:
 
 
 def _mark_prepositions(words: list[Word]) -> None:
+    for before, word in itertools.pairwise(words):
+        word.is_possessed = before.lower in ("s", "his", "her", "their")
     governing = ""
     for word in words:
         if word.lower in lexicon.PREPOSITIONS:

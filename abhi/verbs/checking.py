@@ -47,15 +47,16 @@ class Demands(Struct, frozen=True):
     no_conflicts: bool = False
     no_secrets: bool = False
     allowed_records: Sequence[str] = ()  # ids, or their starts, of records whose secrets are meant to be there
+    no_contradictions: bool = False  # loads the model, to find them by meaning
 
 
 def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = None) -> Checked:
     """Check hashes, structure, references and signature. Without a source, check the database and its history."""
     try:
         if source is None:
-            return _meets(demands, *_check_database(workspace))
+            return _meets(workspace, demands, *_check_database(workspace))
         with opened(workspace) as sources:
-            return _meets(demands, *_check_source(sources.open(source), workspace.keys))
+            return _meets(workspace, demands, *_check_source(sources.open(source), workspace.keys))
     except DamagedError as error:
         name = workspace.db if source is None else source if isinstance(source, str | os.PathLike) else "standard input"
         return Checked(input_path=os.fspath(name), valid=False, errors=[str(error)], hint=error.hint)
@@ -97,7 +98,12 @@ def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, Survey
 
 
 def _meets(
-    demands: Demands | None, checked: Checked, snapshot: Snapshot, surveyed: Survey, commit: Commit | None = None
+    workspace: Workspace,
+    demands: Demands | None,
+    checked: Checked,
+    snapshot: Snapshot,
+    surveyed: Survey,
+    commit: Commit | None = None,
 ) -> Checked:
     if demands is None or not checked.valid:
         return checked
@@ -105,6 +111,8 @@ def _meets(
     if demands.no_conflicts and checked.summary.conflict_count:
         listed = conflicts.describe(surveyed.contested, partial(snapshot.find, NODES))
         findings += [(f"open conflict {one.id}", "`waggle conflicts FILE` shows both sides") for one in listed]
+    if demands.no_contradictions:
+        findings += [(found, "correct one of the two") for found in _contradictions(workspace, snapshot)]
     if demands.no_secrets:
         from abhi.verbs import secrets
 
@@ -115,6 +123,17 @@ def _meets(
     return replace(
         checked, valid=not findings, errors=[error for error, _ in findings], hint=findings[0][1] if findings else ""
     )
+
+
+def _contradictions(workspace: Workspace, snapshot: Snapshot) -> Iterator[str]:
+    from abhi.verbs.file_contradictions import with_contradictions
+    from abhi.verbs.resolving import with_reason
+
+    judged = with_contradictions(workspace, snapshot)
+    for found in map(with_reason, conflicts.describe(conflicts.contested(judged), partial(judged.find, NODES))):
+        if found.cause == "contradiction":
+            nodes = " and ".join(side.id for side in found.sides)
+            yield f"the nodes {nodes} contradict each other: {found.reason or found.label}"
 
 
 def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot, Survey]:

@@ -202,6 +202,8 @@ class _Pack:
         self, ids: list[str], heading: str, turns: list[Replay], subqueries: Sequence[str] = (), note: str = ""
     ) -> Context:
         standing = self._standing
+        corrections = standing.corrections(self._store.graph.faces(TURNS, [turn.id for turn in turns]).values())
+        ids = ids + [node.id for some in corrections.values() for node in some]
         pinned, others = (list(filter(standing.is_current, standing.resolved(some))) for some in (self._pinned, ids))
         others = [node for node in others if not is_fragment(node)]
         if self._notes is not None:
@@ -226,6 +228,8 @@ class _Pack:
         self._room += held_back
         for place, node in enumerate(notes):
             self._add_note(node, is_latest=place == 0)
+        # A turn whose statement was replaced is quoted only beside what replaced it.
+        turns = [turn for turn in turns if all(node.id in self._nodes for node in corrections.get(turn.id, ()))]
         told = [turn for turn in turns if self._add_turn(turn, heading)]
         text = "\n".join([_HEADER, *self._lines]) if self._lines else ""
         return Context(

@@ -3,11 +3,14 @@
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi import conflicts
 from abhi.conflicts import Conflict
+from abhi.file.source import Source
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import NODES
+from abhi.snapshot.summary import Commit
 from abhi.verbs.export import Destination, Written
 from abhi.verbs.merged_sources import merge_sources
 from abhi.verbs.outputs import writing
@@ -30,18 +33,34 @@ def merge(
     output: Destination,
     base: Ref = None,
     strategy: Strategy = "contradict",
+    find_contradictions: bool = False,
 ) -> Merged:
-    """Merge two snapshots into a file. Where they disagree both sides survive, unless `strategy` says otherwise."""
+    """Merge two snapshots into a file. Where they disagree both sides survive, unless `strategy` says otherwise.
+
+    `find_contradictions` loads the model, and joins nodes that contradict each other in different words too.
+    """
     with writing(workspace, output) as out:
         one, two = out.sources.open(left), out.sources.open(right)
         ancestor = None if base is None else out.sources.open(base)
         with verifying(workspace.keys, one, two, ancestor):
             merged = merge_sources(one, two, ancestor, strategy)
+        if find_contradictions:
+            merged = _judged(workspace, merged)
         written = out.write(
             merged, keeping=[side for side in (one, two) if merged.is_database and not side.is_database]
         )
         found = conflicts.describe(out.contested, partial(out.cleared.snapshot.find, NODES))
         return Merged(written=written, strategy=strategy, conflicts=found)
+
+
+def _judged(workspace: Workspace, source: Source) -> Source:
+    from abhi.verbs.file_contradictions import with_contradictions
+
+    judged = with_contradictions(workspace, source.snapshot())
+    commit = source.commit
+    if commit and commit.tree != judged.root:
+        commit = Commit(time=commit.time, message="Merge", tree=judged.root)
+    return replace(source, snapshot=lambda: judged, commit=commit)
 
 
 def convert(workspace: Workspace, source: Ref, *, output: Destination) -> Written:

@@ -55,10 +55,10 @@ def list_conflicts(
             snapshot = sources.open(source).snapshot()
             find_nodes = partial(snapshot.find, NODES)
             found = conflicts.describe(conflicts.contested(snapshot), find_nodes, resolved=include_resolved)
-    return list(map(_with_reason, found))
+    return list(map(with_reason, found))
 
 
-def _with_reason(conflict: Conflict) -> Conflict:
+def with_reason(conflict: Conflict) -> Conflict:
     if conflict.cause != "contradiction" or conflict.fields != ["content"]:
         return conflict
     from abhi.contradictions.reasons import explain

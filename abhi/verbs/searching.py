@@ -114,6 +114,11 @@ def search(
         said = store.graph.faces(TURNS, [hit.id for hit in quoted])
         if not where.include_invalidated:
             quoted = [hit for hit in quoted if not turn_metadata.read(said[hit.id], turn_metadata.REWOUND)]
+        corrections = {node.id: node for some in standing.corrections(said.values()).values() for node in some}
+        if missing := [node for node in corrections.values() if node not in nodes]:
+            others = [node for node in nodes if node.id not in corrections]
+            dropped = others[max(limit - len(corrections), 0) :]
+            nodes = [node for node in nodes if node not in dropped] + missing
         turns = [
             replay(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in quoted
         ]

@@ -12,6 +12,7 @@ from abhi.batches import batched
 from abhi.model.face import Face
 from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
 from abhi.model.projects import NOT_NAMES
+from abhi.model.review import WORK
 from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
 from abhi.store.listing import Tie, neighbours
@@ -163,6 +164,21 @@ class Standing:
                 found.append(reached)
             waiting += [face for face in later if face.id not in chain]
             chain |= {face.id: face for face in later}
+        return found
+
+    def corrections(self, turns: Iterable[Face]) -> dict[str, list[Face]]:
+        """For each turn, the current nodes that replace what was learnt from its exchange."""
+        learnt: dict[str, list[Face]] = {}
+        found = {}
+        for turn in turns:
+            session, pair = turn.fields.get("session_id", ""), turn.fields.get("turn_pair_id")
+            if session not in learnt:
+                ids = self._store.listing.node_ids(Scope(session_id=session), limit=_READ_AT_ONCE)
+                learnt[session] = self.faces(ids)
+            said = (node for node in learnt[session] if pair and node.fields.get("source_turn_pair_id") == pair)
+            found[turn.id] = [
+                later for node in said if node.fields.get("node_type") != WORK for later in self.successors(node)
+            ]
         return found
 
     def predecessors(self, node: Face) -> list[Face]:

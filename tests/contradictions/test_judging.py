@@ -173,3 +173,27 @@ def test_going_back_to_a_replaced_choice_makes_it_current_again(laptop):
     for said in ("Let's switch to MySQL", "Let's switch to PostgreSQL", "Let's switch to MySQL"):
         memory.observe(laptop.workspace, said)
     assert [node.content for node in memory.prime_context(laptop.workspace).nodes] == ["Let's switch to MySQL"]
+
+
+def test_a_turn_whose_statement_was_replaced_comes_with_what_replaced_it(laptop):
+    said = "We use Jest for unit tests. Could you look at why the flamingo suite hangs on the build machine?"
+    memory.observe(laptop.workspace, said, session_id="earlier")
+    memory.observe(laptop.workspace, "We switched from Jest to Vitest.", session_id="later")
+    found = memory.search(laptop.workspace, "flamingo suite hangs", mode="verbatim")
+    assert (found.replay_hits[0].transcript_text, found.nodes[0].content) == (said, "We switched from Jest to Vitest.")
+    text = memory.build_context(laptop.workspace, "flamingo suite hangs").text
+    assert text.index("Vitest") < text.index("flamingo")
+
+
+def test_commands_on_files_find_contradictions_only_when_asked(laptop, desktop):
+    for one, text in ((laptop, OLD), (desktop, NEW)):
+        add(one, text)
+        one.run("commit", "-o", f"{one.folder.name}.abhi")
+    model = {"WAGGLE_MODEL": "all-MiniLM-L6-v2"}
+    laptop.run("merge", "laptop.abhi", "desktop.abhi", "-o", "plain.abhi", "--fail-on-conflict", **model)
+    assert "100 against 500" in laptop.run("fsck", "plain.abhi", "--contradictions", code=1, **model).out
+    assert "alone" in laptop.run("fsck", "plain.abhi", "--contradictions", code=2).err
+    laptop.run("merge", "laptop.abhi", "desktop.abhi", "-o", "judged.abhi", "--find-contradictions", **model)
+    laptop.run("fsck", "judged.abhi")
+    send(desktop, laptop)
+    assert [one["id"] for one in laptop.json("conflicts", "judged.abhi")["conflicts"]] == [conflicts(laptop)[0].id]

@@ -15,6 +15,7 @@ from waggle_cli.render.text import one_line
 @click.command()
 @click.argument("sources", metavar="[FILE|FOLDER]...", type=SNAPSHOT, nargs=-1)
 @click.option("--no-conflicts", is_flag=True, help="An open conflict is a finding.")
+@click.option("--contradictions", is_flag=True, help="Two statements that clash are a finding. It loads the model.")
 @click.option("--secrets", is_flag=True, help="A credential in any field is a finding.")
 @click.option("--allow", metavar="ID", multiple=True, help="A record whose secrets are meant to be there.")
 @trusting
@@ -27,6 +28,7 @@ def command(
     call: Call,
     sources: tuple[Ref, ...],
     no_conflicts: bool,
+    contradictions: bool,
     secrets: bool,
     allow: tuple[str, ...],
     format: str,
@@ -43,7 +45,8 @@ def command(
             raise click.UsageError("--salvage takes one file, and -o with the file to write")
         return _salvage(call, sources[0], output)
     files = [file for source in sources for file in _files(source)]
-    results = [fsck(call.workspace, file, Demands(no_conflicts, secrets, allow)) for file in files or [None]]
+    demands = Demands(no_conflicts, secrets, allow, no_contradictions=contradictions)
+    results = [fsck(call.workspace, file, demands) for file in files or [None]]
     valid = all(checked.valid for checked in results)
     one = len(results) == 1 and list(sources) in (files, [])
     call.report(

@@ -232,38 +232,6 @@ UPDATE = any_of(
     eigenlijk, teraz, właściwie, теперь, на самом деле, вообще-то, artık, aslında, sekarang, الآن, अब, 이제, 사실""",
     "其实,现在,実は,やっぱり,今は",
 )
-# Of those, the ones that take back a choice. "Now use X" may only be the next step.
-RETHINK = any_of(
-    """actually, after all, en fait, finalement, eigentlich, doch, en realidad, al final, na verdade, in realtà,
-    eigenlijk, właściwie, на самом деле, aslında""",
-    "其实,やっぱり",
-)
-ADDITION = any_of(
-    """also, too, as well, another, additionally, both, aussi, également, auch, außerdem, también, além, também, anche,
-    ook, też, także, тоже, также, ещё, еще, ayrıca, juga, أيضا, भी""",
-    "也,还,も",
-)
-# The value that is given up follows.
-INSTEAD_OF = any_of(
-    """instead of, rather than, in place of, replac(?:e|ed|es|ing)(?! (?:with|by)),
-    (?:switch|mov|migrat|chang)\\w* (?:\\w+ )?(?:\\w+ )?(?:from|off), (?<=\\x2c )not,
-    au lieu d[eu], à la place de, plutôt que, remplace, (?:an)?statt, anstelle von, ersetzen, en (?:vez|lugar) de,
-    em vez d[eoa], no lugar d[eoa], invece di, al posto di, in plaats van, istället för, zamiast, вместо, замість,
-    بدلا من""",
-    "而不是,代替,取代",
-)
-COMPARISON = any_of("over, than, before, after, to, à, que, als, a, di, dan, niż, чем", "比,より")
-CONJUNCTION = any_of("and, but, plus, et, mais, und, aber, y, pero, e, и, но, ve", "和")
-# What follows is a purpose, so a different word there is a second use and no correction.
-PURPOSE = any_of("for, pour, für, para, per, voor, för, do, для, untuk")
-PLACE_OR_TIME = any_of("in, on, at, à, am, um, en, em, в", "在")
-COPULA = any_of("is, are, am, est, sont, ist, sind, es, son, é, são, è, sono, zijn, är, jest, adalah", "是,は")
-# Like the copula, these take one value at a time.
-MEASURE = any_of(
-    """costs?, lives?, expires?, starts?, ends?, habite, coûte, liegt, beträgt, kostet, wohne, vivo, cuesta, moro,
-    abito, woon, wynosi, mieszkam, живу""",
-    "住在",
-)
 # Verbs of choosing and using, which people swap freely when they speak of one choice.
 USING = any_of(
     """use[sd]?, using, go(?:ing)? with, went with, cho(?:ose|se|sen), pick(?:ed)?, decided, adopt(?:ed|ing)?,
@@ -272,27 +240,3 @@ USING = any_of(
     gebruiken, använder, używamy, использ\\w+, pakai""",
     "使用,采用,用",
 )
-FUNCTION_WORD = any_of(
-    """i'm, i'll, i've, we'll, we're, we've, let's, i, we, my, our, the, a, an, to, of, in, on, at, for, with, as,
-    do, does, will, be, going, gonna, always, anymore, any more, ever, really, please, just, ok, wait,
-    je, j, nous, va, le, la, les, l, de, du, à, pour, par, plus, ich, wir, der, die, das, den, bei, für, um, durch,
-    mehr, yo, vamos, el, los, las, en, para, o, os, as, às, em, il, per, ik, het, voor, я, мы, на, в, для, будем""",
-    "我们,我,的,了,吧,です,ます,を,が",
-)
-# Each of these says the opposite of the word that it maps to.
-OPPOSITES = {
-    "hate": "like",
-    "hates": "like",
-    "dislike": "like",
-    "dislikes": "like",
-    "disable": "enable",
-    "disabled": "enable",
-    "forbidden": "allowed",
-    "optional": "required",
-    "déteste": "aime",
-    "hasse": "mag",
-    "odio": "gusta",
-    "ненавижу": "люблю",
-    "讨厌": "喜欢",
-}
-SYNONYMS = {"love": "like", "loves": "like", "enjoy": "like", "adore": "aime", "liebe": "mag", "обожаю": "люблю"}

@@ -37,7 +37,6 @@ class Statement(msgspec.Struct, frozen=True):
     source: Source
     start: int
     end: int
-    follows_correction: bool = False  # the sentence before was like "Scratch that."
     is_fragment: bool = False  # a reason such as "it is cheap", which says nothing away from its claim
     label: str = ""
     in_every_project: bool = False
@@ -233,8 +232,6 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
     statements = []
     for place in kept:
         clause, span = clauses[place], clauses[place].span
-        before = clauses[place - 1] if place else None
-        corrects = bool(before and len(before.span.text) < 30 and cues.CORRECTION.search(before.span.text))
         kind = clause.type if clause.type and place not in reasons else "fact"
         is_fragment = place in reasons and bool(cues.POINTER.match(span.text))
         days = [days for days, cue in cues.PASSING.items() if clause.type == "fact" and cue.search(span.text)]
@@ -246,7 +243,6 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
                 source,
                 span.start,
                 span.end,
-                corrects,
                 is_fragment,
                 label=label_of(span.text),
                 in_every_project=main.type in CHOICES and bool(cues.EVERY_PROJECT.search(main.span.text)),

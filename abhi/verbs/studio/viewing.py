@@ -3,6 +3,7 @@
 import os
 from functools import cached_property
 
+from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 from abhi.store.transient import open_transient
 from abhi.verbs.sources import Ref, opened
@@ -29,10 +30,15 @@ class _Transient(Workspace):
 
 def open_for_viewing(workspace: Workspace, source: Ref) -> Workspace:
     """The workspace's own memory is left alone, and nothing of the file is written to disk."""
-    viewed = _Transient(f"viewed-{os.urandom(8).hex()}", workspace)
     with opened(workspace, vectors=True) as sources:
         found = sources.open(source)
         author, message = (found.commit.author, found.commit.message) if found.commit else ("", found.name)
         with verifying(workspace.keys, found, None):
-            take(viewed.store, Arrival(found.snapshot(), author, message))
+            return open_snapshot(workspace, found.snapshot(), author, message)
+
+
+def open_snapshot(workspace: Workspace, snapshot: Snapshot, author: str = "", message: str = "") -> Workspace:
+    """A workspace in memory that holds the snapshot, as one commit."""
+    viewed = _Transient(f"viewed-{os.urandom(8).hex()}", workspace)
+    take(viewed.store, Arrival(snapshot, author, message))
     return viewed
