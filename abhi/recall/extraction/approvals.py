@@ -36,7 +36,7 @@ def from_answers(text: str) -> Extraction:
         if not (is_chore or cues.SESSION_TALK.search(question) or "?" in answer or cues.UNDECIDED.search(answer)):
             explained = f"{answer} ({meaning.rstrip('.')})" if meaning else answer
             content = f"{question} {markdown.shortened(explained, _PLAN_CHARACTERS)}"
-            label = markdown.shortened(f"{header}: {answer}", LABEL_CHARACTERS) if header else label_of(question)
+            label = label_of(header or question)
             found.append(Statement("decision", content, "user_message", *match.span(), label=label))
     return Extraction(tuple(found))
 
@@ -117,7 +117,8 @@ def proposed(sentence: str, *, is_closing: bool = True) -> str:
         is_proposal = bool(cues.ASKS.search(sentence) and cues.CHANGE_OF_COURSE.search(course))
     else:
         is_proposal = bool(recommends) or (classify(sentence)["proposal"] > 0.5)
-    claim = cues.ORDER.sub("", re.split(" [-–—] ", cues.BECAUSE.split(course)[0])[0], 1)
+    claim, *explanation = re.split(" [-–—] ", cues.BECAUSE.split(course)[0])
+    claim = "" if explanation and " " not in claim else cues.ORDER.sub("", claim, 1)  # "Optional - it is rarely used"
     is_vague = course.endswith(":") or is_dangling(course) or not content_words(cues.CHOOSING.sub("", claim))
     is_chore = cues.CHORE.match(course) and not cues.CHANGE_OF_COURSE.search(course)
     if not is_proposal or is_vague or is_chore or (not recommends and " or " in course):

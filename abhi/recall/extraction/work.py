@@ -26,14 +26,16 @@ _SHORTEST_REPORT = 30
 _TITLE, _REQUEST, _REPORT, _FURTHER_REPORT, _ITEM = 80, 240, 420, 200, 120  # characters
 _FILES, _COMMITS, _OPEN_ITEMS = 8, 5, 5
 _LEAD_IN = re.compile(
-    r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|okay|ok|yes)\s?[.!,:—–-]+\s*"
+    r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|updated|okay|ok|yes|sure)\s?[.!,:—–-]+\s*"
     r"|(?:now )?i (?:now )?have [^.:]{0,60}[.:]\s*|(?:now )?let me [^.:]{0,120}[.:]\s*"
     r"|you(?:'re| are| raise| make)\b[^.:]{0,40}[.!:]\s*"
     r"|here(?:'s| is| are) (?:a |the |my |what)[^.:]{0,50}[.:]\s*|summary[^.:]{0,20}:\s*"
-    r"|(?:all|everything|lint|build|the (?:implementation|changes?|plan|build))\b[^.:`]{0,40}"
-    r" (?:pass\w*|clean|green|succe\w+|complete\w*|implemented|done)[^.:`]{0,40}[.!:]\s*",
+    r"|(?:all|everything|lint|build|the (?:implementation|changes?|plan|build|fix))\b[^.:`]{0,40}"
+    r" (?:pass\w*|clean|green|succe\w+|complete\w*|implemented|done|good)[^.:`]{0,40}[.!:]\s*",
     re.IGNORECASE,
 )
+_DEED = re.compile(r"(?:[A-Z][a-z]+ed|Rewrote|Wrote|Built|Made|Split) ")
+_SUMMARY_FOLLOWS = re.compile(r" Here(?:'s| is) (?:a |the )?(?:\w+ )?(?:summary|what)[^.:]{0,40}:")
 _NEXT_STEP = re.compile(
     r"(?:^|[.!] )(?:now,? |first,? |next,? )?(?:let me|let's|i'll|i will|i need to)\b(?! know)", re.I
 )
@@ -175,6 +177,7 @@ def describe(task: Task) -> Note:
     main = max(worked, key=lambda one: (bool(one.plans), len(set(one.listed(keys.FILES))), bool(one.report)))
     sources, title, request = _request(exchanges, main)
     subjects = [commit.partition(" ")[2] for commit in commits if len(content_words(commit)) > 2]
+    subjects.sort(key=lambda subject: subject.startswith("Merge "))
     if subjects and not main.plans:
         title = subjects[0]
     further = [one for one in worked if one is not main and (one.listed(keys.FILES) or not files)]
@@ -218,17 +221,14 @@ def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[Face], str
     orders = [label_of(said.text, _TITLE) for text in reversed(texts) for said in sentences(text, typed=False)]
     titles = [one for one in orders if cues.ORDER.match(one) and _names_enough(one) and not cues.DANGLING.search(one)]
     reported = label_of(_summary(main.report, _REQUEST), _TITLE) if main.report and main.made_changes else ""
-    titles += [] if cues.PRONOUN.match(reported) or not _names_enough(reported) else [reported]
-    return (
-        prompts,
-        next(filter(None, [*titles, *(label_of(text, _TITLE) for text in texts)]), ""),
-        " Then: ".join(texts),
-    )
+    titles += [reported] if _DEED.match(reported) and _names_enough(reported) else []
+    titles += [label_of(text, _TITLE) for text in sorted(texts[::-1], key=lambda text: not text[:1].isalpha())]
+    return prompts, next(filter(None, titles), ""), " Then: ".join(texts)
 
 
 def _summary(report: Face, limit: int) -> str:
     """How a report opens, after its pleasantries."""
-    text = markdown.opening(report.text, limit + _REQUEST)
+    text = _SUMMARY_FOLLOWS.sub("", markdown.opening(report.text, limit + _REQUEST))
     while (lead := _LEAD_IN.match(text)) and lead.end() < len(text):
         text = text[lead.end() :]
     return markdown.shortened(text, limit)
