@@ -214,3 +214,16 @@ def test_a_codex_rollout(laptop, tmp_path, source):
         (note,) = notes(laptop)
         assert (note.fields["metadata"]["files"], note.fields["metadata"]["commits"]) == (["jobs.py"], ["77ab0c3"])
         assert ANSWERED in brief(laptop) and "Mailgun" not in brief(laptop) and "sandbox" not in brief(laptop)
+
+
+def test_turns_keep_the_ids_and_places_that_the_first_release_gave_them(laptop, session):
+    session.user("Add a date library")
+    session.refuse("always use pnpm here")
+    session.assistant("Added with pnpm.")
+    load(laptop, session)
+    prompt, refusal, response = stored(laptop, TURNS)
+    assert [(turn.id, turn.row()["turn_index"]) for turn in (prompt, response)] == [
+        ("6f9699a0-ea8a-80c5-86f6-f2aba16f223f", 0),
+        ("cd2e41ec-14db-8ec8-8a7d-15d5694f98fd", 1),
+    ]
+    assert (refusal.text, stored(laptop, NODES)[0].fields["node_type"]) == ("always use pnpm here", "preference")

@@ -106,7 +106,7 @@ LASTING = any_of(
     (?:let's|we'll) (?:just )?(?:use|go with|stick with|switch to),
     (?:let's|i'd like|i want|we should) .+ (?:instead|rather than), let's instead, ideally(?= we| all| every),
     backwards?[ -]compat\\w+, (?:be|is|as|the) default, by default, must(?! (?:be some|have been)),
-    (?:keep|for|in) (?:each|every) \\w+(?= with| \\w+ \\w+), (?:match|follow) the existing,
+    ^(?:keep|for|in) (?:each|every) \\w+(?= with| \\w+ \\w+), (?:match|follow) the existing,
     (?:do not|don't) (?:use|fall ?back|mock|add comments), stop (?:using|adding|creating), (?<=\\w )==(?= \\w+ \\w+),
     décidé, préfère, choisi, entschieden, bevorzuge, decidi\\w+, prefiero, prefiro, deciso, preferisco, решили,
     предпочитаю""",
@@ -118,7 +118,7 @@ TASK_IN_HAND = any_of(
     (?:i|we)(?:'ve| have)? (?:just|already|also|actually) \\w+(?:ed|ant|ot|an|id),
     i(?:'ve| have) (?:added|run|reverted|selected),
     i(?:'m| am) (?:\\w+ly )?(?:getting|testing|running|having|seeing|trying|considering|wondering|confused|setting),
-    i (?:got|get|see|cannot|can't|haven't|don't see|checked|tried|ran|was|mean|meant),
+    i (?:got|get|see|cannot|can't(?! stand)|haven't|don't see|checked|tried|ran|was|mean|meant),
     (?<=\\w )fail(?:s|ing|ed)(?! if), broken, not (?:correct|working), (?<!we )(?<!i )(?:still|currently), again,
     so far, for a second, maybe, i guess, i wonder, (?:has|have) been (?:added|fixed|updated|configured),
     i (?:don't )?like the, feels, seems, phase \\d+, already(?= on), you should probably, kind of""",
@@ -133,6 +133,11 @@ SOCIAL = any_of(
 )
 # A sentence that opens with one of these is about someone or something that it does not name.
 PRONOUN = any_of("it(?:'s)?, its, they(?:'re|'ve)?, he(?:'s)?, she(?:'s)?, that(?:'s)?(?= is| was|(?<=s) )")
+# An outright request to remember what follows.
+REMEMBER = any_of(
+    """(?:please )?remember(?: that|:), retiens que, merk dir, recuerda que, lembre-se que, ricorda che, запомни""",
+    "记住,请记住",
+)
 # How an order for one piece of work opens.
 ORDER = any_of(
     r"(?:(?:please|now|then|yes|yeah|no|great|cool|let's|we need to|i'd like (?:us |you )?to|i (?:do )?want to)\x2c? )*"

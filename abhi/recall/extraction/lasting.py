@@ -77,6 +77,8 @@ def is_lone_sentence(span: Span) -> bool:
 def lasts(span: Span, kind: str, worth: float, setting: Setting) -> bool:
     """`kind` and `worth` are the classifier's verdict, and its confidence that the clause is a memory."""
     text = span.text
+    if cues.REMEMBER.match(text):
+        return True
     if _length(text) > _LONGEST_WORDS or _belongs_to_the_moment(span, setting):
         return False
     if says_it_lasts(text):
@@ -112,7 +114,8 @@ def _belongs_to_the_moment(span: Span, setting: Setting) -> bool:
 
 
 def _is_order(text: str) -> bool:
-    return bool(cues.ORDER.match(text)) or (_length(text) < 3 and text.isascii() and not cues.USING.match(text))
+    names_enough = cues.USING.match(text) or cues.PERSONAL.match(text)
+    return bool(cues.ORDER.match(text)) or (_length(text) < 3 and text.isascii() and not names_enough)
 
 
 def _is_plain_to_agent(span: Span, kind: str, worth: float, setting: Setting) -> bool:

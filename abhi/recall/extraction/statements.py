@@ -140,7 +140,9 @@ def _read(span: Span, threshold: float = KEEP) -> _Clause:
         kind = "decision"  # it runs into its reason with nothing between them, so the two stay together
     elif kind == "reason":
         kind = None if cues.POINTER.match(span.text) else "fact"
-    if threshold == KEEP and lasting.says_it_lasts(span.text):
+    if cues.REMEMBER.match(span.text):
+        threshold, kind = 0, kind or "fact"
+    elif threshold == KEEP and lasting.says_it_lasts(span.text):
         threshold = _KEEP_RULE
         kind = kind if _worth(odds) >= KEEP else max(CHOICES, key=odds.__getitem__)
     elif threshold == KEEP and len(span.message.strip()) == len(span.text):

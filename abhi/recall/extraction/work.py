@@ -26,7 +26,8 @@ _SHORTEST_REPORT = 30
 _TITLE, _REQUEST, _REPORT, _FURTHER_REPORT, _ITEM = 80, 240, 420, 200, 120  # characters
 _FILES, _COMMITS, _OPEN_ITEMS = 8, 5, 5
 _LEAD_IN = re.compile(
-    r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|updated|okay|ok|yes|sure)\s?[.!,:—–-]+\s*"
+    r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|updated|okay|ok|yes|sure)"
+    r"\s?[.!,:—–-]+\s*"
     r"|(?:now )?i (?:now )?have [^.:]{0,60}[.:]\s*|(?:now )?let me [^.:]{0,120}[.:]\s*"
     r"|you(?:'re| are| raise| make)\b[^.:]{0,40}[.!:]\s*"
     r"|here(?:'s| is| are) (?:a |the |my |what)[^.:]{0,50}[.:]\s*|summary[^.:]{0,20}:\s*"
@@ -222,7 +223,7 @@ def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[Face], str
     titles = [one for one in orders if cues.ORDER.match(one) and _names_enough(one) and not cues.DANGLING.search(one)]
     reported = label_of(_summary(main.report, _REQUEST), _TITLE) if main.report and main.made_changes else ""
     titles += [reported] if _DEED.match(reported) and _names_enough(reported) else []
-    titles += [label_of(text, _TITLE) for text in sorted(texts[::-1], key=lambda text: not text[:1].isalpha())]
+    titles += [label_of(text, _TITLE) for text in reversed(texts) if text[:1].isalpha()]
     return prompts, next(filter(None, titles), ""), " Then: ".join(texts)
 
 
