@@ -15,6 +15,7 @@ from abhi.snapshot.changes import Change
 from abhi.store.atlas import atlas_of
 from abhi.verbs import logs, purging, undoing
 from abhi.verbs.workspace import Recalling
+from tests.transcripts import ClaudeCode
 
 QUESTIONS = ["which database do we use", "offline sync", "what was decided last year", "who prefers dark mode"]
 
@@ -187,3 +188,14 @@ def test_no_error_shows_the_password(laptop, password):
     url = postgres.shared().new_database().replace(postgres.PASSWORD, password)
     outcome = laptop.run("stats", code=2, WAGGLE_DB_URL=url)
     assert "error" in outcome.err and "sesame" not in outcome.out + outcome.err
+
+
+def test_a_note_of_work_is_built_from_a_conversations_stored_turns(workspace, tmp_path):
+    session = ClaudeCode(tmp_path / "monday.jsonl")
+    session.user("Add rate limiting to the checkout endpoint")
+    session.refuse("always use pnpm here")
+    session.edit("src/checkout.ts")
+    session.assistant("Checkout now allows ten requests a minute.")
+    for count in (3, None):
+        memory.import_paths(workspace, [session.write(count)], project="shop")
+    assert "Files: src/checkout.ts" in memory.prime_context(workspace).text
