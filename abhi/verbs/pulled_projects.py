@@ -70,6 +70,8 @@ def _wanted(
         names.projects_in(store),
     )
     theirs = projects.read(names.records_of(snapshot))
+    if not default_project:  # the file may call it something else
+        named |= identify.identities_of(store, place)
 
     def wanted(name: str) -> bool:
         ids = _ids(theirs, name)

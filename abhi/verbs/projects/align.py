@@ -53,7 +53,7 @@ def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool
     changes = _own_moves(store, theirs, our_names, set() if may_merge_any else absorbed)
     for project, name in agreed.items():
         merged_names = project.merged_names | {old for old in absorbed if our_names[old] == name}
-        if name != project.name or merged_names != project.merged_names:
+        if not _is_settled(joined, project, name) or merged_names != project.merged_names:
             settled = replace(project, name=name, former_names=project.names, merged_names=merged_names)
             changes[REPOS] |= _settled_records(held, joined, settled)
     return Alignment(theirs, changes, [project for project in mine if project.name in our_names])
@@ -75,7 +75,7 @@ def align_snapshots(*sides: Snapshot) -> list[tuple[Snapshot, dict[str, str]]]:
         new_names = {old: new for old, new in new_names.items() if old != new}
         changes = moved(side.lines, new_names) if new_names else no_changes()
         for project, name in agreed.items():
-            if name != project.name:
+            if not _is_settled(joined, project, name):
                 changes[REPOS] |= _settled_records(
                     held, joined, replace(project, name=name, former_names=project.names)
                 )
@@ -177,6 +177,11 @@ def _own_moves(store: Store, theirs: Snapshot, new_names: dict[str, str], absorb
         for kind in KINDS:
             changes[kind] |= moves[kind]
     return changes
+
+
+def _is_settled(joined: dict[str, bytes], project: Project, name: str) -> bool:
+    """Whether every version of its records has the name. Views and `undo` read a record by one version alone."""
+    return all(fields.get("name") == name for id in project.records for fields in lines.parts(joined[id]).all_fields)
 
 
 def _settled_records(held: dict[str, bytes], joined: dict[str, bytes], project: Project) -> dict[str, Change]:

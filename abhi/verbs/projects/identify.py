@@ -88,6 +88,11 @@ def adopt_from_file(workspace: Workspace, path: Path, snapshot: Snapshot) -> Non
             _record(store, replace(project, ids=project.ids | found[0].ids), place, workspace.author)
 
 
+def identities_of(store: Store, place: Place) -> frozenset[str]:
+    """Those of the place's project, even before it is recorded."""
+    return _identify(store, names.projects_in(store), place).ids
+
+
 def is_known(workspace: Workspace, place: Place) -> bool:
     """Whether a project was ever recorded for this folder."""
     return workspace.has_store and _note(workspace.store, place.folder) is not None

@@ -21,7 +21,7 @@ from abhi.verbs.draft import repo_id
 FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
 AllLines = Callable[[Kind], Iterable[bytes]]
 
-_PROJECT, _WINDOW = ("project",), ("context_window_id",)
+_PROJECT, _WINDOW, _STANDS_FOR = ("project",), ("context_window_id",), (stand_in.FIELD,)
 _CREATED = "2000-01-01T00:00:00+00:00"  # of every project record, so that machines write the same line
 _NO_PROJECT = canonical.encode("")
 
@@ -63,7 +63,9 @@ def _deletion_over_move(line: bytes) -> bytes:
     record = lines.decode(line)
     deletions = [version for version in record.versions if version.deleted]
     seen = {id for version in deletions for id in version.replaces}
-    if not (deletions and record.live and all(_is_only_a_move(version, seen) for version in record.live)):
+    if not (
+        deletions and record.live and all(_is_only_a_move(version, deletions[-1], seen) for version in record.live)
+    ):
         return line
     stamp = deletions[-1].stamp
     stamp = Stamp(stamp.at, canonical.fingerprint("deletion over move", sorted(record.heads)), stamp.by)
@@ -93,7 +95,7 @@ def _moved_version(version: Version, new_names: Mapping[str, str]) -> Version:
     if _WINDOW in cells:
         written[_WINDOW] = canonical.encode(_moved_id(canonical.decode(cells[_WINDOW].value), new_names))
     for name, cell in cells.items():  # a tombstone writes all its cells, and an untouched stand-in its mark
-        if version.deleted or (name == (stand_in.FIELD,) and cell.writer == version.stamp):
+        if version.deleted or (name == _STANDS_FOR and cell.writer == version.stamp):
             written.setdefault(name, cell.value)
     cells |= {name: Cell(stamp, value) for name, value in written.items()}
     replaces = tuple(sorted({*version.replaces, version.stamp.id}))
@@ -111,14 +113,16 @@ def _id_of_move(version_id: str, name: str) -> str:
     return canonical.fingerprint("move", version_id, name)
 
 
-def _is_only_a_move(version: Version, seen: set[str]) -> bool:
-    """Whether the version is a move, and all else that it holds was written by these versions."""
-    cell = dict(version.cells).get(_PROJECT)
-    if cell is None or version.stamp.id not in (
-        _id_of_move(id, canonical.decode(cell.value)) for id in version.replaces
-    ):
+def _is_only_a_move(version: Version, deletion: Version, seen: set[str]) -> bool:
+    """Whether the version is a move or the undo of one, and the `seen` versions wrote all else that it holds."""
+    cells, deleted_from = dict(version.cells), dict(deletion.cells).get(_PROJECT)
+    project = cells.get(_PROJECT)
+    if project is None or project.writer != version.stamp:
         return False
-    return all(cell.writer == version.stamp or cell.writer.id in seen for _, cell in version.cells)
+    moves = (_id_of_move(id, canonical.decode(project.value)) for id in version.replaces)
+    if not ((deleted_from and deleted_from.value == project.value) or version.stamp.id in moves):
+        return False
+    return all(name in (_PROJECT, _WINDOW, _STANDS_FOR) or cell.writer.id in seen for name, cell in cells.items())
 
 
 def _moved_id(id: object, new_names: Mapping[str, str]) -> object:
