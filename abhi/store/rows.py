@@ -34,7 +34,8 @@ def rows_of(kind: Kind, line: bytes) -> Iterator[tuple[Kind, tuple[Any, ...]]]:
     shown = faces(kind, line)
     if not shown:
         found = lines.parts(line)
-        yield kind, _row(Face(kind, found.id, found.id, found.created, found.fields), line, live=False)
+        scope = found.fields | {"private": any(fields.get("private") for fields in found.all_fields)}
+        yield kind, _row(Face(kind, found.id, found.id, found.created, scope), line, live=False)
     for number, face in enumerate(shown):
         yield face.kind, _row(face, None if number else line, live=True)
 

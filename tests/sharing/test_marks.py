@@ -8,6 +8,7 @@ from leaks import add, add_turn, in_database, in_file, quote
 
 import abhi
 from abhi import memory
+from abhi.history.private_marks import has_mark
 from abhi.model import line as lines
 from abhi.model.kinds import NODES
 from abhi.model.record import Cell, Record, Version, new_stamp, union
@@ -56,6 +57,18 @@ def test_a_deletion_of_a_node_that_was_marked_on_another_branch_is_a_conflict_wi
     laptop.run("pull", desktop.db)
     assert "Dear diary." in laptop.run("conflicts").out
     assert b"diary" not in exported(laptop)
+
+
+def test_a_private_tombstone_stays_here_beside_an_earlier_public_one(laptop, desktop):
+    id = desktop.add("Dear diary.")
+    laptop.run("pull", desktop.db)
+    desktop.run("rm", id)
+    for step in (("edit", id, "--private"), ("rm", id), ("pull", desktop.db)):
+        laptop.run(*step)
+    laptop.run("remote", "init", "./hub", "--no-encrypt")
+    laptop.run("push")
+    desktop.run("clone", "./hub")
+    assert not has_mark(desktop.workspace.store.graph.lines(NODES, [id])[id])
 
 
 def test_a_mark_without_text_from_the_first_release_keeps_its_text(laptop, desktop):
