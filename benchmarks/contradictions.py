@@ -29,7 +29,7 @@ from abhi.verbs.nodes import new_fields
 from abhi.verbs.suggestions import list_suggestions
 from benchmarks.matrix.texts import themes
 
-DEVELOPMENT = Path(__file__).parent.parent / "training" / "contradictions" / "development.tsv"
+CHECK = Path(__file__).parent.parent / "training" / "contradictions" / "check.tsv"
 
 
 def share(name: str, found: list[bool]) -> None:
@@ -138,7 +138,7 @@ def measure_speed(size: int, new: int = 1000) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pairs", nargs="?", type=Path, default=DEVELOPMENT)
+    parser.add_argument("pairs", nargs="?", type=Path, default=CHECK)
     parser.add_argument("--errors", action="store_true", help="list the pairs that were misjudged")
     parser.add_argument("--beam", type=Path, help="BEAM's conversations and questions, as gzipped JSON")
     parser.add_argument("--transcripts", type=Path, help="a folder of real transcripts")

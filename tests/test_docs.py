@@ -97,6 +97,8 @@ def steady(output):
 
 @each(page for page in PAGES if list(steps(page)))
 def test_the_commands_that_a_page_shows_succeed_and_print_what_it_shows(page, reader):
+    if page.name == "README.md":  # its example is of a contradiction, which only the real model finds
+        reader.env["WAGGLE_MODEL"] = "all-MiniLM-L6-v2"
     for line, shown in steps(page):
         printed = steady(run(reader, line))
         assert [one for one in steady(shown) if one not in printed] == [], (line, printed)

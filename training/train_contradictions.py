@@ -4,7 +4,8 @@
     python -m training.train_contradictions
 
 The topics are split in five. Each part is scored by networks that never saw it, which sets the thresholds. The
-package gets the mean of the five. `development.tsv` is only ever measured on, by `benchmarks/contradictions.py`.
+package gets the mean of the five. The `.tsv` files are for `benchmarks/contradictions.py`: the errors on
+`development.tsv` guided the features and examples, and those on `check.tsv` did not.
 """
 
 import functools
@@ -26,8 +27,8 @@ from training.contradiction_pairs import pairs, plain, topics
 
 FOLDS = 5
 WORD_DIMENSIONS = 96
-# The shares of held-out look-alikes that may count as doubtful, clear and certain.
-FALSE_RATES = (0.33, 0.06, 0.005)
+# The shares of held-out look-alikes that may count as doubtful, clear, very clear and certain.
+FALSE_RATES = (0.3, 0.05, 0.03, 0.005)
 
 parsed = functools.cache(parse)
 

@@ -145,6 +145,7 @@ class Alignment:
             return [0.0] * 18
         row, column = found
         ours, theirs = self.first.words[row], self.second.words[column]
+        relations = ["in" if word.preposition in ("on", "at", "under") else word.preposition for word in (ours, theirs)]
         rest = [np.delete(unmatched, at) for unmatched, at in zip(self.unmatched, found, strict=True)]
         worst = sorted(float(side.max(initial=0)) for side in rest)
         beside = [
@@ -162,8 +163,8 @@ class Alignment:
             *worst,
             np.log1p(sum(side.sum() for side in rest)),
             *beside,
-            bool(ours.preposition) and ours.preposition == theirs.preposition,
-            bool(ours.preposition and theirs.preposition) and ours.preposition != theirs.preposition,
+            bool(relations[0]) and relations[0] == relations[1],
+            all(relations) and relations[0] != relations[1],
             (ours.is_name + theirs.is_name) / 2,
             bool(ours.quantity) != bool(theirs.quantity),
             bool(ours.quantity and ours.quantity.kind in CALENDAR),

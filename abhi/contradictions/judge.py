@@ -42,7 +42,7 @@ class Weights(NamedTuple):
     basis: Vectors
     tagger: Network
     classifier: Network
-    thresholds: Vectors  # the probabilities from which a clash is doubtful, clear and certain
+    thresholds: Vectors  # the probabilities from which a clash is doubtful, clear, very clear and certain
 
 
 @functools.cache
@@ -101,7 +101,7 @@ class Judge:
 
     def _decide(self, first: Reading, second: Reading, first_text: str) -> Judgement:
         chances = self._weights.classifier.probabilities(pair_features(*in_fixed_order(first, second))[None])[0]
-        doubtful, clear, certain = chances[CLASH] >= self._weights.thresholds
+        doubtful, clear, very_clear, certain = chances[CLASH] >= self._weights.thresholds
         if first.statement.lower == second.statement.lower or (chances[SAME] > 0.5 and not clear):
             return Judgement("same")
         if not (clear or (doubtful and not _adds_a_value(first.statement, second.statement))):
@@ -110,8 +110,9 @@ class Judge:
         if not (clear and _is_plain(first) and _is_plain(second)):
             return Judgement("doubtful", reason)
         verdict: Verdict = "replaces" if second.statement.changes or second.statement.removes else "clash"
+        is_certain = bool(certain or (very_clear and second.statement.changes))
         # A text of several sentences says more than one of them can replace.
-        return Judgement(verdict, reason, bool(certain) and len(statements(first_text)) == 1)
+        return Judgement(verdict, reason, is_certain and len(statements(first_text)) == 1)
 
 
 def _adds_a_value(first: Statement, second: Statement) -> bool:
