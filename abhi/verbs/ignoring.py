@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from abhi import canonical
 from abhi.history import citations, commits, ignored_turns
+from abhi.history.reachable import CACHED_SHARES
 from abhi.model import provenance
 from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES, TURNS
@@ -22,7 +23,7 @@ from abhi.verbs.sifting import is_working_graph
 from abhi.verbs.workspace import Workspace
 from abhi.views import ignore
 
-_MARKED = "ignored-by-rules/"  # then a fingerprint of the rule files' paths
+_MARKED = CACHED_SHARES + "ignored-turns/"  # then a fingerprint of the rule files' paths; gc and purge drop it
 
 
 class _Marked(Struct, frozen=True):

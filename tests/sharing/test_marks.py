@@ -226,3 +226,14 @@ def test_the_sentence_of_a_deleted_node_is_not_injected_from_its_turn(laptop, de
         for query in ((), ("Which payroll provider did we decide to use, and what about holidays?",)):
             text = machine.run("context", *query, "--project", "shop").out
             assert ("Zorblax" in text, "public holidays" in text) == (False, True)
+
+
+def test_the_marks_of_a_rule_outlast_a_purge_of_something_else(laptop):
+    extracted(laptop)
+    Path(".abhiignore").write_text("*/*/*zorblax*\n")
+    other = laptop.add("Quuxpay is late.")
+    exported(laptop)
+    laptop.run("purge", other, "--yes")
+    laptop.add("The port is 80.")
+    found = exported(laptop)
+    assert (b"Zorblax" in found, b"The port is 80." in found) == (False, True)
