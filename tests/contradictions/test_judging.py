@@ -2,6 +2,7 @@
 
 import itertools
 
+import postgres
 import pytest
 
 from abhi import memory
@@ -197,3 +198,12 @@ def test_commands_on_files_find_contradictions_only_when_asked(laptop, desktop):
     laptop.run("fsck", "judged.abhi")
     send(desktop, laptop)
     assert [one["id"] for one in laptop.json("conflicts", "judged.abhi")["conflicts"]] == [conflicts(laptop)[0].id]
+
+
+def test_it_works_on_postgresql(loader, tmp_path):
+    with memory.Workspace(tmp_path / "unused.db", url=postgres.shared().new_database()) as workspace:
+        workspace.model = loader
+        old, *_ = (memory.add(workspace, text) for text in (OLD, *PERHAPS))
+        assert len(suggestions.list_suggestions(workspace)) == 1
+        new = memory.add(workspace, NEW)
+        assert [rival.node_id for rival in suggestions.rivals_of(workspace, new.id).replaces] == [old.id]
