@@ -34,6 +34,7 @@ from abhi.verbs.importing import import_paths
 from abhi.verbs.logs import blame, log, status
 from abhi.verbs.merges import convert, merge
 from abhi.verbs.neighbours import related
+from abhi.verbs.node_lists import list_nodes
 from abhi.verbs.nodes import add, edit, link, remove
 from abhi.verbs.observing import ReadyNode, observe
 from abhi.verbs.projects.identify import project_of
@@ -41,11 +42,12 @@ from abhi.verbs.projects.manage import list_projects, merge_projects, rename_pro
 from abhi.verbs.pulls import pull
 from abhi.verbs.purging import purge
 from abhi.verbs.reading import diff, grep, show_node
+from abhi.verbs.reextracting import review_again
 from abhi.verbs.remembering import remember
 from abhi.verbs.remotes import clone, init_remote, list_remotes, remove_remote
 from abhi.verbs.resolving import list_conflicts, resolve
 from abhi.verbs.restoring import restore
-from abhi.verbs.reviewing import accept
+from abhi.verbs.reviewing import accept, reject, review_queue
 from abhi.verbs.searching import aggregate, search
 from abhi.verbs.secrets import SecretsError
 from abhi.verbs.sending import Sending
@@ -102,6 +104,7 @@ __all__ = [
     "link",
     "list_branches",
     "list_conflicts",
+    "list_nodes",
     "list_projects",
     "list_readers",
     "list_records",
@@ -119,6 +122,7 @@ __all__ = [
     "push",
     "recent_changes",
     "redo",
+    "reject",
     "related",
     "remember",
     "remove",
@@ -129,6 +133,8 @@ __all__ = [
     "restore",
     "restore_backup",
     "revert",
+    "review_again",
+    "review_queue",
     "search",
     "show",
     "show_node",

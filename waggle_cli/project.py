@@ -69,6 +69,10 @@ class Projects:
                 self._tell(f"there is nothing in a project called {given!r}; {advice}")
         return "" if name == EVERY_PROJECT else name
 
+    def to_list(self, given: str | None) -> str | None:
+        """The one project to list, where "" and `*` are projects too. None lists all."""
+        return given and (self.to_read(given) or given)
+
     def to_send(self, given: str) -> str:
         """As `to_read`, but a former name stays as it is, since a limit on what is sent does not follow a merge."""
         name = self.to_read(given)

@@ -47,7 +47,9 @@ def _verdict(view: View, kind: Kind, fields: Any, head: Head | None, changed: st
         return "elsewhere"
     if kind == TURNS and not view.takes_turns:
         return "turn"
-    if kind == NODES and view.for_others and not (head and head.deleted):  # a deletion has no text, and always goes
+    if kind == NODES and view.for_others:
+        if head and head.deleted:  # it has no text, and goes unless a rejection has left a digest of the text in it
+            return "unreviewed" if fields.reviewed is False else "inside"
         if fields.node_type == review.WORK:
             return "work"
         if not _is_reviewed(fields):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from abhi.model.face import Face
 from abhi.model.kinds import EDGES, TURNS, Kind
 from abhi.recall.index import Scope
+from abhi.store import facets
 from abhi.store.engine import NO_LIMIT, Engine
 from abhi.store.graph import SqlGraph
 from abhi.store.rows import TABLES
@@ -33,6 +34,16 @@ class Tie(Struct, frozen=True, omit_defaults=True):
         return self.target_id if self.source_id == id else self.source_id
 
 
+class NodeFilter(Struct, frozen=True, kw_only=True):
+    """Which nodes to list. An empty field sets no limit."""
+
+    types: tuple[str, ...] = ()  # any of these
+    facets: tuple[str, ...] = ()  # all of these; the search starts from the first
+    since: str = ""  # bounds on the time of the last change
+    before: str = ""
+    holding_at: str = ""  # it has not ended by this time
+
+
 class Listing(Protocol):
     """Every method sees live records alone, and ignores the scope's times."""
 
@@ -40,6 +51,14 @@ class Listing(Protocol):
         self, scope: Scope, *, types: Sequence[str] = (), since: str = "", limit: int | None = None
     ) -> list[str]:
         """The last changed first."""
+
+    def node_page(
+        self, scope: Scope, wanted: NodeFilter, limit: int, after: tuple[str, int] | None = None
+    ) -> list[tuple[str, int, str]]:
+        """The time, seq and id of each node, the last changed first, past the time and seq of an earlier page's last.
+
+        A node may lack one of the facets. Do not call it inside a reading transaction.
+        """
 
     def ending_after(self, scope: Scope, time: str, limit: int) -> list[str]:
         """The indexed nodes that are valid until some later time, the soonest to end first."""
@@ -75,18 +94,51 @@ class SqlListing:
     def node_ids(
         self, scope: Scope, *, types: Sequence[str] = (), since: str = "", limit: int | None = None
     ) -> list[str]:
-        if scope.session_id:
-            index = "node_session"
-        elif scope.projects:  # it is in order within each type, and given those, SQLite reads only the latest of each
-            index, types = "node_scope", types or sorted({name for one in scope.projects for name in self._types(one)})
-        else:
-            index = "node_recent"
+        index, types = self._index_for(scope, types)
         where, values = within("node", scope, node_type=types)
         return self._db.column(
             f"""SELECT id FROM node INDEXED BY {index} WHERE live AND {where} AND updated_at >= ?
             ORDER BY updated_at DESC, seq DESC LIMIT ?""",
             (*values, since, limit or NO_LIMIT),
         )
+
+    def node_page(
+        self, scope: Scope, wanted: NodeFilter, limit: int, after: tuple[str, int] | None = None
+    ) -> list[tuple[str, int, str]]:
+        types: Sequence[str] = wanted.types
+        if wanted.facets:
+            facets.catch_up(self._db)
+            rows, first = "node_facet AS first CROSS JOIN node ON node.seq = first.seq", "first"
+        else:
+            index, types = self._index_for(scope, types)
+            rows, first = f"node INDEXED BY {index}", "node"
+        where, values = within("node", scope, node_type=types)
+        time, seq = f"{first}.updated_at", f"{first}.seq"
+        also = f"EXISTS (SELECT 1 FROM node_facet WHERE facet = ? AND updated_at = {time} AND seq = {seq})"
+        tests: list[tuple[str, Sequence[object]]] = [
+            (f"live AND {where}", values),
+            *(
+                (also if place else "first.facet = ?", [facets.checksum(one)])
+                for place, one in enumerate(wanted.facets)
+            ),
+            *([(f"{time} >= ?", [wanted.since])] if wanted.since else []),
+            *([(f"{time} < ?", [wanted.before])] if wanted.before else []),
+            *([("(valid_to IS NULL OR valid_to > ?)", [wanted.holding_at])] if wanted.holding_at else []),
+            *([(f"{time} <= ? AND ({time} < ? OR {seq} < ?)", [after[0], *after])] if after else []),
+        ]
+        return self._db.all(
+            f"""SELECT {time}, {seq}, node.id FROM {rows} WHERE {" AND ".join(test for test, _ in tests)}
+            ORDER BY {time} DESC, {seq} DESC LIMIT ?""",
+            (*(value for _, given in tests for value in given), limit),
+        )
+
+    def _index_for(self, scope: Scope, types: Sequence[str]) -> tuple[str, Sequence[str]]:
+        """The index that gives the latest nodes of a scope, and the types to ask it for."""
+        if scope.session_id:
+            return "node_session", types
+        if scope.projects:  # it is in order within each type, and given those, SQLite reads only the latest of each
+            return "node_scope", types or sorted({name for one in scope.projects for name in self._types(one)})
+        return "node_recent", types
 
     def _types(self, project: str) -> Iterator[str]:
         """The types of a project's nodes, with one step through the index for each."""

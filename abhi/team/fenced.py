@@ -174,7 +174,7 @@ class _FencedGraph(_Only):
 class _FencedListing(_Only):
     def __init__(self, store: Store, fence: Fence, graph: _FencedGraph) -> None:
         self._listing, self._fence, self._graph = store.listing, fence, graph
-        scoped = ("node_ids", "ending_after", "turn_ids", "latest_turns", "ties_within")
+        scoped = ("node_ids", "node_page", "ending_after", "turn_ids", "latest_turns", "ties_within")
         vars(self).update(_narrowing(store.listing, fence, *scoped))
 
     def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:

@@ -20,6 +20,7 @@ from abhi.store.protocol import Store
 from abhi.verbs.arriving import arrive, settled
 from abhi.verbs.draft import Draft
 from abhi.verbs.nodes import FRAGMENT, label_for
+from abhi.verbs.rejections import was_rejected
 from abhi.verbs.remembering import find_twin
 from abhi.verbs.standing import Standing
 
@@ -93,8 +94,10 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
     turn = sources["user_message"]
     nodes: list[Face | None] = []
     claims = {link.target: link.source for link in found.links}
-    for place, statement in enumerate(found.statements):
-        fields = origin(draft, turn) | _statement_fields(statement, sources)
+    stated = [origin(draft, turn) | _statement_fields(statement, sources) for statement in found.statements]
+    rejected = {place for place, fields in enumerate(stated) if was_rejected(draft.store, fields)}
+    rejected |= {place for place, claim in claims.items() if claim in rejected and found.statements[place].is_fragment}
+    for place, (statement, fields) in enumerate(zip(found.statements, stated, strict=True)):
         known = private_twin(draft, fields, threshold)
         if statement.is_fragment:
             fields["metadata"] = {FRAGMENT: True}
@@ -107,6 +110,9 @@ def learn(draft: Draft, found: "Extraction", sources: Mapping[str, Face], thresh
         if known:
             lesson.reused.append(known)
             nodes.append(known)
+            continue
+        if place in rejected:
+            nodes.append(None)
             continue
         node = _derive(draft, NODES, turn, fields, "statement", turn.id, statement.type, statement.content)
         nodes.append(node)

@@ -17,7 +17,7 @@ from abhi.verbs import following, learning, off_record
 from abhi.verbs.draft import Draft, editing, lookup
 from abhi.verbs.nodes import join, label_for, new_fields
 from abhi.verbs.projects.names import current_name
-from abhi.verbs.remembering import keep
+from abhi.verbs.remembering import is_refused, keep
 from abhi.verbs.searching import Recall, listed
 from abhi.verbs.standing import Standing
 from abhi.verbs.suggestions import rivals_of
@@ -158,20 +158,22 @@ def _store_ready(
     threshold: float,
     lesson: learning.Lesson,
 ) -> None:
-    def store(given: Fields) -> Face:
+    def store(given: Fields) -> Face | None:
         fields = learning.origin(draft, turns[0]) | given
         if known := learning.private_twin(draft, fields, threshold):
             lesson.reused.append(known)
             return known
+        if is_refused(draft.store, fields, threshold):
+            return None
         starts = [(turn, turn.text.find(given["content"])) for turn in turns]
         cited = [learning.evidence(turn, at, at + len(given["content"])) for turn, at in starts if at >= 0]
         node, twin = keep(draft, fields | {"evidence_records": cited[:1]}, threshold)
         (lesson.reused if twin else lesson.created).append(node)
         return node
 
-    node = store(stated)
-    if reason:
-        given = learning.same_reason(draft, node, reason["content"]) or store(reason)
+    if (node := store(stated)) is None:
+        return
+    if reason and (given := learning.same_reason(draft, node, reason["content"]) or store(reason)):
         learning.tie(draft, turns[0], node.id, "depends_on", given.id, lesson)
     if replaced_id and (replaced := lookup(draft.graph, replaced_id, NODES)).id != node.id:
         lesson.edges.append(join(draft, node, "updates", replaced, {}))

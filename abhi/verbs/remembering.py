@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from msgspec import Struct
 
+from abhi.errors import WaggleError
 from abhi.model import review
 from abhi.model.face import Face
 from abhi.model.graph import Node, present
@@ -16,6 +17,7 @@ from abhi.store.protocol import Store
 from abhi.verbs.draft import Draft, editing
 from abhi.verbs.nodes import Details, create_node, new_fields
 from abhi.verbs.projects.names import current_name
+from abhi.verbs.rejections import was_rejected
 from abhi.verbs.standing import Standing, is_fragment, title
 from abhi.verbs.workspace import Workspace
 
@@ -40,8 +42,17 @@ def remember(workspace: Workspace, content: str, **details: Unpack[Details]) -> 
     fields["project"] = current_name(workspace.store, fields.get("project", ""))
     measured = _measure(workspace, fields)
     with editing(workspace, "add") as draft:
+        if not draft.by_person and is_refused(draft.store, fields, workspace.recalling.dedup_threshold):
+            raise WaggleError(
+                "the user has rejected this statement", "leave it out; they can store it with `waggle add`"
+            )
         node, twin = keep(draft, fields, workspace.recalling.dedup_threshold, measured)
     return Remembered(present(Node, node), twin is None, twin.similarity if twin else None)
+
+
+def is_refused(store: Store, fields: Fields, threshold: float) -> bool:
+    """Whether the statement was rejected, and no person has added it since."""
+    return was_rejected(store, fields) and find_twin(store, fields, threshold) is None
 
 
 def keep(

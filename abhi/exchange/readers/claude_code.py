@@ -15,6 +15,7 @@ from abhi.exchange.readers.dialogue import (
     without_elements,
 )
 from abhi.exchange.readers.json_stream import decode
+from abhi.exchange.readers.origins import CLAUDE_CODE_PROMPTS
 from abhi.exchange.readers.records import Record, Skipped, Turn, utc_time
 from abhi.exchange.readers.transcript import project_of
 from abhi.model import turn_metadata as keys
@@ -32,7 +33,6 @@ _INJECTED = (
 )
 _NOTICES = ("[Request interrupted by user", "Stop hook feedback:")
 _NOT_A_PERSON = ("task-notification", "peer", "coordinator")
-_CLIENT_PROMPTS = ("<task-notification>", "<teammate-message", "This session is being continued from a previous")
 _CLIENT_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 _HEADLESS_ENTRYPOINTS = ("sdk-cli", "claude-code-github-action")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -127,7 +127,7 @@ def _notice_rewind(line: _Line, dialogue: Dialogue) -> None:
 def _origin(line: _Line, blocks: list[str]) -> str:
     if line.plan_content:
         return keys.REPLAYED_PLAN
-    by_client = line.prompt_source in _CLIENT_SOURCES or any(block.startswith(_CLIENT_PROMPTS) for block in blocks)
+    by_client = line.prompt_source in _CLIENT_SOURCES or any(block.startswith(CLAUDE_CODE_PROMPTS) for block in blocks)
     return keys.CLIENT if by_client else ""
 
 

@@ -15,6 +15,7 @@ from abhi.exchange.readers.dialogue import (
     without_elements,
 )
 from abhi.exchange.readers.json_stream import BrokenValueError, decode
+from abhi.exchange.readers.origins import CODEX_BLOCK
 from abhi.exchange.readers.records import Record, Skipped, utc_time
 from abhi.exchange.readers.transcript import project_of
 from abhi.model import turn_metadata as keys
@@ -31,12 +32,6 @@ _INJECTED = (
 )
 _PROJECT_RULES = "# AGENTS.md instructions"
 _IDE_CONTEXT, _IDE_REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
-# Each release injects new kinds of block. They are whole elements, or open with fixed words.
-_CLIENT_BLOCK = re.compile(
-    r"<([a-z]+(?:[_ -][a-z]+)+)[ >].*</\1>\s*\Z|Another language model started to solve"
-    r"|Warning: (?:apply_patch|The maximum)|The following is the Codex agent history|Continue working toward",
-    re.DOTALL,
-)
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]+?)(?=\\n|\n)")
 _PATCH_FAILED = re.compile(r"verification failed|patch rejected|rejected by user|aborted by user|Failed to apply")
 
@@ -86,7 +81,7 @@ def read_line(raw: bytes, dialogue: Dialogue, where: str) -> Record | None:
     # turn before gives a replayed turn its first id, and a repeated "yes" a new one.
     key, time = (dialogue.last_turn_id, item.role, text), utc_time(line.timestamp)
     if item.role == "user":
-        return dialogue.add_prompt(key, text, time, keys.CLIENT if _CLIENT_BLOCK.match(text) else "")
+        return dialogue.add_prompt(key, text, time, keys.CLIENT if CODEX_BLOCK.match(text) else "")
     return dialogue.add(key, item.role, text, time)
 
 

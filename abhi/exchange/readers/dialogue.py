@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import msgspec
 
 from abhi.exchange.readers.activity import Activity
+from abhi.exchange.readers.origins import PLAN_PROMPT
 from abhi.exchange.readers.records import Turn, derived_id
 from abhi.model import turn_metadata as keys
 
@@ -15,7 +16,6 @@ RECALLED_TAG = "waggle-memory"
 UNKNOWN_KIND = "message of an unknown kind"
 
 _REWINDABLE_PROMPTS = 100
-_PLAN_PROMPT = re.compile(r"(?:Implement the following plan|PLEASE IMPLEMENT THIS PLAN):")
 
 
 class Prompt(msgspec.Struct, array_like=True):
@@ -43,7 +43,7 @@ class Dialogue(msgspec.Struct):
 
     def add_prompt(self, key: tuple[str, ...], text: str, observed_at: str | None, origin: str = "") -> Turn:
         """The next turn of an agent's transcript that has the role "user"."""
-        origin = keys.HEADLESS if self.is_headless else origin or (keys.REPLAYED_PLAN * bool(_PLAN_PROMPT.match(text)))
+        origin = keys.HEADLESS if self.is_headless else origin or (keys.REPLAYED_PLAN * bool(PLAN_PROMPT.match(text)))
         marks = {keys.ORIGIN: origin} if origin else {}
         if origin != keys.CLIENT:
             self.prompts = [*self.prompts, Prompt(self.turn_count, self.recent_lines)][-_REWINDABLE_PROMPTS:]

@@ -1,0 +1,159 @@
+"""Going through a review queue in a terminal, with one key for each decision."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import click
+
+from abhi.errors import WaggleError
+from abhi.model.graph import Node
+from abhi.model.kinds import NODES
+from abhi.verbs import nodes, resolving, reviewing, suggestions, undoing
+from abhi.verbs.reviewing import ReviewItem, ReviewQueue
+from abhi.verbs.suggestions import Suggestion
+from abhi.verbs.workspace import Workspace
+from waggle_cli.render import review
+from waggle_cli.render.text import one_line, paint
+
+_NODE_KEYS = {"a": "accept", "e": "edit", "r": "reject", "p": "pin"}
+_PAIR_KEYS = {"1": "keep 1", "2": "keep 2", "b": "both hold", "c": "conflict"}
+_MOVE_KEYS = {"s": "skip", "u": "undo", "q": "quit"}
+_SKIPPED = "skipped"
+
+
+class _Decision(NamedTuple):
+    place: int
+    outcome: str
+    before: int | None  # the last operation before it, and after it
+    after: int | None
+
+
+class ReviewSession:
+    """Each decision is stored at once, so quitting loses none."""
+
+    def __init__(self, workspace: Workspace, queue: ReviewQueue) -> None:
+        self._workspace, self._more = workspace, queue.more
+        self._steps: list[ReviewItem | Suggestion] = [*queue.items, *queue.suggestions]
+        self._done: list[_Decision] = []
+
+    def run(self) -> None:
+        place = 0
+        while place < len(self._steps):
+            step = self._steps[place]
+            if isinstance(step, Suggestion) and not self._is_open(step):
+                place += 1
+                continue
+            click.echo(paint(f"\n{place + 1} of {len(self._steps)}{'+' * self._more}", "dim"))
+            _echo(review.item(step) if isinstance(step, ReviewItem) else review.pair(step))
+            key = _ask((_NODE_KEYS if isinstance(step, ReviewItem) else _PAIR_KEYS) | _MOVE_KEYS)
+            if key == "q":
+                break
+            place = self._undo(place) if key == "u" else self._decide(place, key)
+        tally = Counter(decision.outcome for decision in self._done)
+        click.echo("\n" + (", ".join(f"{number} {outcome}" for outcome, number in tally.items()) or "No change") + ".")
+        if self._more or place < len(self._steps) or tally[_SKIPPED]:
+            click.echo("`waggle review` shows what is left.")
+
+    def _decide(self, place: int, key: str) -> int:
+        """Return the place of the step to show next."""
+        step, text = self._steps[place], None
+        try:
+            if key == "e" and isinstance(step, ReviewItem) and not (text := _edited(step.node.content)):
+                return place
+            with self._workspace.store.writing():
+                before = self._last_operation()
+                if key == "s":
+                    outcome = _SKIPPED
+                elif isinstance(step, ReviewItem):
+                    outcome = self._settle_node(step, key, text)
+                else:
+                    outcome = self._settle_pair(step, key)
+                self._done.append(_Decision(place, outcome, before, self._last_operation()))
+        except (WaggleError, click.ClickException) as error:
+            click.echo(paint(one_line(str(error)), "red"))
+            return place
+        click.echo(paint(outcome, "green"))
+        return place + 1
+
+    def _settle_node(self, step: ReviewItem, key: str, text: str | None) -> str:
+        workspace, node = self._workspace, step.node
+        if not all(map(self._is_unchanged, (node, *step.reasons))):
+            click.echo("It has changed since it was shown.")
+            return _SKIPPED
+        if key == "r":
+            reviewing.reject(workspace, node.id)
+            return "rejected"
+        reviewing.accept(workspace, node.id)
+        if key != "a":
+            nodes.edit(workspace, node.id, content=text, pinned=True if key == "p" else None)
+        return {"a": "accepted", "e": "edited", "p": "pinned"}[key]
+
+    def _settle_pair(self, pair: Suggestion, key: str) -> str:
+        if key == "c":
+            suggestions.confirm_suggestion(self._workspace, pair.id)
+            return "made a conflict"
+        if key == "b":
+            suggestions.dismiss_suggestion(self._workspace, pair.id)
+            return "dismissed"
+        resolving.resolve(self._workspace, pair.id, keep=(pair.earlier if key == "1" else pair.later).id)
+        return "resolved"
+
+    def _undo(self, place: int) -> int:
+        """Take back the last decision, unless that would take back another process's write in its place."""
+        if not self._done:
+            click.echo("There is nothing to undo in this review.")
+            return place
+        last = self._done[-1]
+        with self._workspace.store.writing():
+            if last.before != last.after != self._last_operation():
+                click.echo("Something else has written to memory since. `waggle undo` goes back one write at a time.")
+                return place
+            while last.before != last.after and self._last_operation() != last.before:
+                undoing.undo(self._workspace)
+        return self._done.pop().place
+
+    def _last_operation(self) -> int | None:
+        return next((one.seq for one in undoing.list_operations(self._workspace, 1)), None)
+
+    def _is_unchanged(self, shown: Node) -> bool:
+        """A review must cover only words that the person saw."""
+        now = self._workspace.store.graph.faces(NODES, [shown.id]).get(shown.id)
+        seen = ("content", "label", "tags", "aliases", "project", "node_type")
+        return now is not None and all(now.row()[name] == getattr(shown, name) for name in seen)
+
+    def _is_open(self, pair: Suggestion) -> bool:
+        """Rejecting or rewording one of its nodes has settled it."""
+        return self._is_unchanged(pair.earlier) and self._is_unchanged(pair.later)
+
+
+def is_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def _ask(keys: dict[str, str]) -> str:
+    click.echo("  ".join(f"{paint(f'[{key}]', 'bold')} {name}" for key, name in keys.items()) + " ", nl=False)
+    key = ""
+    while key not in keys:
+        try:
+            key = click.getchar().lower() or "q"  # an arrow key or pasted text comes as several characters
+        except (KeyboardInterrupt, EOFError):
+            key = "q"
+    click.echo(key)
+    return key
+
+
+def _edited(content: str) -> str:
+    """The new text, or an empty string if the person gave up. Without an editor of theirs, it is typed on one line."""
+    if os.environ.get("VISUAL") or os.environ.get("EDITOR"):
+        return (click.edit(content + "\n") or "").strip()
+    try:
+        return str(click.prompt("New text (empty to go back)", default="", show_default=False)).strip()
+    except click.Abort:
+        return ""
+
+
+def _echo(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines))
