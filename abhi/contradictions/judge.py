@@ -5,6 +5,7 @@ that alignment to a small classifier. `training/train_contradictions.py` makes t
 """
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -26,6 +27,7 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 COMPATIBLE, CLASH, SAME = range(3)  # the classifier's outputs
 _MOST_CONTENT_WORDS = 14  # the classifier has seen no longer statement, so of one it is at most doubtful
 _CACHED_WORDS = 20_000
+_NOT_PLAIN = (lexicon.HEDGE, lexicon.TASK, re.compile(r"\w\(|\w/[\w.-]+/\w"))  # the last: a call, or a long path
 
 
 class Judgement(NamedTuple):
@@ -125,6 +127,6 @@ def _adds_a_value(first: Statement, second: Statement) -> bool:
 
 
 def _is_plain(reading: Reading) -> bool:
-    """Whether a statement is short, and neither a guess, a condition nor a task."""
+    """Whether a statement is short, and no guess, condition, task or line of code or output."""
     text = reading.statement.lower
-    return len(reading.words) <= _MOST_CONTENT_WORDS and not (lexicon.HEDGE.search(text) or lexicon.TASK.search(text))
+    return len(reading.words) <= _MOST_CONTENT_WORDS and not any(cue.search(text) for cue in _NOT_PLAIN)
