@@ -1,5 +1,7 @@
 """What git knows about a memory file. Without git, or outside a work tree, every answer is empty."""
 
+import os
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +19,21 @@ class Unmerged(Struct, frozen=True):
     theirs: bytes
     reverting: bool  # `git revert` made the conflict
     time: str = ""  # of the checked-out commit
+
+
+class TreeEntry(Struct, frozen=True):
+    """A file of a commit."""
+
+    path: str
+    id: str
+    size: int  # -1 for a submodule
+    is_link: bool
+
+
+class Revision(Struct, frozen=True):
+    id: str
+    author: str
+    time: str
 
 
 def work_tree_of(path: Path) -> Path | None:
@@ -67,6 +84,49 @@ def files_without_driver(folder: Path) -> list[str]:
     return sorted(set(filter(None, _text(top, "ls-files", "-z", "--", "*.abhi", *covered).split("\0"))))
 
 
+def find_object(folder: Path, name: str) -> tuple[str, str] | None:
+    """The id and the type of what git calls by this name, such as `main:.waggle`."""
+    if "\n" in name or "\0" in name:
+        return None
+    found = _run(folder, "cat-file", "--batch-check", given=os.fsencode(name) + b"\n").decode(errors="replace").split()
+    return (found[0], found[1]) if len(found) == 3 and found[2].isdigit() else None
+
+
+def tree_entries(folder: Path, tree: str) -> list[TreeEntry]:
+    """The files under a tree, at any depth."""
+    entries = []
+    for listed in filter(None, _run(folder, "ls-tree", "-r", "-l", "-z", "--full-tree", tree).split(b"\0")):
+        about, _, path = listed.partition(b"\t")
+        mode, _, id, size = about.decode().split()
+        entries.append(TreeEntry(os.fsdecode(path), id, int(size) if size.isdigit() else -1, mode == "120000"))
+    return entries
+
+
+def blobs(folder: Path, ids: Collection[str]) -> dict[str, bytes]:
+    """The contents of files by their ids, from one run of git."""
+    output = _run(folder, "cat-file", "--batch", given="".join(f"{id}\n" for id in ids).encode()) if ids else b""
+    found, at = {}, 0
+    while (end := output.find(b"\n", at)) >= 0:
+        id, *about = output[at:end].decode().split()
+        at = end + 1
+        if about[-1].isdigit():
+            found[id] = output[at : at + int(about[-1])]
+            at += int(about[-1]) + 1
+    return found
+
+
+def merge_base(folder: Path, commit: str) -> str:
+    """Where the checked-out commit forked from this one. Empty if a shallow clone cannot tell."""
+    return _text(folder, "merge-base", "HEAD", commit)
+
+
+def revisions(folder: Path, commit: str, path: str) -> list[Revision]:
+    """The commits that changed a file, the newest first. `path` starts at the top of the work tree."""
+    options = ("--format=%H%x00%aN%x00%aI", "--no-show-signature", "--topo-order")
+    listed = _text(folder, "log", *options, commit, "--", f":(top,literal){path}")
+    return [Revision(*line.split("\0")) for line in listed.split("\n") if line]
+
+
 def _literal(path: Path) -> str:
     return f":(literal){path.resolve()}"
 
@@ -75,12 +135,12 @@ def _text(top: Path, *arguments: str) -> str:
     return _run(top, *arguments).decode(errors="replace").rstrip("\n")
 
 
-def _run(top: Path, *arguments: str) -> bytes:
+def _run(top: Path, *arguments: str, given: bytes = b"") -> bytes:
     import subprocess
 
     command = ["git", "-c", "core.fsmonitor=false", *arguments]  # that setting would start a program
     try:
-        done = subprocess.run(command, cwd=top, stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(command, cwd=top, input=given, capture_output=True)
     except OSError:  # git is not installed
         return b""
     return b"" if done.returncode else done.stdout

@@ -15,7 +15,8 @@ SCALARS = ("label", "content", "node_type", "project", "valid_from", "valid_to",
 SETS = ("tags", "aliases")
 
 _FRONT_MATTER_CHARACTERS = 200_000  # reading YAML is slow
-_END = "<!-- waggle: evidence and links -->"
+_SHORT = 1_000  # characters
+END = "<!-- waggle: evidence and links -->"
 _QUOTE = "<!-- evidence -->"
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 _TITLE = re.compile(r"\s*#(?:[ \t\u00a0]+([^\n]*))?(?:\n|\Z)")
@@ -23,6 +24,7 @@ _LINK = re.compile(
     r"\s*(?:[-*+]\s+)?(?:(?P<before>[^\s:\[]+)::\s*)?\[\[(?:(?P<inside>[^\s:\]]+)::)?(?P<target>.+)\]\]"
     r"(?:\s*<!-- node_id:(?P<id>\S+) -->)?\s*"
 )
+_DETAILS = re.compile(r"(?<=\]\]) <!-- (\{[^>]*\}) -->\s*$")
 _REFERENCE_QUOTE = re.compile(r"- \[(\w+) turn (\d{1,9})\] (.*)")
 _FURNITURE = ("## Evidence", "## Relations", "- No evidence recorded.", "- No relations recorded.", "- None", "")
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -32,6 +34,7 @@ class Link(Struct, frozen=True):
     relationship: str
     target: str  # as the wikilink names it
     node_id: str = ""  # waggle-mcp 0.0.1 adds it
+    details: str = ""  # JSON in a comment after the link, in a repository's notes
 
 
 class Note(Struct, frozen=True, kw_only=True):
@@ -59,6 +62,9 @@ class _FrontMatter(Struct):
     private: str = ""
 
 
+FRONT_MATTER_KEYS = _FrontMatter.__struct_fields__
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 
@@ -76,7 +82,7 @@ def editable(row: Fields) -> Fields:
         **{name: one_line(row[name]) for name in ("label", "node_type", "project")},
         **{name: sorted({one_line(member) for member in row[name]} - {""}) for name in SETS},
         **{name: _time(row[name] or "") for name in ("valid_from", "valid_to")},
-        "content": _trimmed(row["content"]),
+        "content": trimmed(row["content"]),
         "private": row["private"],
         "properties": {name: _as_yaml_text(properties[name]) for name in sorted(names)},
     }
@@ -95,7 +101,7 @@ def render(node_id: str, row: Fields, links: Iterable[tuple[str, str, str]]) -> 
     parts = [
         f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False, width=2**20)}---\n# {fields['label']}",
         fields["content"],
-        _END,
+        END,
         *(["## Evidence", *(f"> {quote} {_QUOTE}" for quote in quotes)] if quotes else []),
         "## Relations",
         "\n".join(f"- {spelled(name)}:: [[{path}|{_alias(label)}]]" for name, path, label in links),
@@ -110,7 +116,7 @@ def spelled(relationship: str) -> str:
 
 def parse(text: str, default_label: str) -> Note:
     """Read a note of Waggle's, of waggle-mcp 0.0.1, or one that somebody wrote. No line of it is dropped."""
-    text = _trimmed(text) + "\n"
+    text = trimmed(text) + "\n"
     properties: Fields = {}
     front = _FrontMatter()
     if found := _FRONT_MATTER.match(text):
@@ -122,7 +128,7 @@ def parse(text: str, default_label: str) -> Note:
     links, evidence, added = _read_ending(ending)
     row: Fields = msgspec.structs.asdict(front) | {
         "label": label,
-        "content": "\n\n".join(filter(None, (_trimmed(content), added))),
+        "content": "\n\n".join(filter(None, (trimmed(content), added))),
         "private": front.private.lower() in ("true", "yes", "on"),
         "metadata": {"properties": properties},
     }
@@ -147,7 +153,9 @@ def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
     try:
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(text) if "*" in text else ())):
             raise WaggleError("its front matter uses a YAML alias")  # a few lines of them can expand without end
-        given = _as_yaml_text(yaml.load(text, yaml.BaseLoader) or {})  # all stays text, so the tag `no` is not False
+        # libyaml is ten times as quick, but deep nesting would overflow its stack.
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader) if len(text) < _SHORT else yaml.BaseLoader
+        given = _as_yaml_text(yaml.load(text, loader) or {})  # all stays text, so the tag `no` is not False
         front = msgspec.convert(given, _FrontMatter)
     except (yaml.YAMLError, *canonical.MALFORMED) as error:
         raise WaggleError(f"its front matter cannot be read: {one_line(str(error))}") from None
@@ -156,7 +164,7 @@ def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
 
 def _divided(body: str, *, has_id: bool) -> tuple[str, str]:
     """The content, and what follows it. The last marker counts, since the content may hold any text."""
-    content, marker, ending = body.rpartition(_END)
+    content, marker, ending = body.rpartition(END)
     if marker:
         return content, ending
     if has_id and body.lstrip().startswith("## Content\n"):
@@ -177,21 +185,22 @@ def _read_ending(ending: str) -> tuple[list[Link], list[Fields], str]:
     for line in ending.split("\n"):
         if line.rstrip().endswith(_QUOTE):
             continue
-        if link := _LINK.fullmatch(line):
+        details = _DETAILS.search(line)
+        if link := _LINK.fullmatch(line[: details.start()] if details else line):
             target = link["target"] if link["id"] else link["target"].partition("|")[0].partition("#")[0]
             if link["id"] or "]]" not in link["target"]:
                 relationship = spelled(link["before"] or link["inside"] or "")
-                links.append(Link(relationship, target.strip(), link["id"] or ""))
+                links.append(Link(relationship, target.strip(), link["id"] or "", details[1] if details else ""))
                 continue
         if quote := _REFERENCE_QUOTE.fullmatch(line):
             cited = {"source_role": quote[1], "turn_index": int(quote[2]), "source_text": quote[3].strip()}
             evidence.append(cited | {"evidence_id": canonical.derived_id("vault evidence", cited)})
         elif line.strip() not in _FURNITURE or (added and not line.strip()):
             added.append(line)
-    return links, evidence, _trimmed("\n".join(added))
+    return links, evidence, trimmed("\n".join(added))
 
 
-def _trimmed(text: str) -> str:
+def trimmed(text: str) -> str:
     """Without blank lines at either end, spaces at the ends of lines, or CR."""
     return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text)).strip("\n")
 
