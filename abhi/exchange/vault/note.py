@@ -153,8 +153,9 @@ def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
     try:
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(text) if "*" in text else ())):
             raise WaggleError("its front matter uses a YAML alias")  # a few lines of them can expand without end
-        # libyaml is ten times as quick, but deep nesting would overflow its stack.
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader) if len(text) < _SHORT else yaml.BaseLoader
+        # libyaml is ten times as quick, but deep nesting would overflow its stack, and it refuses JSON's escapes.
+        is_simple = len(text) < _SHORT and "\\u" not in text
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader) if is_simple else yaml.BaseLoader
         given = _as_yaml_text(yaml.load(text, loader) or {})  # all stays text, so the tag `no` is not False
         front = msgspec.convert(given, _FrontMatter)
     except (yaml.YAMLError, *canonical.MALFORMED) as error:
