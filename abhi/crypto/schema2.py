@@ -11,8 +11,9 @@ import msgspec
 from abhi.crypto import primitives
 from abhi.crypto.credentials import LockedError, passphrase_bytes
 from abhi.crypto.identity import Identity
-from abhi.crypto.signature import Verdict, judge
+from abhi.crypto.signature import judge
 from abhi.crypto.trust import NamedKey
+from abhi.crypto.verdict import Verdict
 from abhi.errors import DamagedError
 
 SIGNATURE_MEMBER = "signatures/content.ed25519"

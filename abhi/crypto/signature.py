@@ -7,21 +7,10 @@ import msgspec
 from abhi.crypto import primitives
 from abhi.crypto.identity import Identity, PublicKey, fingerprint, parse_public_key
 from abhi.crypto.trust import NamedKey
+from abhi.crypto.verdict import Verdict
 from abhi.errors import DamagedError, WaggleError
 
 MAX_DOCUMENT_SIZE = 4096
-
-
-class Verdict(msgspec.Struct, frozen=True):
-    """Who made a valid signature. `name` comes from the trusted keys, never from the file.
-
-    `key` is the text that `waggle key trust` takes. It is empty for an unknown signer of schema 2.
-    """
-
-    fingerprint: str
-    key: str
-    trusted: bool
-    name: str = ""
 
 
 class _Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -14,7 +14,7 @@ from abhi.file.source import Source
 from abhi.snapshot.summary import Commit, Summary, View
 
 if TYPE_CHECKING:
-    from abhi.crypto.signature import Verdict
+    from abhi.crypto.verdict import Verdict
     from abhi.snapshot.snapshot import Snapshot
 
 SCHEMA_VERSION = "3.0.0"

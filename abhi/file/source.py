@@ -10,7 +10,7 @@ from abhi.snapshot.summary import Commit, Summary, View
 
 if TYPE_CHECKING:
     from abhi.crypto.audience import Audience
-    from abhi.crypto.signature import Verdict
+    from abhi.crypto.verdict import Verdict
     from abhi.snapshot.snapshot import Snapshot
 
 FileFormat = Literal["abhi", "v2", "backup"]

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from abhi.crypto.keys import Keys
+from abhi.crypto.verdict import Verdict
 from abhi.errors import DamagedError
 from abhi.file.source import Source
 from abhi.snapshot.summary import View
 
 if TYPE_CHECKING:
     from abhi.crypto.identity import PublicKey
-    from abhi.crypto.signature import Verdict
 
 
 class Reader(Struct, frozen=True):
@@ -26,7 +26,7 @@ class Access(Struct, frozen=True, kw_only=True):
     has_passphrase: bool = False
     readers: list[Reader] = []  # the public keys that it is encrypted to
     signed: bool = False
-    signer: "Verdict | None" = None  # None if it is not signed, or if the signature does not hold
+    signer: Verdict | None = None  # None if it is not signed, or if the signature does not hold
 
 
 def access_of(source: Source, keys: Keys) -> Access:

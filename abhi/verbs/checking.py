@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from abhi import background, canonical, conflicts
 from abhi.crypto.keys import Keys
-from abhi.crypto.signature import Verdict
+from abhi.crypto.verdict import Verdict
 from abhi.errors import REPAIR_HINT, DamagedError
 from abhi.file.source import Source
 from abhi.model.kinds import NODES

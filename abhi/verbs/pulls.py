@@ -6,7 +6,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from abhi.conflicts import Conflict
-from abhi.crypto.signature import Verdict
+from abhi.crypto.verdict import Verdict
 from abhi.merge.strategy import Strategy
 from abhi.remote import registry
 from abhi.snapshot.summary import Commit, View

@@ -10,7 +10,7 @@ from abhi.errors import DamagedError, WaggleError
 from abhi.file.source import Source
 
 if TYPE_CHECKING:
-    from abhi.crypto.signature import Verdict
+    from abhi.crypto.verdict import Verdict
 
 
 class UntrustedError(WaggleError):

@@ -5,8 +5,9 @@ import pytest
 
 from abhi.crypto.identity import PublicKey, fingerprint, new_identity, parse_identity, parse_public_key
 from abhi.crypto.keyring import Entry, Keyring
-from abhi.crypto.signature import Verdict, sign, verify
+from abhi.crypto.signature import sign, verify
 from abhi.crypto.trust import NamedKey, parse_identity_file, parse_trusted_keys, read_trusted_keys
+from abhi.crypto.verdict import Verdict
 from abhi.errors import DamagedError, NotFoundError, WaggleError
 
 ANA, BEN = new_identity(), new_identity()

@@ -14,7 +14,7 @@ from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
     from abhi.conflicts import Conflict
-    from abhi.crypto.signature import Verdict
+    from abhi.crypto.verdict import Verdict
     from abhi.verbs.checking import Checked
     from abhi.verbs.commits import Committed
     from abhi.verbs.export import Written

@@ -13,7 +13,7 @@ from abhi import background, canonical, limits
 from abhi.crypto import schema2 as crypto
 from abhi.crypto.credentials import PASSPHRASE_HINT, LockedError
 from abhi.crypto.keys import Keys
-from abhi.crypto.signature import Verdict
+from abhi.crypto.verdict import Verdict
 from abhi.errors import DamagedError
 from abhi.file.archive import Archive
 from abhi.file.reference.importer import Importer, Pool, whole_lines

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from abhi import conflicts
 from abhi import diff as diffs
-from abhi.crypto.signature import Verdict
+from abhi.crypto.verdict import Verdict
 from abhi.diff import Delta, Diff, Difference
 from abhi.history import commits
 from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES, Kind
