@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from abhi.errors import WaggleError
-from abhi.model.face import Face
 from abhi.model.kinds import DEFAULTS, NODES
+from abhi.model.visible import VisibleRecord
 
 _START = re.compile(r"\s*FIND\s+nodes\b\s*", re.IGNORECASE)
 _CONDITION = re.compile(
@@ -22,10 +22,10 @@ def is_query(text: str) -> bool:
     return bool(start and ("FIND" in start[0] or re.match(r"WHERE\s+\w+\s*(=|CONTAINS)", text[start.end() :], re.I)))
 
 
-def parse(query: str) -> Callable[[Face], bool]:
+def parse(query: str) -> Callable[[VisibleRecord], bool]:
     """A test of nodes. CONTAINS and the type ignore letter case, as the reference does."""
     rest = _START.sub("", query.rstrip().removesuffix(";"), count=1)
-    tests: list[Callable[[Face], bool]] = []
+    tests: list[Callable[[VisibleRecord], bool]] = []
     while rest:
         found = _CONDITION.match(rest)
         if not found or (found["joint"].upper() == "WHERE") != (not tests):
@@ -36,12 +36,12 @@ def parse(query: str) -> Callable[[Face], bool]:
         quote = found["value"][0]
         tests.append(_test(field, found["test"], found["value"][1:-1].replace(quote * 2, quote)))
         rest = rest[found.end() :]
-    return lambda face: all(test(face) for test in tests)
+    return lambda record: all(test(record) for test in tests)
 
 
-def _test(field: str, operator: str, wanted: str) -> Callable[[Face], bool]:
-    def holds(face: Face) -> bool:
-        value = face.id if field == "id" else face.fields.get(field, "")
+def _test(field: str, operator: str, wanted: str) -> Callable[[VisibleRecord], bool]:
+    def holds(record: VisibleRecord) -> bool:
+        value = record.id if field == "id" else record.fields.get(field, "")
         texts = [str(item) for item in value] if isinstance(value, list) else [str(value)]
         if operator != "=":
             return any(wanted.casefold() in text.casefold() for text in texts)

@@ -7,12 +7,12 @@ from typing import Any
 from msgspec import Struct
 
 from abhi import canonical, patterns
-from abhi.model import shapes
-from abhi.model.face import Face, faces
+from abhi.model import schema
 from abhi.model.kinds import NODES, TURNS, Kind
 from abhi.model.line import SEVERAL_VERSIONS
-from abhi.model.shapes import Shaped
+from abhi.model.schema import TypedLine
 from abhi.model.sides import is_cut_from
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
 
@@ -24,7 +24,7 @@ _PIECE = re.compile(
 _FOLD_TO_ASCII = [letter.encode() for letter in "\u0130\u0131\u017f\u212a"]  # re takes these for i, i, s and k
 
 
-class Hit(Struct, frozen=True, gc=False):
+class GrepHit(Struct, frozen=True, gc=False):
     id: str
     kind: Kind
     label: str  # a node's label, or a turn's role
@@ -74,45 +74,49 @@ def lenient_pattern(text: str) -> Pattern:
     return Pattern(regex) if regex else compile_pattern(text, ignore_case=True, fixed=True)
 
 
-def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[Hit]:
+def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[GrepHit]:
     """One hit for each line of text that matches, nodes first and oldest first."""
     for kind in _SEARCHED:
         for _, data in snapshot.read(kind):
             if pattern.may_match(data):
-                for face in _candidates(kind, data, snapshot.name, pattern):
-                    yield from _hits(face, pattern.regex)
+                for record in _candidates(kind, data, snapshot.name, pattern):
+                    yield from _hits(record, pattern.regex)
 
 
 def select(
-    snapshot: Snapshot, kind: Kind, wanted: Callable[[Face], bool], marks: Iterable[str] = ("",)
-) -> Iterator[Face]:
+    snapshot: Snapshot, kind: Kind, wanted: Callable[[VisibleRecord], bool], marks: Iterable[str] = ("",)
+) -> Iterator[VisibleRecord]:
     """The faces that pass a test. Only conflicts, and lines that hold one of `marks`, are put to it."""
     needles = [SEVERAL_VERSIONS, *(canonical.encode(mark)[1:-1] for mark in marks)]
     for line in snapshot.lines_with(kind, needles):
-        yield from (face for face in faces(kind, line) if face.kind == kind and wanted(face))
+        yield from (record for record in visible_records(kind, line) if record.kind == kind and wanted(record))
 
 
-def _candidates(kind: Kind, data: bytes, name: str, pattern: Pattern) -> Iterator[Face]:
+def _candidates(kind: Kind, data: bytes, name: str, pattern: Pattern) -> Iterator[VisibleRecord]:
     run = [line for line in chunks.split(data) if pattern.may_match(line)]
     search = pattern.regex.search
-    for line, record in zip(run, shapes.decode(kind, chunks.join(run), name), strict=True):
+    for line, record in zip(run, schema.decode(kind, chunks.join(run), name), strict=True):
         if record.others or any(map(search, _text(kind, record).split("\n"))):
-            yield from (face for face in faces(kind, line) if face.kind == kind)
+            yield from (visible for visible in visible_records(kind, line) if visible.kind == kind)
 
 
-def _text(kind: Kind, record: Shaped[Any]) -> str:
+def _text(kind: Kind, record: TypedLine[Any]) -> str:
     fields = record.fields
     return "\n".join(
         (fields.label, fields.content, *fields.tags) if kind == NODES else (fields.transcript_text, *fields.tags)
     )
 
 
-def _hits(face: Face, regex: patterns.Regex) -> Iterator[Hit]:
-    label = face.fields.get("label" if face.kind == NODES else "role", "")
-    for field in _SEARCHED[face.kind]:
-        if field == "label" and is_cut_from(label, face.text) and regex.search(face.text.strip().partition("\n")[0]):
+def _hits(record: VisibleRecord, regex: patterns.Regex) -> Iterator[GrepHit]:
+    label = record.fields.get("label" if record.kind == NODES else "role", "")
+    for field in _SEARCHED[record.kind]:
+        if (
+            field == "label"
+            and is_cut_from(label, record.text)
+            and regex.search(record.text.strip().partition("\n")[0])
+        ):
             continue  # it would only repeat the hit in that line
-        value = face.fields.get(field, ())
+        value = record.fields.get(field, ())
         for text in (line for item in ([value] if isinstance(value, str) else value) for line in item.split("\n")):
             if spans := [match.span() for match in regex.finditer(text)]:
-                yield Hit(face.id, face.kind, label, face.fields.get("project", ""), field, text, spans)
+                yield GrepHit(record.id, record.kind, label, record.fields.get("project", ""), field, text, spans)

@@ -11,55 +11,62 @@ Each name here is a promise, and `tools/python_reference.py` lists it in `docs/p
 from abhi.crypto.credentials import LockedError
 from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, NotFoundError, WaggleError
+from abhi.sharing.options import Export
+from abhi.sharing.push_plan import Sending
+from abhi.sharing.secret_scan import SecretsError
 from abhi.snapshot.summary import View
-from abhi.verbs.backups import backup, restore_backup
-from abhi.verbs.branches import (
-    branch,
-    delete_branch,
-    delete_tag,
-    list_branches,
-    list_tags,
-    switch,
-    tag,
-)
-from abhi.verbs.checking import Demands, fsck
-from abhi.verbs.chronology import recent_changes
-from abhi.verbs.clearing import clear
-from abhi.verbs.collecting import gc
-from abhi.verbs.commits import commit
-from abhi.verbs.contexts import build_context, prime_context
-from abhi.verbs.export import Export
-from abhi.verbs.file_readers import accept_readers, add_readers, change_passphrase, list_readers, remove_readers
-from abhi.verbs.importing import import_paths
-from abhi.verbs.logs import blame, log, status
-from abhi.verbs.merges import convert, merge
-from abhi.verbs.neighbours import related
-from abhi.verbs.node_lists import list_nodes
-from abhi.verbs.nodes import add, edit, link, remove
-from abhi.verbs.observing import ReadyNode, observe
-from abhi.verbs.projects.identify import project_of
-from abhi.verbs.projects.manage import list_projects, merge_projects, rename_project
-from abhi.verbs.pulls import pull
-from abhi.verbs.purging import purge
-from abhi.verbs.reading import diff, grep, show_node
-from abhi.verbs.reextracting import review_again
-from abhi.verbs.remembering import remember
-from abhi.verbs.remotes import clone, init_remote, list_remotes, remove_remote
-from abhi.verbs.resolving import list_conflicts, resolve
-from abhi.verbs.restoring import restore
-from abhi.verbs.reviewing import accept, reject, review_queue
-from abhi.verbs.searching import aggregate, search
-from abhi.verbs.secrets import SecretsError
-from abhi.verbs.sending import Sending
-from abhi.verbs.showing import show
-from abhi.verbs.standing import Where
-from abhi.verbs.statistics import stats
-from abhi.verbs.syncing import pull_remote, push, sync
-from abhi.verbs.trusting import UntrustedError
-from abhi.verbs.turns import NewTurn, store_turns
-from abhi.verbs.undoing import redo, revert, undo
-from abhi.verbs.visible_records import list_records
-from abhi.verbs.workspace import Recalling, Workspace
+from abhi.verbs.exchange.commit import commit
+from abhi.verbs.exchange.conflicts import list_conflicts
+from abhi.verbs.exchange.convert import convert
+from abhi.verbs.exchange.merge import merge
+from abhi.verbs.exchange.pull import pull
+from abhi.verbs.exchange.resolve import resolve
+from abhi.verbs.history.blame import blame
+from abhi.verbs.history.branch import branch, delete_branch, list_branches
+from abhi.verbs.history.gc import gc
+from abhi.verbs.history.log import log
+from abhi.verbs.history.restore import restore
+from abhi.verbs.history.revert import revert
+from abhi.verbs.history.status import status
+from abhi.verbs.history.switch import switch
+from abhi.verbs.history.tag import delete_tag, list_tags, tag
+from abhi.verbs.history.undo import redo, undo
+from abhi.verbs.imports.import_paths import import_paths
+from abhi.verbs.protect.backup import backup, restore_backup
+from abhi.verbs.protect.purge import purge
+from abhi.verbs.protect.readers import accept_readers, add_readers, change_passphrase, list_readers, remove_readers
+from abhi.verbs.read.diff import diff
+from abhi.verbs.read.fsck import Demands, fsck
+from abhi.verbs.read.grep import grep
+from abhi.verbs.read.list_records import list_records
+from abhi.verbs.read.show import show
+from abhi.verbs.read.show_node import show_node
+from abhi.verbs.recall.context import build_context, prime_context
+from abhi.verbs.recall.list_nodes import list_nodes
+from abhi.verbs.recall.related import related
+from abhi.verbs.recall.search import aggregate, search
+from abhi.verbs.recall.stats import stats
+from abhi.verbs.recall.timeline import recent_changes
+from abhi.verbs.remember.add import add
+from abhi.verbs.remember.clear import clear
+from abhi.verbs.remember.edit import edit
+from abhi.verbs.remember.link import link
+from abhi.verbs.remember.observe import ReadyNode, observe
+from abhi.verbs.remember.project import list_projects, merge_projects, rename_project
+from abhi.verbs.remember.remember import remember
+from abhi.verbs.remember.review import accept, reject, review_queue
+from abhi.verbs.remember.review_again import review_again
+from abhi.verbs.remember.rm import remove
+from abhi.verbs.remember.store_turns import NewTurn, store_turns
+from abhi.verbs.sync.clone import clone
+from abhi.verbs.sync.pull import pull_remote
+from abhi.verbs.sync.push import push
+from abhi.verbs.sync.remote import init_remote, list_remotes, remove_remote
+from abhi.verbs.sync.sync import sync
+from abhi.workspace.graph_reader import Where
+from abhi.workspace.projects.identify import project_of
+from abhi.workspace.verify import UntrustedError
+from abhi.workspace.workspace import Recalling, Workspace
 
 __all__ = [
     "DamagedError",

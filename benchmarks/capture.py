@@ -17,19 +17,19 @@ from abhi.model import turn_metadata
 from abhi.model.kinds import NODES, TURNS
 from abhi.model.review import WORK
 from abhi.recall.index import Scope
-from abhi.verbs.contexts import prime_context
-from abhi.verbs.importing import import_paths
-from abhi.verbs.learning import cited_turns
-from abhi.verbs.workspace import Workspace
+from abhi.verbs.imports.import_paths import import_paths
+from abhi.verbs.recall.context import prime_context
+from abhi.verbs.remember.store_statements import cited_turns
+from abhi.workspace.workspace import Workspace
 
 
 def report(workspace: Workspace, turn_characters: int, counts: Counter[str]) -> None:
     graph, listing = workspace.store.graph, workspace.store.listing
-    nodes = sorted(graph.faces(NODES, listing.node_ids(Scope())).values(), key=lambda node: node.created)
+    nodes = sorted(graph.visible(NODES, listing.node_ids(Scope())).values(), key=lambda node: node.created)
     notes = [node for node in nodes if node.fields["node_type"] == WORK]
     statements = [node for node in nodes if node not in notes]
-    links = listing.ties([node.id for node in statements], ["depends_on"])
-    turns = [turn for turn in graph.faces(TURNS, listing.turn_ids(Scope())).values() if turn.fields["role"] == "user"]
+    links = listing.edge_summaries([node.id for node in statements], ["depends_on"])
+    turns = [turn for turn in graph.visible(TURNS, listing.turn_ids(Scope())).values() if turn.fields["role"] == "user"]
     for turn in sorted(
         turns, key=lambda turn: (turn.fields.get("session_id"), turn_metadata.index(turn), turn.created)
     ):

@@ -23,10 +23,10 @@ from abhi.contradictions.statement import statements
 from abhi.model.kinds import NODES
 from abhi.recall.embedding import load_embedder
 from abhi.snapshot.vectors import Model, quantise, text_key
-from abhi.verbs.catching_up import embed_missing, find_contradictions
-from abhi.verbs.draft import editing
-from abhi.verbs.nodes import new_fields
-from abhi.verbs.suggestions import list_suggestions
+from abhi.verbs.exchange.suggestions import list_suggestions
+from abhi.workspace.draft import editing
+from abhi.workspace.node_edits import new_fields
+from abhi.workspace.reindex import embed_missing, find_contradictions
 from benchmarks.matrix.texts import themes
 
 CHECK = Path(__file__).parent.parent / "training" / "contradictions" / "check.tsv"

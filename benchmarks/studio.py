@@ -19,8 +19,8 @@ from random import Random
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from abhi.model.kinds import EDGES, NODES
-from abhi.verbs.draft import editing
-from abhi.verbs.workspace import Workspace
+from abhi.workspace.draft import editing
+from abhi.workspace.workspace import Workspace
 
 RUNS = 5
 WINDOW = {"width": 1280, "height": 800}

@@ -80,12 +80,12 @@ class Client:
 
 def lost(workspace, clients):
     graph = workspace.store.graph
-    said = {turn.text for turn in graph.faces(TURNS, graph.complete(TURNS, "", 10**9)).values()}
+    said = {turn.text for turn in graph.visible(TURNS, graph.complete(TURNS, "", 10**9)).values()}
     missing = 0
     for client in clients:
-        held = {id: node.text for id, node in graph.faces(NODES, client.nodes).items()}
+        held = {id: node.text for id, node in graph.visible(NODES, client.nodes).items()}
         missing += sum(held.get(id) != text for id, text in client.nodes.items())
-        missing += len(client.edges - graph.faces(EDGES, client.edges).keys()) + len(client.turns - said)
+        missing += len(client.edges - graph.visible(EDGES, client.edges).keys()) + len(client.turns - said)
     return missing
 
 

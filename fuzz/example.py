@@ -10,7 +10,7 @@ from pathlib import Path
 
 from abhi import canonical, memory
 from abhi.model.kinds import KINDS
-from abhi.verbs.sources import opened
+from abhi.workspace.sources import opened
 from fuzz.mutation import members, mutated, one_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

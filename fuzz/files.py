@@ -22,7 +22,7 @@ from abhi.file.outgoing import Outgoing
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary, View
-from abhi.store.reference import TABLES
+from abhi.store.legacy_db import TABLES
 from benchmarks import abhi_v2
 from fuzz import example
 from fuzz.mutation import members, mutated, one_of, overwritten, spliced

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from abhi import memory
 from abhi.errors import WaggleError
-from abhi.exchange.readers import reading
-from abhi.exchange.vault import folder, note
-from abhi.verbs.vault_export import export_vault
-from abhi.verbs.vault_import import import_vault
+from abhi.interop.readers import reading
+from abhi.interop.vault import folder, note
+from abhi.verbs.exports.markdown_vault import export_vault
+from abhi.verbs.imports.markdown_vault import import_vault
 from fuzz import example
 from fuzz.mutation import as_text, members, mutated, one_of, overwritten, spliced
 

@@ -10,9 +10,9 @@ import zstandard
 
 from abhi import canonical, memory
 from abhi.crypto.objects import keyed_name
-from abhi.remote import calling, cargo, wire
-from abhi.verbs.sources import opened
-from abhi.verbs.syncing import prune_remote
+from abhi.remote import http_client, transfer, wire
+from abhi.verbs.sync.prune import prune_remote
+from abhi.workspace.sources import opened
 from fuzz import example
 from fuzz.files import snapshot_of
 from fuzz.mutation import mutated, one_of
@@ -29,7 +29,7 @@ def _vectors() -> dict:
             chunk.digest: msgspec.msgpack.decode(zstandard.decompress(packed))
             for kind in snapshot.tree
             for chunk, data in snapshot.read(kind)
-            if (packed := cargo.pack_vectors(kind, data, snapshot.vectors))
+            if (packed := transfer.pack_vectors(kind, data, snapshot.vectors))
         }
 
 
@@ -77,10 +77,10 @@ def server_answers(data: bytes) -> None:
     in_lines, data = one_of((True, False), data)
     snapshot = snapshot_of(example.odd_lines(data if in_lines else b""))
     vectors = {key: zstandard.compress(msgspec.msgpack.encode(one)) for key, one in _vectors().items()}
-    parcels = {key: wire.Parcel(frame, vectors.get(key, b"")) for key, frame in snapshot.fresh.items()}
+    parcels = {key: wire.ChunkPayload(frame, vectors.get(key, b"")) for key, frame in snapshot.fresh.items()}
     sound = {
         wire.HELLO: wire.Hello("team", ()),
-        wire.FETCH: wire.Page(snapshot.tree, parcels, ()),
+        wire.FETCH: wire.FetchPage(snapshot.tree, parcels, ()),
         wire.PUSH: wire.Receipt([]),
     }
     answers = mutated(msgspec.msgpack.decode(msgspec.msgpack.encode(sound)), b"" if in_lines else data)
@@ -88,7 +88,7 @@ def server_answers(data: bytes) -> None:
     def post(_url, route, *_):
         return msgspec.msgpack.encode(answers.get(route) if isinstance(answers, dict) else answers)
 
-    with mock.patch.object(calling, "post", post), example.scratch() as workspace:
+    with mock.patch.object(http_client, "post", post), example.scratch() as workspace:
         memory.clone(workspace, "https://memory.example.com", api_key="key")
         memory.add(workspace, "From here.")
         memory.sync(workspace)

@@ -10,15 +10,15 @@ from abhi import memory
 from abhi.errors import WaggleError
 from abhi.remote import wire
 from abhi.snapshot import chunk as chunks
-from abhi.team import syncing
+from abhi.team import sync
 from abhi.team.grants import Grant
 from abhi.team.service import Service
-from abhi.verbs.catching_up import catch_up
-from abhi.verbs.windows import list_windows
+from abhi.verbs.recall.context_windows import list_windows
+from abhi.workspace.reindex import catch_up
 from fuzz import example
 from fuzz.mutation import mutated, one_of
 from waggle_cli.config import Settings
-from waggle_cli.http import exposure
+from waggle_cli.http import allowlist
 from waggle_cli.mcp import server
 from waggle_cli.mcp.registry import TOOLS, Session
 
@@ -30,7 +30,7 @@ _PLAIN = {"string": "", "integer": 2, "number": 0.5, "boolean": True, "array": [
 def _tenant():
     """A database, arguments that name things in its open project, and the line of the other project's node."""
     with example.scratch(example.database()) as workspace:
-        ids = [face.id for face in memory.list_records(workspace) if face.kind == "nodes"][:2]
+        ids = [record.id for record in memory.list_records(workspace) if record.kind == "nodes"][:2]
         hidden = memory.add(workspace, f"The cache is in {_HIDDEN}.", project="other").id
         memory.link(workspace, ids[0], "relates_to", hidden)
         catch_up(workspace)
@@ -67,20 +67,20 @@ def sync_requests(data: bytes) -> None:
     body = msgspec.msgpack.encode(both | {"dropped": {}} if in_lines else mutated(both, data))
     with _served(projects) as (service, grant), service.tenant(grant.tenant) as workspace:
         with suppress(WaggleError):
-            syncing.push(workspace.store, grant, wire.decode(body, wire.Push))
-        syncing.fetch(workspace.store, grant, wire.decode(body, wire.Fetch))
+            sync.push(workspace.store, grant, wire.decode(body, wire.Push))
+        sync.fetch(workspace.store, grant, wire.decode(body, wire.Fetch))
 
 
 def tool_calls(data: bytes) -> None:
     """Each tool that is open over HTTP, starting from arguments that fit its schema."""
     projects, data = one_of(((), (example.PROJECT,)), data)
-    name, data = one_of(sorted(exposure.FOR_ANY_KEY | exposure.FOR_A_WHOLE_TENANT), data)
+    name, data = one_of(sorted(allowlist.FOR_ANY_KEY | allowlist.FOR_A_WHOLE_TENANT), data)
     tool, (_, named, hidden) = TOOLS[name], _tenant()
     fitting = {key: _fitting(key, schema, named) for key, schema in tool.schema["properties"].items()}
     odd = mutated([fitting, *hidden, "other"], data)
     arguments = odd[0] if isinstance(odd, list) and odd and isinstance(odd[0], dict) else fitting
     with _served(projects) as (service, grant), service.granted(grant) as workspace:
-        exposure.check(tool, grant)
+        allowlist.check(tool, grant)
         payload = tool.call(Session(Settings(project=example.PROJECT), workspace), arguments)
         answer = server.result(payload, is_error=False).model_dump_json()
         assert not projects or _HIDDEN not in answer or _HIDDEN.encode() in data

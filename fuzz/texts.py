@@ -7,10 +7,10 @@ from abhi import find, grep, times
 from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.recall import durations, periods, terms
-from abhi.recall.extraction import extract
-from abhi.remote import places
+from abhi.recall.extraction.reading import extract
+from abhi.remote import backends
 from abhi.secrets.scan import mask
-from abhi.verbs import handoffs
+from abhi.verbs.imports import transcript_handoff
 from fuzz.mutation import as_text, one_of, spliced
 from waggle_cli.clients import jsonc, toml
 from waggle_cli.hooks import protocol
@@ -57,8 +57,8 @@ def small_languages(data: bytes) -> None:
         lambda: durations.since(text),
         lambda: durations.from_now(text),
         lambda: protocol.event_from(data),
-        lambda: handoffs.read_handoff(data),
-        lambda: places.normalised(text),
+        lambda: transcript_handoff.read_handoff(data),
+        lambda: backends.normalised(text),
     ):
         with suppress(WaggleError):
             parse()

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from leaks import PHRASE
 from machines import Machine
+
+from abhi.crypto import header, schema2
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -34,6 +37,14 @@ def scratch_home(tmp_path, tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(tmp_path)
     return home
+
+
+@pytest.fixture
+def cheap_passphrase(monkeypatch, scratch_home):
+    """The variable PHRASE holds the passphrase. Deriving keys is made cheap, which a file records."""
+    monkeypatch.setenv("PHRASE", PHRASE)
+    monkeypatch.setattr(header, "_MEMORY_KIB", 64)
+    monkeypatch.setattr(schema2, "ITERATIONS", 1000)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from abhi.crypto import schema2
 from abhi.crypto.credentials import Credentials
 from abhi.crypto.envelope import open_sealed
 from abhi.model.kinds import TURNS
-from abhi.verbs.draft import editing
+from abhi.workspace.draft import editing
 
 PHRASE = "tide pool"
 UNLOCK = ("--passphrase-env", "PHRASE")

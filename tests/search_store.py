@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from abhi.model import line as lines
-from abhi.model.face import faces
 from abhi.model.kinds import EDGES, NODES, TURNS, time_field
-from abhi.model.record import bury, new_stamp
+from abhi.model.record import new_stamp, tombstone
+from abhi.model.visible import visible_records
 from abhi.recall.index import Scope
 from abhi.recall.search import search
 from abhi.snapshot.changes import Change
 from abhi.snapshot.vectors import Model, quantise, text_key
-from abhi.verbs.working_database import open_store
+from abhi.workspace.open_database import open_store
 
 KINDS = {"node": NODES, "turn": TURNS, "edge": EDGES}
 WHEN = "2026-01-05T09:00:00+00:00"
@@ -51,16 +51,21 @@ class Store:
 
     def delete(self, table, id):
         line = self.real.graph.lines(KINDS[table], [id])[id]
-        tombstone = lines.encode(bury(lines.decode(line), new_stamp("tester")))
+        deleted = lines.encode(tombstone(lines.decode(line), new_stamp("tester")))
         with self.writing():
-            self.real.graph.write({KINDS[table]: {id: Change(line, tombstone)}})
+            self.real.graph.write({KINDS[table]: {id: Change(line, deleted)}})
 
     def vector(self, model, text, values):
         self.real.vectors.put(Model(model, len(values)), {text_key(text): quantise(np.array([values]))[0]})
 
     def embed(self, embedder):
         graph = self.real.graph
-        texts = [face.text for kind in (NODES, TURNS) for line in graph.all_lines(kind) for face in faces(kind, line)]
+        texts = [
+            record.text
+            for kind in (NODES, TURNS)
+            for line in graph.all_lines(kind)
+            for record in visible_records(kind, line)
+        ]
         with self.writing():
             for text, values in zip(texts, embedder.embed(texts), strict=True):
                 self.vector(embedder.model, text, values)

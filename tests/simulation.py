@@ -16,13 +16,13 @@ from leaks import in_database, unzipped
 from oracle import Act, Knowledge, Oracle, Secrets
 
 from abhi import memory
-from abhi.verbs.bundles import export_bundle
-from abhi.verbs.folding import canonicalize
-from abhi.verbs.graphml import export_graphml
-from abhi.verbs.salvaging import salvage
-from abhi.verbs.undoing import list_operations
-from abhi.verbs.vault_export import export_vault
-from abhi.verbs.vault_import import import_vault
+from abhi.verbs.exports.context_bundle import export_bundle
+from abhi.verbs.exports.graphml import export_graphml
+from abhi.verbs.exports.markdown_vault import export_vault
+from abhi.verbs.history.undo import list_operations
+from abhi.verbs.imports.markdown_vault import import_vault
+from abhi.verbs.read.salvage import salvage
+from abhi.verbs.remember.canonicalize import canonicalize
 
 PROJECT, IGNORED_LABEL = "shop", "Diary"
 SKEWS = (timedelta(0), timedelta(hours=2), timedelta(days=1), timedelta(days=-40))

@@ -11,7 +11,7 @@ from machines import WAGGLE
 
 from abhi import memory
 from abhi.team import registry
-from abhi.verbs.workspace import Recalling
+from abhi.workspace.workspace import Recalling
 
 UNLIMITED = {"WAGGLE_RATE_LIMIT_RPM": "0", "WAGGLE_WRITE_RATE_LIMIT_RPM": "0"}
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}

@@ -4,7 +4,7 @@ import pytest
 
 from abhi import patterns
 from abhi.errors import WaggleError
-from abhi.verbs.reading import query
+from abhi.verbs.read.grep import query
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ import msgspec
 from abhi import memory
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import Kind
-from abhi.verbs.export import Destination
-from abhi.verbs.nodes import Details
-from abhi.verbs.sources import Ref
+from abhi.sharing.options import Destination
+from abhi.workspace.node_edits import Details
+from abhi.workspace.sources import Ref
 
 SECTIONS = {
     "Remember": "add remember edit remove link clear observe store_turns import_paths",

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from abhi.crypto.keys import DEFAULT_FOLDER, Keys
 from abhi.errors import WaggleError
 from abhi.model.kinds import DEFAULT_TENANT
-from abhi.verbs.workspace import DEFAULT_DB, Patience, Recalling, Workspace
-from waggle_cli import passphrases
+from abhi.workspace.workspace import DEFAULT_DB, Recalling, SearchTimeouts, Workspace
+from waggle_cli.options import passphrases
 
 CONFIG_FILE = "~/.waggle/config.toml"
 _PATH_ENDINGS = ("_path", "_dir", "_file", "trusted_keys")
@@ -102,7 +102,7 @@ class Settings(Struct, frozen=True):
     recursive_context_include_evidence: bool = True
     """Let `build_context` quote conversations."""
 
-    def workspace(self, patience: Patience | None = None, *, download: bool = True) -> Workspace:
+    def workspace(self, patience: SearchTimeouts | None = None, *, download: bool = True) -> Workspace:
         if self.backend == "neo4j":
             raise WaggleError(
                 "Waggle has no Neo4j backend",
@@ -124,7 +124,7 @@ class Settings(Struct, frozen=True):
             download=download,
             dedup_threshold=self.dedup_threshold,
             enforce_valid_to=self.enforce_valid_to,
-            patience=patience or Patience(),
+            patience=patience or SearchTimeouts(),
         )
         return Workspace(
             self.db_path,

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from abhi.exchange.readers.formats import FORMATS
+from abhi.interop.readers.formats import FORMATS
 from waggle_cli.clients.machine import Machine
 
 
-class Place(Struct, frozen=True):
+class KnownLocation(Struct, frozen=True):
     holds: str
     path: str
 
 
 class Known(Struct, frozen=True):
     formats: list[str]
-    found: list[Place]
+    found: list[KnownLocation]
 
 
 def known() -> Known:
@@ -29,5 +29,5 @@ def known() -> Known:
         "MCP memory": [Path(os.environ.get("MEMORY_FILE_PATH") or "memory.jsonl").absolute()],
         "Rules and notes": rules,
     }
-    found = [Place(holds, str(path)) for holds, paths in places.items() for path in paths if path.exists()]
+    found = [KnownLocation(holds, str(path)) for holds, paths in places.items() for path in paths if path.exists()]
     return Known([format.title for format in FORMATS], found)

@@ -14,7 +14,8 @@ import click
 
 from abhi import __version__, background
 from abhi.errors import WaggleError, WaggleWarning, explain_exhaustion
-from waggle_cli import catalog, spellings
+from waggle_cli import catalog
+from waggle_cli.legacy import spellings
 from waggle_cli.render.text import one_line
 
 FAILURE = 2  # 0 is success, and 1 is a finding

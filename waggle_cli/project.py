@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from abhi.errors import WaggleWarning
 from abhi.model.kinds import EVERY_PROJECT
-from abhi.verbs.workspace import Workspace
+from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from abhi.verbs.projects.repository import Place
+    from abhi.workspace.projects.repository import FolderIdentity
 
 
 class Folder(NamedTuple):
@@ -51,19 +51,21 @@ class Projects:
         """The project that a hook gives a conversation in this folder, which may be gone or on another machine."""
         if self._configured:
             return self.stored_name(None)
-        from abhi.verbs.projects import identify, repository
+        from abhi.workspace.projects import identify, repository
 
         path = Path(folder)
         if path.is_absolute() and not path.drive.startswith("\\") and "\0" not in folder:
             return identify.project_at(self._workspace, repository.locate(Path(os.path.realpath(path))), record=record)
         # A path of another system, or a network share, which a file must not make us call.
-        return identify.project_at(self._workspace, repository.Place(Path(folder.replace("\\", "/"))), record=record)
+        return identify.project_at(
+            self._workspace, repository.FolderIdentity(Path(folder.replace("\\", "/"))), record=record
+        )
 
     def to_read(self, given: str | None) -> str:
         """The project to look in, or "" for all. If it is unknown, the caller hears of those with like names."""
         name = self.stored_name(given)
         if given and self._workspace.has_store:
-            from abhi.verbs.projects import names
+            from abhi.workspace.projects import names
 
             if advice := names.suggestion(self._workspace.store, name):
                 self._tell(f"there is nothing in a project called {given!r}; {advice}")
@@ -79,11 +81,11 @@ class Projects:
         return name if not name or self._is_name_of_place(given) else given
 
     @cached_property
-    def place(self) -> "Place | None":
+    def place(self) -> "FolderIdentity | None":
         """None where the folder says nothing, as when a desktop client starts a server in the home folder."""
         if self._folder is None:
             return None
-        from abhi.verbs.projects import identify, repository
+        from abhi.workspace.projects import identify, repository
 
         place = repository.locate(self._folder.path)
         if place.git_dir or self._folder.opened:
@@ -96,10 +98,10 @@ class Projects:
         if name in ("", EVERY_PROJECT):
             return name
         if self.place and (name is None or self._is_name_of_place(name)):
-            from abhi.verbs.projects.identify import project_at
+            from abhi.workspace.projects.identify import project_at
 
             return project_at(self._workspace, self.place, record=record)
-        from abhi.verbs.projects import names
+        from abhi.workspace.projects import names
 
         return names.current_name(self._workspace.store, name) if name and self._workspace.has_store else name or ""
 

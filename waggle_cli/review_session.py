@@ -11,10 +11,12 @@ import click
 from abhi.errors import WaggleError
 from abhi.model.graph import Node
 from abhi.model.kinds import NODES
-from abhi.verbs import nodes, resolving, reviewing, suggestions, undoing
-from abhi.verbs.reviewing import ReviewItem, ReviewQueue
-from abhi.verbs.suggestions import Suggestion
-from abhi.verbs.workspace import Workspace
+from abhi.verbs.exchange import resolve, suggestions
+from abhi.verbs.exchange.suggestions import Suggestion
+from abhi.verbs.history import undo
+from abhi.verbs.remember import edit
+from abhi.verbs.remember.review import ReviewItem, ReviewQueue, accept, reject
+from abhi.workspace.workspace import Workspace
 from waggle_cli.render import review
 from waggle_cli.render.text import one_line, paint
 
@@ -84,11 +86,11 @@ class ReviewSession:
             click.echo("It has changed since it was shown.")
             return _SKIPPED
         if key == "r":
-            reviewing.reject(workspace, node.id)
+            reject(workspace, node.id)
             return "rejected"
-        reviewing.accept(workspace, node.id)
+        accept(workspace, node.id)
         if key != "a":
-            nodes.edit(workspace, node.id, content=text, pinned=True if key == "p" else None)
+            edit.edit(workspace, node.id, content=text, pinned=True if key == "p" else None)
         return {"a": "accepted", "e": "edited", "p": "pinned"}[key]
 
     def _settle_pair(self, pair: Suggestion, key: str) -> str:
@@ -98,7 +100,7 @@ class ReviewSession:
         if key == "b":
             suggestions.dismiss_suggestion(self._workspace, pair.id)
             return "dismissed"
-        resolving.resolve(self._workspace, pair.id, keep=(pair.earlier if key == "1" else pair.later).id)
+        resolve.resolve(self._workspace, pair.id, keep=(pair.earlier if key == "1" else pair.later).id)
         return "resolved"
 
     def _undo(self, place: int) -> int:
@@ -112,15 +114,15 @@ class ReviewSession:
                 click.echo("Something else has written to memory since. `waggle undo` goes back one write at a time.")
                 return place
             while last.before != last.after and self._last_operation() != last.before:
-                undoing.undo(self._workspace)
+                undo.undo(self._workspace)
         return self._done.pop().place
 
     def _last_operation(self) -> int | None:
-        return next((one.seq for one in undoing.list_operations(self._workspace, 1)), None)
+        return next((one.seq for one in undo.list_operations(self._workspace, 1)), None)
 
     def _is_unchanged(self, shown: Node) -> bool:
         """A review must cover only words that the person saw."""
-        now = self._workspace.store.graph.faces(NODES, [shown.id]).get(shown.id)
+        now = self._workspace.store.graph.visible(NODES, [shown.id]).get(shown.id)
         seen = ("content", "label", "tags", "aliases", "project", "node_type")
         return now is not None and all(now.row()[name] == getattr(shown, name) for name in seen)
 

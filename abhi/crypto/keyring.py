@@ -21,7 +21,7 @@ _ENTRY_PREFIX = "key-"  # keeps clear of the names that Windows reserves, such a
 _SECRET, _PUBLIC = ".secret", ".public"
 
 
-class Entry(msgspec.Struct, frozen=True):
+class KeyringEntry(msgspec.Struct, frozen=True):
     """`own` says that the secret key is here too."""
 
     name: str
@@ -57,10 +57,10 @@ class Keyring(msgspec.Struct, frozen=True):
         for entry in entries:
             self._path(entry.name, _PUBLIC).unlink(missing_ok=True)
 
-    def entries(self) -> list[Entry]:
-        entries = [Entry(name, identity.public, own=True) for name, identity in self._identities().items()]
+    def entries(self) -> list[KeyringEntry]:
+        entries = [KeyringEntry(name, identity.public, own=True) for name, identity in self._identities().items()]
         for name, path in self._files(_PUBLIC).items():
-            entries += [Entry(name, listed.key, own=False) for listed in trust.read_trusted_keys(path)]
+            entries += [KeyringEntry(name, listed.key, own=False) for listed in trust.read_trusted_keys(path)]
         return entries
 
     def trusted(self) -> list[NamedKey]:

@@ -46,7 +46,7 @@ def _reader(stream: IO[bytes], lock: threading.Lock) -> ReadAt:
     return read
 
 
-class Span:
+class StreamSlice:
     """A part of a stream."""
 
     def __init__(self, read_at: ReadAt, start: int, size: int) -> None:
@@ -96,18 +96,18 @@ class Archive:
                     return
                 yield block
 
-    def span(self, member: str) -> Span:
+    def span(self, member: str) -> StreamSlice:
         """A member for reading in any order, unchecked."""
         info = self._info(member)
         if info.compress_type != zipfile.ZIP_STORED:  # another tool has packed the file again
-            return Span(_reader(io.BytesIO(self.read(member)), threading.Lock()), 0, info.file_size)
+            return StreamSlice(_reader(io.BytesIO(self.read(member)), threading.Lock()), 0, info.file_size)
         with self._reading(f"{member} is cut or altered"):
             header = self._read_at(_LOCAL_HEADER.size, info.header_offset)
             magic, name_size, extra_size = _LOCAL_HEADER.unpack(header)
             if magic != BARE_ZIP:
                 raise zipfile.BadZipFile
         start = info.header_offset + _LOCAL_HEADER.size + name_size + extra_size
-        return Span(self._read_at, start, info.file_size)
+        return StreamSlice(self._read_at, start, info.file_size)
 
     def _info(self, member: str) -> zipfile.ZipInfo:
         info = self.members.get(member)

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from abhi.crypto.keys import Keys
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.archive import BARE_ZIP, MAGIC, MANIFEST, Archive
-from abhi.file.manifest import open_schema3
+from abhi.file.open_schema3 import open_schema3
 from abhi.file.source import FileFormat, ForeignFileError, Source, not_a_memory_file
 
 if TYPE_CHECKING:
+    from abhi.file.legacy.importer import Pool
     from abhi.file.outgoing import Outgoing
-    from abhi.file.reference.importer import Pool
 
 SQLITE = b"SQLite format 3\0"
 SEALED = b"WGE"
@@ -30,7 +30,7 @@ class Reader:
 
     @cached_property
     def pool(self) -> "Pool":
-        from abhi.file.reference.importer import Pool
+        from abhi.file.legacy.importer import Pool
 
         return Pool()
 
@@ -68,7 +68,7 @@ class Reader:
         if major == "3":
             return open_schema3(archive, data, manifest, self.keys)
         if major == "2":
-            from abhi.file.reference.schema2 import open_schema2
+            from abhi.file.legacy.schema2 import open_schema2
 
             return open_schema2(archive, manifest, self.pool, self.keys, vectors=self.vectors)
         if bare and "content_hash" not in manifest:
@@ -78,7 +78,7 @@ class Reader:
         raise WaggleError(f"{archive.name} has schema version {version}; this Waggle reads 2 and 3", "upgrade Waggle")
 
     def _open_backup(self, name: str, stream: BinaryIO) -> Source:
-        from abhi.file.reference.backup import open_backup
+        from abhi.file.legacy.backup import open_backup
 
         stream.seek(0)
         try:
@@ -94,6 +94,6 @@ def write(stream: BinaryIO, outgoing: "Outgoing", format: FileFormat) -> str:
         from abhi.file import schema3
 
         return schema3.write(stream, outgoing)
-    from abhi.file.reference import backup, schema2_writer
+    from abhi.file.legacy import backup, schema2_writer
 
     return schema2_writer.write(stream, outgoing) if format == "v2" else backup.write(stream, outgoing)

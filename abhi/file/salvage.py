@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from abhi.errors import WaggleError
 from abhi.file.schema3 import records_member
-from abhi.model import shapes
+from abhi.model import schema
 from abhi.model.kinds import KINDS, Kind, likely_kind
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import patching
+from abhi.snapshot import patch
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.tree import Tree
 
@@ -47,7 +47,7 @@ def salvage(name: str, data: bytes) -> tuple[Snapshot, list[Loss]]:
     for start, stop, plain in _frames(data):
         if kind := _kind_of(plain, start, named):
             with suppress(WaggleError):
-                records = shapes.check(kind, plain)
+                records = schema.check(kind, plain)
                 by_id = {record.id: line for record, line in zip(records, chunks.split(plain), strict=True)}
                 pieces[kind].append(_Piece(start, stop, records[0].created, records[-1].created, by_id))
 
@@ -56,7 +56,7 @@ def salvage(name: str, data: bytes) -> tuple[Snapshot, list[Loss]]:
     losses: list[Loss] = []
     for kind, found in pieces.items():
         by_id = {id: line for piece in found for id, line in piece.lines.items()}
-        tree[kind] = patching.build(kind, by_id.values(), fresh, name)
+        tree[kind] = patch.build(kind, by_id.values(), fresh, name)
         losses += _gaps(kind, found, data, named.get(kind))
     return Snapshot(tree, fresh=fresh, name=name), losses
 

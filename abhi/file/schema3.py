@@ -13,7 +13,7 @@ from abhi import canonical, limits
 from abhi.batches import batched
 from abhi.crypto import signature
 from abhi.errors import DamagedError
-from abhi.file.archive import MANIFEST, Archive, ArchiveWriter, Member, Span, writing
+from abhi.file.archive import MANIFEST, Archive, ArchiveWriter, Member, StreamSlice, writing
 from abhi.file.manifest import SCHEMA_VERSION, SIGNATURE, Count, Manifest, VectorSet
 from abhi.file.outgoing import Outgoing
 from abhi.file.vectors import FileVectors, vector_members
@@ -27,7 +27,7 @@ INDEX = "index.json.zst"
 _ROWS_AT_ONCE = 4096
 
 
-class Index(Struct, frozen=True):
+class FrameIndex(Struct, frozen=True):
     chunks: dict[Kind, list[Chunk]]
     frames: dict[Kind, list[Count]]  # the size of each chunk's frame
 
@@ -38,7 +38,7 @@ def records_member(kind: Kind) -> str:
 
 def load(archive: Archive, manifest: Manifest) -> Snapshot:
     index = _read_index(archive)
-    places: dict[str, tuple[Span, int, int]] = {}
+    places: dict[str, tuple[StreamSlice, int, int]] = {}
     for kind in KINDS:
         span, sizes = archive.span(records_member(kind)), index.frames[kind]
         limits.check_expansion(archive.name, span.size, sum(chunk.size for chunk in index.chunks[kind]))
@@ -86,7 +86,7 @@ def write(stream: BinaryIO, outgoing: Outgoing) -> str:
     with writing(stream, deflate=False) as archive:
         for kind in KINDS:
             members[records_member(kind)] = archive.add(records_member(kind), frames(kind))
-        members[INDEX] = archive.add(INDEX, chunks.compress([canonical.encode(Index(snapshot.tree, sizes))]))
+        members[INDEX] = archive.add(INDEX, chunks.compress([canonical.encode(FrameIndex(snapshot.tree, sizes))]))
         vectors = _add_vectors(archive, snapshot.vectors, outgoing.text_keys, members)
         manifest = Manifest(
             schema_version=SCHEMA_VERSION,
@@ -130,14 +130,14 @@ def _add_vectors(
     return sets
 
 
-def _read_index(archive: Archive) -> Index:
+def _read_index(archive: Archive) -> FrameIndex:
     packed = archive.read(INDEX, limits.INDEX_BYTES)
     try:
         size = zstandard.frame_content_size(packed)
         if not 0 <= size <= limits.INDEX_BYTES:
             raise ValueError(f"it is larger than {limits.INDEX_BYTES // limits.MIB} MiB")
         limits.check_expansion(f"{archive.name}: {INDEX}", len(packed), size)
-        index = msgspec.json.decode(zstandard.decompress(packed), type=Index)
+        index = msgspec.json.decode(zstandard.decompress(packed), type=FrameIndex)
         if not index.chunks.keys() == index.frames.keys() == set(KINDS):
             raise ValueError("it does not list every kind of record")
     except (zstandard.ZstdError, ValueError, *canonical.MALFORMED) as error:

@@ -5,7 +5,7 @@ from functools import cache, lru_cache, partial
 from itertools import compress, count
 
 from abhi.errors import DamagedError
-from abhi.file.archive import Archive, Span
+from abhi.file.archive import Archive, StreamSlice
 from abhi.file.manifest import Manifest
 from abhi.snapshot.vectors import KEY_BYTES, Model
 
@@ -21,7 +21,7 @@ def vector_members(number: int) -> tuple[str, str]:
 
 class FileVectors:
     def __init__(self, archive: Archive, manifest: Manifest) -> None:
-        self._spans: dict[Model, tuple[Span, Span]] = {}
+        self._spans: dict[Model, tuple[StreamSlice, StreamSlice]] = {}
         for number, listed in enumerate(manifest.vectors):
             keys, rows = map(archive.span, vector_members(number))
             if (keys.size, rows.size) != (listed.count * KEY_BYTES, listed.count * listed.dim):
@@ -29,7 +29,7 @@ class FileVectors:
             self._spans[Model(listed.model, listed.dim)] = keys, rows
         self._keys, self._index = cache(self._read_keys), cache(self._index_keys)
         self._asked: set[Model] = set()
-        self._page = lru_cache(16)(Span.read)
+        self._page = lru_cache(16)(StreamSlice.read)
 
     def models(self) -> list[Model]:
         return sorted(self._spans)

@@ -11,7 +11,7 @@ from abhi import canonical, times
 from abhi.errors import DamagedError
 from abhi.history import refs
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import patching, tree
+from abhi.snapshot import patch, tree
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
@@ -49,7 +49,7 @@ def tree_objects(store: Store, digests: Sequence[str]) -> list[bytes]:
 def working(store: Store) -> Snapshot:
     """The working graph, made from the last commit and the pending changes without scanning either."""
     with store.reading():
-        return patching.apply(snapshot_of(store, head(store)), store.graph.pending())
+        return patch.apply(snapshot_of(store, head(store)), store.graph.pending())
 
 
 def save(store: Store, snapshot: Snapshot, author: str, message: str) -> Commit | None:

@@ -11,8 +11,8 @@ import msgspec
 from abhi.errors import WaggleError
 from abhi.history import citations
 from abhi.model import provenance
-from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
@@ -37,7 +37,7 @@ def note_rule_folders(store: Store, use: Use, rule_files: Iterable[Path]) -> Non
             store.settings.set(f"{use}-rules/folders", msgspec.json.encode(folders).decode())
 
 
-def ignored_among(store: Store, nodes: list[Face]) -> list[Face]:
+def ignored_among(store: Store, nodes: list[VisibleRecord]) -> list[VisibleRecord]:
     """The nodes that any rule known to this machine ignores. Rules that cannot be read may ignore any node."""
     if not nodes or store.rules_folder is None:
         return []
@@ -49,31 +49,31 @@ def ignored_among(store: Store, nodes: list[Face]) -> list[Face]:
     return [node for node in nodes if ignores and ignores(*path_of(node))]
 
 
-def path_of(node: Face) -> tuple[str, str, str]:
+def path_of(node: VisibleRecord) -> tuple[str, str, str]:
     """What rules match a node by."""
     return node.fields.get("project", ""), node.fields.get("node_type", ""), node.fields.get("label", "")
 
 
-def departing(store: Store, changes: Changes) -> list[Face]:
+def departing(store: Store, changes: Changes) -> list[VisibleRecord]:
     """The ignored nodes, as they were, that these changes delete, rename, move or reword."""
     if store.rules_folder is None:
         return []
     return ignored_among(store, [node for change in changes.get(NODES, {}).values() for node in _departing(change)])
 
 
-def _departing(change: Change) -> list[Face]:
+def _departing(change: Change) -> list[VisibleRecord]:
     if change.old is None or not any(field in change.old for field in CITES_TURNS):
         return []
 
-    def stays(old: Face, new: Face) -> bool:
+    def stays(old: VisibleRecord, new: VisibleRecord) -> bool:
         was, now = provenance.origin_of(old.fields), provenance.origin_of(new.fields)
         return path_of(old) == path_of(new) and was.turn_ids <= now.turn_ids and was.quotes <= now.quotes
 
-    before, after = ([face for face in faces(NODES, line) if face.kind == NODES] for line in change)
+    before, after = ([record for record in visible_records(NODES, line) if record.kind == NODES] for line in change)
     return [old for old in before if not any(stays(old, new) for new in after)]
 
 
-def mark_sources(store: Store, nodes: list[Face]) -> None:
+def mark_sources(store: Store, nodes: list[VisibleRecord]) -> None:
     for turn in citations.source_turns(store, nodes) if nodes else ():
         store.settings.set(_TURN + quote(turn.record), "")
 

@@ -9,10 +9,10 @@ from abhi import canonical
 from abhi.history import citations
 from abhi.model import line as lines
 from abhi.model import provenance, stand_in
-from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
-from abhi.model.record import Cell, Record, new_stamp, succeed, union
+from abhi.model.record import Cell, Record, new_stamp, supersede, union
 from abhi.model.review import WORK
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store, settings_among
 
@@ -54,8 +54,8 @@ def kept(store: Store, written: Changes, author: str) -> Changes:
         for id, (old, new) in by_id.items():
             if not (id in noted or has_mark(old)):
                 continue
-            shown = faces(kind, new)
-            was_private = has_mark(old) or not faces(kind, old)
+            shown = visible_records(kind, new)
+            was_private = has_mark(old) or not visible_records(kind, old)
             is_away = was_private and not shown and not has_mark(new)
             if is_away != (id in noted):
                 store.settings.set(prefix + quote(id), "1" if is_away else None)
@@ -69,7 +69,7 @@ def _with_text_and_mark(kind: Kind, old: bytes | None, new: bytes, author: str) 
     record = lines.decode(new)
     if old and all(dict(version.cells).keys() == {_PRIVATE} for version in record.live):
         return union(record, _marked(lines.decode(old), author))
-    return record if faces(kind, new)[0].fields.get("private") else _marked(record, author)
+    return record if visible_records(kind, new)[0].fields.get("private") else _marked(record, author)
 
 
 def _marked(record: Record, author: str) -> Record:
@@ -79,7 +79,7 @@ def _marked(record: Record, author: str) -> Record:
         stamp = new_stamp(author)
         stamp = stamp if len(record.live) == 1 else replace(version.stamp, id=stamp.id)
         cells = dict(version.cells) | {_PRIVATE: Cell(stamp, b"true")}
-        result = union(result, succeed(replace(record, versions=(version,)), stamp, cells))
+        result = union(result, supersede(replace(record, versions=(version,)), stamp, cells))
     return result
 
 
@@ -100,7 +100,7 @@ def spread(store: Store, written: Changes, author: str) -> Changes:
         turn
         for old, new in written.get(TURNS, {}).values()
         if has_mark(new) and not has_mark(old)
-        for turn in faces(TURNS, new)
+        for turn in visible_records(TURNS, new)
     ]
     notes = citations.work_notes(store, [*turns, *marked_turns]) + _arriving_notes(store, written.get(NODES, {}))
     return _marks(store, [*copies, *turns, *notes], author)
@@ -112,63 +112,70 @@ def spread_all(store: Store, author: str) -> Changes:
     return spread(store, {NODES: {id: Change(lines.fresh("", id, {}), line) for id, line in held.items()}}, author)
 
 
-def _newly_private(change: Change) -> list[Face]:
+def _newly_private(change: Change) -> list[VisibleRecord]:
     """The faces of a node that has become private, or is private and says something new."""
     if not has_mark(change.new):
         return []
 
-    def said(line: bytes | None) -> list[Face]:
-        return [face for face in faces(NODES, line) if face.kind == NODES]
+    def said(line: bytes | None) -> list[VisibleRecord]:
+        return [record for record in visible_records(NODES, line) if record.kind == NODES]
 
-    def words(shown: list[Face]) -> list[object]:
-        return [(face.text, face.fields.get("aliases"), provenance.origin_of(face.fields)) for face in shown]
+    def words(shown: list[VisibleRecord]) -> list[object]:
+        return [(record.text, record.fields.get("aliases"), provenance.origin_of(record.fields)) for record in shown]
 
     now = said(change.new)
     return [] if has_mark(change.old) and words(said(change.old)) == words(now) else now
 
 
-def _turns_behind(store: Store, nodes: list[Face], *, everywhere: bool) -> list[Face]:
+def _turns_behind(store: Store, nodes: list[VisibleRecord], *, everywhere: bool) -> list[VisibleRecord]:
     """A note of work that only follows one private turn does not take its other turns along."""
     nodes = [node for node in nodes if not _follows_a_private_turn(store, node)]
     if not nodes:
         return []
     repeats = provenance.Repeats(nodes)
     searched = store.graph.all_lines(TURNS) if everywhere else store.graph.latest_lines(TURNS, _RECENT_TURNS)
-    possible = (turn for line in searched if repeats.may_include(line.decode()) for turn in faces(TURNS, line))
+    possible = (
+        turn for line in searched if repeats.may_include(line.decode()) for turn in visible_records(TURNS, line)
+    )
     return [*filter(repeats.include, possible), *citations.source_turns(store, nodes)]
 
 
-def _arriving_sources(store: Store, written: dict[str, Change]) -> list[Face]:
+def _arriving_sources(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
     """A hook stores a turn after the assistant has stored its private node, and a user may say the same again."""
     arriving = [new for _, new in written.values() if new and not has_mark(new)]
     held = store.graph.private_lines(NODES).values() if arriving else ()
-    nodes = [node for line in held if provenance.WORK_NOTE not in line for node in faces(NODES, line)]
+    nodes = [node for line in held if provenance.WORK_NOTE not in line for node in visible_records(NODES, line)]
     if not nodes:
         return []
     sources, repeats = provenance.Sources(nodes), provenance.Repeats(nodes)
-    return [turn for line in arriving for turn in faces(TURNS, line) if sources.include(turn) or repeats.include(turn)]
+    return [
+        turn
+        for line in arriving
+        for turn in visible_records(TURNS, line)
+        if sources.include(turn) or repeats.include(turn)
+    ]
 
 
-def _arriving_notes(store: Store, written: dict[str, Change]) -> list[Face]:
+def _arriving_notes(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
     arriving = (new for _, new in written.values() if new and provenance.WORK_NOTE in new and not has_mark(new))
-    return [note for line in arriving for note in faces(NODES, line) if _follows_a_private_turn(store, note)]
+    return [note for line in arriving for note in visible_records(NODES, line) if _follows_a_private_turn(store, note)]
 
 
-def _follows_a_private_turn(store: Store, node: Face) -> bool:
+def _follows_a_private_turn(store: Store, node: VisibleRecord) -> bool:
     cited = provenance.summarised_turns(node.fields)
     return bool(cited) and any(map(has_mark, store.graph.lines(TURNS, cited).values()))
 
 
-def _all_copies(store: Store, nodes: list[Face], new_edges: list[bytes]) -> list[Face]:
+def _all_copies(store: Store, nodes: list[VisibleRecord], new_edges: list[bytes]) -> list[VisibleRecord]:
     """The copies of these nodes, those that new edges join to any private node, and the copies of both in turn."""
     graph = store.graph
-    ends = {end for line in new_edges for edge in faces(EDGES, line) for end in edge.ends}
-    joined = {id: node for id, node in graph.faces(NODES, ends).items() if node.fields.get("private")}
+    ends = {end for line in new_edges for edge in visible_records(EDGES, line) for end in edge.endpoints}
+    joined = {id: node for id, node in graph.visible(NODES, ends).items() if node.fields.get("private")}
     found = {copy.id: copy for copy in _copies(store, joined, new_edges)}
     originals, seen = {node.id: node for node in nodes} | found, set[str]()
     while originals:
         seen |= originals.keys()
-        returned = graph.faces(NODES, map(stand_in.id_for, originals)).values()  # that somebody edited and sent back
+        returned = graph.visible(NODES, map(stand_in.id_for, originals)).values()  # that somebody edited and sent back
         copies = [*returned, *_copies(store, originals, graph.edge_lines_at(originals).values())]
         # A text that holds a private statement does not take its other statements along.
         wholes = [copy for copy in copies if any(one.text in copy.text != one.text for one in originals.values())]
@@ -177,17 +184,17 @@ def _all_copies(store: Store, nodes: list[Face], new_edges: list[bytes]) -> list
     return list(found.values())
 
 
-def _copies(store: Store, originals: dict[str, Face], edges: Iterable[bytes]) -> Iterator[Face]:
+def _copies(store: Store, originals: dict[str, VisibleRecord], edges: Iterable[bytes]) -> Iterator[VisibleRecord]:
     """The nodes across these edges that Waggle made from an original's text. A deleted edge still has its ends."""
     for edge in map(lines.parts, edges if originals else ()):
         source, target = edge.fields.get("source_id", ""), edge.fields.get("target_id", "")
         for own, other in ((source, target), (target, source)):
-            copy = store.graph.faces(NODES, [other]).get(other) if own in originals else None
+            copy = store.graph.visible(NODES, [other]).get(other) if own in originals else None
             if copy and not copy.fields.get("private") and _is_copy(edge, originals[own], copy):
                 yield copy
 
 
-def _is_copy(edge: lines.Parts, original: Face, other: Face) -> bool:
+def _is_copy(edge: lines.Parts, original: VisibleRecord, other: VisibleRecord) -> bool:
     relationship, metadata = edge.fields.get("relationship"), edge.fields.get("metadata", {})
     if edge.id == canonical.derived_id("supersedes", other.id):  # the losing text of a resolved conflict
         return True
@@ -198,7 +205,7 @@ def _is_copy(edge: lines.Parts, original: Face, other: Face) -> bool:
     return other.text in original.text or original.text in other.text
 
 
-def _marks(store: Store, records: list[Face], author: str) -> Changes:
+def _marks(store: Store, records: list[VisibleRecord], author: str) -> Changes:
     edits = no_changes()
     for kind in TEXT_FIELD:
         ids = {record.record for record in records if record.kind == kind and not record.fields.get("private")}

@@ -11,7 +11,7 @@ from abhi.model import line as lines
 from abhi.model import provenance, sides, stand_in
 from abhi.model.kinds import MEMORY_KINDS, TURNS, Kind
 from abhi.model.purge_versions import purge_stamp
-from abhi.model.record import Cell, Name, Record, Version, bury, new_stamp, succeed, unflatten, union
+from abhi.model.record import Cell, Name, Record, Version, new_stamp, supersede, tombstone, unflatten, union
 from abhi.model.review import WORK
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store, settings_among
@@ -159,14 +159,14 @@ def _screened(
             refused.append(replace(version, cells=tuple(cleaned.items())))
         elif cleaned != dict(version.cells):
             stamp = replace(version.stamp, id=new_stamp("").id)
-            result = union(result, succeed(replace(arriving, versions=(version,)), stamp, cleaned))
+            result = union(result, supersede(replace(arriving, versions=(version,)), stamp, cleaned))
     if not refused:
         return result
     dead, tombstones = replace(arriving, versions=tuple(refused)), [one for one in arriving.versions if one.deleted]
     replaced = {*dead.known, *replace(arriving, versions=tuple(tombstones)).known}
     if own and not own.live:  # its scope is the one that the purge has cleaned, and it has announced the purge
-        return union(result, bury(own, new_stamp(author), replaced))
-    return union(result, bury(dead, purge_stamp(author), replaced))
+        return union(result, tombstone(own, new_stamp(author), replaced))
+    return union(result, tombstone(dead, purge_stamp(author), replaced))
 
 
 def _was_written_before(purge: _Purge, version: Version, name: Name, cell: Cell) -> bool:

@@ -44,4 +44,4 @@ def drop_unreachable(store: Store) -> tuple[int, int]:
     objects: set[str] = set()
     for commit in kept:
         new_chunks(store, commit, objects)
-    return store.upkeep.keep_only({commit.id for commit in kept}, objects)
+    return store.maintenance.keep_only({commit.id for commit in kept}, objects)

@@ -7,13 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.errors import DamagedError, WaggleError
-from abhi.history import admission, commits, mending
+from abhi.history import admission, commits, repair_commits
 from abhi.model import line as lines
-from abhi.model import shapes
-from abhi.model.face import Face, faces
+from abhi.model import schema
 from abhi.model.kinds import KINDS, MEMORY_KINDS, TEXT_FIELD, Kind, likely_kind
 from abhi.model.record import Record, union
-from abhi.snapshot import changes, patching
+from abhi.model.visible import VisibleRecord, visible_records
+from abhi.snapshot import changes, patch
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
@@ -26,7 +26,7 @@ Lines = dict[Kind, dict[str, bytes]]  # every kind, then the record's id
 class RecoveredGraph(Struct):
     lines: Lines
     lost: int = 0  # records that were never committed, and of which nothing is left
-    outdated: list[Face] = []  # nodes and turns whose last edit may be lost
+    outdated: list[VisibleRecord] = []  # nodes and turns whose last edit may be lost
 
     def write_to(self, store: Store) -> None:
         """Fill the empty tables. What differs from the current branch's commit is pending."""
@@ -37,7 +37,7 @@ class RecoveredGraph(Struct):
 
 def snapshot_from(records: Lines) -> Snapshot:
     fresh: dict[str, bytes] = {}
-    tree = {kind: patching.build(kind, records[kind].values(), fresh, "the database") for kind in KINDS}
+    tree = {kind: patch.build(kind, records[kind].values(), fresh, "the database") for kind in KINDS}
     return Snapshot(tree, fresh=fresh)
 
 
@@ -76,7 +76,7 @@ def with_all_of_history(store: Store, digests: Iterable[str], graph: Lines) -> L
     """The graph, merged with every record in these objects, whichever commits held them."""
     found = {kind: dict(by_id) for kind, by_id in graph.items()}
     for digest in digests:
-        data = mending.intact(digest, store.objects.frames([digest])[0]) or b""
+        data = repair_commits.intact(digest, store.objects.frames([digest])[0]) or b""
         if data.endswith(b"\n") and (kind := likely_kind(data)):  # a chunk, and not a page of a tree
             for id, line in _sound(kind, chunks.split(data)):
                 if (held := found[kind].setdefault(id, line)) != line:
@@ -88,8 +88,8 @@ def _same_versions(one: bytes, other: bytes) -> bool:
     return lines.decode(one).heads == lines.decode(other).heads
 
 
-def _texts(kind: Kind, line: bytes) -> list[Face]:
-    return [face for face in faces(kind, line) if face.kind in TEXT_FIELD]
+def _texts(kind: Kind, line: bytes) -> list[VisibleRecord]:
+    return [record for record in visible_records(kind, line) if record.kind in TEXT_FIELD]
 
 
 def _in_table(old: DamagedDatabase, kind: Kind) -> dict[str, bytes]:
@@ -145,5 +145,5 @@ def _sound(kind: Kind, found: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
     """The lines that are well formed, each with its id."""
     for line in found:
         with suppress(WaggleError):
-            for record in shapes.check(kind, line + b"\n"):
+            for record in schema.check(kind, line + b"\n"):
                 yield record.id, line

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from abhi.model import line as lines
-from abhi.model.record import Cell, Name, Record, Stamp, union, visible
+from abhi.model.record import Cell, Name, Record, Stamp, union, visible_cells
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
 
@@ -49,7 +49,7 @@ def note_push(store: Store, owner: str, pushed: Mapping[str, Change]) -> None:
                 continue
             if cell.writer.id not in known:
                 notes[cell.writer.id] = owner
-            elif name == (DELETED,) or cell in visible(merged).get(name, ()):
+            elif name == (DELETED,) or cell in visible_cells(merged).get(name, ()):
                 notes[f"{cell.writer.id}/{name[0]}"] = owner
         if notes != earlier.get(id, {}):
             writers = {cell.writer.id for _, cell in _cells(merged)}

@@ -7,9 +7,9 @@ back to an earlier commit, which lacks that version, and the edit would return w
 from abhi.merge.overlay import appearance
 from abhi.model import edits
 from abhi.model import line as lines
-from abhi.model.face import faces
 from abhi.model.kinds import EDGES, KINDS, NODES
 from abhi.model.record import union
+from abhi.model.visible import visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store
 
@@ -27,7 +27,7 @@ def after_reset(store: Store, reset: Changes, since: int) -> Changes:
         for id in written:
             if (ours := reset[kind][id].old) is None:
                 continue
-            if appearance(faces(kind, ours)) == appearance(faces(kind, now.get(id))):
+            if appearance(visible_records(kind, ours)) == appearance(visible_records(kind, now.get(id))):
                 edits[kind][id] = Change(now.get(id), _joined(ours, now.get(id)))
             else:
                 aside[id] = _joined(ours, earlier.get(id))
@@ -67,7 +67,7 @@ def other_sides(store: Store) -> Changes:
         if (kind, lines.key(line).created) in returned and edits.split_off_version(id) in _known(line):
             found[kind][id] = Change(None, line)
     for (kind, id), line in absent.items():
-        for ends in (set(edge.ends) for edge in faces(kind, line) if kind == EDGES):
+        for ends in (set(edge.endpoints) for edge in visible_records(kind, line) if kind == EDGES):
             if ends & found[NODES].keys() and ends <= {*found[NODES], *store.graph.lines(NODES, ends)}:
                 found[kind][id] = Change(None, line)
     return found

@@ -5,7 +5,7 @@ from abhi.model import line as lines
 from abhi.model import sides
 from abhi.model.edits import rewritten
 from abhi.model.kinds import Kind
-from abhi.model.record import Cell, Name, Record, Stamp, bury, succeed, unflatten, visible
+from abhi.model.record import Cell, Name, Record, Stamp, supersede, tombstone, unflatten, visible_cells
 
 Cells = dict[Name, Cell]
 _UPDATED = ("updated_at",)
@@ -35,7 +35,7 @@ def rebase(kind: Kind, base: Record, side: Record | None, other: Record | None) 
     if side is None or not shown or (unchanged and other and not other.live):
         replaces = known | (other.known if other and (unchanged or other_unchanged) else set())
         id = mark if replaces == known else canonical.fingerprint(mark, sorted(replaces))
-        return bury(base, Stamp(base.versions[-1].stamp.at, id, ""), replaces | ({mark} - {id}))
+        return tombstone(base, Stamp(base.versions[-1].stamp.at, id, ""), replaces | ({mark} - {id}))
 
     stamp = Stamp(shown[0].writer.at, mark, shown[0].writer.by)
     cells = rewritten(kind, before, unflatten(shown[0].cells.items()), stamp)
@@ -48,13 +48,13 @@ def rebase(kind: Kind, base: Record, side: Record | None, other: Record | None) 
             # One id must mean one version. `mark` is replaced, so that repeating this merge is recognised.
             writers = sorted((name, cell.writer.id) for name, cell in joined.items())
             id = canonical.fingerprint(mark, sorted(known | replaced), writers)
-            return succeed(side, Stamp(stamp.at, id, stamp.by), joined, {mark, *known, *replaced})
-    return succeed(side, stamp, cells, known)
+            return supersede(side, Stamp(stamp.at, id, stamp.by), joined, {mark, *known, *replaced})
+    return supersede(side, stamp, cells, known)
 
 
 def _onto(kind: Kind, other: Record, before: Cells, after: Cells) -> tuple[Cells, set[str]]:
     """The change from `before` to `after`, made to the cells of `other`, and the ids that this safely replaces."""
-    seen = visible(other)
+    seen = visible_cells(other)
     changed = {name for name in before | after if before.get(name) != after.get(name)}
     joined = {name: after[name] for name in changed & after.keys()}
     for name in seen.keys() - changed:

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from abhi import canonical
-from abhi.merge.absence import Coverage
+from abhi.merge.coverage import Coverage
 from abhi.merge.overlay import FindLines
 from abhi.model import line as lines
 from abhi.model import sides
 from abhi.model.edits import rewrite, rewritten
-from abhi.model.face import faces
 from abhi.model.kinds import NODES, Kind
-from abhi.model.record import Cell, Name, Record, Stamp, Values, bury, flatten, succeed, unflatten, union
+from abhi.model.record import Cell, Name, Record, Stamp, Values, flatten, supersede, tombstone, unflatten, union
+from abhi.model.visible import visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
 
 _UPDATED = ("updated_at",)
@@ -31,7 +31,7 @@ def descends(change: Change) -> bool:
 
 def replay(found: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
     """The edits that do to our records, which `find` gives, what `found` did to theirs."""
-    dead = {id for id, change in found[NODES].items() if not faces(NODES, change.new)}
+    dead = {id for id, change in found[NODES].items() if not visible_records(NODES, change.new)}
     made = no_changes()
     for kind, by_id in found.items():
         held = find(kind, by_id)
@@ -47,16 +47,16 @@ def replay(found: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: Fi
 
 def _replayed(kind: Kind, line: bytes, change: Change, stamp: Callable[[], Stamp]) -> Record:
     ours = lines.decode(line)
-    conflicted = len(faces(kind, change.new)) > 1  # which no single edit can express
+    conflicted = len(visible_records(kind, change.new)) > 1  # which no single edit can express
     if change.new and (conflicted or (descends(change) and descends(Change(change.old, line)))):
         return union(ours, lines.decode(change.new))
     before, after, now = (_values(kind, one) for one in (change.old, change.new, line))
     if after is None:
         if now is None or before is None:
             return ours
-        return bury(ours, stamp()) if now == before else _beside(ours, bury(ours, stamp()))
+        return tombstone(ours, stamp()) if now == before else _beside(ours, tombstone(ours, stamp()))
     if now is None:  # a deletion of ours stands against an edit only if the edit changed nothing
-        return ours if before == after else rewrite(kind, ours, faces(kind, change.new)[0].fields, stamp())
+        return ours if before == after else rewrite(kind, ours, visible_records(kind, change.new)[0].fields, stamp())
     if before is None or before == after:
         return ours
     return _edited(kind, ours, before, after, now, stamp)
@@ -79,7 +79,7 @@ def _with(kind: Kind, record: Record, values: dict[Name, bytes | None] | Values,
     touched = {_UPDATED: canonical.encode(stamp.at)} if kind == NODES else {}
     wanted = {name: cell.value for name, cell in cells.items()} | values | touched
     fields = unflatten((name, Cell(stamp, value)) for name, value in sorted(wanted.items()) if value is not None)
-    return succeed(record, stamp, rewritten(kind, cells, fields, stamp))
+    return supersede(record, stamp, rewritten(kind, cells, fields, stamp))
 
 
 def _beside(ours: Record, successor: Record) -> Record:
@@ -89,5 +89,5 @@ def _beside(ours: Record, successor: Record) -> Record:
 
 
 def _values(kind: Kind, line: bytes | None) -> Values | None:
-    shown = faces(kind, line)
+    shown = visible_records(kind, line)
     return {name: value for name, value in flatten(shown[0].fields).items() if name != _UPDATED} if shown else None

@@ -2,15 +2,15 @@
 
 from msgspec import Struct
 
-from abhi.merge import links, stand_ins
-from abhi.merge.absence import Coverage
+from abhi.merge import derived_edges, stand_ins
 from abhi.merge.base import rebase
+from abhi.merge.coverage import Coverage
 from abhi.merge.strategy import Strategy, settle
 from abhi.model import line as lines
 from abhi.model import stand_in
-from abhi.model.face import faces
 from abhi.model.kinds import EDGES, KINDS, NODES, Kind
 from abhi.model.record import Record, union
+from abhi.model.visible import visible_records
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
@@ -25,7 +25,7 @@ class Base(Struct, frozen=True):
     right_coverage: Coverage
 
 
-class Entry(Struct, gc=False):
+class RecordMerge(Struct, gc=False):
     """One record's lines, wherever the inputs differ."""
 
     left: bytes | None
@@ -34,7 +34,7 @@ class Entry(Struct, gc=False):
     merged: bytes | None = None
 
 
-Entries = dict[Kind, dict[str, Entry]]
+Entries = dict[Kind, dict[str, RecordMerge]]
 
 
 class Outcome(Struct, frozen=True):
@@ -50,8 +50,8 @@ class Outcome(Struct, frozen=True):
 def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: Strategy = "contradict") -> Outcome:
     entries = _three_way(base) if base else _two_way(changes.between(left, right))
     inherited = [(id, entry) for id, entry in entries[NODES].items() if entry.base]
-    dead_left = {id for id, entry in inherited if not faces(NODES, entry.left)}
-    dead_right = {id for id, entry in inherited if not faces(NODES, entry.right)}
+    dead_left = {id for id, entry in inherited if not visible_records(NODES, entry.left)}
+    dead_right = {id for id, entry in inherited if not visible_records(NODES, entry.right)}
     for kind in KINDS:
         for entry in entries[kind].values():
             if base and entry.base:
@@ -66,15 +66,15 @@ def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: S
 
 
 def _two_way(found: Changes) -> Entries:
-    return {kind: {id: Entry(*change) for id, change in by_id.items()} for kind, by_id in found.items()}
+    return {kind: {id: RecordMerge(*change) for id, change in by_id.items()} for kind, by_id in found.items()}
 
 
 def _three_way(base: Base) -> Entries:
     entries: Entries = {}
     for kind in KINDS:
-        entries[kind] = {id: Entry(new, old, old) for id, (old, new) in base.left[kind].items()}
+        entries[kind] = {id: RecordMerge(new, old, old) for id, (old, new) in base.left[kind].items()}
         for id, (old, new) in base.right[kind].items():
-            entries[kind].setdefault(id, Entry(old, old, old)).right = new
+            entries[kind].setdefault(id, RecordMerge(old, old, old)).right = new
     return entries
 
 
@@ -129,5 +129,5 @@ def _link(entries: Entries) -> None:
         return [entry.merged for entry in new if entry.merged and not (entry.right if left else entry.left)]
 
     ours, theirs = ((alone(NODES, left=left), alone(EDGES, left=left)) for left in (True, False))
-    for id, line in links.links(ours, theirs).items():
-        entries[EDGES].setdefault(id, Entry(None, None, merged=line))
+    for id, line in derived_edges.derived_edges(ours, theirs).items():
+        entries[EDGES].setdefault(id, RecordMerge(None, None, merged=line))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from abhi.model import stand_in
-from abhi.model.face import faces
 from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES, Kind
+from abhi.model.visible import visible_records
 
 
 def superfluous(
@@ -19,5 +19,7 @@ def superfluous(
     }
     if skipped[NODES]:  # an edge that the other side drew to a stand-in is their work, and needs its end
         kept_edges = (line for id, line in found[EDGES].items() if id not in skipped[EDGES])
-        skipped[NODES] -= {end for line in kept_edges for edge in faces(EDGES, line) for end in edge.ends}
+        skipped[NODES] -= {
+            end for line in kept_edges for edge in visible_records(EDGES, line) for end in edge.endpoints
+        }
     return skipped

@@ -5,7 +5,7 @@ from typing import Literal
 from abhi import canonical
 from abhi.model import sides
 from abhi.model.kinds import Kind
-from abhi.model.record import Cell, Record, Stamp, bury, succeed, visible
+from abhi.model.record import Cell, Record, Stamp, supersede, tombstone, visible_cells
 
 Strategy = Literal["contradict", "prefer_left", "prefer_right", "last_write_wins"]
 
@@ -22,11 +22,11 @@ def settle(kind: Kind, merged: Record, left: Record, right: Record, strategy: St
     newest = winner.versions[-1].stamp
     stamp = Stamp(newest.at, canonical.fingerprint("settle", sorted(merged.heads), sorted(winner.heads)), newest.by)
     if not winner.live:
-        return bury(merged, stamp)
-    held, won = visible(winner), {}
+        return tombstone(merged, stamp)
+    held, won = visible_cells(winner), {}
     for name in reading.disputed:
         values = {side.cells[name].value for side in reading.sides} & {cell.value for cell in held.get(name, ())}
         if len(values) != 1:
             return merged  # the winner takes no one position here: an input brought this conflict along
         won[name] = Cell(stamp, values.pop())
-    return succeed(merged, stamp, reading.sides[-1].cells | won)
+    return supersede(merged, stamp, reading.sides[-1].cells | won)

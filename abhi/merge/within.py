@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from abhi.file.source import Source
 from abhi.model import line as lines
-from abhi.model import shapes, stand_in
+from abhi.model import schema, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import membership, patching
+from abhi.snapshot import membership, patch
 from abhi.snapshot.snapshot import Snapshot
 
 
@@ -21,7 +21,7 @@ def within_view(whole: Snapshot, file: Source) -> Snapshot:
     def kept(kind: Kind) -> Iterator[bytes]:
         held = {id for line in file.snapshot().lines(kind) for id in (lines.key(line).id, stand_in.original_of(line))}
         for _, data in whole.read(kind):
-            for record, line in zip(shapes.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
+            for record, line in zip(schema.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
                 if kind in TEXT_FIELD:
                     inside = "inside" in membership.verdicts(view, kind, record)
                 else:
@@ -31,4 +31,4 @@ def within_view(whole: Snapshot, file: Source) -> Snapshot:
                     yield line[:-1]
 
     fresh: dict[str, bytes] = {}
-    return Snapshot({kind: patching.build_sorted(kind, kept(kind), fresh, whole.name) for kind in KINDS}, fresh=fresh)
+    return Snapshot({kind: patch.build_sorted(kind, kept(kind), fresh, whole.name) for kind in KINDS}, fresh=fresh)

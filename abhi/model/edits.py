@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from abhi import canonical
 from abhi.model import line as lines
 from abhi.model import retractions, review, sides
-from abhi.model.face import faces
 from abhi.model.kinds import DEFAULTS, NODES, Fields, Kind
-from abhi.model.record import Cell, Name, Record, Stamp, bury, flatten, succeed, unflatten
+from abhi.model.record import Cell, Name, Record, Stamp, flatten, supersede, tombstone, unflatten
+from abhi.model.visible import visible_records
 
 
 def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp) -> dict[Name, Cell]:
@@ -30,12 +30,12 @@ def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp)
 def rewrite(kind: Kind, record: Record, fields: Fields, stamp: Stamp) -> Record:
     """The record with one version, which reads as `fields`."""
     shown = sides.read(kind, record).sides
-    return succeed(record, stamp, rewritten(kind, shown[0].cells if shown else {}, fields, stamp))
+    return supersede(record, stamp, rewritten(kind, shown[0].cells if shown else {}, fields, stamp))
 
 
 def delete(kind: Kind, record: Record, stamp: Stamp) -> Record:
     """The record with one version: a tombstone, which for a node also says where in its conversation it was said."""
-    buried = bury(record, stamp)
+    buried = tombstone(record, stamp)
     places = [place for version in record.versions for place in retractions.places(unflatten(version.cells))]
     if kind != NODES or not places:
         return buried
@@ -58,8 +58,8 @@ def split(kind: Kind, line: bytes) -> Iterator[tuple[Kind, str, bytes]]:
     first, *others = sides.read(kind, record).sides
     writers = {side.id: side.writer for side in others}
     stamp = Stamp(first.writer.at, canonical.fingerprint("split", record.id, sorted(record.heads)), first.writer.by)
-    yield kind, record.id, lines.encode(succeed(record, stamp, first.cells))
-    for face in faces(kind, line)[1:]:
-        writer = writers.get(face.id)
-        own = writer and Stamp(writer.at, split_off_version(face.id), writer.by)
-        yield face.kind, face.id, lines.fresh(face.created, face.id, face.fields, own)
+    yield kind, record.id, lines.encode(supersede(record, stamp, first.cells))
+    for visible in visible_records(kind, line)[1:]:
+        writer = writers.get(visible.id)
+        own = writer and Stamp(writer.at, split_off_version(visible.id), writer.by)
+        yield visible.kind, visible.id, lines.fresh(visible.created, visible.id, visible.fields, own)

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from abhi.model.face import Face
 from abhi.model.review import is_reviewed
+from abhi.model.visible import VisibleRecord
 
 
 class Node(Struct, frozen=True, kw_only=True):
@@ -48,6 +48,6 @@ class Edge(Struct, frozen=True, kw_only=True):
 G = TypeVar("G", Node, Edge)
 
 
-def present(shape: type[G], face: Face) -> G:
-    row: dict[str, Any] = face.row() | {"conflict": face.conflict or None, "reviewed": is_reviewed(face.fields)}
+def as_result(shape: type[G], record: VisibleRecord) -> G:
+    row: dict[str, Any] = record.row() | {"conflict": record.conflict or None, "reviewed": is_reviewed(record.fields)}
     return shape(**{name: copy(row[name]) for name in shape.__struct_fields__})

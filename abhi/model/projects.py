@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from abhi import canonical
 from abhi.model import line as lines
-from abhi.model.face import faces
 from abhi.model.kinds import EVERY_PROJECT, REPOS, Fields
 from abhi.model.record import unflatten
+from abhi.model.visible import visible_records
 
 ID_PREFIX = "project:"
 NOT_NAMES = ("", EVERY_PROJECT)
@@ -133,7 +133,7 @@ def _versions(line: bytes) -> list[tuple[str, Fields]]:
         found = [(version.stamp.at, unflatten(version.cells)) for version in lines.decode(line).live]
     else:
         head = lines.parts(line).head
-        found = [((head and head.at) or face.created, face.fields) for face in faces(REPOS, line)]
+        found = [((head and head.at) or record.created, record.fields) for record in visible_records(REPOS, line)]
     return [(time, fields) for time, fields in found if fields.get("name", "") not in NOT_NAMES]
 
 

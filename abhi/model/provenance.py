@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from abhi import times
 from abhi.errors import WaggleError
-from abhi.model.face import Face
 from abhi.model.kinds import Fields
 from abhi.model.review import WORK
+from abhi.model.visible import VisibleRecord
 
 WORK_NOTE = f'"node_type":"{WORK}"'.encode()  # in the line of every note of work, and in few others
 _WORD = re.compile(r"\w+")
@@ -49,7 +49,7 @@ def summarised_turns(node: Fields) -> frozenset[str]:
 class Sources:
     """Tells whether any of some nodes came from a turn."""
 
-    def __init__(self, nodes: Iterable[Face]) -> None:
+    def __init__(self, nodes: Iterable[VisibleRecord]) -> None:
         self.turn_ids: set[str] = set()
         self.quotes: dict[str, set[str]] = {}  # by session
         for origin in (origin_of(node.fields) for node in nodes):
@@ -57,7 +57,7 @@ class Sources:
             for session, words in origin.quotes:
                 self.quotes.setdefault(session, set()).add(words)
 
-    def include(self, turn: Face) -> bool:
+    def include(self, turn: VisibleRecord) -> bool:
         quotes = self.quotes.get(turn.fields.get("session_id", ""), ())
         return turn.record in self.turn_ids or any(words in turn.text for words in quotes)
 
@@ -68,7 +68,7 @@ class Repeats:
     A node that is shorter than a sentence counts only in turns from the hour before or after it was made.
     """
 
-    def __init__(self, nodes: Iterable[Face]) -> None:
+    def __init__(self, nodes: Iterable[VisibleRecord]) -> None:
         self._statements = [
             (max(words, key=len), words, node.created)
             for node in nodes
@@ -86,7 +86,7 @@ class Repeats:
         folded = text.casefold()
         return any(longest in folded for longest, _, _ in self._statements)
 
-    def include(self, turn: Face) -> bool:
+    def include(self, turn: VisibleRecord) -> bool:
         folded = turn.text.casefold()
         possible = [(words, created) for longest, words, created in self._statements if longest in folded]
         said = f" {' '.join(_WORD.findall(folded))} " if possible else ""

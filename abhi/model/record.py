@@ -70,7 +70,7 @@ def union(left: Record, right: Record) -> Record:
     return Record(left.id, min(left.created, right.created), tuple(sorted(kept)))
 
 
-def visible(record: Record) -> dict[Name, list[Cell]]:
+def visible_cells(record: Record) -> dict[Name, list[Cell]]:
     """The cells that readers see, oldest first. A cell is hidden once a live version saw it and let it go."""
     live = [(set(version.replaces), dict(version.cells)) for version in record.live]
     found: dict[Name, list[Cell]] = {}
@@ -87,13 +87,13 @@ def visible(record: Record) -> dict[Name, list[Cell]]:
     return found
 
 
-def succeed(record: Record, stamp: Stamp, cells: Mapping[Name, Cell], replaces: Iterable[str] = ()) -> Record:
+def supersede(record: Record, stamp: Stamp, cells: Mapping[Name, Cell], replaces: Iterable[str] = ()) -> Record:
     """The record with one version, which replaces all that it had, and `replaces` too."""
     version = Version(stamp, tuple(sorted({*record.known, *replaces})), tuple(sorted(cells.items())))
     return Record(record.id, record.created, (version,))
 
 
-def bury(record: Record, stamp: Stamp, replaces: Iterable[str] = ()) -> Record:
+def tombstone(record: Record, stamp: Stamp, replaces: Iterable[str] = ()) -> Record:
     """The record with one version: a tombstone."""
     cells = (item for version in record.versions for item in version.cells)
     scope = {name: Cell(stamp, cell.value) for name, cell in cells if name[0] in SCOPE_FIELDS}

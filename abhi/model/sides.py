@@ -7,7 +7,7 @@ from msgspec import Struct
 from abhi import canonical, times
 from abhi.model import review
 from abhi.model.kinds import EDGES, MEMORY_KINDS, Kind
-from abhi.model.record import Cell, Name, Record, Stamp, visible
+from abhi.model.record import Cell, Name, Record, Stamp, visible_cells
 
 # Bookkeeping, in which two values are no disagreement: the later write is shown.
 _QUIET: set[Name] = {
@@ -25,21 +25,21 @@ class Side(Struct, frozen=True):
     cells: dict[Name, Cell]
 
 
-class Reading(Struct, frozen=True):
+class SidesOfRecord(Struct, frozen=True):
     sides: list[Side]  # none: deleted; several: a conflict
     disputed: list[Name]
     deleter: Stamp | None  # set when one machine deleted what another edited
 
 
-def read(kind: Kind, record: Record) -> Reading:
+def read(kind: Kind, record: Record) -> SidesOfRecord:
     live = record.live
     if not live:
-        return Reading([], [], None)
+        return SidesOfRecord([], [], None)
     if len(record.versions) == 1:  # nearly every record
-        return Reading([Side(record.id, live[0].stamp, dict(live[0].cells))], [], None)
+        return SidesOfRecord([Side(record.id, live[0].stamp, dict(live[0].cells))], [], None)
     agreed: dict[Name, Cell] = {}
     disputed: dict[Name, list[Cell]] = {}
-    seen = visible(record)
+    seen = visible_cells(record)
     for name, cells in seen.items():
         if name == _LABEL:  # a label that somebody chose beats one that only followed the text
             cells = [cell for cell in cells if not follows_text(cell, seen.get(_CONTENT, []))] or cells
@@ -67,7 +67,9 @@ def read(kind: Kind, record: Record) -> Reading:
             id = canonical.derived_id("side", record.id, sorted(record.heads), len(sides)) if sides else record.id
             sides.append(Side(id, max(cell.writer for cell in news.values()), agreed | choice))
     deleters = [version.stamp for version in record.versions if version.deleted and kind in MEMORY_KINDS]
-    return Reading(sides or [Side(record.id, live[-1].stamp, agreed)], list(disputed), max(deleters, default=None))
+    return SidesOfRecord(
+        sides or [Side(record.id, live[-1].stamp, agreed)], list(disputed), max(deleters, default=None)
+    )
 
 
 def follows_text(label: Cell, contents: Iterable[Cell]) -> bool:

@@ -1,6 +1,6 @@
 """The keys that readers of transcripts put in a turn's metadata. Every value is a string."""
 
-from abhi.model.face import Face
+from abhi.model.visible import VisibleRecord
 
 CODING_AGENTS = ("claude-code", "codex")  # the agent ids of the transcripts that have these keys
 
@@ -27,32 +27,32 @@ TASKS = "tasks"  # changes to its task list: "ID SUBJECT" opens a task, and "ID"
 LISTS = (FILES, COMMITS, TODO, TASKS)
 
 
-def read(turn: Face, key: str) -> str:
+def read(turn: VisibleRecord, key: str) -> str:
     """A value of a turn's metadata, or an empty string. A pulled turn may hold anything there."""
     value = turn.fields.get("metadata", {}).get(key)
     return value if isinstance(value, str) else ""
 
 
-def index(turn: Face) -> int:
+def index(turn: VisibleRecord) -> int:
     return int(turn.fields.get("turn_index", 0))
 
 
-def rewinds_to(turn: Face) -> int | None:
+def rewinds_to(turn: VisibleRecord) -> int | None:
     start = read(turn, REWINDS_TO)
     return int(start) if start.isdecimal() else None
 
 
-def follows(turn: Face) -> int:
+def follows(turn: VisibleRecord) -> int:
     """The index at which a turn joins its conversation: its own, or the one that the user rewound to."""
     start = rewinds_to(turn)
     return index(turn) if start is None else min(start, index(turn))
 
 
-def is_on_record(turn: Face) -> bool:
+def is_on_record(turn: VisibleRecord) -> bool:
     """False for the placeholder of a turn that the user asked not to have remembered."""
     return not turn.fields.get("metadata", {}).get("off_record")
 
 
-def is_current_speech(turn: Face) -> bool:
+def is_current_speech(turn: VisibleRecord) -> bool:
     """Whether a person or the assistant said this, on a branch that the user kept."""
     return is_on_record(turn) and not read(turn, REWOUND) and read(turn, ORIGIN) not in (CLIENT, HEADLESS)

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from abhi import canonical, limits, times
 from abhi.errors import WaggleError
-from abhi.exchange.vault import note as vault
+from abhi.interop.vault import note as vault
 from abhi.model import line as lines
-from abhi.model import shapes
+from abhi.model import schema
 from abhi.model.kinds import EDGES, NODES, Fields
 from abhi.model.labels import label_for
 from abhi.notes import markers
@@ -99,7 +99,7 @@ def _parse_side(text: str) -> Note:
     )
     if note.fields.keys() & {"private", "project", "tenant_id"}:
         raise WaggleError(f"`{_EXACT}` may not say whose the node is")
-    shapes.check(NODES, lines.fresh(note.created, note.node_id or "-", note.fields) + b"\n")
+    schema.check(NODES, lines.fresh(note.created, note.node_id or "-", note.fields) + b"\n")
     return note
 
 
@@ -128,7 +128,7 @@ def _reads_alike(name: str, exact: Any, shown: Any) -> bool:
     return exact.split() == str(shown).split() or not exact.strip()
 
 
-def _link(link: vault.Link) -> Link:
+def _link(link: vault.WikiLink) -> Link:
     details = _json_object(link.details or "{}", f"the comment after the link to {link.target}")
     relationship = link.relationship.removesuffix(_INCOMING) or link.relationship
     incoming = relationship != link.relationship
@@ -136,7 +136,7 @@ def _link(link: vault.Link) -> Link:
     if isinstance(exact, str) and _spelled(exact) == relationship:
         relationship = exact
     fields = {name: value for name, value in details.items() if name not in ("id", "created_at")}
-    shapes.check(EDGES, lines.fresh(details.get("created_at", ""), details.get("id", "-"), fields) + b"\n")
+    schema.check(EDGES, lines.fresh(details.get("created_at", ""), details.get("id", "-"), fields) + b"\n")
     name = link.target.rpartition("/")[2]
     return Link(relationship, name[:-3] if name.lower().endswith(".md") else name, incoming, details)
 

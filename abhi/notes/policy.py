@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from abhi.model.face import Face
+from abhi.model.visible import VisibleRecord
 from abhi.notes.config import Policy
 from abhi.notes.note import UNDATED
 
 _LISTED = 5
 
 
-def violations(policy: Policy, nodes: Sequence[Face], deleted: Sequence[str]) -> Iterator[tuple[str, str]]:
+def violations(policy: Policy, nodes: Sequence[VisibleRecord], deleted: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each is the id of the node that it is about, if it is about one, and a message. `deleted` are file names."""
     if policy.max_deletions is not None and len(deleted) > policy.max_deletions:
         listed = ", ".join(deleted[:_LISTED]) + " and more" * (len(deleted) > _LISTED)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from abhi import canonical
 from abhi.errors import WaggleError
 from abhi.model import line as lines
-from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.notes import note as notes
 from abhi.notes.folder import NOTE_BYTES
 from abhi.notes.note import ORIGIN, Link, Note, Sides
@@ -46,9 +46,9 @@ def changed_files(
     for id, change in changes.get(EDGES, {}).items():
         if id in holders:
             unlinked[holders[id]].add(id)
-        for edge in faces(EDGES, change.new):
-            source, target = edge.ends
-            if source in names and target in names and deleted.isdisjoint(edge.ends):
+        for edge in visible_records(EDGES, change.new):
+            source, target = edge.endpoints
+            if source in names and target in names and deleted.isdisjoint(edge.endpoints):
                 was_incoming = holders.get(id) == names[target] and source != target
                 incoming = was_incoming or (id not in holders and target in added and source not in added)
                 holder, other = (target, source) if incoming else (source, target)
@@ -78,7 +78,7 @@ def changed_files(
 
 
 def _sides(line: bytes | None, *, dated: bool) -> Sides:
-    shown = [node for node in faces(NODES, line) if node.kind == NODES]
+    shown = [node for node in visible_records(NODES, line) if node.kind == NODES]
     sides: Sides = []
     for node in shown:
         fields = {name: value for name, value in node.fields.items() if name not in _NOT_IN_A_NOTE}
@@ -101,7 +101,7 @@ def _completed(sides: Sides, node_id: str, links: list[Link]) -> Sides:
     return [side and replace(side, node_id=node_id, links=ordered, project="") for side in sides]
 
 
-def _link(edge: Face, holder: str, other_name: str, *, incoming: bool) -> Link:
+def _link(edge: VisibleRecord, holder: str, other_name: str, *, incoming: bool) -> Link:
     link = Link(edge.fields.get("relationship", ""), other_name[: -len(".md")], incoming)
     details = {name: value for name, value in edge.fields.items() if name not in _IN_THE_LINK}
     if edge.id != edge_id(holder, link):

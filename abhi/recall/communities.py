@@ -32,10 +32,10 @@ def _moved(graph: Graph) -> list[int]:
         for node, neighbours in enumerate(graph):
             own = groups[node]
             totals[own] -= degrees[node]
-            ties: dict[int, float] = defaultdict(float, {own: 0.0})
+            edges: dict[int, float] = defaultdict(float, {own: 0.0})
             for other, weight in neighbours.items():
-                ties[groups[other]] += weight if other != node else 0.0
-            gains = {group: tie - totals[group] * degrees[node] / whole for group, tie in ties.items()}
+                edges[groups[other]] += weight if other != node else 0.0
+            gains = {group: edge - totals[group] * degrees[node] / whole for group, edge in edges.items()}
             best = max(gains, key=gains.__getitem__)
             if gains[best] > gains[own] + _LEAST_GAIN:
                 groups[node], settled = best, False

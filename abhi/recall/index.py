@@ -60,7 +60,7 @@ class Candidate(msgspec.Struct, frozen=True):
     following: int | None = None
 
 
-class Link(msgspec.Struct, frozen=True):
+class NeighbourEdge(msgspec.Struct, frozen=True):
     """An edge between two live nodes, seen from `origin`, whichever way it points."""
 
     origin: int
@@ -95,7 +95,7 @@ class SearchIndex(Protocol):
     def candidates(self, kind: Kind, scope: Scope, seqs: Sequence[int], model: str | None) -> list[Candidate]:
         """Those of these records that are live and in scope, with their vectors of that model."""
 
-    def links(self, seqs: Sequence[int], limit: int) -> list[Link]:
+    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
         """Up to `limit` edges in each direction for each of these nodes."""
 
     def degrees(self, seqs: Sequence[int]) -> dict[int, int]:

@@ -92,7 +92,7 @@ class Question(msgspec.Struct, frozen=True, kw_only=True):
     vague: bool = False  # it has only function words, as "do it" has
 
 
-class Hit(msgspec.Struct, frozen=True):
+class RankedHit(msgspec.Struct, frozen=True):
     """`score` orders the hits of one search, and is the sum of `signals`.
 
     `relevance`, from 0 to 1, does not depend on the other hits: compare it with `RELEVANT`.
@@ -162,20 +162,20 @@ class Ranking:
         self._scores = sum(parts.values(), np.zeros(len(candidates)))
         self._rows = {candidate.seq: row for row, candidate in enumerate(candidates)}
 
-    def best(self, limit: int, min_relevance: float = 0.0) -> list[Hit]:
+    def best(self, limit: int, min_relevance: float = 0.0) -> list[RankedHit]:
         """The best hits first. Ids break ties, so that machines with the same records agree."""
         rows = np.flatnonzero((self._scores > 0) & (self._relevance >= min_relevance)).tolist()
         scores = self._scores.tolist()
         rows.sort(key=lambda row: (-scores[row], self._candidates[row].id))
         return [self.hit(self._candidates[row].seq) for row in rows[:limit]]
 
-    def hit(self, seq: int) -> Hit:
+    def hit(self, seq: int) -> RankedHit:
         row = self._rows[seq]
         signals = {name: float(values[row]) for name, values in self._parts.items() if values[row]}
-        return Hit(self._candidates[row].id, seq, float(self._scores[row]), float(self._relevance[row]), signals)
+        return RankedHit(self._candidates[row].id, seq, float(self._scores[row]), float(self._relevance[row]), signals)
 
 
-def raised_by_link(hit: Hit, origin: Hit, weight: float, profile: Profile) -> Hit:
+def raised_by_link(hit: RankedHit, origin: RankedHit, weight: float, profile: Profile) -> RankedHit:
     """A node scores at least a share of its neighbour's score, and so never passes the neighbour through it."""
     share = profile.linked * min(max(weight, 0.0), 1.0)
     gain = share * origin.score - hit.score

@@ -14,9 +14,9 @@ from abhi.recall.index import Candidate, Kind, Scope, SearchIndex, Seqs
 from abhi.recall.periods import DAY, periods_in
 from abhi.recall.ranking import (
     TOLD_WITHIN,
-    Hit,
     Profile,
     Question,
+    RankedHit,
     Ranking,
     Term,
     profile_named,
@@ -41,8 +41,8 @@ _MIN_SPEAKER_TURNS, _MIN_SPEAKER_SHARE = 5, 0.05  # sets a name apart from a lab
 class Results(msgspec.Struct, frozen=True):
     """The best hits first. `model` is None when only keywords were used."""
 
-    nodes: list[Hit]
-    turns: list[Hit]
+    nodes: list[RankedHit]
+    turns: list[RankedHit]
     model: str | None
 
 
@@ -89,7 +89,7 @@ class _Finder:
         self.periods = periods_in(text, now)
         self.degrees: dict[int, int] = {}
 
-    def nodes(self, limit: int, min_relevance: float, depth: int) -> list[Hit]:
+    def nodes(self, limit: int, min_relevance: float, depth: int) -> list[RankedHit]:
         size = self.index.size("node", self.scope)
         if not size:
             return []
@@ -117,7 +117,7 @@ class _Finder:
             frontier = [hit.seq for hit in _best_first(hits[seq] for seq in raised)[:_LINK_SEEDS]]
         return _best_first(hits.values())[:limit]
 
-    def turns(self, limit: int, min_relevance: float) -> list[Hit]:
+    def turns(self, limit: int, min_relevance: float) -> list[RankedHit]:
         size = self.index.size("turn", self.scope)
         if not size:
             return []
@@ -202,5 +202,5 @@ def _by_words(terms: Sequence[Term]) -> Seqs:
     return np.asarray(seqs[np.argsort(np.bincount(places, weights), kind="stable")[::-1]])
 
 
-def _best_first(hits: Iterable[Hit]) -> list[Hit]:
+def _best_first(hits: Iterable[RankedHit]) -> list[RankedHit]:
     return sorted(hits, key=lambda hit: (-hit.score, hit.id))

@@ -9,9 +9,8 @@ from obstore.store import from_url
 
 from abhi.errors import WaggleError
 from abhi.remote import cloud_credentials
-from abhi.remote.calling import checked_url
-from abhi.remote.link import RemoteChangedError
-from abhi.remote.places import Span
+from abhi.remote.http_client import checked_url
+from abhi.remote.protocol import RemoteChangedError, Span
 
 _LONGEST_CAUSE = 300
 

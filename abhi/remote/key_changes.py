@@ -10,9 +10,9 @@ from abhi.crypto.credentials import LockedError
 from abhi.crypto.keys import Keys
 from abhi.crypto.objects import derive_key
 from abhi.errors import WaggleError
-from abhi.remote import charter
-from abhi.remote.link import RemoteChangedError, not_there, unverified_key
-from abhi.remote.places import Place
+from abhi.remote import key_file
+from abhi.remote.backends import Backend
+from abhi.remote.protocol import RemoteChangedError, not_there, unverified_key
 from abhi.remote.registry import Remote
 
 
@@ -26,9 +26,9 @@ def next_id(id: str, new_key: bytes) -> str:
     return f"{max(int(id[:12], 16) - 1, 0):012x}{derive_key(new_key, 'id').hex()[:12]}"
 
 
-def competing_ids(place: Place, remote: Remote) -> set[str]:
+def competing_ids(place: Backend, remote: Remote) -> set[str]:
     """Return the ids of key files that may replace this machine's key. Raise if there are none and its own is gone."""
-    ids, known = charter.key_files(place).keys(), {remote.id, *remote.earlier_ids}
+    ids, known = key_file.key_files(place).keys(), {remote.id, *remote.earlier_ids}
     competing = {id for id in ids - known if id < max(known)}  # a higher one is a `remote init` that came second
     if competing or remote.id in ids:
         return competing
@@ -42,12 +42,12 @@ def competing_ids(place: Place, remote: Remote) -> set[str]:
     raise WaggleError(f"{remote.url} now holds another remote than the one that this machine joined", _rejoin(remote))
 
 
-def check_unchanged(place: Place, remote: Remote) -> None:
+def check_unchanged(place: Backend, remote: Remote) -> None:
     if competing_ids(place, remote):
         raise RemoteChangedError(f"the key of {remote.url} was changed meanwhile", "try again")
 
 
-def follow(place: Place, remote: Remote, key: bytes, keys: Keys, own_next_key: bytes) -> tuple[Remote, bytes]:
+def follow(place: Backend, remote: Remote, key: bytes, keys: Keys, own_next_key: bytes) -> tuple[Remote, bytes]:
     """Return the remote under its newest key, or raise if that key cannot be opened or trusted.
 
     `own_next_key` is the key of a rekey that broke off on this machine, if there was one.
@@ -55,8 +55,8 @@ def follow(place: Place, remote: Remote, key: bytes, keys: Keys, own_next_key: b
     competing = competing_ids(place, remote)
     if not competing:
         return remote, key
-    files = charter.key_files(place)
-    rekeyed = any(charter.REKEYED in name for id in competing for name in files[id])
+    files = key_file.key_files(place)
+    rekeyed = any(key_file.REKEYED in name for id in competing for name in files[id])
     if not (key and (rekeyed or remote.earlier_ids)):
         raise WaggleError(f"two machines ran `remote init` at {remote.url}, and the other was first", _rejoin(remote))
     if len(competing) > 1 or min(competing) > remote.id:
@@ -70,15 +70,17 @@ def follow(place: Place, remote: Remote, key: bytes, keys: Keys, own_next_key: b
             "give the new passphrase, or ask a reader to run `waggle remote add-recipient` with this machine's key",
         ) from None
     proven = new_key and stated.replaces.get(remote.id) == proof_of(key)
-    if not proven or charter.has_other_key(place, id, new_key):
+    if not proven or key_file.has_other_key(place, id, new_key):
         raise unverified_key(remote.url, remote.name, overrule=True)
     return replace(remote, id=id, earlier_ids=tuple(sorted({*remote.earlier_ids, *stated.replaces}))), new_key
 
 
-def _opened(place: Place, url: str, id: str, keys: Keys, own_next_key: bytes) -> tuple[charter.Charter, bytes]:
-    if own_next_key and (opened := charter.open_all(place, id, own_next_key)):
+def _opened(
+    place: Backend, url: str, id: str, keys: Keys, own_next_key: bytes
+) -> tuple[key_file.RemoteDescriptor, bytes]:
+    if own_next_key and (opened := key_file.open_all(place, id, own_next_key)):
         return opened[0][0], own_next_key
-    return charter.read(place, url, keys, id=id)
+    return key_file.read(place, url, keys, id=id)
 
 
 def _rejoin(remote: Remote) -> str:

@@ -31,14 +31,14 @@ class Fetch(Struct, frozen=True):
     project: str = ""  # if only one is wanted
 
 
-class Parcel(Struct, frozen=True, array_like=True):
+class ChunkPayload(Struct, frozen=True, array_like=True):
     frame: bytes
     vectors: bytes
 
 
-class Page(Struct, frozen=True):
+class FetchPage(Struct, frozen=True):
     tree: Tree
-    parcels: dict[str, Parcel]  # by digest
+    parcels: dict[str, ChunkPayload]  # by digest
     projects: tuple[str, ...]
     senders: dict[str, dict[str, str]] = {}  # for the nodes in the parcels: see `abhi.history.senders`
 

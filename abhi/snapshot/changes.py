@@ -10,7 +10,7 @@ from typing import NamedTuple
 from abhi import background
 from abhi.batches import batched
 from abhi.errors import DamagedError, WaggleError
-from abhi.model import shapes
+from abhi.model import schema
 from abhi.model.kinds import EDGES, KINDS, Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.chunk import Chunk
@@ -102,6 +102,6 @@ def _by_id(kind: Kind, snapshot: Snapshot, found: set[bytes]) -> ById:
 def checked_ids(kind: Kind, name: str, run: list[bytes]) -> Iterator[str]:
     try:
         for part in batched(run, LINES_AT_ONCE):
-            yield from (record.id for record in shapes.check(kind, chunks.join(part)))
+            yield from (record.id for record in schema.check(kind, chunks.join(part)))
     except WaggleError as error:
         raise DamagedError(f"{name} is damaged: in its {kind}, {error}") from None

@@ -6,14 +6,14 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from abhi.model import shapes
+from abhi.model import schema
 from abhi.model.kinds import EDGES, NODES, Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.snapshot import Snapshot
 
 
-class Index(Protocol):
+class RecordIndex(Protocol):
     def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
         """The lines of those records that exist, deleted ones included."""
 
@@ -42,7 +42,7 @@ class Scan(Struct, frozen=True):
 def _edges_at(ids: set[str], snapshot: Snapshot, wanted: Sequence[Chunk]) -> dict[str, bytes]:
     found = {}
     for _, data in snapshot.read(EDGES, wanted):
-        edges = enumerate(shapes.decode(EDGES, data, snapshot.name))
+        edges = enumerate(schema.decode(EDGES, data, snapshot.name))
         if hits := {edge.id: at for at, edge in edges if edge.fields.source_id in ids or edge.fields.target_id in ids}:
             run = chunks.ended_lines(data)
             found.update({id: run[at][:-1] for id, at in hits.items()})

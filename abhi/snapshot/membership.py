@@ -6,17 +6,17 @@ from typing import Any, Literal
 from msgspec import UNSET
 
 from abhi import times
-from abhi.model import review, shapes
+from abhi.model import review, schema
 from abhi.model.kinds import NODES, TURNS, Kind
 from abhi.model.line import Head
-from abhi.model.shapes import Shaped
+from abhi.model.schema import TypedLine
 from abhi.snapshot.summary import View
 
 # "elsewhere" is another project, agent, conversation or time. The last three are in the view's scope, and left out.
 Verdict = Literal["inside", "elsewhere", "turn", "unreviewed", "work"]
 
 
-def verdicts(view: View, kind: Kind, record: Shaped[Any]) -> list[Verdict]:
+def verdicts(view: View, kind: Kind, record: TypedLine[Any]) -> list[Verdict]:
     """Whether each version of a node or turn is in the view, or why not, in the order of its line."""
     # The versions of one record stay together in time, so that a conflict shows both its sides.
     changed = view.since and max(map(times.sortable, _times(record)))
@@ -27,7 +27,7 @@ def verdicts(view: View, kind: Kind, record: Shaped[Any]) -> list[Verdict]:
 
 def holds(view: View, kind: Kind, line: bytes) -> bool:
     """Whether any version of a node or turn is in the view."""
-    return "inside" in verdicts(view, kind, shapes.decode(kind, line, "a record")[0])
+    return "inside" in verdicts(view, kind, schema.decode(kind, line, "a record")[0])
 
 
 def holds_project(view: View, project: str) -> bool:
@@ -35,7 +35,7 @@ def holds_project(view: View, project: str) -> bool:
     return view.admits(project, view.agent_id, view.session_id, view.since)
 
 
-def holds_edge(nodes: Container[str], edge: Shaped[Any]) -> bool:
+def holds_edge(nodes: Container[str], edge: TypedLine[Any]) -> bool:
     """Whether an edge is in a view that holds these nodes."""
     return all(
         fields.source_id in nodes and fields.target_id in nodes for fields, _ in ((edge.fields, None), *edge.others)
@@ -62,7 +62,7 @@ def _is_reviewed(node: Any) -> bool:
     return review.is_reviewed(cited if node.reviewed is UNSET else {review.FIELD: node.reviewed})
 
 
-def _times(record: Shaped[Any]) -> Iterator[str]:
+def _times(record: TypedLine[Any]) -> Iterator[str]:
     yield record.created
     for fields, head in [(record.fields, record.head), *record.others]:
         yield getattr(fields, "updated_at", "")

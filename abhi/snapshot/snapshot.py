@@ -10,12 +10,12 @@ from msgspec import Struct, field
 from abhi import background, canonical, limits
 from abhi.errors import DamagedError
 from abhi.model import line as lines
-from abhi.model import shapes
+from abhi.model import schema
 from abhi.model.kinds import Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot import tree as trees
 from abhi.snapshot.chunk import Chunk
-from abhi.snapshot.vectors import Held, Vectors
+from abhi.snapshot.vectors import MemoryVectors, Vectors
 
 ReadFrames = Callable[[Sequence[str]], list[bytes]]  # by digest; a missing frame is empty
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Snapshot(Struct, frozen=True):
     tree: trees.Tree = field(default_factory=trees.empty)
     stored: ReadFrames | None = None
     fresh: Mapping[str, bytes] = {}  # frames that exist only in memory
-    vectors: Vectors = field(default_factory=Held)
+    vectors: Vectors = field(default_factory=MemoryVectors)
     name: str = "the snapshot"  # for messages
 
     @property
@@ -81,7 +81,7 @@ class Snapshot(Struct, frozen=True):
 
     def lines(self, kind: Kind) -> Iterator[bytes]:
         for _, data in self.read(kind):
-            shapes.decode(kind, data, self.name)
+            schema.decode(kind, data, self.name)
             yield from chunks.split(data)
 
     def lines_with(self, kind: Kind, needles: Sequence[bytes]) -> Iterator[bytes]:
@@ -89,7 +89,7 @@ class Snapshot(Struct, frozen=True):
         for _, data in self.read(kind):
             if held := [needle for needle in needles if needle in data]:
                 run = [line for line in chunks.split(data) if any(needle in line for needle in held)]
-                shapes.decode(kind, chunks.join(run), self.name)
+                schema.decode(kind, chunks.join(run), self.name)
                 yield from run
 
     def find(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:

@@ -26,7 +26,7 @@ class Vectors(Protocol):
     def get(self, model: Model, keys: Sequence[bytes]) -> list[bytes | None]: ...
 
 
-class Held:
+class MemoryVectors:
     """Vectors in memory, packed, since an object for each would add a third."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class Held:
                 rows[at : at + model.dim] = vector
 
 
-class Pooled(Struct, frozen=True):
+class ChainedVectors(Struct, frozen=True):
     """The vectors of two places. The first wins where both have one."""
 
     first: Vectors

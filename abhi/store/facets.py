@@ -7,8 +7,8 @@ import zlib
 
 from abhi.model import line as lines
 from abhi.model import review
-from abhi.model.face import Face
 from abhi.model.kinds import NODES
+from abhi.model.visible import VisibleRecord
 from abhi.store.engine import Engine
 from abhi.store.graph import SqlGraph
 
@@ -24,7 +24,7 @@ def written_by(author: str) -> str:
     return f"author:{author.strip().casefold()}"
 
 
-def author_of(node: Face, line: bytes) -> str:
+def author_of(node: VisibleRecord, line: bytes) -> str:
     """Who wrote the node's present text, given its record's line. Nobody wrote what Waggle extracted."""
     for fields, head in ((found := lines.parts(line)).fields, found.head), *found.others:
         if head and fields.get("content", "") == node.text:
@@ -32,7 +32,7 @@ def author_of(node: Face, line: bytes) -> str:
     return ""
 
 
-def facets_of(node: Face, line: bytes) -> set[str]:
+def facets_of(node: VisibleRecord, line: bytes) -> set[str]:
     found = {written_by(author_of(node, line)), *map(tagged, node.fields.get("tags", ()))}
     awaits_review = not review.is_reviewed(node.fields) and node.fields.get("node_type") != review.WORK
     return found | {UNREVIEWED} if awaits_review else found

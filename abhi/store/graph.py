@@ -6,10 +6,10 @@ from typing import Any
 
 from abhi.batches import batched
 from abhi.errors import DamagedError
-from abhi.model import shapes
-from abhi.model.face import Face, faces
+from abhi.model import schema
 from abhi.model.kinds import EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, TURNS, WINDOWS, Kind
 from abhi.model.line import SEVERAL_VERSIONS, TOMBSTONE
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.summary import Summary
 from abhi.store.engine import NO_LIMIT, DuplicateError, Engine
@@ -43,17 +43,23 @@ class SqlGraph:
         sql = f"SELECT id, line FROM {TABLES[kind]} WHERE (session_id = ? OR conflict) AND line IS NOT NULL"
         return dict(self._db.all(sql, (session_id,)))
 
-    def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
+    def visible(self, kind: Kind, ids: Iterable[str]) -> dict[str, VisibleRecord]:
         rows = self._db.among(f"SELECT id, record, line FROM {TABLES[kind]} WHERE live AND id IN ()", ids)
-        return {face.id: face for face in self.faces_of_rows(kind, rows)}
+        return {record.id: record for record in self.faces_of_rows(kind, rows)}
 
-    def faces_of_rows(self, kind: Kind, rows: Iterable[tuple[str, str | None, bytes | None]]) -> Iterator[Face]:
+    def faces_of_rows(
+        self, kind: Kind, rows: Iterable[tuple[str, str | None, bytes | None]]
+    ) -> Iterator[VisibleRecord]:
         """The face that each row of `id, record, line` stands for."""
         for id, record, line in rows:
-            shown = faces(kind, line)
+            shown = visible_records(kind, line)
             if record:  # an edge can be a face of a node's record
-                shown = [face for of in {kind, NODES} for face in faces(of, self.lines(of, [record]).get(record))]
-            yield from (face for face in shown if face.id == id)
+                shown = [
+                    visible
+                    for of in {kind, NODES}
+                    for visible in visible_records(of, self.lines(of, [record]).get(record))
+                ]
+            yield from (visible for visible in shown if visible.id == id)
 
     def complete(self, kind: Kind, prefix: str, limit: int) -> list[str]:
         sql = f"SELECT id FROM {TABLES[kind]} WHERE id >= ? AND id < ? AND live ORDER BY id LIMIT ?"
@@ -88,7 +94,7 @@ class SqlGraph:
         return removed
 
     def _insert(self, kind: Kind, batch: list[bytes]) -> None:
-        shapes.check_sizes(batch)
+        schema.check_sizes(batch)
         groups: dict[tuple[bool, Kind], list[tuple[Any, ...]]] = defaultdict(list)
         for line in batch:
             for table, row in rows_of(kind, line):
@@ -172,7 +178,7 @@ class SqlGraph:
             )
         ]
 
-    def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
+    def edges_at(self, node_ids: Iterable[str]) -> list[VisibleRecord]:
         ids, sql = list(node_ids), "SELECT seq, id, record, line FROM edge WHERE live AND {} IN ()"
         rows = {row[0]: row[1:] for end in ENDS for row in self._db.among(sql.format(end), ids)}
         return list(self.faces_of_rows(EDGES, (rows[seq] for seq in sorted(rows))))
@@ -199,13 +205,13 @@ class SqlGraph:
     def summary(self) -> Summary:
         node_types, edge_types = self.tally(NODES, "node_type"), self.tally(EDGES, "relationship")
         turns = self.tally(TURNS, "project")
-        contested = (face for kind, line in self.contested() for face in faces(kind, line))
+        contested = (record for kind, line in self.contested() for record in visible_records(kind, line))
         return Summary(
             node_count=sum(node_types.values()),
             edge_count=sum(edge_types.values()),
             transcript_count=sum(turns.values()),
             context_window_count=self.count(WINDOWS),
-            conflict_count=len({face.conflict or face.id for face in contested}),
+            conflict_count=len({record.conflict or record.id for record in contested}),
             node_types=node_types,
             edge_types=edge_types,
             projects=dict(sorted((Counter(self.tally(NODES, "project")) + Counter(turns)).items())),

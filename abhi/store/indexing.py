@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from abhi.recall.index import Kind, Scope, SearchIndex
 from abhi.snapshot.vectors import Model
-from abhi.store import search_upkeep
+from abhi.store import index_writer
 from abhi.store.database import Database
 from abhi.store.engine import Engine
-from abhi.store.search_upkeep import KINDS
+from abhi.store.index_writer import KINDS
 from abhi.store.sql import SqlVectors
 
 _NO_VECTOR = """live AND NOT EXISTS
@@ -61,16 +61,16 @@ class SqlIndexing:
         self._db = db
 
     def catch_up(self, seconds: float | None = None, of: Sequence[Kind] = KINDS) -> bool:
-        return search_upkeep.catch_up(self._db, seconds, of)
+        return index_writer.catch_up(self._db, seconds, of)
 
     def keep_up_with_nodes(self) -> None:
-        search_upkeep.keep_up_with_nodes(self._db)
+        index_writer.keep_up_with_nodes(self._db)
 
     def is_current(self) -> bool:
-        return search_upkeep.is_current(self._db)
+        return index_writer.is_current(self._db)
 
     def size(self, kind: Kind, scope: Scope) -> int:
-        return search_upkeep.size(self._db, kind, scope)
+        return index_writer.size(self._db, kind, scope)
 
     def backlog(self, model: Model, limit: int) -> Backlog | None:
         db = self._db
@@ -83,7 +83,9 @@ class SqlIndexing:
                         f"SELECT id, record, line, seq FROM {kind} WHERE seq > ? AND {_NO_VECTOR} ORDER BY seq LIMIT ?",
                         (seen, model.name, model.dim, limit),
                     )
-                    texts = list(dict.fromkeys(face.text for face in search_upkeep.faces_of(db, kind, rows)))
+                    texts = list(
+                        dict.fromkeys(record.text for record in index_writer.visible_records_of(db, kind, rows))
+                    )
                     seqs = [row[3] for row in rows]
                     return Backlog(kind, seqs, texts, seqs[-1] if len(seqs) == limit else last)
         return None
@@ -122,5 +124,5 @@ class SqliteIndexing(SqlIndexing):
         return self._db.column(
             """SELECT id FROM search_node_terms CROSS JOIN node ON node.seq = search_node_terms.rowid
             WHERE search_node_terms MATCH ? ORDER BY search_node_terms.rowid DESC LIMIT ?""",
-            (search_upkeep.matching(any_of, scope), limit),
+            (index_writer.matching(any_of, scope), limit),
         )

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from abhi.model.face import Face
 from abhi.model.kinds import EDGES, TURNS, Kind
+from abhi.model.visible import VisibleRecord
 from abhi.recall.index import Scope
 from abhi.store import facets
 from abhi.store.engine import NO_LIMIT, Engine
@@ -20,7 +20,7 @@ _CREATED_BYTES = 28
 _CREATED = f"substr(line, 1, {_CREATED_BYTES})"  # as the index edge_created has it
 
 
-class Tie(Struct, frozen=True, omit_defaults=True):
+class EdgeSummary(Struct, frozen=True, omit_defaults=True):
     """A live edge, in brief."""
 
     id: str
@@ -65,22 +65,22 @@ class Listing(Protocol):
 
     def turn_ids(self, scope: Scope) -> list[str]: ...
 
-    def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:
+    def turn_before(self, project: str, session_id: str, index: int | None) -> VisibleRecord | None:
         """The turn of a conversation that precedes this index, or with None its last."""
 
-    def turns_from(self, project: str, session_id: str, index: int) -> list[Face]:
+    def turns_from(self, project: str, session_id: str, index: int) -> list[VisibleRecord]:
         """A conversation's turns with this index or a later one, in order."""
 
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
         """Of the indexed turns, the last said first."""
 
-    def ties(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[Tie]:
+    def edge_summaries(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[EdgeSummary]:
         """The edges with an end among these nodes, in the order of writing."""
 
-    def ties_within(self, scope: Scope) -> Iterator[Tie]:
+    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
         """The edges with both ends in the scope."""
 
-    def edges_since(self, time: str, limit: int) -> list[Face]:
+    def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
         """The newest first."""
 
     def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
@@ -160,7 +160,7 @@ class SqlListing:
         where, values = within("turn", scope)
         return self._db.column(f"SELECT id FROM turn WHERE live AND {where}", values)
 
-    def turn_before(self, project: str, session_id: str, index: int | None) -> Face | None:
+    def turn_before(self, project: str, session_id: str, index: int | None) -> VisibleRecord | None:
         rows = self._db.all(
             """SELECT id, record, line FROM turn WHERE live AND session_id = ? AND project = ? AND turn_index < ?
             ORDER BY turn_index DESC, observed_at DESC, seq DESC LIMIT 1""",
@@ -168,7 +168,7 @@ class SqlListing:
         )
         return next(self._graph.faces_of_rows(TURNS, rows), None)
 
-    def turns_from(self, project: str, session_id: str, index: int) -> list[Face]:
+    def turns_from(self, project: str, session_id: str, index: int) -> list[VisibleRecord]:
         rows = self._db.all(
             """SELECT id, record, line FROM turn WHERE live AND session_id = ? AND project = ? AND turn_index >= ?
             ORDER BY turn_index, observed_at, id""",
@@ -184,7 +184,7 @@ class SqlListing:
             (*values, limit),
         )
 
-    def ties(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[Tie]:
+    def edge_summaries(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[EdgeSummary]:
         ids, (where, values) = list(node_ids), within("edge", Scope(), relationship=relationships)
         rows = {
             seq: row
@@ -195,13 +195,13 @@ class SqlListing:
         }
         return [_tie(*rows[seq]) for seq in sorted(rows)]
 
-    def ties_within(self, scope: Scope) -> Iterator[Tie]:
+    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
         where, values = within("node", scope)
         inside = f"IN (SELECT id FROM node WHERE live AND {where})"
         ends = f"+source_id {inside} AND +target_id {inside}" if values else "TRUE"
         return starmap(_tie, self._db.each(f"SELECT {_TIE} FROM edge WHERE live AND {ends}", values * 2))
 
-    def edges_since(self, time: str, limit: int) -> list[Face]:
+    def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
         sql = f"SELECT id, record, line FROM edge WHERE live AND {_CREATED} >= ? ORDER BY {_CREATED} DESC LIMIT ?"
         rows = self._db.all(sql, (f'["{time}'.encode()[:_CREATED_BYTES], limit))
         return list(self._graph.faces_of_rows(EDGES, rows))
@@ -212,16 +212,16 @@ class SqlListing:
         return {(project, session_id): count for session_id, project, count in rows}
 
 
-def neighbours(listing: Listing, ids: Set[str]) -> dict[str, Tie]:
+def neighbours(listing: Listing, ids: Set[str]) -> dict[str, EdgeSummary]:
     """The nodes one edge away from these, each with the first edge that leads to it."""
-    ways: dict[str, Tie] = {}
-    for tie in listing.ties(ids):
-        ways.setdefault(tie.target_id if tie.source_id in ids else tie.source_id, tie)
+    ways: dict[str, EdgeSummary] = {}
+    for edge in listing.edge_summaries(ids):
+        ways.setdefault(edge.target_id if edge.source_id in ids else edge.source_id, edge)
     return ways
 
 
-def _tie(id: str, source_id: str, target_id: str, relationship: str, weight: float, conflict: int) -> Tie:
-    return Tie(id, source_id, target_id, relationship, weight, bool(conflict))
+def _tie(id: str, source_id: str, target_id: str, relationship: str, weight: float, conflict: int) -> EdgeSummary:
+    return EdgeSummary(id, source_id, target_id, relationship, weight, bool(conflict))
 
 
 def within(table: str, scope: Scope, **more: Sequence[str]) -> tuple[str, list[str]]:

@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from abhi.model.face import Face
 from abhi.model.kinds import Kind
+from abhi.model.visible import VisibleRecord
 from abhi.snapshot.changes import Changes
-from abhi.snapshot.index import Index
+from abhi.snapshot.index import RecordIndex
 from abhi.snapshot.summary import Summary
 from abhi.snapshot.vectors import Model, Vectors
 from abhi.store.journal import Journal
-from abhi.store.upkeep import Upkeep
+from abhi.store.maintenance import Maintenance
 
 if TYPE_CHECKING:
     from abhi.store.indexing import Indexing
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 _FEW = 8
 
 
-class Graph(Index, Protocol):
+class Graph(RecordIndex, Protocol):
     """The working graph."""
 
     def conversation_lines(self, kind: Kind, session_id: str) -> dict[str, bytes]:
         """Its nodes or turns, deleted ones included, and all in conflict, since one side of those may be its."""
 
-    def faces(self, kind: Kind, ids: Iterable[str]) -> dict[str, Face]:
+    def visible(self, kind: Kind, ids: Iterable[str]) -> dict[str, VisibleRecord]:
         """Those that readers see."""
 
     def complete(self, kind: Kind, prefix: str, limit: int) -> list[str]:
@@ -62,7 +62,7 @@ class Graph(Index, Protocol):
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         """The records in an open conflict, and with `resolved` the edges that record a settled one."""
 
-    def edges_at(self, node_ids: Iterable[str]) -> list[Face]:
+    def edges_at(self, node_ids: Iterable[str]) -> list[VisibleRecord]:
         """The live edges with an end among these nodes."""
 
     def count(self, kind: Kind) -> int:
@@ -102,7 +102,7 @@ class Objects(Protocol):
     def put_commit(self, id: str, body: bytes) -> None: ...
 
 
-class Settings(Protocol):
+class StoreSettings(Protocol):
     """Small named values: branches, the current branch, remotes."""
 
     def get(self, name: str) -> str | None: ...
@@ -118,7 +118,7 @@ class Settings(Protocol):
     def set_many(self, values: Mapping[str, str]) -> None: ...
 
 
-def settings_among(settings: Settings, prefix: str, names: Collection[str]) -> dict[str, str]:
+def settings_among(settings: StoreSettings, prefix: str, names: Collection[str]) -> dict[str, str]:
     """Those of these settings under `prefix` that are set. A few are looked up, and many are read in one go."""
     found = settings.under(prefix) if len(names) > _FEW else {name: settings.get(prefix + name) for name in names}
     return {name: value for name in (names if found else ()) if (value := found.get(name)) is not None}
@@ -136,11 +136,11 @@ class Store(Protocol):
     @property
     def objects(self) -> Objects: ...
     @property
-    def settings(self) -> Settings: ...
+    def settings(self) -> StoreSettings: ...
     @property
     def journal(self) -> Journal: ...
     @property
-    def upkeep(self) -> Upkeep: ...
+    def maintenance(self) -> Maintenance: ...
     @property
     def indexing(self) -> "Indexing": ...
     @property

@@ -6,8 +6,8 @@ from typing import Any
 from abhi import times
 from abhi.errors import WaggleError
 from abhi.model import line as lines
-from abhi.model.face import Face, faces
 from abhi.model.kinds import EDGES, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Changes
 from abhi.snapshot.vectors import text_key
 
@@ -31,27 +31,27 @@ COLUMNS: dict[Kind, tuple[str, ...]] = dict.fromkeys(TABLES, _COMMON) | {
 
 def rows_of(kind: Kind, line: bytes) -> Iterator[tuple[Kind, tuple[Any, ...]]]:
     """The record's own row, then one for each further face."""
-    shown = faces(kind, line)
+    shown = visible_records(kind, line)
     if not shown:
         found = lines.parts(line)
         scope = found.fields | {"private": any(fields.get("private") for fields in found.all_fields)}
-        yield kind, _row(Face(kind, found.id, found.id, found.created, scope), line, live=False)
-    for number, face in enumerate(shown):
-        yield face.kind, _row(face, None if number else line, live=True)
+        yield kind, _row(VisibleRecord(kind, found.id, found.id, found.created, scope), line, live=False)
+    for number, record in enumerate(shown):
+        yield record.kind, _row(record, None if number else line, live=True)
 
 
-def _row(face: Face, line: bytes | None, *, live: bool) -> tuple[Any, ...]:
-    get = face.fields.get
-    conflict = live and bool(face.conflict or face.is_open_contradiction)
-    common = (face.id, None if line else face.record, line, live, conflict)
-    if face.kind == EDGES:
-        return (*common, not live, *face.ends, get("relationship", ""), float(get("weight", 1.0)))
-    if face.kind not in (NODES, TURNS):
+def _row(visible: VisibleRecord, line: bytes | None, *, live: bool) -> tuple[Any, ...]:
+    get = visible.fields.get
+    conflict = live and bool(visible.conflict or visible.is_open_contradiction)
+    common = (visible.id, None if line else visible.record, line, live, conflict)
+    if visible.kind == EDGES:
+        return (*common, not live, *visible.endpoints, get("relationship", ""), float(get("weight", 1.0)))
+    if visible.kind not in (NODES, TURNS):
         return common
-    key = text_key(face.text) if live else None
+    key = text_key(visible.text) if live else None
     text = (bool(get("private")), key, get("project", ""), get("agent_id", ""), get("session_id", ""))
-    created = times.sortable(face.created)
-    if face.kind == TURNS:
+    created = times.sortable(visible.created)
+    if visible.kind == TURNS:
         return (*common, *text, get("turn_index", 0), get("role", ""), created)
     updated, start, end = (times.sortable(get(name) or "") or None for name in ("updated_at", "valid_from", "valid_to"))
     return (*common, *text, get("node_type", ""), get("label", ""), created, updated or created, start, end)

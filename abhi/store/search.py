@@ -9,8 +9,8 @@ from pathlib import Path
 from abhi.errors import WaggleError
 from abhi.recall.index import Kind, Scope, Seqs
 from abhi.store.database import Database
+from abhi.store.index_writer import matching
 from abhi.store.search_sql import SqlSearchIndex
-from abhi.store.search_upkeep import matching
 
 
 class SqliteSearchIndex(SqlSearchIndex):

@@ -10,8 +10,8 @@ import numpy as np
 
 from abhi.recall.cues import Traits
 from abhi.recall.embedding import Vectors
-from abhi.recall.index import Candidate, Kind, Link, Scope, Seqs, Span
-from abhi.store import search_upkeep
+from abhi.recall.index import Candidate, Kind, NeighbourEdge, Scope, Seqs, Span
+from abhi.store import index_writer
 from abhi.store.engine import Engine
 
 _FAVOUR = 0.06  # of the bits, which is worth about 0.2 in cosine
@@ -41,13 +41,13 @@ class SqlSearchIndex(ABC):
         """From an entry's sketch to `:bits`."""
 
     def size(self, kind: Kind, scope: Scope) -> int:
-        return search_upkeep.size(self._db, kind, scope)
+        return index_writer.size(self._db, kind, scope)
 
     def nearest(
         self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, favoured: Sequence[Span] = ()
     ) -> list[int]:
         where, values = _filter(kind, scope)
-        bits = search_upkeep.sign_bits((vector > 0).tobytes())
+        bits = index_writer.sign_bits((vector > 0).tobytes())
         distance = self._hamming_distance()
         if favoured:
             distance += f" - {int(len(vector) * _FAVOUR)} * {_began_within(favoured)}"
@@ -97,7 +97,7 @@ class SqlSearchIndex(ABC):
         }
         return [found[seq] for seq in seqs if seq in found]
 
-    def links(self, seqs: Sequence[int], limit: int) -> list[Link]:
+    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
         found, places = [], {seq: place for place, seq in enumerate(seqs)}
         for near, far in _EDGE_ENDS:
             rows = self._db.all(
@@ -108,7 +108,7 @@ class SqlSearchIndex(ABC):
                 ) AS ranked WHERE place <= :limit ORDER BY place""",
                 {"seqs": _json(seqs), "limit": limit},
             )
-            found += sorted((Link(*row) for row in rows), key=lambda link: places[link.origin])
+            found += sorted((NeighbourEdge(*row) for row in rows), key=lambda link: places[link.origin])
         return found
 
     def degrees(self, seqs: Sequence[int]) -> dict[int, int]:

@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from abhi.store.database import Database
+from abhi.store.maintenance import SqliteMaintenance
 from abhi.store.sql import SqlStore
-from abhi.store.upkeep import SqliteUpkeep
 
 if TYPE_CHECKING:
     from abhi.store.indexing import SqliteIndexing
@@ -16,7 +16,7 @@ class SqliteStore(SqlStore):
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
-        self.upkeep = SqliteUpkeep(db)
+        self.maintenance = SqliteMaintenance(db)
 
     @cached_property
     def indexing(self) -> "SqliteIndexing":

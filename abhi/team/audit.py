@@ -7,7 +7,7 @@ from abhi import times
 from abhi.store.engine import Engine
 
 
-class Event(Struct, frozen=True):
+class AuditEvent(Struct, frozen=True):
     tenant_id: str
     type: str
     actor_id: str
@@ -18,17 +18,17 @@ class Event(Struct, frozen=True):
     time: str = field(default_factory=times.now)
 
 
-_COLUMNS = ", ".join(Event.__struct_fields__)
+_COLUMNS = ", ".join(AuditEvent.__struct_fields__)
 
 
-def record(db: Engine, event: Event) -> None:
+def record(db: Engine, event: AuditEvent) -> None:
     # Not `run`: appending needs no turn among the writers.
     db.all(f"INSERT INTO audit_event ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", astuple(event))
 
 
-def events(db: Engine, tenant_id: str, limit: int, **wanted: str) -> list[Event]:
+def events(db: Engine, tenant_id: str, limit: int, **wanted: str) -> list[AuditEvent]:
     """The newest first. `wanted` gives the values that fields must have; an empty one asks nothing."""
-    given = {name: wanted[name] for name in Event.__struct_fields__ if wanted.get(name)} | {"tenant_id": tenant_id}
+    given = {name: wanted[name] for name in AuditEvent.__struct_fields__ if wanted.get(name)} | {"tenant_id": tenant_id}
     where = " AND ".join(f"{name} = ?" for name in given)
     sql = f"SELECT {_COLUMNS} FROM audit_event WHERE {where} ORDER BY seq DESC LIMIT ?"
-    return [Event(*row) for row in db.all(sql, (*given.values(), limit))]
+    return [AuditEvent(*row) for row in db.all(sql, (*given.values(), limit))]

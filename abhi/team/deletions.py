@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from abhi import times
 from abhi.model import stand_in
-from abhi.model.face import faces
 from abhi.model.kinds import MEMORY_KINDS, TEXT_FIELD
+from abhi.model.visible import visible_records
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes
 from abhi.store.protocol import Store
@@ -42,7 +42,9 @@ def count_deletions(store: Store, grant: Grant, written: Changes) -> None:
         shown[0]
         for kind in MEMORY_KINDS  # not windows, which renaming a project deletes and makes anew
         for old, new in written.get(kind, {}).values()
-        if (shown := faces(kind, old)) and not faces(kind, new) and (new or not stand_in.original_of(old))
+        if (shown := visible_records(kind, old))
+        and not visible_records(kind, new)
+        and (new or not stand_in.original_of(old))
     ]
     if not deleted:
         return
@@ -50,7 +52,7 @@ def count_deletions(store: Store, grant: Grant, written: Changes) -> None:
     if tally.records + len(deleted) > RECORDS_A_DAY:
         raise TooManyDeletionsError(f"more than {RECORDS_A_DAY} records")
     by_project = Counter(tally.by_project)
-    for project, count in Counter(face.row()["project"] for face in deleted if face.kind in TEXT_FIELD).items():
+    for project, count in Counter(record.row()["project"] for record in deleted if record.kind in TEXT_FIELD).items():
         by_project[checksum := zlib.crc32(project.encode())] += count
         today = by_project[checksum]
         if (count > 1 or today > _SINGLE_DELETIONS) and not _holds_at_least(store, project, today):

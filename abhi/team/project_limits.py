@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
 from abhi.team.grants import ForbiddenError, Grant
-from abhi.verbs.projects.names import meant_here
+from abhi.workspace.projects.names import meant_here
 
 
 def with_current_names(store: Store, grant: Grant) -> Grant:

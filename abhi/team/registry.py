@@ -17,7 +17,7 @@ from abhi.store.database import Database
 from abhi.store.engine import Engine
 from abhi.team import audit
 from abhi.team.grants import Grant, check_projects
-from abhi.verbs.workspace import Workspace
+from abhi.workspace.workspace import Workspace
 
 KEY_PREFIX = "waggle_"
 LONGEST_DAYS = 36_500
@@ -76,7 +76,7 @@ def create_tenant(db: Engine, tenant_id: str, name: str = "", *, by: str) -> Ten
     with db.transaction(write=True):
         if not has_tenant(db, tenant_id):
             db.run("INSERT INTO tenant (id, name, created_at) VALUES (?, ?, ?)", (tenant_id, name, times.now()))
-            audit.record(db, audit.Event(tenant_id, "tenant.created", by, "tenant", tenant_id))
+            audit.record(db, audit.AuditEvent(tenant_id, "tenant.created", by, "tenant", tenant_id))
         return find_tenant(db, tenant_id)
 
 
@@ -127,7 +127,7 @@ def create_key(
     with db.transaction(write=True):
         find_tenant(db, tenant_id)
         db.run("INSERT INTO api_key VALUES (?, ?, ?, ?)", (key.api_key_id, tenant_id, _digest(secret), _text(key)))
-        audit.record(db, audit.Event(tenant_id, "api_key.created", by, "api_key", key.api_key_id))
+        audit.record(db, audit.AuditEvent(tenant_id, "api_key.created", by, "api_key", key.api_key_id))
     return key, secret
 
 
@@ -144,7 +144,7 @@ def revoke_key(db: Engine, api_key_id: str, tenant_id: str = "", *, by: str) -> 
         if not key.revoked_at:
             key = replace(key, revoked_at=times.now())
             db.run("UPDATE api_key SET description = ? WHERE id = ?", (_text(key), api_key_id))
-            audit.record(db, audit.Event(key.tenant_id, "api_key.revoked", by, "api_key", api_key_id))
+            audit.record(db, audit.AuditEvent(key.tenant_id, "api_key.revoked", by, "api_key", api_key_id))
         return key
 
 

@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from abhi import times
 from abhi.batches import batched
 from abhi.errors import WaggleError
-from abhi.history import commits, reachable, rewriting
+from abhi.history import commits, reachable, rewrite
 from abhi.model import line as lines
-from abhi.model.face import Face, faces
 from abhi.model.kinds import NODES, TURNS, Kind
+from abhi.model.visible import VisibleRecord, visible_records
 from abhi.recall.index import Scope
 from abhi.snapshot import chunk as chunks
 from abhi.store.engine import Engine
 from abhi.store.protocol import Store
 from abhi.team import audit
 from abhi.team.registry import LONGEST_DAYS, find_tenant
-from abhi.verbs.draft import editing
-from abhi.verbs.workspace import Workspace
+from abhi.workspace.draft import editing
+from abhi.workspace.workspace import Workspace
 
 BATCH = 1000
 _KINDS: tuple[Kind, ...] = (NODES, TURNS)
@@ -54,7 +54,7 @@ def set_policy(db: Engine, tenant_id: str, *, by: str, **changed: int | None) ->
             raise WaggleError(f"the days and the hours of retention are each from 1 to {LONGEST_DAYS:,}")
         text = msgspec.json.encode(policy).decode()
         db.run("UPDATE tenant SET retention = ? WHERE id = ?", (text, tenant_id))
-        audit.record(db, audit.Event(tenant_id, "retention.set", by, "tenant", tenant_id, detail=text))
+        audit.record(db, audit.AuditEvent(tenant_id, "retention.set", by, "tenant", tenant_id, detail=text))
     return policy
 
 
@@ -79,18 +79,18 @@ def prune(db: Engine, workspace: Workspace, batch_size: int = BATCH) -> Run:
     for kind, ids in candidates.items():
         for part in batched(ids, batch_size):
             with editing(workspace, "retention", continues=operation) as draft:  # judged here, so an edit saves it
-                contested = (face for of, line in draft.graph.contested() for face in faces(of, line))
-                disputed = {end for face in contested if face.is_open_contradiction for end in face.ends}
-                for face in draft.graph.faces(kind, set(part) - disputed).values():
-                    if _has_expired(face, cutoff):
-                        draft.delete(face)
+                contested = (record for of, line in draft.graph.contested() for record in visible_records(of, line))
+                disputed = {end for record in contested if record.is_open_contradiction for end in record.endpoints}
+                for record in draft.graph.visible(kind, set(part) - disputed).values():
+                    if _has_expired(record, cutoff):
+                        draft.delete(record)
                         deleted[kind] += 1
                 operation = draft.operation
     if _erase_from_history(workspace, cutoff):
-        workspace.store.upkeep.compact()
+        workspace.store.maintenance.compact()
     run = Run(started, cutoff, deleted[NODES], deleted[TURNS])
     detail = msgspec.json.encode(run).decode()
-    audit.record(db, audit.Event(tenant_id, _RUN, workspace.author, "tenant", tenant_id, detail=detail))
+    audit.record(db, audit.AuditEvent(tenant_id, _RUN, workspace.author, "tenant", tenant_id, detail=detail))
     return run
 
 
@@ -108,34 +108,34 @@ def _erase_from_history(workspace: Workspace, cutoff: str) -> bool:
             (kind, lines.key(line).id): line
             for kind in _KINDS
             for line in store.graph.all_lines(kind)
-            if lines.TOMBSTONE in line and not faces(kind, line)
+            if lines.TOMBSTONE in line and not visible_records(kind, line)
         }
         old = {
             line: key
             for kind, line in (_past_lines(store) if tombstones else ())
-            if (key := (kind, lines.key(line).id)) in tombstones and _is_old(faces(kind, line), cutoff)
+            if (key := (kind, lines.key(line).id)) in tombstones and _is_old(visible_records(kind, line), cutoff)
         }
         if old:
             for kind in _KINDS:
                 store.journal.forget_records(kind, {id for of, id in old.values() if of == kind})
-            rewriting.rewrite(store, {line: tombstones[key] for line, key in old.items()}, reword=str)
+            rewrite.rewrite(store, {line: tombstones[key] for line, key in old.items()}, reword=str)
             reachable.drop_unreachable(store)
     return bool(old)
 
 
 def _past_lines(store: Store) -> Iterator[tuple[Kind, bytes]]:
-    for kind, _, data in rewriting.every_chunk(store, rewriting.all_commits(store)):
+    for kind, _, data in rewrite.every_chunk(store, rewrite.all_commits(store)):
         yield from ((kind, line) for line in chunks.split(data))
     yield from ((kind, old) for kind, _, old in store.journal.old_lines() if old)
 
 
-def _has_expired(face: Face, cutoff: str) -> bool:
-    return not (face.conflict or face.row()["metadata"].get("pinned")) and _is_old([face], cutoff)
+def _has_expired(record: VisibleRecord, cutoff: str) -> bool:
+    return not (record.conflict or record.row()["metadata"].get("pinned")) and _is_old([record], cutoff)
 
 
-def _is_old(shown: list[Face], cutoff: str) -> bool:
+def _is_old(shown: list[VisibleRecord], cutoff: str) -> bool:
     try:
-        changed = [times.parse(face.fields.get("updated_at") or face.created) for face in shown]
+        changed = [times.parse(record.fields.get("updated_at") or record.created) for record in shown]
         return bool(changed) and max(changed) < cutoff
     except WaggleError:  # a pulled record's time may be any text, and an unknown age is no reason to delete
         return False

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from abhi.errors import WaggleError
 from abhi.store.engine import Engine, UnavailableError
-from abhi.team.fenced import as_granted
 from abhi.team.grants import ForbiddenError, Grant
 from abhi.team.project_limits import with_current_names
 from abhi.team.registry import open_registry
-from abhi.verbs.projects.names import PROJECTLESS
-from abhi.verbs.projects.upgrade import mark_every_project_nodes
-from abhi.verbs.workspace import Workspace
+from abhi.team.restricted_store import as_granted
+from abhi.workspace.projects.names import PROJECTLESS
+from abhi.workspace.projects.upgrade import mark_every_project_nodes
+from abhi.workspace.workspace import Workspace
 
 _IDLE_STORES = 32  # of all tenants together
 

@@ -1,1 +1,1 @@
-"""The verbs. Each takes a Workspace and returns a typed result; `abhi.memory` gathers them."""
+"""The verbs, grouped as `waggle --help` groups the commands. Each takes a Workspace and returns a typed result."""

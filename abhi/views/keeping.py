@@ -8,7 +8,7 @@ from abhi.model import line as lines
 from abhi.model import review, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.model.record import union
-from abhi.snapshot import changes, membership, patching
+from abhi.snapshot import changes, membership, patch
 from abhi.snapshot import tree as trees
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
@@ -62,7 +62,7 @@ def kept_records(sent: Snapshot, allowed: Snapshot, held: Snapshot, view: View, 
 def with_edges_of(snapshot: Snapshot, allowed: Snapshot) -> Snapshot:
     """The snapshot with every edge of `allowed` that it lacks. A cut then drops those whose ends are not there."""
     differing = changes.between(_edges(snapshot), _edges(allowed))[EDGES]
-    return patching.apply(snapshot, {EDGES: {id: change for id, change in differing.items() if not change.old}})
+    return patch.apply(snapshot, {EDGES: {id: change for id, change in differing.items() if not change.old}})
 
 
 def quotes_in(held: Snapshot) -> set[str]:

@@ -8,13 +8,13 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from abhi.model import line as lines
-from abhi.model import provenance, shapes
+from abhi.model import provenance, schema
 from abhi.model.kinds import EDGES, NO_PROJECT_REPO, NODES, REPOS, TURNS, WINDOW_EDGES, WINDOWS, Kind
 from abhi.model.record import Record
 from abhi.model.review import WORK
-from abhi.model.shapes import Shaped
+from abhi.model.schema import TypedLine
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import membership, patching
+from abhi.snapshot import membership, patch
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
@@ -22,7 +22,7 @@ from abhi.views.ignore import Ignores
 from abhi.views.private import Private
 from abhi.views.quotes import Quoting
 
-Judge = Callable[[Shaped[Any], bytes], bytes | None]  # from a record and its line, the line that goes in
+Judge = Callable[[TypedLine[Any], bytes], bytes | None]  # from a record and its line, the line that goes in
 
 
 class Findings(Struct):
@@ -66,22 +66,22 @@ def restrict(
     return Restricted(snapshot, selection.found)
 
 
-def _records(snapshot: Snapshot, kind: Kind) -> Iterator[tuple[Shaped[Any], bytes]]:
+def _records(snapshot: Snapshot, kind: Kind) -> Iterator[tuple[TypedLine[Any], bytes]]:
     for _, data in snapshot.read(kind):
-        yield from zip(shapes.decode(kind, data, snapshot.name), chunks.split(data), strict=True)
+        yield from zip(schema.decode(kind, data, snapshot.name), chunks.split(data), strict=True)
 
 
 def _gathered(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
     """New chunks, for when few records stay."""
     fresh = dict(snapshot.fresh)
     kept = filter(None, (judge(record, line) for record, line in _records(snapshot, kind)))
-    return replace(snapshot, tree=snapshot.tree | {kind: patching.build(kind, kept, fresh, snapshot.name)}, fresh=fresh)
+    return replace(snapshot, tree=snapshot.tree | {kind: patch.build(kind, kept, fresh, snapshot.name)}, fresh=fresh)
 
 
 def _thinned(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
     """The same result, for when few records go: the other chunks stay as they are, compressed and scanned."""
     judged = ((record.id, Change(line, judge(record, line))) for record, line in _records(snapshot, kind))
-    return patching.apply(snapshot, {kind: {id: change for id, change in judged if change.old != change.new}})
+    return patch.apply(snapshot, {kind: {id: change for id, change in judged if change.old != change.new}})
 
 
 class _Selection:
@@ -106,7 +106,7 @@ class _Selection:
         yield WINDOW_EDGES, self._window_edge
         yield REPOS, partial(self._repo, {project for project, _ in self.found.sessions})
 
-    def _text(self, kind: Kind, record: Shaped[Any], line: bytes) -> bytes | None:
+    def _text(self, kind: Kind, record: TypedLine[Any], line: bytes) -> bytes | None:
         versions = [(record.fields, record.head), *record.others]
         verdicts = membership.verdicts(self.view, kind, record)
         inside = [version for version, verdict in zip(versions, verdicts, strict=True) if verdict == "inside"]
@@ -134,10 +134,10 @@ class _Selection:
                     self.found.quoted_sessions.update([fields.session_id, *named])
         return line if len(inside) == len(versions) else _only_versions(line, [pair in inside for pair in versions])
 
-    def _unsent_turn(self, turn: Shaped[Any], _line: bytes) -> None:
+    def _unsent_turn(self, turn: TypedLine[Any], _line: bytes) -> None:
         self._count_left_out(turn, membership.verdicts(self.view, TURNS, turn))
 
-    def _count_left_out(self, record: Shaped[Any], verdicts: list[membership.Verdict]) -> None:
+    def _count_left_out(self, record: TypedLine[Any], verdicts: list[membership.Verdict]) -> None:
         reason = next((verdict for verdict in verdicts if verdict != "inside"), None)
         if reason and (record.others or not (record.head and record.head.deleted)):
             self.found.left_out[reason] = self.found.left_out.get(reason, 0) + 1
@@ -158,10 +158,10 @@ class _Selection:
         else:
             self.found.muted_sessions.add(fields.session_id)
 
-    def _edge(self, edge: Shaped[Any], line: bytes) -> bytes | None:
+    def _edge(self, edge: TypedLine[Any], line: bytes) -> bytes | None:
         return line if membership.holds_edge(self.nodes, edge) else None
 
-    def _window(self, window: Shaped[Any], line: bytes) -> bytes | None:
+    def _window(self, window: TypedLine[Any], line: bytes) -> bytes | None:
         project = self.repo_names.get(window.fields.repo_id, "")
         # The reference gives projects such as `shop` and `Shop` one repo, whose name may not be ours.
         if self.view.project not in ("", project):
@@ -174,7 +174,7 @@ class _Selection:
         self.repos.add(window.fields.repo_id)
         return line
 
-    def _window_edge(self, _edge: Shaped[Any], line: bytes) -> bytes | None:
+    def _window_edge(self, _edge: TypedLine[Any], line: bytes) -> bytes | None:
         """Such an edge lists the labels of the nodes that its two windows share."""
         for fields in lines.parts(line).all_fields:
             ends = {fields.get("source_window_id"), fields.get("target_window_id")}
@@ -183,7 +183,7 @@ class _Selection:
                 return None
         return line
 
-    def _repo(self, projects: set[str], repo: Shaped[Any], line: bytes) -> bytes | None:
+    def _repo(self, projects: set[str], repo: TypedLine[Any], line: bytes) -> bytes | None:
         return line if repo.id in self.repos or repo.fields.name in projects else None
 
 

@@ -21,16 +21,16 @@ from abhi.file.outgoing import Outgoing
 from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.kinds import DEFAULT_TENANT, EDGES, KINDS, NODE_TYPES, NODES, REPOS, TURNS, WINDOWS
-from abhi.model.record import Stamp, bury
+from abhi.model.record import Stamp, tombstone
 from abhi.recall.embedding import HashEmbedder
-from abhi.snapshot import patching
+from abhi.snapshot import patch
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
-from abhi.snapshot.survey import sound_survey
-from abhi.snapshot.vectors import Held, Model, Pooled, quantise, text_key
-from abhi.verbs.nodes import label_for
-from abhi.verbs.sources import opened
+from abhi.snapshot.validate import require_valid
+from abhi.snapshot.vectors import ChainedVectors, MemoryVectors, Model, quantise, text_key
+from abhi.workspace.node_edits import label_for
+from abhi.workspace.sources import opened
 from benchmarks.matrix.texts import themes
 
 MODEL = Model(HashEmbedder.model, HashEmbedder.dim)
@@ -49,7 +49,7 @@ class Author:
 
     def __init__(self, seed, start, step, targets=()):
         self.random, self.time, self.step = Random(seed), start, step
-        self.themes, self.vectors = themes(), Held()
+        self.themes, self.vectors = themes(), MemoryVectors()
         self.lines = {kind: [] for kind in KINDS}
         self.node_ids = list(targets)
 
@@ -124,7 +124,7 @@ class Author:
 
 
 def write(snapshot, path):
-    found = sound_survey(snapshot, text_keys=True)
+    found = require_valid(snapshot, text_keys=True)
     with path.open("wb") as stream:
         schema3.write(
             stream,
@@ -146,7 +146,7 @@ def write_base(path: Path, nodes: int, seed: int) -> None:
     for name in (f"project-{number}" for number in range(PROJECTS)):
         author.put(REPOS, {"name": name}, f"{DEFAULT_TENANT}:{name}")
     author.grow(nodes)
-    tree = {kind: patching.build(kind, author.lines[kind], frames, path.name) for kind in KINDS}
+    tree = {kind: patch.build(kind, author.lines[kind], frames, path.name) for kind in KINDS}
     write(Snapshot(tree, fresh=frames, vectors=author.vectors), path)
     middle = lines.parts(author.lines[NODES][nodes // 2 + 7])
     english = [sentence for theme in author.themes["en"] for sentence in theme]
@@ -182,10 +182,10 @@ def write_side(base: Path, path: Path, share: float, seed: str) -> None:
                 fields = lines.parts(line).fields | {"content": author.text(author.sentences(author.theme(), 3))}
                 record = edits.rewrite(NODES, record, fields, author.stamp())
             else:
-                record = bury(record, author.stamp())
+                record = tombstone(record, author.stamp())
             found[NODES][record.id] = Change(line, lines.encode(record))
-        side = patching.apply(snapshot, found)
-        write(Snapshot(side.tree, side.stored, side.fresh, Pooled(author.vectors, snapshot.vectors)), path)
+        side = patch.apply(snapshot, found)
+        write(Snapshot(side.tree, side.stored, side.fresh, ChainedVectors(author.vectors, snapshot.vectors)), path)
 
 
 def write_history(db: Path, commits: int) -> None:

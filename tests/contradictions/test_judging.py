@@ -6,8 +6,8 @@ import postgres
 import pytest
 
 from abhi import memory
-from abhi.verbs import suggestions
-from abhi.verbs.catching_up import find_contradictions
+from abhi.verbs.exchange import suggestions
+from abhi.workspace.reindex import find_contradictions
 
 OLD, NEW = "The API allows 100 requests a minute.", "The API allows 500 requests a minute."
 PERHAPS = ("The office opens at 8.", "Maybe the office opens at 9.")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from abhi.crypto.identity import PublicKey, fingerprint, new_identity, parse_identity, parse_public_key
-from abhi.crypto.keyring import Entry, Keyring
+from abhi.crypto.keyring import Keyring, KeyringEntry
 from abhi.crypto.signature import sign, verify
 from abhi.crypto.trust import NamedKey, parse_identity_file, parse_trusted_keys, read_trusted_keys
 from abhi.crypto.verdict import Verdict
@@ -77,7 +77,7 @@ def test_an_identity_moves_to_another_machine(keyring, tmp_path):
     public, other = keyring.new("Laptop"), Keyring(tmp_path / "other")
     for _ in range(2):
         other.import_identity(parse_identity_file(keyring.export_identity().encode(), "f"), "laptop")
-    assert other.entries() == [Entry("laptop", public, own=True)]
+    assert other.entries() == [KeyringEntry("laptop", public, own=True)]
     assert other.identities() == (keyring.identity("LAPTOP"),)
 
 

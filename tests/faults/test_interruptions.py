@@ -20,7 +20,7 @@ from machines import FIXTURES, REFERENCE, Machine
 from abhi import memory
 from abhi.model.kinds import MEMORY_KINDS
 from abhi.store.database import Database
-from abhi.verbs import turns
+from abhi.verbs.remember import store_turns
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork"),
@@ -108,7 +108,7 @@ def seen_by(machine, *snapshot):
     machine.run("fsck", *snapshot)
     with machine.workspace as workspace:
         shown = memory.list_records(workspace, *snapshot)
-        return sorted((face.kind, face.text) for face in shown if face.kind in MEMORY_KINDS)
+        return sorted((record.kind, record.text) for record in shown if record.kind in MEMORY_KINDS)
 
 
 def state():
@@ -217,7 +217,7 @@ def test_an_interrupted_verb_leaves_the_old_state_or_the_new_and_can_run_again(v
 
 
 def test_an_import_of_many_batches_is_finished_by_a_second_run_and_one_undo_takes_back_both(monkeypatch):
-    monkeypatch.setattr(turns, "_BATCH_TURNS", 2)
+    monkeypatch.setattr(store_turns, "_BATCH_TURNS", 2)
     halfway = 0
     for old, left, new, where in interruptions(lambda laptop: laptop.add("Here before."), ["import", CHATS]):
         if left not in (old, new):

@@ -9,7 +9,7 @@ import pytest
 from machines import REFERENCE
 
 from abhi import memory
-from abhi.verbs.windows import list_windows
+from abhi.verbs.recall.context_windows import list_windows
 from benchmarks import abhi_v2
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from abhi import limits
-from abhi.exchange.readers import gemini_html, walk
-from abhi.exchange.readers.dialogue import without_elements
-from abhi.exchange.readers.html_text import html_text
-from abhi.exchange.readers.reading import read_paths
-from abhi.file.reference import schema2
+from abhi.file.legacy import schema2
+from abhi.interop.readers import gemini_html, walk
+from abhi.interop.readers.dialogue import without_elements
+from abhi.interop.readers.html_text import html_text
+from abhi.interop.readers.reading import read_paths
 from benchmarks import abhi_v2
 from waggle_cli.hooks import protocol
 

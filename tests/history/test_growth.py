@@ -5,13 +5,13 @@ def growth(machine, edits, *, commit):
     """The bytes that each of these edits of one node adds to the database, on average."""
     workspace = machine.workspace
     id = memory.add(workspace, "Count 0.").id
-    before = workspace.store.upkeep.size()
+    before = workspace.store.maintenance.size()
     with workspace.store.writing():
         for number in range(edits):
             memory.edit(workspace, id, content=f"Count {number + 1}.")
             if commit:
                 memory.commit(workspace)
-    return (workspace.store.upkeep.size() - before) / edits
+    return (workspace.store.maintenance.size() - before) / edits
 
 
 def test_an_edit_costs_the_same_however_many_came_before(laptop, desktop):

@@ -65,8 +65,8 @@ class Desk:
 
 @contextmanager
 def scratch_desk():
-    with tempfile.TemporaryDirectory() as folder, (desk := Desk(Path(folder))).workspace:
-        yield desk
+    with tempfile.TemporaryDirectory() as folder, (dispatcher := Desk(Path(folder))).workspace:
+        yield dispatcher
 
 
 def three_way(base, left, right):
@@ -83,13 +83,20 @@ def three_way(base, left, right):
 @given(EDITS, EDITS)
 def test_a_merge_follows_the_table_whichever_side_is_first_and_however_often(ours, theirs):
     left, right = edited(START, ours), edited(START, theirs)
-    with scratch_desk() as desk:
-        base, one, two = map(desk.file, (START, left, right))
-        merged = desk.merge(one, two, base)
-        assert desk.values(merged) == three_way(START, left, right)
-        assert merged.read_bytes() == desk.merge(two, one, base).read_bytes()
-        for again in (desk.merge(merged, one, base), desk.merge(two, merged, base), desk.merge(merged, base, base)):
-            assert memory.show(desk.workspace, again).content_hash == memory.show(desk.workspace, merged).content_hash
+    with scratch_desk() as dispatcher:
+        base, one, two = map(dispatcher.file, (START, left, right))
+        merged = dispatcher.merge(one, two, base)
+        assert dispatcher.values(merged) == three_way(START, left, right)
+        assert merged.read_bytes() == dispatcher.merge(two, one, base).read_bytes()
+        for again in (
+            dispatcher.merge(merged, one, base),
+            dispatcher.merge(two, merged, base),
+            dispatcher.merge(merged, base, base),
+        ):
+            assert (
+                memory.show(dispatcher.workspace, again).content_hash
+                == memory.show(dispatcher.workspace, merged).content_hash
+            )
 
 
 @FEWER
@@ -98,14 +105,14 @@ def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, thei
     left, right = edited(START, ours), edited(START, theirs)
     with scratch_desk() as one, scratch_desk() as two:
         base, *files = map(one.file, (START, left, right))
-        for desk, order in ((one, files), (two, files[::-1])):
-            memory.pull(desk.workspace, base)
+        for dispatcher, order in ((one, files), (two, files[::-1])):
+            memory.pull(dispatcher.workspace, base)
             for file in order * 2:
-                memory.pull(desk.workspace, file, base=base)
-            assert desk.values() == three_way(START, left, right)
-        for desk, other in ((one, two), (two, one)):
+                memory.pull(dispatcher.workspace, file, base=base)
+            assert dispatcher.values() == three_way(START, left, right)
+        for dispatcher, other in ((one, two), (two, one)):
             memory.commit(other.workspace, output=(path := other.path()))
-            memory.pull(desk.workspace, path)
+            memory.pull(dispatcher.workspace, path)
         assert memory.show(one.workspace).content_hash == memory.show(two.workspace).content_hash
         assert one.values() == three_way(START, left, right)
 
@@ -114,9 +121,9 @@ def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, thei
 @given(st.lists(st.tuples(EDITS, st.booleans()), min_size=2, max_size=5))
 @example([([], True), ([("a", ("content", "y"))], False), ([("a", ("label", "Y"))], False)])
 def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
-    with scratch_desk() as desk:
-        rows, previous = START, desk.file(START)
-        memory.pull(desk.workspace, previous)
+    with scratch_desk() as dispatcher:
+        rows, previous = START, dispatcher.file(START)
+        memory.pull(dispatcher.workspace, previous)
         for number, (edits, tag_here) in enumerate(steps):
             rows = edited(rows, [(id, change) for id, change in edits if change or id != "a"])
             # The reference notes the time of an edit.
@@ -124,69 +131,74 @@ def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
                 id: rows[id] | {"updated_at": f"2026-02-0{number + 1}T00:00:00+00:00"} for id, _ in edits if id in rows
             }
             if tag_here:
-                memory.edit(desk.workspace, "a", add_tags=[str(number)])
-            latest = desk.file(rows)
-            memory.pull(desk.workspace, latest, base=previous)
-            assert memory.pull(desk.workspace, latest, base=previous).commit is None
-            assert memory.pull(desk.workspace, previous).commit is None
-            assert desk.values() == three_way(rows, rows, rows)
-            assert memory.list_conflicts(desk.workspace) == []
+                memory.edit(dispatcher.workspace, "a", add_tags=[str(number)])
+            latest = dispatcher.file(rows)
+            memory.pull(dispatcher.workspace, latest, base=previous)
+            assert memory.pull(dispatcher.workspace, latest, base=previous).commit is None
+            assert memory.pull(dispatcher.workspace, previous).commit is None
+            assert dispatcher.values() == three_way(rows, rows, rows)
+            assert memory.list_conflicts(dispatcher.workspace) == []
             previous = latest
         tags = [str(number) for number, (_, tag_here) in enumerate(steps) if tag_here]
-        assert memory.show_node(desk.workspace, "a").node.tags == tags
+        assert memory.show_node(dispatcher.workspace, "a").node.tags == tags
 
 
 @FEWER
 @given(st.lists(EDITS, min_size=2, max_size=2))  # a third step could repeat the first, byte for byte
 def test_a_chain_of_bases_without_times_can_go_back_to_an_earlier_text(steps):
-    with scratch_desk() as desk:
+    with scratch_desk() as dispatcher:
         rows = START
-        ours = previous = desk.file(START)
+        ours = previous = dispatcher.file(START)
         for edits in steps:
             rows = edited(rows, edits)
-            latest = desk.file(rows)
-            ours, previous = desk.merge(ours, latest, previous), latest
-            assert desk.values(ours) == three_way(rows, rows, rows)
+            latest = dispatcher.file(rows)
+            ours, previous = dispatcher.merge(ours, latest, previous), latest
+            assert dispatcher.values(ours) == three_way(rows, rows, rows)
 
 
 @FEWER
 @given(EDITS, EDITS)
 def test_a_scoped_file_deletes_only_inside_its_scope(ours, theirs):
     left, right = edited(START, ours), edited(START, [edit for edit in theirs if edit[0] != "c"])
-    with scratch_desk() as desk:
-        scoped = desk.file(
+    with scratch_desk() as dispatcher:
+        scoped = dispatcher.file(
             {id: row for id, row in right.items() if row["project"] == "p"}, scope="project", project="p"
         )
-        assert desk.values(desk.merge(desk.file(left), scoped, desk.file(START))) == three_way(START, left, right)
+        assert dispatcher.values(dispatcher.merge(dispatcher.file(left), scoped, dispatcher.file(START))) == three_way(
+            START, left, right
+        )
 
 
 def test_a_file_since_an_unknown_date_deletes_nothing():
-    with scratch_desk() as desk:
-        base = desk.file(START)
-        assert desk.values(desk.merge(base, desk.file({}, scope="since-date"), base)).keys() == START.keys()
+    with scratch_desk() as dispatcher:
+        base = dispatcher.file(START)
+        assert (
+            dispatcher.values(dispatcher.merge(base, dispatcher.file({}, scope="since-date"), base)).keys()
+            == START.keys()
+        )
 
 
 def test_without_a_base_absence_means_nothing():
-    with scratch_desk() as desk:
-        assert desk.values(desk.merge(desk.file(START), desk.file({}))).keys() == START.keys()
+    with scratch_desk() as dispatcher:
+        assert dispatcher.values(dispatcher.merge(dispatcher.file(START), dispatcher.file({}))).keys() == START.keys()
 
 
 def test_converted_files_merge_as_their_originals_do():
     left, right = edited(START, [("a", ("content", "y")), ("b", None)]), edited(START, [("a", ("label", "Y"))])
-    with scratch_desk() as desk:
-        files = [desk.file(rows) for rows in (left, right, START)]
-        converted = [memory.convert(desk.workspace, file, output=desk.path()).output_path for file in files]
-        assert desk.merge(*converted).read_bytes() == desk.merge(*files).read_bytes()
+    with scratch_desk() as dispatcher:
+        files = [dispatcher.file(rows) for rows in (left, right, START)]
+        converted = [memory.convert(dispatcher.workspace, file, output=dispatcher.path()).output_path for file in files]
+        assert dispatcher.merge(*converted).read_bytes() == dispatcher.merge(*files).read_bytes()
 
 
-def edit_here(desk, rows, edits):
+def edit_here(dispatcher, rows, edits):
     """Make the edits in the working graph, and return the rows that it then reads as."""
     after = edited(rows, edits)
     for id in rows:
         if id not in after:
-            memory.remove(desk.workspace, id)
+            memory.remove(dispatcher.workspace, id)
         elif after[id] != rows[id]:
-            memory.edit(desk.workspace, id, **after[id])
+            memory.edit(dispatcher.workspace, id, **after[id])
     return after
 
 
@@ -194,16 +206,16 @@ def edit_here(desk, rows, edits):
 @given(EDITS, EDITS, EDITS)
 @example([("a", ("content", "y"))], [("a", None)], [])
 def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ours, theirs):
-    with scratch_desk() as desk:
-        memory.pull(desk.workspace, desk.file(START))
-        sent = edit_here(desk, START, earlier)
-        memory.commit(desk.workspace, output=memory.Export(base := desk.path(), format="v2"))
+    with scratch_desk() as dispatcher:
+        memory.pull(dispatcher.workspace, dispatcher.file(START))
+        sent = edit_here(dispatcher, START, earlier)
+        memory.commit(dispatcher.workspace, output=memory.Export(base := dispatcher.path(), format="v2"))
         rows = {row["id"]: row for row in abhi_v2.read(base)[1]["nodes"]}
         rows = {id: {name: row[name] for name in (*FIELDS, "project", "updated_at")} for id, row in rows.items()}
-        left, returned = edit_here(desk, sent, ours), desk.file(edited(rows, theirs))
+        left, returned = edit_here(dispatcher, sent, ours), dispatcher.file(edited(rows, theirs))
         for _ in range(2):
-            memory.pull(desk.workspace, returned, base=base)
-            assert desk.values() == three_way(sent, left, edited(sent, theirs))
+            memory.pull(dispatcher.workspace, returned, base=base)
+            assert dispatcher.values() == three_way(sent, left, edited(sent, theirs))
 
 
 @FEWER
@@ -211,48 +223,51 @@ def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ou
 def test_an_edit_made_between_two_links_of_a_chain_merges_by_the_table(first, ours, second):
     middle = edited(START, first)
     last = edited(middle, second)
-    with scratch_desk() as desk:
-        files = [desk.file(START), desk.file(middle)]
+    with scratch_desk() as dispatcher:
+        files = [dispatcher.file(START), dispatcher.file(middle)]
         later = {id: row | {"updated_at": "2026-03-01T00:00:00+00:00"} for id, row in last.items() if row != middle[id]}
-        memory.pull(desk.workspace, files[0])
-        memory.pull(desk.workspace, files[1], base=files[0])
-        left = edit_here(desk, middle, ours)
-        memory.pull(desk.workspace, desk.file(last | later), base=files[1])
-        assert desk.values() == three_way(middle, left, last)
+        memory.pull(dispatcher.workspace, files[0])
+        memory.pull(dispatcher.workspace, files[1], base=files[0])
+        left = edit_here(dispatcher, middle, ours)
+        memory.pull(dispatcher.workspace, dispatcher.file(last | later), base=files[1])
+        assert dispatcher.values() == three_way(middle, left, last)
 
 
 @FEWER
 @given(st.lists(EDIT, min_size=1, max_size=2), st.lists(st.sampled_from("XYZ"), min_size=2, max_size=4))
 def test_an_edit_here_outlasts_a_chain_of_edits_to_another_field(ours, labels):
     ours = [(id, ("content", "ours")) for id, _ in ours]
-    with scratch_desk() as desk:
-        memory.pull(desk.workspace, previous := desk.file(START))
-        here = edit_here(desk, START, ours)
+    with scratch_desk() as dispatcher:
+        memory.pull(dispatcher.workspace, previous := dispatcher.file(START))
+        here = edit_here(dispatcher, START, ours)
         for day, label in enumerate(labels, start=1):
             change = {"label": label, "updated_at": f"2026-02-0{day}T00:00:00+00:00"}
             memory.pull(
-                desk.workspace, latest := desk.file({id: row | change for id, row in START.items()}), base=previous
+                dispatcher.workspace,
+                latest := dispatcher.file({id: row | change for id, row in START.items()}),
+                base=previous,
             )
             expected = {id: row | change for id, row in here.items()}
-            assert desk.values() == three_way(expected, expected, expected)
+            assert dispatcher.values() == three_way(expected, expected, expected)
             previous = latest
 
 
 @FEWER
 @given(EDITS, EDITS, EDITS)
 def test_a_base_that_the_reference_wrote_of_our_own_nodes_merges_by_the_table(earlier, ours, theirs):
-    with scratch_desk() as desk:
-        memory.pull(desk.workspace, desk.file(START))
-        sent = edit_here(desk, START, earlier)
+    with scratch_desk() as dispatcher:
+        memory.pull(dispatcher.workspace, dispatcher.file(START))
+        sent = edit_here(dispatcher, START, earlier)
         stamped = {
-            id: row | {"updated_at": memory.show_node(desk.workspace, id).node.updated_at} for id, row in sent.items()
+            id: row | {"updated_at": memory.show_node(dispatcher.workspace, id).node.updated_at}
+            for id, row in sent.items()
         }
-        base, left = desk.file(stamped), edit_here(desk, sent, ours)
+        base, left = dispatcher.file(stamped), edit_here(dispatcher, sent, ours)
         later = {id: row | {"updated_at": "2099"} for id, row in edited(stamped, theirs).items() if row != stamped[id]}
-        returned = desk.file(edited(stamped, theirs) | later)
+        returned = dispatcher.file(edited(stamped, theirs) | later)
         for _ in range(2):
-            memory.pull(desk.workspace, returned, base=base)
-            assert desk.values() == three_way(sent, left, edited(sent, theirs))
+            memory.pull(dispatcher.workspace, returned, base=base)
+            assert dispatcher.values() == three_way(sent, left, edited(sent, theirs))
 
 
 def test_a_pull_with_a_base_deletes_nothing_that_this_machine_never_had(laptop):

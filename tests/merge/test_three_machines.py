@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from abhi import memory
 from abhi.model import line as lines
-from abhi.model.face import faces
+from abhi.model.visible import visible_records
 
 WHO = st.integers(0, 2)
 PICK = st.integers(0, 5)
@@ -39,7 +39,9 @@ class Peer:
 
     def nodes(self):
         found = sorted(self.workspace.store.graph.all_lines("nodes"))
-        return {face.id: face for line in found for face in faces("nodes", line) if face.kind == "nodes"}
+        return {
+            record.id: record for line in found for record in visible_records("nodes", line) if record.kind == "nodes"
+        }
 
     def export(self):
         stream = io.BytesIO()
@@ -51,8 +53,8 @@ class Peer:
         return memory.show(self.workspace).content_hash
 
 
-def words(face):
-    return {face.text, *face.fields.get("tags", ())}
+def words(record):
+    return {record.text, *record.fields.get("tags", ())}
 
 
 def pick(items, number):
@@ -76,8 +78,8 @@ class ThreeMachines(RuleBasedStateMachine):
         change()
         touched = {id for id, line in peer.lines().items() if lines_before.get(id) != line}
         nodes = peer.nodes()
-        for id, face in nodes_before.items() if gives_up else ():
-            self.given_up |= words(face) - (words(nodes[id]) if id in nodes else set())
+        for id, record in nodes_before.items() if gives_up else ():
+            self.given_up |= words(record) - (words(nodes[id]) if id in nodes else set())
         self.acts.append(Act(frozenset(peer.heard), touched, set(deleted), set(settled)))
         peer.heard.add(len(self.acts) - 1)
 
@@ -184,7 +186,7 @@ class ThreeMachines(RuleBasedStateMachine):
                     self.sync(who, other)
             assert len({peer.hash for peer in self.peers}) == 1
             peer = self.peers[0]
-            assert self.written - self.given_up <= {word for face in peer.nodes().values() for word in words(face)}
+            assert self.written - self.given_up <= {word for record in peer.nodes().values() for word in words(record)}
             checked, in_file = memory.fsck(peer.workspace), io.BytesIO(peer.export()[0])
             assert checked.errors == checked.warnings == []
             conflicts = memory.list_conflicts(peer.workspace)

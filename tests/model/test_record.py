@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from abhi.model import line as lines
 from abhi.model import sides
-from abhi.model.record import Cell, Record, Stamp, bury, succeed, union, visible
+from abhi.model.record import Cell, Record, Stamp, supersede, tombstone, union, visible_cells
 
 FIELDS = ("label", "content")
 
@@ -50,12 +50,12 @@ def histories(draw):
         if step == "merge":
             states.append(union(record, draw(st.sampled_from(states))))
         elif step == "delete":
-            states.append(bury(record, stamp))
+            states.append(tombstone(record, stamp))
         else:
-            held = {name: cells[0] for name, cells in visible(record).items()}
+            held = {name: cells[0] for name, cells in visible_cells(record).items()}
             changed = draw(st.sets(st.sampled_from(FIELDS), min_size=1)) if held else FIELDS
             values = {(field,): json.dumps(draw(st.sampled_from("abc"))).encode() for field in sorted(changed)}
-            states.append(succeed(record, stamp, held | {name: Cell(stamp, value) for name, value in values.items()}))
+            states.append(supersede(record, stamp, held | {name: Cell(stamp, value) for name, value in values.items()}))
     return states
 
 
@@ -73,7 +73,9 @@ def test_union_and_what_is_visible_agree_with_the_plain_rule(states):
     for a, b in product(states, repeat=2):
         merged = union(a, b)
         assert as_plain(merged) == plain_merge(as_plain(a), as_plain(b))
-        shown = {(name[0], cell.value, cell.writer.id) for name, cells in visible(merged).items() for cell in cells}
+        shown = {
+            (name[0], cell.value, cell.writer.id) for name, cells in visible_cells(merged).items() for cell in cells
+        }
         assert shown == plain_visible(as_plain(merged))
 
 
@@ -84,11 +86,11 @@ def test_every_visible_value_is_on_some_side(states):
         on_sides = {
             (name, cell.value) for side in sides.read("nodes", merged).sides for name, cell in side.cells.items()
         }
-        seen = {(name, cell.value) for name, cells in visible(merged).items() for cell in cells}
+        seen = {(name, cell.value) for name, cells in visible_cells(merged).items() for cell in cells}
         only_repeats_its_text = {
             (("label",), cell.value)
-            for cell in visible(merged).get(("label",), ())
-            if sides.follows_text(cell, visible(merged)["content",])
+            for cell in visible_cells(merged).get(("label",), ())
+            if sides.follows_text(cell, visible_cells(merged)["content",])
         }
         assert seen - only_repeats_its_text <= on_sides <= seen
 
@@ -102,5 +104,5 @@ def test_a_record_survives_its_byte_form(states):
 
 def test_forged_versions_that_replace_each_other_are_both_kept():
     empty = Record("n", "2026", ())
-    one, two = (succeed(empty, Stamp("", own, ""), {}, [other]) for own, other in ("ab", "ba"))
+    one, two = (supersede(empty, Stamp("", own, ""), {}, [other]) for own, other in ("ab", "ba"))
     assert union(one, two).heads == {"a", "b"}

@@ -16,7 +16,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from abhi.errors import WaggleError
-from abhi.remote.places import open_place
+from abhi.remote.backends import open_backend
 
 START_URL, LATER = "https://sso.invalid/start", "2099-01-01T00:00:00Z"
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
@@ -49,7 +49,7 @@ def attempt(scheme="s3", endpoint="", **env):
     requests.clear()
     with patch.dict(os.environ, env):
         try:
-            open_place(f"{scheme}://b/a", endpoint).files("")
+            open_backend(f"{scheme}://b/a", endpoint).files("")
             error = ""
         except WaggleError as failure:
             error = f"{failure}; {failure.hint}"

@@ -4,7 +4,7 @@ import pytest
 
 from abhi import memory
 from abhi.remote import registry
-from abhi.verbs import remotes
+from abhi.verbs.sync import clone, remote
 
 SAID = "I prefer to keep quiet about my knee surgery."
 
@@ -132,9 +132,9 @@ def test_a_prompt_asks_once_and_offers_the_default(folder, laptop, desktop):
         defaults.append(default)
         return True
 
-    assert remotes.init_remote(laptop.workspace, folder.url, encrypt=False, for_others=answer_others).for_others
+    assert remote.init_remote(laptop.workspace, folder.url, encrypt=False, for_others=answer_others).for_others
     for _ in range(2):
-        remotes.clone(desktop.workspace, folder.url, for_others=answer_others)
+        clone.clone(desktop.workspace, folder.url, for_others=answer_others)
     assert defaults == [False, True]
 
 

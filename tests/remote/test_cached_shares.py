@@ -12,18 +12,18 @@ from abhi.history import commits, reachable
 from abhi.model.kinds import NODES
 from abhi.recall.index import Scope
 from abhi.remote import registry
-from abhi.remote.link import Fetched
+from abhi.remote.protocol import FetchResult
+from abhi.sharing.push_filter import share_for
 from abhi.snapshot import changes
 from abhi.snapshot.snapshot import Snapshot
-from abhi.verbs.draft import editing, lookup
-from abhi.verbs.remote_shares import share_for
+from abhi.workspace.draft import editing, lookup
 
 SEEDS = range(int(os.environ.get("SEEDS", 1)))  # set it to try more histories
 VIEWS = [("--project", "shop"), ("--no-transcripts",), ("--session-id", "s0"), ()]
 
 
 def share(machine):
-    return share_for(machine.workspace, registry.find(machine.workspace.store, None), Fetched(Snapshot()))
+    return share_for(machine.workspace, registry.find(machine.workspace.store, None), FetchResult(Snapshot()))
 
 
 def change_something(machine, chance):

@@ -13,8 +13,8 @@ from machines import Machine
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.history import commits
-from abhi.remote import objects, places
-from abhi.verbs import remotes, syncing
+from abhi.remote import backends, object_remote
+from abhi.verbs.sync import clone, prune, pull, push, remote, sync
 
 
 def contents(top):
@@ -183,40 +183,40 @@ def test_broken_transfers_resume_and_only_missing_chunks_travel(folder, laptop, 
         if done > total * 0.7:
             raise WaggleError("the line dropped")
 
-    monkeypatch.setattr(objects, "PACK_BYTES", 1000)
+    monkeypatch.setattr(object_remote, "PACK_BYTES", 1000)
     with laptop.workspace.store.writing():
         for number in range(1500):
             memory.add(laptop.workspace, f"Fact {number}.")
     folder.join(laptop, desktop)
     with pytest.raises(WaggleError, match="dropped"):
-        syncing.push(laptop.workspace, progress=break_off)
-    rest = syncing.push(laptop.workspace).bytes_sent
+        push.push(laptop.workspace, progress=break_off)
+    rest = push.push(laptop.workspace).bytes_sent
     size = sum(map(len, folder.files().values()))
     assert rest < size / 2
 
     with pytest.raises(WaggleError, match="dropped"):
-        syncing.pull_remote(desktop.workspace, progress=break_off)
+        pull.pull_remote(desktop.workspace, progress=break_off)
     assert desktop.texts() == []
-    assert remotes.clone(desktop.workspace, folder.url).bytes_received < size / 2
+    assert clone.clone(desktop.workspace, folder.url).bytes_received < size / 2
     assert desktop.hash == laptop.hash
 
     laptop.add("One more.")
-    assert syncing.sync(laptop.workspace).bytes_sent < size / 2
-    assert syncing.sync(desktop.workspace).bytes_received < size / 2
+    assert sync.sync(laptop.workspace).bytes_sent < size / 2
+    assert sync.sync(desktop.workspace).bytes_received < size / 2
 
 
 def test_a_head_that_is_replaced_while_it_is_read_is_looked_for_again(copies, laptop, machine, monkeypatch):
     here, _ = copies
     (third := machine("third")).run("remote", "add", here)
-    read = places.Folder.read
+    read = backends.Folder.read
 
     def read_after_a_push(*arguments):
-        monkeypatch.setattr(places.Folder, "read", read)
+        monkeypatch.setattr(backends.Folder, "read", read)
         memory.add(laptop.workspace, "Second.")
-        syncing.push(laptop.workspace)
+        push.push(laptop.workspace)
         return read(*arguments)
 
-    monkeypatch.setattr(places.Folder, "read", read_after_a_push)
+    monkeypatch.setattr(backends.Folder, "read", read_after_a_push)
     third.run("pull")
     assert third.texts() == ["First.", "Second."]
 
@@ -263,10 +263,10 @@ def test_machines_converge_however_their_files_are_carried(steps):
         tops = [Path(scratch, f"copy{number}") for number in range(3)]
         machines = [Machine(f"m{number}", Path(scratch, f"m{number}")) for number in range(3)]
         spaces, carrier, alive = [one.workspace for one in machines], Carrier(tops), {}
-        carrier.around(tops[0], lambda: remotes.init_remote(spaces[0], str(tops[0]), encrypt=False))
+        carrier.around(tops[0], lambda: remote.init_remote(spaces[0], str(tops[0]), encrypt=False))
         for space, top in zip(spaces[1:], tops[1:], strict=True):
             deliver(top, carrier.ever)
-            remotes.add_remote(space, str(top))
+            remote.add_remote(space, str(top))
 
         def exchange(number, verb):
             try:
@@ -278,16 +278,16 @@ def test_machines_converge_however_their_files_are_carried(steps):
             if action == "add":
                 alive[memory.add(spaces[number], f"Fact {step}.").id] = f"Fact {step}."
             elif action == "remove":
-                for id in list(spaces[number].store.graph.faces("nodes", alive))[:1]:
+                for id in list(spaces[number].store.graph.visible("nodes", alive))[:1]:
                     memory.remove(spaces[number], id)
                     del alive[id]
             elif action in ("sync", "prune"):
-                exchange(number, syncing.sync if action == "sync" else syncing.prune_remote)
+                exchange(number, sync.sync if action == "sync" else prune.prune_remote)
             else:
                 carrier.carry(tops[number], action, pick)
         for number in (0, 1, 2, 0, 1):
             carrier.settle()
-            exchange(number, syncing.sync)
+            exchange(number, sync.sync)
         assert machines[0].texts() == sorted(alive.values())
         assert len({commits.working(space.store).root for space in spaces}) == 1
         for space in spaces:

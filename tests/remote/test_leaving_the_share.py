@@ -7,7 +7,7 @@ from leaks import add, add_turn, quote, without_a_key
 
 from abhi.model import stand_in
 from abhi.model.kinds import NODES
-from abhi.verbs.draft import editing, lookup
+from abhi.workspace.draft import editing, lookup
 
 SHOP = ("--no-encrypt", "--project", "shop")
 

@@ -8,9 +8,9 @@ import pytest
 from machines import FIXTURES
 
 from abhi.crypto.audience import new_audience
-from abhi.remote import charter, key_changes, places, registry
-from abhi.verbs.remote_readers import rekey
-from abhi.verbs.syncing import push
+from abhi.remote import backends, key_changes, key_file, registry
+from abhi.verbs.sync.push import push
+from abhi.verbs.sync.remote_readers import rekey
 
 OLD, NEW = "the passphrase of last year", "four new random words"
 
@@ -108,7 +108,7 @@ def at_write(monkeypatch, number, action):
 
         monkeypatch.setattr(owner, name, watched)
 
-    for owner, name in [(places.Folder, "write"), (places.Folder, "delete"), (registry, "switch_key")]:
+    for owner, name in [(backends.Folder, "write"), (backends.Folder, "delete"), (registry, "switch_key")]:
         watch(owner, name)
     return ran
 
@@ -216,8 +216,10 @@ def test_a_key_file_from_a_removed_reader_is_followed_by_nobody(folder, laptop, 
     )
     id = {"lower": "0" * 24, "between": new_id[:12] + "f" * 12, "same": new_id}[staged_id]
     claims = dict.fromkeys([old.id, new_id], key_changes.proof_of(old_key))
-    charter.write(
-        places.Folder(Path(folder.url)), charter.Charter(1, id, old.bounds, claims), new_audience(None, everyone)
+    key_file.write(
+        backends.Folder(Path(folder.url)),
+        key_file.RemoteDescriptor(1, id, old.bounds, claims),
+        new_audience(None, everyone),
     )
     stored = folder.files()
     desktop.add("After")

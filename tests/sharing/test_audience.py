@@ -8,7 +8,7 @@ from assistant import assistant, stored_by_assistant
 
 from abhi import memory
 from abhi.model.kinds import KINDS
-from abhi.verbs.sources import opened
+from abhi.workspace.sources import opened
 
 FILE = "repo/memory.abhi"
 CHAT = "Is it my migraine, or my salary?"

@@ -13,8 +13,8 @@ from abhi.model import line as lines
 from abhi.model.kinds import NODES
 from abhi.model.record import Cell, Record, Version, new_stamp, union
 from abhi.snapshot.changes import Change
-from abhi.verbs.folding import canonicalize
-from abhi.verbs.observing import decompose
+from abhi.verbs.remember.canonicalize import canonicalize
+from abhi.verbs.remember.observe import decompose
 
 SAID = "We decided to use Zorblax for payroll."
 

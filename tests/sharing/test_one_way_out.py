@@ -9,11 +9,11 @@ import abhi
 from abhi import memory
 from abhi.errors import WaggleError
 from abhi.model.kinds import TURNS
-from abhi.remote.folder_link import FolderLink
-from abhi.remote.server import ServerLink
-from abhi.remote.single_file import FileLink
-from abhi.verbs import clearance
-from abhi.verbs.draft import editing
+from abhi.remote.file_remote import FileRemote
+from abhi.remote.folder_remote import FolderRemote
+from abhi.remote.server_remote import ServerRemote
+from abhi.sharing import clearance
+from abhi.workspace.draft import editing
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 ROUTES = [
@@ -80,7 +80,9 @@ def test_a_function_that_writes_bytes_takes_a_cleared_or_is_known_to_send_no_rec
     assert not unchecked, "take a Cleared from `clearance.clear`, or say in UNCHECKED_WRITERS why none is needed"
 
 
-@pytest.mark.parametrize("write", [FolderLink.publish, FolderLink.rewrite, FileLink.publish, ServerLink.publish])
+@pytest.mark.parametrize(
+    "write", [FolderRemote.publish, FolderRemote.rewrite, FileRemote.publish, ServerRemote.publish]
+)
 def test_every_kind_of_remote_takes_a_cleared(write):
     assert write.__annotations__["cleared"].startswith("Cleared[")
 
@@ -157,7 +159,7 @@ def test_an_old_turn_that_was_edited_today_is_in_a_recent_view_for_every_verb(la
     memory.store_turns(laptop.workspace, [old])
     assert laptop.json("commit", "-o", "base.abhi", "--since-date", "2026-01-01")["transcript_count"] == 0
     with editing(laptop.workspace, "edit") as draft:
-        draft.update(draft.graph.faces(TURNS, ["old"])["old"], {"tags": ["seen"]})
+        draft.update(draft.graph.visible(TURNS, ["old"])["old"], {"tags": ["seen"]})
 
     assert laptop.json("commit", "-o", "base.abhi")["transcript_count"] == 1
     laptop.run("diff", "without.abhi", "--exit-code", code=1)

@@ -9,7 +9,7 @@ from machines import REFERENCE
 from abhi import memory
 from abhi.model.kinds import WINDOW_EDGES
 from abhi.snapshot.vectors import Model, text_key
-from abhi.verbs.draft import editing
+from abhi.workspace.draft import editing
 
 SHOP = {"project": "shop", "session_id": "s1", "agent_id": "coder"}
 OTHER = {"project": "hidden-project", "session_id": "hidden-session", "agent_id": "hidden-agent"}

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from abhi import background
 from abhi.errors import DamagedError
 from abhi.model import line as lines
-from abhi.snapshot import changes, patching, snapshot, sorter, tree
+from abhi.snapshot import changes, patch, snapshot, sorter, tree
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
-from abhi.snapshot.survey import survey
+from abhi.snapshot.validate import validate
 
 # Records by number: the year that each was made, and the length of its text.
 RECORDS = st.dictionaries(st.integers(0, 60), st.tuples(st.integers(2024, 2026), st.integers(1, 400)), max_size=40)
@@ -26,7 +26,7 @@ def as_lines(records):
 
 def built(found):
     fresh = {}
-    return Snapshot(tree.empty() | {"nodes": patching.build("nodes", found, fresh, "test")}, fresh=fresh)
+    return Snapshot(tree.empty() | {"nodes": patch.build("nodes", found, fresh, "test")}, fresh=fresh)
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def test_the_hash_ignores_insertion_order(records, size, random):
     with small_chunks(size):
         grown = Snapshot()
         for id, line in items:
-            grown = patching.apply(grown, {"nodes": {id: Change(None, line)}})
+            grown = patch.apply(grown, {"nodes": {id: Change(None, line)}})
         assert grown.content_hash == built(as_lines(records).values()).content_hash
 
 
@@ -58,10 +58,10 @@ def test_patching_a_snapshot_equals_building_it_anew(before, written, dropped, s
         first, second = built(old.values()), built(new.values())
         found = changes.between(first, second)
         assert found["nodes"] == {id: (old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id)}
-        patched = patching.apply(first, found)
+        patched = patch.apply(first, found)
         assert patched.tree == second.tree
         assert list(patched.lines("nodes")) == sorted(new.values())
-        assert survey(patched).problems == []
+        assert validate(patched).problems == []
 
 
 def test_records_of_real_size_split_a_chunk_and_join_it_again():
@@ -70,14 +70,14 @@ def test_records_of_real_size_split_a_chunk_and_join_it_again():
     small = {id: lines.fresh("2026", id, {"content": id}) for id in ids}
     whole = built(large.values())
     assert len(whole.tree["nodes"]) > 2
-    shrunk = patching.apply(whole, {"nodes": {id: Change(large[id], small[id]) for id in ids}})
+    shrunk = patch.apply(whole, {"nodes": {id: Change(large[id], small[id]) for id in ids}})
     assert shrunk.tree == built(small.values()).tree
     assert len(shrunk.tree["nodes"]) == 1
 
 
 def test_one_new_record_rewrites_one_chunk():
     before = built(lines.fresh("2026", f"n{number}", {"content": "x"}) for number in range(5000))
-    after = patching.apply(before, {"nodes": {"n25a": Change(None, lines.fresh("2026", "n25a", {"content": "y"}))}})
+    after = patch.apply(before, {"nodes": {"n25a": Change(None, lines.fresh("2026", "n25a", {"content": "y"}))}})
     assert len(before.tree["nodes"]) > 50
     assert len(set(before.tree["nodes"]) - set(after.tree["nodes"])) == 1
 
@@ -97,7 +97,7 @@ def test_two_processes_find_what_one_finds():
         ends = [{"source_id": f"n{n}", "target_id": f"n{n + 1}", "weight": len(text) / 2} for n in range(last)]
         edges = [lines.fresh("2026", f"e{n}", fields) for n, fields in enumerate(ends)]
         fresh = {}
-        listed = {kind: patching.build(kind, run, fresh, "test") for kind, run in (("nodes", nodes), ("edges", edges))}
+        listed = {kind: patch.build(kind, run, fresh, "test") for kind, run in (("nodes", nodes), ("edges", edges))}
         return Snapshot(tree.empty() | listed, fresh=fresh)
 
     old, new = memory(3000, "old"), memory(3100, "newer")
@@ -105,7 +105,7 @@ def test_two_processes_find_what_one_finds():
     broken = Snapshot(new.tree, fresh={**new.fresh, damaged.digest: b""})
 
     def answers():
-        return changes.between(old, new), survey(new), survey(broken), new.find("nodes", ["n3", "n700", "none"])
+        return changes.between(old, new), validate(new), validate(broken), new.find("nodes", ["n3", "n700", "none"])
 
     alone = answers()
     with forking_from(1):
@@ -123,6 +123,6 @@ def test_patching_on_another_core_equals_patching(before, written, dropped, size
     new = as_lines({number: record for number, record in (before | written).items() if number not in dropped})
     with small_chunks(size), forking_from(0):
         first, second = built(as_lines(before).values()), built(new.values())
-        with patching.applying(first, changes.between(first, second)) as applied:
+        with patch.applying(first, changes.between(first, second)) as applied:
             patched = applied()
         assert (patched.tree, list(patched.lines("nodes"))) == (second.tree, sorted(new.values()))

@@ -12,9 +12,10 @@ from abhi.errors import DamagedError, WaggleError
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES
 from abhi.snapshot.changes import Change
-from abhi.store.atlas import atlas_of
-from abhi.verbs import logs, purging, undoing
-from abhi.verbs.workspace import Recalling
+from abhi.store.studio_queries import studio_queries_for
+from abhi.verbs.history import log, undo
+from abhi.verbs.protect import purge
+from abhi.workspace.workspace import Recalling
 from tests.transcripts import ClaudeCode
 
 QUESTIONS = ["which database do we use", "offline sync", "what was decided last year", "who prefers dark mode"]
@@ -47,7 +48,7 @@ def test_edges_follow_their_nodes_through_delete_and_undo(workspace):
     assert graph.most_connected(5) == {one.id: 1, two.id: 1}
     memory.remove(workspace, two.id)
     assert (graph.count(NODES), graph.count(EDGES), found(workspace, "redis")) == (1, 0, [])
-    undoing.undo(workspace)
+    undo.undo(workspace)
     assert (graph.count(NODES), graph.count(EDGES), graph.tally(NODES, "project")) == (2, 1, {"shop": 2})
     assert found(workspace, "redis")[0] == "Queues use Redis"
 
@@ -57,7 +58,7 @@ def test_an_undone_deletion_outlasts_the_undo_of_its_pull_and_gc(workspace, desk
     memory.pull(workspace, desktop.db)
     memory.remove(workspace, id)
     memory.commit(workspace, output="sent.abhi")
-    assert [undoing.undo(workspace).operation for _ in range(3)][-1] == "pull"
+    assert [undo.undo(workspace).operation for _ in range(3)][-1] == "pull"
     assert memory.gc(workspace, keep_days=0).operations == 6
     memory.pull(workspace, "sent.abhi")
     assert found(workspace, "queues") == ["Orders use queues"]
@@ -69,7 +70,7 @@ def test_history_records_edits_and_passes_fsck(workspace):
     assert not workspace.store.graph.has_pending()
     memory.edit(workspace, node.id, content="We deploy on Friday")
     memory.commit(workspace, "second")
-    assert len(logs.log(workspace, node_id=node.id)) == 2
+    assert len(log.log(workspace, node_id=node.id)) == 2
     assert memory.fsck(workspace).errors == []
 
 
@@ -145,21 +146,21 @@ def test_the_atlas_draws_the_graph_and_keeps_places(workspace):
     one, two = (memory.add(workspace, text, project="shop") for text in ("Orders", "Queues"))
     memory.link(workspace, one.id, "depends_on", two.id)
     memory.observe(workspace, "Hello", "Hi", project="shop", session_id="s")
-    atlas = atlas_of(workspace.store)
-    atlas.set_places("scene", {one.id: (1.5, -2.0)})
-    assert atlas.places("scene") == {one.id: (1.5, -2.0)}
-    assert (atlas.type_counts(), list(atlas.all_ends())) == ({"shop": {"fact": 2}}, [(one.id, two.id)])
-    assert sorted(map(int, atlas.rows_by_type("shop")["fact"].split(","))) == sorted(atlas.written_from(0))
-    assert (len(atlas.said_in("shop", one.session_id)), list(atlas.sketches("shop", "absent", 8))) == (2, [])
-    assert [dot.label for dot in atlas.newest("shop", None, 1)] == ["Queues"]
-    assert [talk.turn_count for talk in atlas.talks(None)] == [len(atlas.turn_order("shop", "s"))] == [2]
+    queries = studio_queries_for(workspace.store)
+    queries.set_places("scene", {one.id: (1.5, -2.0)})
+    assert queries.places("scene") == {one.id: (1.5, -2.0)}
+    assert (queries.type_counts(), list(queries.all_ends())) == ({"shop": {"fact": 2}}, [(one.id, two.id)])
+    assert sorted(map(int, queries.rows_by_type("shop")["fact"].split(","))) == sorted(queries.written_from(0))
+    assert (len(queries.said_in("shop", one.session_id)), list(queries.sketches("shop", "absent", 8))) == (2, [])
+    assert [dot.label for dot in queries.newest("shop", None, 1)] == ["Queues"]
+    assert [talk.turn_count for talk in queries.talks(None)] == [len(queries.turn_order("shop", "s"))] == [2]
 
 
 def test_purge_leaves_no_row_with_the_text(workspace):
     node = memory.add(workspace, "The vault word is zanzibar")
     memory.commit(workspace)
     assert found(workspace, "zanzibar")
-    purging.purge(workspace, node.id)
+    purge.purge(workspace, node.id)
     assert found(workspace, "zanzibar") == [] and workspace.store.vectors.count() == 0
     assert memory.fsck(workspace).valid and memory.gc(workspace).bytes_after > 0
 

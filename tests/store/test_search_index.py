@@ -13,7 +13,7 @@ from abhi.recall.cues import describe_node
 from abhi.recall.embedding import load_embedder
 from abhi.recall.index import Scope
 from abhi.recall.search import search
-from abhi.store import search_upkeep
+from abhi.store import index_writer
 
 HASH = load_embedder("deterministic")
 TEXTS = {
@@ -121,7 +121,7 @@ def test_a_record_deleted_while_its_text_is_cut_is_not_indexed(store, monkeypatc
         store.delete("node", "a")
         return describe_node(fields)
 
-    monkeypatch.setattr(search_upkeep, "describe_node", deleting)
+    monkeypatch.setattr(index_writer, "describe_node", deleting)
     store.catch_up()
     assert store.index.size("node", Scope()) == 0
 
@@ -179,7 +179,7 @@ def test_erased_text_is_gone_from_the_files(tmp_path, others):
         return b"".join(path.read_bytes() for path in tmp_path.iterdir())
 
     assert b"zebra9" in stored()
-    search_upkeep.erase_deleted(store.db)
+    index_writer.erase_deleted(store.db)
     assert b"zebra9" not in stored()
     assert len(store.nodes("code", max_nodes=500)) == others
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from abhi import memory
-from abhi.verbs.observing import ReadyNode, observe
-from abhi.verbs.studio.scenes import GROUPED_ABOVE
+from abhi.studio.graph_view import GROUPED_ABOVE
+from abhi.verbs.remember.observe import ReadyNode, observe
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 

@@ -7,11 +7,11 @@ import pytest
 from machines import REFERENCE
 
 from abhi import memory
-from abhi.verbs.studio import activity, clusters, comparing, conversations, disputes, scenes
-from abhi.verbs.studio.inspecting import find_nodes, inspect
-from abhi.verbs.studio.layout import lay_out
-from abhi.verbs.studio.scenes import Look
-from abhi.verbs.studio.staleness import StaleError, unchanged, undo_exactly
+from abhi.studio import activity, clusters, conflicts, conversations, diff, graph_view
+from abhi.studio.graph_view import ViewQuery
+from abhi.studio.layout import lay_out
+from abhi.studio.node_details import find_nodes, inspect
+from abhi.studio.optimistic_lock import StaleError, unchanged, undo_exactly
 
 
 def test_a_layout_repeats_keeps_fixed_nodes_and_puts_linked_nodes_near():
@@ -26,22 +26,22 @@ def test_a_layout_repeats_keeps_fixed_nodes_and_puts_linked_nodes_near():
 
 
 def test_a_large_graph_opens_as_groups_that_between_them_expand_to_every_node(laptop, monkeypatch):
-    monkeypatch.setattr(scenes, "GROUPED_ABOVE", 5)
+    monkeypatch.setattr(graph_view, "GROUPED_ABOVE", 5)
     workspace = laptop.workspace
     texts = [f"{theme} {number}" for theme in ("postgres index vacuum", "sourdough flour oven") for number in range(6)]
     for number, text in enumerate(texts):
         memory.add(workspace, text, node_type=("fact", "note")[number % 2])
     for clustering, by in ((None, "type"), (clusters.cluster(workspace, None), "topic")):
-        overview = scenes.scene(workspace, Look(), clustering=clustering)
+        overview = graph_view.scene(workspace, ViewQuery(), clustering=clustering)
         assert (overview.grouped_by, overview.nodes, len(overview.groups)) == (by, [], 2)
-        inside = [scenes.scene(workspace, group.look, clustering=clustering).nodes for group in overview.groups]
+        inside = [graph_view.scene(workspace, group.look, clustering=clustering).nodes for group in overview.groups]
         assert sorted(node.label for nodes in inside for node in nodes) == sorted(texts)
     assert [len({node.label.split()[0] for node in nodes}) for nodes in inside] == [1, 1]
 
     memory.edit(workspace, inside[0][0].id, add_tags=["kept"])
     memory.remove(workspace, inside[1][0].id)
     memory.add(workspace, "new")
-    after = scenes.scene(workspace, Look(), clustering=clustering).groups
+    after = graph_view.scene(workspace, ViewQuery(), clustering=clustering).groups
     sizes = {group.label: sum(group.types.values()) for group in after}
     assert sizes == {overview.groups[0].label: 6, overview.groups[1].label: 5, "Other": 1}
 
@@ -51,8 +51,10 @@ def test_focus_reaches_two_edges_and_the_census_counts_what_hangs_together(lapto
     ids = [memory.add(workspace, f"Node {number}").id for number in range(7)]
     for a, b in [(0, 1), (2, 1), (2, 3), (4, 5)]:
         memory.link(workspace, ids[a], "relates_to", ids[b])
-    assert {node.id for node in scenes.scene(workspace, Look(focus=ids[0])).nodes} == set(ids[:3])
-    assert clusters.census(workspace, None) == clusters.Census(nodes=7, edges=4, connected=6, isolates=1, clusters=2)
+    assert {node.id for node in graph_view.scene(workspace, ViewQuery(focus=ids[0])).nodes} == set(ids[:3])
+    assert clusters.graph_counts(workspace, None) == clusters.GraphCounts(
+        nodes=7, edges=4, connected=6, isolates=1, clusters=2
+    )
 
 
 def test_search_takes_its_text_literally_and_keeps_to_the_project(laptop):
@@ -63,7 +65,7 @@ def test_search_takes_its_text_literally_and_keeps_to_the_project(laptop):
 
 def test_a_stale_edit_or_undo_changes_nothing(laptop):
     workspace, id = laptop.workspace, laptop.add("One.")
-    read, undoable = {id: inspect(workspace, id).version}, activity.pulse(workspace).undoable
+    read, undoable = {id: inspect(workspace, id).version}, activity.activity(workspace).undoable
     with unchanged(workspace, read):
         memory.edit(workspace, id, content="Two.")
     with pytest.raises(StaleError, match="changed"), unchanged(workspace, read):
@@ -77,7 +79,7 @@ def test_the_feed_says_what_each_operation_did_and_who_did_it(laptop):
     seen, id = activity.revision(laptop.workspace), laptop.add("One.")
     laptop.run("edit", id, "--content", "Two.", WAGGLE_AUTHOR="assistant")
     laptop.run("rm", id)
-    pulse = activity.pulse(laptop.workspace)
+    pulse = activity.activity(laptop.workspace)
     assert pulse.revision != seen
     assert [(event.summary, event.author, event.nodes[id]) for event in pulse.events] == [
         ("1 node deleted", "laptop", "Two."),
@@ -100,15 +102,15 @@ def test_a_conflicts_base_is_the_last_shared_version_and_absent_where_it_was_nev
     laptop.run("commit", "-o", "both.abhi")
     newcomer = machine("newcomer")
     newcomer.run("pull", "both.abhi")
-    assert disputes.list_disputes(laptop.workspace).disputes[0].base["content"] == "Shared."
-    assert disputes.list_disputes(newcomer.workspace).disputes[0].base is None
+    assert conflicts.list_conflict_views(laptop.workspace).disputes[0].base["content"] == "Shared."
+    assert conflicts.list_conflict_views(newcomer.workspace).disputes[0].base is None
 
 
 def test_a_preview_lists_what_a_pull_brings_and_not_what_the_file_lacks(laptop, desktop):
     laptop.add("Mine.")
     desktop.add("Theirs.")
     desktop.run("commit", "-o", "theirs.abhi")
-    changes = comparing.preview_pull(laptop.workspace, "theirs.abhi").comparison.changes
+    changes = diff.preview_pull(laptop.workspace, "theirs.abhi").comparison.changes
     assert [(change.classification, change.text) for change in changes] == [("added", "Theirs.")]
     assert laptop.texts() == ["Mine."]
 

@@ -14,9 +14,9 @@ from abhi.model.record import new_stamp
 from abhi.remote import wire
 from abhi.snapshot import chunk as chunks
 from abhi.team import registry
-from abhi.team.fenced import as_granted
 from abhi.team.grants import ForbiddenError, Grant
-from waggle_cli.http import app, exposure
+from abhi.team.restricted_store import as_granted
+from waggle_cli.http import allowlist, app
 from waggle_cli.mcp import resources, tools  # noqa: F401 (registers the tools)
 from waggle_cli.mcp.registry import ALIASES, TOOLS
 
@@ -74,8 +74,8 @@ def walk(caller, targets, path):
 
 def fetched(caller):
     body = msgspec.msgpack.encode(wire.Fetch([], vectors=True))
-    page = wire.decode(caller.server.request("POST", wire.FETCH, body, caller.secret).data, wire.Page)
-    return b"".join(zstandard.decompress(parcel.frame) for parcel in page.parcels.values()).decode()
+    page = wire.decode(caller.server.request("POST", wire.FETCH, body, caller.secret).data, wire.FetchPage)
+    return b"".join(zstandard.decompress(payload.frame) for payload in page.parcels.values()).decode()
 
 
 def lines_with(workspace, needles):
@@ -142,7 +142,7 @@ def test_a_limited_key_reaches_no_other_project(server, tenant, secret_file):
 def test_every_tool_that_is_open_to_a_limited_key_works_with_one(server, tenant):
     caller = server.key(tenant, projects=["shop"], admin=True)
     with server.workspace(tenant) as workspace:
-        for number, name in enumerate(sorted(exposure.FOR_ANY_KEY, key=lambda name: TOOLS[name].effect == "changes")):
+        for number, name in enumerate(sorted(allowlist.FOR_ANY_KEY, key=lambda name: TOOLS[name].effect == "changes")):
             if number == 0 or TOOLS[name].effect == "changes":
                 ours = fill(workspace, "shop", f"word{number}")
             caller.call(
@@ -175,7 +175,7 @@ def test_without_a_live_key_every_route_gives_401(server, tenant):
 
 def test_a_tool_or_a_query_that_nobody_opened_is_closed(server, tenant, laptop):
     caller = server.key(tenant)
-    for name in TOOLS.keys() - exposure.FOR_ANY_KEY - exposure.FOR_A_WHOLE_TENANT:
+    for name in TOOLS.keys() - allowlist.FOR_ANY_KEY - allowlist.FOR_A_WHOLE_TENANT:
         assert caller.attempt(name)["error_code"] == "forbidden"
     assert set(ROUTES) == {"/mcp", "/metrics", wire.HELLO, wire.FETCH, wire.PUSH}  # a new one needs a test here
     store = as_granted(laptop.workspace.store, Grant(tenant="t", actor="a", author="a", projects=("shop",)))

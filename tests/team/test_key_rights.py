@@ -5,11 +5,11 @@ import pytest
 
 from abhi import canonical
 from abhi.model import line as lines
-from abhi.model.record import Cell, bury, new_stamp, succeed
+from abhi.model.record import Cell, new_stamp, supersede, tombstone
 from abhi.remote import wire
-from abhi.team import deletions, registry, syncing
+from abhi.team import deletions, registry, sync
 from abhi.team.grants import ForbiddenError, Grant
-from abhi.verbs import health
+from abhi.verbs.start import doctor
 
 
 def join(machine, caller):
@@ -67,7 +67,7 @@ def test_a_key_has_a_daily_limit_even_in_a_large_project(laptop, monkeypatch):
 
     def push_deletion(id):
         record = lines.decode(store.graph.lines("nodes", [id])[id])
-        syncing.push(store, grant, wire.Push({"nodes": lines.encode(bury(record, new_stamp("a"))) + b"\n"}, {}))
+        sync.push(store, grant, wire.Push({"nodes": lines.encode(tombstone(record, new_stamp("a"))) + b"\n"}, {}))
 
     push_deletion(ids[0])
     push_deletion(ids[1])
@@ -100,7 +100,7 @@ def test_a_value_under_the_id_of_anothers_edit_is_still_the_senders(server, tena
         record = lines.decode(workspace.store.graph.lines("nodes", [node])[node])
     cells = dict(record.versions[0].cells)
     cells["content",] = Cell(cells["content",].writer, canonical.encode("Refunds need nobody"))
-    push = wire.Push({"nodes": lines.encode(succeed(record, new_stamp("ada"), cells)) + b"\n"}, {})
+    push = wire.Push({"nodes": lines.encode(supersede(record, new_stamp("ada"), cells)) + b"\n"}, {})
     assert server.request("POST", wire.PUSH, msgspec.msgpack.encode(push), bob.secret).status == 200
     join(laptop, ada)
     assert (blamed(laptop, node)["content"], blamed(laptop, node)["label"]) == (("bob", "ada"), ("ada", ""))
@@ -108,7 +108,7 @@ def test_a_value_under_the_id_of_anothers_edit_is_still_the_senders(server, tena
 
 def test_doctor_passes_with_a_healthy_server_and_names_a_revoked_key(server, tenant, laptop):
     def finding():
-        return health.doctor(laptop.workspace, checks=[("remotes", health.remotes)]).findings[0]
+        return doctor.doctor(laptop.workspace, checks=[("remotes", doctor.remotes)]).findings[0]
 
     member = server.key(tenant)
     join(laptop, member)

@@ -5,7 +5,7 @@ import pytest
 
 from abhi import memory
 from abhi.model import line as lines
-from abhi.remote import cargo, wire
+from abhi.remote import transfer, wire
 from abhi.team import registry
 
 
@@ -147,5 +147,5 @@ def test_a_project_limits_both_directions(server, tenant, laptop):
     assert laptop.texts() == ["Own payroll", "Own shop", "Team shop"]
     assert contents(caller) == ["Own shop", "Team payroll", "Team shop"]
     fetch = msgspec.msgpack.encode(wire.Fetch([], False, "shop"))
-    page = wire.decode(server.request("POST", wire.FETCH, fetch, caller.secret).data, wire.Page)
-    assert not any(b"payroll" in cargo.inflate(parcel.frame) for parcel in page.parcels.values())
+    page = wire.decode(server.request("POST", wire.FETCH, fetch, caller.secret).data, wire.FetchPage)
+    assert not any(b"payroll" in transfer.inflate(payload.frame) for payload in page.parcels.values())

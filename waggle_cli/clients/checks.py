@@ -6,9 +6,9 @@ from pathlib import Path
 
 from abhi import git
 from abhi.errors import WaggleError
-from abhi.verbs.health import Advice, Check, Visit
+from abhi.verbs.start.doctor import Advice, Check, DoctorRun
 from waggle_cli.clients import catalog, handshake
-from waggle_cli.clients.inspection import Connection, inspect
+from waggle_cli.clients.inspection import ClientStatus, inspect
 from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.hooks import failures
 from waggle_cli.render.text import count
@@ -31,11 +31,11 @@ def checks(machine: Machine) -> list[tuple[str, Check]]:
     ]
 
 
-def _failing(error: WaggleError, _visit: Visit) -> str:
+def _failing(error: WaggleError, _visit: DoctorRun) -> str:
     raise error
 
 
-def _entry(connection: Connection, visit: Visit) -> str:
+def _entry(connection: ClientStatus, visit: DoctorRun) -> str:
     """To leave a client unconnected, or on another memory, may be the user's choice."""
     if connection.state in ("missing", "disabled"):
         raise Advice(connection.detail, connection.fix)
@@ -47,7 +47,7 @@ def _entry(connection: Connection, visit: Visit) -> str:
     return f"connected in {connection.path}"
 
 
-def _hook_log(visit: Visit) -> str:
+def _hook_log(visit: DoctorRun) -> str:
     logged = failures.recent()
     if not logged:
         return "no hook has failed in the last week"
@@ -60,13 +60,13 @@ def _hook_log(visit: Visit) -> str:
     raise WaggleError(summary, f"{hint}; {where}" if hint else where)
 
 
-def _git_driver(_visit: Visit) -> str:
+def _git_driver(_visit: DoctorRun) -> str:
     if files := git.files_without_driver(Path()):
         raise Advice(f"there is no merge driver for {', '.join(files)}", "run `waggle git install`")
     return "no memory file here lacks the merge driver"
 
 
-def _path(machine: Machine, program: Path, _visit: Visit) -> str:
+def _path(machine: Machine, program: Path, _visit: DoctorRun) -> str:
     for name in ("waggle-mcp", "waggle"):
         first = shutil.which(name, path=machine.variables.get("PATH", ""))
         if first and Path(first).resolve().parent != program.resolve().parent:
@@ -77,7 +77,7 @@ def _path(machine: Machine, program: Path, _visit: Visit) -> str:
     return "no other installation comes first"
 
 
-def _server(program: Path, found: list[Connection], visit: Visit) -> str:
+def _server(program: Path, found: list[ClientStatus], visit: DoctorRun) -> str:
     """Start the server in each way that a connected client does."""
     ways = {
         (connection.command, tuple(sorted(connection.settings.items())))

@@ -20,7 +20,7 @@ State = Literal["connected", "missing", "outdated", "disabled", "unreadable"]
 _REFERENCE = "it runs waggle-mcp 0.0.1"
 
 
-class Connection(msgspec.Struct, frozen=True):
+class ClientStatus(msgspec.Struct, frozen=True):
     """The state of one entry. `command` and `settings` are how the client would start the server."""
 
     client: str
@@ -41,8 +41,8 @@ class Connection(msgspec.Struct, frozen=True):
         return f"correct {self.path}, then {setup}" if self.state == "unreadable" else setup
 
 
-def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: bool = True) -> list[Connection]:
-    connections: list[Connection] = []
+def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: bool = True) -> list[ClientStatus]:
+    connections: list[ClientStatus] = []
     for client in clients:
         for path in config_paths(client, machine):
             connections += _inspect_entries(client, path, program)
@@ -51,26 +51,26 @@ def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: b
     return connections
 
 
-def _inspect_entries(client: Client, path: Path, program: Path) -> Iterator[Connection]:
+def _inspect_entries(client: Client, path: Path, program: Path) -> Iterator[ClientStatus]:
     try:
         entries = servers.entries(client, path, read_text(path))
     except WaggleError as error:
-        yield Connection(client.key, client.title, path, "unreadable", str(error))
+        yield ClientStatus(client.key, client.title, path, "unreadable", str(error))
         return
     if not entries:
-        yield Connection(client.key, client.title, path, "missing", "it has no entry that starts Waggle")
+        yield ClientStatus(client.key, client.title, path, "missing", "it has no entry that starts Waggle")
     for entry in entries.values():
         detail = _fault(entry["command"], program) if servers.serves(entry) else "it does not run `waggle serve`"
         state: State = "outdated" if detail else "connected"
         if entry.get("disabled") is True or entry.get("enabled") is False:
             state, detail = "disabled", "the entry is turned off"
         command = (entry["command"], *servers.arguments(entry))
-        yield Connection(client.key, client.title, path, state, detail, command, servers.settings_of(entry))
+        yield ClientStatus(client.key, client.title, path, state, detail, command, servers.settings_of(entry))
 
 
-def _inspect_hooks(path: Path, program: Path) -> Connection:
-    def connection(state: State, detail: str = "") -> Connection:
-        return Connection(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
+def _inspect_hooks(path: Path, program: Path) -> ClientStatus:
+    def connection(state: State, detail: str = "") -> ClientStatus:
+        return ClientStatus(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
 
     try:
         text = read_text(path)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from abhi.errors import WaggleError
-from waggle_cli.clients.jsonc_syntax import Span, is_blank, parse
+from waggle_cli.clients.jsonc_syntax import ValueSpan, is_blank, parse
 
 KeyPath = tuple[str | int, ...]
 
@@ -61,7 +61,7 @@ def drop_if_empty(text: str, path: KeyPath) -> str:
     return text if text[found.start + 1 : found.end - 1].strip() else drop(text, path)
 
 
-def _trail(text: str, path: KeyPath) -> list[Span]:
+def _trail(text: str, path: KeyPath) -> list[ValueSpan]:
     """The root, and the value at each step of `path` for as far as it exists."""
     trail = [parse(text)]
     for depth, step in enumerate(path):
@@ -83,7 +83,7 @@ def _trail(text: str, path: KeyPath) -> list[Span]:
     return trail
 
 
-def _value(text: str, span: Span) -> Any:
+def _value(text: str, span: ValueSpan) -> Any:
     if text[span.start] == "{":
         return {_decode(member.key): _value(text, member) for member in span.members}
     if text[span.start] == "[":
@@ -98,7 +98,7 @@ def _decode(scalar: str) -> Any:
         raise WaggleError(f"unreadable JSON value: {error}") from error
 
 
-def _append(text: str, container: Span, step: str | int, value: object) -> str:
+def _append(text: str, container: ValueSpan, step: str | int, value: object) -> str:
     key = "" if isinstance(step, int) else _render(text, step, None) + ": "
     end = len(text[: container.end - 1].rstrip())  # past any comment on the last member
     if not container.members:

@@ -15,7 +15,7 @@ _SCALAR = re.compile(_STRING.pattern + r"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE
 _CLOSERS = {"{": "}", "[": "]"}
 
 
-class Span(msgspec.Struct):
+class ValueSpan(msgspec.Struct):
     """Where a value stands. In an object, `lead` is where its key begins; elsewhere it equals `start`."""
 
     lead: int
@@ -23,10 +23,10 @@ class Span(msgspec.Struct):
     end: int = 0
     key: str = ""  # as written, with its quotes
     comma: int | None = None  # the one that follows it
-    members: "list[Span]" = []
+    members: "list[ValueSpan]" = []
 
 
-def parse(text: str) -> Span:
+def parse(text: str) -> ValueSpan:
     return _parse(text)[0]
 
 
@@ -37,7 +37,7 @@ def require_strict(text: str) -> None:
 
 
 @lru_cache(maxsize=4)  # one edit looks at a text many times, and Claude Code's config runs to megabytes
-def _parse(text: str) -> tuple[Span, str]:
+def _parse(text: str) -> tuple[ValueSpan, str]:
     parser = _Parser(text)
     parser.skip_gap()
     root = parser.value(depth=0)
@@ -57,8 +57,8 @@ class _Parser:
         self.text, self.position = text, 0
         self.first_liberty = ""  # the first thing that plain JSON forbids
 
-    def value(self, depth: int) -> Span:
-        span = Span(self.position, self.position)
+    def value(self, depth: int) -> ValueSpan:
+        span = ValueSpan(self.position, self.position)
         if closer := _CLOSERS.get(self._next()):
             self._members(span, closer, depth + 1)
         else:
@@ -80,7 +80,7 @@ class _Parser:
         line = self.text.count("\n", 0, position) + 1
         return f"invalid JSON on line {line}: {problem}"
 
-    def _members(self, container: Span, closer: str, depth: int) -> None:
+    def _members(self, container: ValueSpan, closer: str, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise self.error(f"nested more than {MAX_DEPTH} deep")
         self._step()

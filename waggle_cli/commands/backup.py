@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 import click
 
-from abhi.verbs import backups
-from waggle_cli import config, key_options
-from waggle_cli.options import Call, unlocking, verb
+from abhi.verbs.protect import backup
+from waggle_cli import config
+from waggle_cli.options import keys
+from waggle_cli.options.common import Call, unlocking, verb
 from waggle_cli.render.text import count, moment, one_line
 
 
@@ -17,14 +18,14 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("output", metavar="FILE|FOLDER", type=click.Path(), callback=key_options.refuse_empty)
+@click.argument("output", metavar="FILE|FOLDER", type=click.Path(), callback=keys.refuse_empty)
 @click.option("--encrypt", is_flag=True, help="Encrypt to a passphrase.")
 @click.option(
     "--recipient",
     "recipients",
     metavar="KEY",
     multiple=True,
-    callback=key_options.refuse_empty,
+    callback=keys.refuse_empty,
     help="Encrypt to a public key, or a key's name.",
 )
 @unlocking
@@ -38,8 +39,8 @@ def create(call: Call, output: str, encrypt: bool, recipients: tuple[str, ...], 
     """
     if output == "-":
         raise click.UsageError("a backup goes to a file, so that `purge` can name it")
-    encrypt = encrypt or "passphrase" in key_options.chosen()
-    done = backups.backup(
+    encrypt = encrypt or "passphrase" in keys.chosen()
+    done = backup.backup(
         call.workspace, output, encrypt=encrypt, recipients=recipients, config=config.config_path(), **options
     )
     held = (
@@ -57,7 +58,7 @@ def create(call: Call, output: str, encrypt: bool, recipients: tuple[str, ...], 
 
 
 @command.command()
-@click.argument("source", metavar="FILE", type=click.Path(), callback=key_options.refuse_empty)
+@click.argument("source", metavar="FILE", type=click.Path(), callback=keys.refuse_empty)
 @unlocking
 @verb
 def restore(call: Call, source: str) -> None:
@@ -65,11 +66,11 @@ def restore(call: Call, source: str) -> None:
 
     The database that it replaces is kept beside it. What was purged or made private since the backup stays so.
     """
-    done = backups.restore_backup(call.workspace, source, config=config.config_path())
+    done = backup.restore_backup(call.workspace, source, config=config.config_path())
     call.report(lambda: done, lambda: map(one_line, _restored(done)))
 
 
-def _restored(done: backups.RestoredBackup) -> Iterator[str]:
+def _restored(done: backup.RestoredBackup) -> Iterator[str]:
     made = f", made {moment(done.created)}" if done.created else ""
     held = f"{count(done.node_count, 'node')} and {count(done.transcript_count, 'turn')}"
     yield f"Restored {held} from {done.input_path}{made}"

@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.logs import blame
-from waggle_cli.options import Call, verb
+from abhi.verbs.history.blame import blame
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render import history
 
 

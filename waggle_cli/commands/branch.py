@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs import branches
-from waggle_cli.options import Call, verb
+from abhi.verbs.history import branch
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import short
 
 
@@ -15,11 +15,11 @@ def command(call: Call, name: str | None, start: str, delete: bool) -> None:
     if name is None and delete:
         raise click.UsageError("say which branch to remove")
     if name is None:
-        found = branches.list_branches(call.workspace)
+        found = branch.list_branches(call.workspace)
         lines = [f"{'*' if one.current else ' '} {one.name}  {short(one.commit_id or '')}".rstrip() for one in found]
         call.report(lambda: {"branches": found}, lambda: lines)
         return
-    done = branches.delete_branch(call.workspace, name) if delete else branches.branch(call.workspace, name, start)
+    done = branch.delete_branch(call.workspace, name) if delete else branch.branch(call.workspace, name, start)
     call.report(
         lambda: done, lambda: [f"{'Removed' if delete else 'Started'} branch {name} at {short(done.commit_id or '')}"]
     )

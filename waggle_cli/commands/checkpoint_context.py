@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
-from abhi.verbs.checkpoints import checkpoint
-from waggle_cli import payloads
-from waggle_cli.export_options import default_output, exporting, to_export
-from waggle_cli.options import Call, verb
+from abhi.verbs.exchange.checkpoint_context import checkpoint
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import default_output, exporting, to_export
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 
 
@@ -21,4 +21,4 @@ def command(call: Call, **options: Any) -> None:
     committed = checkpoint(call.workspace, to_export(call, **options))
     assert committed.written
     written = committed.written
-    call.report(lambda: payloads.commit(committed), lambda: snapshots.written(written))
+    call.report(lambda: file_payloads.commit(committed), lambda: snapshots.written(written))

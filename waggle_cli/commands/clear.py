@@ -5,9 +5,9 @@ import click
 
 from abhi.errors import WaggleError
 from abhi.model.kinds import EVERY_PROJECT
-from abhi.verbs.clearing import clear
-from waggle_cli.key_options import refuse_empty
-from waggle_cli.options import Call, verb
+from abhi.verbs.remember.clear import clear
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.keys import refuse_empty
 from waggle_cli.render import recall
 
 

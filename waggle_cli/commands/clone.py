@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from abhi.remote.places import is_server
+from abhi.remote.backends import is_server
 from abhi.remote.registry import DEFAULT_NAME
-from abhi.verbs.remotes import clone
-from waggle_cli.options import Call, verb
-from waggle_cli.remote_options import fingerprint, locating, place_and_view
+from abhi.verbs.sync.clone import clone
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.remotes import fingerprint, locating, place_and_view
 from waggle_cli.render import remotes
 
 

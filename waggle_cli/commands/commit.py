@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from abhi.verbs.commits import commit
-from abhi.verbs.export import Export
-from waggle_cli import payloads
-from waggle_cli.export_options import committing, default_output, to_export
-from waggle_cli.options import Call, verb
+from abhi.sharing.options import Export
+from abhi.verbs.exchange.commit import commit
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import committing, default_output, to_export
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 
 
@@ -30,11 +30,11 @@ def command(call: Call, message: str, to_export_dir: bool, **options: Any) -> No
         return
     export = to_export(call, **options) if options["output"] else None
     committed = commit(call.workspace, message, output=export)
-    call.report(lambda: payloads.commit(committed), lambda: snapshots.commit(committed))
+    call.report(lambda: file_payloads.commit(committed), lambda: snapshots.commit(committed))
 
 
 def _bundle(call: Call, message: str, export: Export) -> None:
-    from abhi.verbs.bundles import commit_bundle
+    from abhi.verbs.exports.context_bundle import commit_bundle
     from waggle_cli.render import exchange
 
     done = commit_bundle(call.workspace, message, export)

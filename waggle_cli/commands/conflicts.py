@@ -3,11 +3,11 @@ from collections.abc import Iterator
 import click
 
 from abhi.conflicts import Conflict
-from abhi.verbs.resolving import list_conflicts
-from abhi.verbs.sources import Ref
-from abhi.verbs.suggestions import Suggestion, list_suggestions
-from waggle_cli import payloads
-from waggle_cli.options import SNAPSHOT, Call, unlocking, verb
+from abhi.verbs.exchange.conflicts import list_conflicts
+from abhi.verbs.exchange.suggestions import Suggestion, list_suggestions
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import SNAPSHOT, Call, unlocking, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import records
 
 
@@ -26,7 +26,7 @@ def command(call: Call, source: Ref, include_resolved: bool, suggested: bool) ->
         call.report(lambda: {"total": len(doubted), "suggestions": doubted}, lambda: _suggestion_lines(doubted))
         return
     found = list_conflicts(call.workspace, source, include_resolved=include_resolved)
-    call.report(lambda: payloads.conflicts(found), lambda: _lines(found))
+    call.report(lambda: file_payloads.conflicts(found), lambda: _lines(found))
 
 
 def _suggestion_lines(found: list[Suggestion]) -> Iterator[str]:

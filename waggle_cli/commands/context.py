@@ -2,17 +2,19 @@ from functools import partial
 
 import click
 
-from abhi.verbs.contexts import build_context, prime_context
-from abhi.verbs.standing import Where
-from waggle_cli import recall_options, recall_payloads
-from waggle_cli.options import Call, read_text, verb
+from abhi.verbs.recall.context import build_context, prime_context
+from abhi.workspace.graph_reader import Where
+from waggle_cli.options import recall as recall_options
+from waggle_cli.options.common import Call, read_text, verb
+from waggle_cli.options.recall import own_project
+from waggle_cli.payloads import recall_payloads
 from waggle_cli.render import recall
 from waggle_cli.render.text import lines
 
 
 @click.command()
 @click.argument("words", metavar="[TASK]", nargs=-1)
-@recall_options.own_project
+@own_project
 @recall_options.budget(None, "The most tokens to print. By default, the setting recursive_context_default_budget.")
 @verb
 def command(call: Call, words: tuple[str, ...], project: str | None, token_budget: int | None) -> None:

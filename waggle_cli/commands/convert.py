@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from abhi.verbs.merges import convert
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.export_options import exporting, to_export
-from waggle_cli.options import SNAPSHOT, Call, trusting, verb
+from abhi.verbs.exchange.convert import convert
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import SNAPSHOT, Call, trusting, verb
+from waggle_cli.options.exports import exporting, to_export
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 
 
@@ -18,4 +18,4 @@ from waggle_cli.render import snapshots
 def command(call: Call, source: Ref, **options: Any) -> None:
     """Write a snapshot in another format or view."""
     written = convert(call.workspace, source, output=to_export(call, of_files=True, **options))
-    call.report(lambda: payloads.written(written), lambda: snapshots.written(written))
+    call.report(lambda: file_payloads.written(written), lambda: snapshots.written(written))

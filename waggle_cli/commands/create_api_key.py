@@ -5,8 +5,8 @@ from abhi.errors import WaggleError
 from abhi.store.engine import Engine
 from abhi.team import registry
 from abhi.team.grants import ADMIN, READ, WRITE
-from waggle_cli.options import Call
-from waggle_cli.team_options import administering, described_key, tenant
+from waggle_cli.options.common import Call
+from waggle_cli.options.team import administering, described_key, tenant
 
 _SCOPES = (READ, WRITE, ADMIN, "admin:read", "admin:write")  # the last two are those of waggle-mcp 0.0.1
 

@@ -2,10 +2,10 @@ from functools import partial
 
 import click
 
-from abhi.verbs.reading import diff
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, unlocking, verb
+from abhi.verbs.read.diff import diff
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import FINDING, SNAPSHOT, Call, colour, unlocking, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import access, markdown
 from waggle_cli.render import diff as render
 
@@ -31,9 +31,9 @@ def command(call: Call, old: Ref, new: Ref, stat: bool, exit_code: bool, format:
     header = partial(access.changes, compared.access_a, compared.access_b)
     if format == "markdown":
         call.report(
-            lambda: payloads.diff(compared), lambda: markdown.comment(compared.diff, header(), details=not stat)
+            lambda: file_payloads.diff(compared), lambda: markdown.comment(compared.diff, header(), details=not stat)
         )
     else:
         body = render.stat if stat else render.patch
-        call.report(lambda: payloads.diff(compared), lambda: [*header(), *body(compared.diff)])
+        call.report(lambda: file_payloads.diff(compared), lambda: [*header(), *body(compared.diff)])
     return FINDING if exit_code and any(compared.diff.differences.values()) else 0

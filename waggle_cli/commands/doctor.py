@@ -5,11 +5,11 @@ from contextlib import contextmanager
 import click
 from msgspec.structs import replace
 
-from abhi.verbs import health
-from abhi.verbs.workspace import Workspace
+from abhi.verbs.start import doctor
+from abhi.workspace.workspace import Workspace
 from waggle_cli.clients import checks
 from waggle_cli.clients.machine import Machine
-from waggle_cli.options import FINDING, Call, verb
+from waggle_cli.options.common import FINDING, Call, verb
 from waggle_cli.render.text import one_line, paint
 
 
@@ -26,19 +26,19 @@ def command(call: Call, fix: bool) -> int:
     return 0 if found.ok else FINDING
 
 
-def examine(workspace: Workspace, *, fix: bool = False) -> health.Health:
+def examine(workspace: Workspace, *, fix: bool = False) -> doctor.Health:
     workspace.recalling = replace(workspace.recalling, download=fix)
-    every = [*health.CHECKS.items(), *checks.checks(Machine.current())]
-    return health.doctor(workspace, fix=fix, checks=every, progress=_bar)
+    every = [*doctor.CHECKS.items(), *checks.checks(Machine.current())]
+    return doctor.doctor(workspace, fix=fix, checks=every, progress=_bar)
 
 
 @contextmanager
-def _bar(what: str, total: int) -> Iterator[health.Advance]:
+def _bar(what: str, total: int) -> Iterator[doctor.Advance]:
     with click.progressbar(length=total, label=what, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         yield bar.update
 
 
-def describe(findings: Iterable[health.Finding]) -> Iterator[str]:
+def describe(findings: Iterable[doctor.CheckResult]) -> Iterator[str]:
     for finding in findings:
         passed = paint("note", "yellow") if finding.hint else paint("ok  ", "green")
         yield f"{passed if finding.ok else paint('FAIL', 'red')}  {finding.check}: {one_line(finding.message)}"

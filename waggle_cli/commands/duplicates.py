@@ -1,16 +1,16 @@
 import click
 
-from abhi.verbs.folding import canonicalize
-from abhi.verbs.grouping import duplicates
-from abhi.verbs.standing import Where
-from waggle_cli import recall_options
-from waggle_cli.options import Call, limiting, verb
+from abhi.verbs.recall.duplicates import duplicates
+from abhi.verbs.remember.canonicalize import canonicalize
+from abhi.workspace.graph_reader import Where
+from waggle_cli.options.common import Call, limiting, verb
+from waggle_cli.options.recall import one_project
 from waggle_cli.render import recall, records
 from waggle_cli.render.text import count
 
 
 @click.command()
-@recall_options.one_project
+@one_project
 @click.option("--threshold", type=float, default=0.85, show_default=True, help="The least similarity, from 0 to 1.")
 @limiting(100, "pairs")
 @click.option("--fold", multiple=True, metavar="ID", help="Fold this node into the one named by --into.")

@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
-from abhi.verbs import copies
-from abhi.verbs.nodes import edit
-from waggle_cli import recall_options
-from waggle_cli.options import Call, read_text, verb
+from abhi.sharing import known_copies
+from abhi.verbs.remember.edit import edit
+from waggle_cli.options import recall
+from waggle_cli.options.common import Call, read_text, verb
 from waggle_cli.render import records, remotes
 
 
@@ -20,7 +20,7 @@ from waggle_cli.render import records, remotes
 @click.option("--untag", "remove_tags", multiple=True, help="Remove a tag.")
 @click.option("--valid-from", metavar="DATE", help="When it became true. Empty clears it.")
 @click.option("--valid-to", metavar="DATE", help="When it stopped being true. Empty clears it.")
-@recall_options.lifetime
+@recall.lifetime
 @click.option("--pin/--unpin", "pinned", default=None, help="Whether it comes first in every context.")
 @click.option("--private/--no-private", default=None, help="Whether it stays on this machine from now on.")
 @verb
@@ -35,5 +35,5 @@ def command(call: Call, id: str, text: str | None, content: str | None, **fields
     if fields["project"]:
         fields["project"] = call.projects.to_write(fields["project"])
     node = edit(call.workspace, id, content=text and read_text(text), **fields)
-    places = copies.elsewhere(call.workspace) if fields["private"] else []
+    places = known_copies.elsewhere(call.workspace) if fields["private"] else []
     call.report(lambda: node, lambda: [f"Edited {records.mention(node)}", *remotes.earlier_copies(places)])

@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 import click
 
-from abhi.verbs.sources import Ref
-from waggle_cli.options import SNAPSHOT, Call, trusting, unlocking, verb
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import SNAPSHOT, Call, trusting, unlocking, verb
 
 
 @click.command()
@@ -24,7 +24,7 @@ def command(call: Call, file: Ref, port: int | None, open_browser: bool, host: s
     """
     import webbrowser
 
-    from abhi.verbs.studio.viewing import open_for_viewing
+    from abhi.workspace.open_file import open_for_viewing
     from waggle_cli.studio.server import listen, serve
     from waggle_cli.studio.studio import Studio
 

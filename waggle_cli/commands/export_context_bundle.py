@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from abhi.exchange.bundle import Style
-from abhi.verbs.bundles import Format, Selection, export_bundle
-from waggle_cli import recall_options
-from waggle_cli.export_options import choosing, redacting, to_export
-from waggle_cli.options import Call, verb
+from abhi.interop.bundle import Style
+from abhi.verbs.exports.context_bundle import Format, Selection, export_bundle
+from waggle_cli.options import recall
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import choosing, redacting, to_export
 from waggle_cli.render import exchange
 
 _USUAL = Selection()
@@ -25,7 +25,7 @@ _USUAL = Selection()
     type=click.Choice(["prime", "query", "graph"], case_sensitive=False),
     help="What a new conversation should know (the default), what --query finds, or all that fits.",
 )
-@recall_options.budget(_USUAL.token_budget, "The most tokens in each file.")
+@recall.budget(_USUAL.token_budget, "The most tokens in each file.")
 @click.option(
     "--max-nodes", type=click.IntRange(1), default=_USUAL.max_nodes, show_default=True, help="The most nodes."
 )

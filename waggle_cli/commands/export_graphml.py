@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from abhi.verbs.graphml import export_graphml
-from waggle_cli.export_options import choosing, redacting, to_export
-from waggle_cli.options import Call, verb
+from abhi.verbs.exports.graphml import export_graphml
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import choosing, redacting, to_export
 from waggle_cli.render import exchange
 
 

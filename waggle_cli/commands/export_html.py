@@ -3,12 +3,12 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from abhi.verbs.studio.pages import PageExport, export_page
-from waggle_cli.export_options import choosing, redacting, to_export
-from waggle_cli.options import Call, verb
+from abhi.studio.html_export import PageExport, export_page
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import choosing, redacting, to_export
+from waggle_cli.payloads.page_payloads import graph_page, window_page
 from waggle_cli.render import exchange
 from waggle_cli.studio.page import render
-from waggle_cli.studio.payloads import graph_page, window_page
 
 
 @click.command()

@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from abhi.verbs.vault_export import export_vault
-from waggle_cli.export_options import choosing, to_export
-from waggle_cli.options import Call, verb
+from abhi.verbs.exports.markdown_vault import export_vault
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import choosing, to_export
 from waggle_cli.render import exchange
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 import click
 
 from abhi.errors import NotFoundError
-from abhi.verbs.checking import Checked, Demands, fsck
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.options import FINDING, SNAPSHOT, Call, trusting, unlocking, verb
+from abhi.verbs.read.fsck import Checked, Demands, fsck
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import FINDING, SNAPSHOT, Call, trusting, unlocking, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 from waggle_cli.render.text import one_line
 
@@ -50,7 +50,9 @@ def command(
     valid = all(checked.valid for checked in results)
     one = len(results) == 1 and list(sources) in (files, [])
     call.report(
-        lambda: payloads.fsck(results[0]) if one else {"valid": valid, "files": [*map(payloads.fsck, results)]},
+        lambda: (
+            file_payloads.fsck(results[0]) if one else {"valid": valid, "files": [*map(file_payloads.fsck, results)]}
+        ),
         lambda: (
             line for checked in results for line in (_annotations if format == "github" else snapshots.fsck)(checked)
         ),
@@ -83,13 +85,13 @@ def _annotations(checked: Checked) -> Iterator[str]:
 
 
 def _salvage(call: Call, file: str, output: str) -> int:
-    from abhi.verbs.salvaging import salvage
-    from waggle_cli.export_options import to_export
+    from abhi.verbs.read.salvage import salvage
+    from waggle_cli.options.exports import to_export
 
     done = salvage(call.workspace, file, output=to_export(call, output, scope=None))
     lost = done.lost + ([f"{len(done.dropped_edges):,} edges, with their nodes"] if done.dropped_edges else [])
     call.report(
-        lambda: payloads.written(done.written) | {"lost": done.lost, "dropped_edges": done.dropped_edges},
+        lambda: file_payloads.written(done.written) | {"lost": done.lost, "dropped_edges": done.dropped_edges},
         lambda: [
             *snapshots.written(done.written),
             *(f"  lost      {one_line(loss)}" for loss in lost or ["no record"]),

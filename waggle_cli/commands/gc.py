@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.collecting import KEEP_DAYS, gc
-from waggle_cli.options import Call, verb
+from abhi.verbs.history.gc import KEEP_DAYS, gc
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import count
 
 

@@ -5,7 +5,7 @@ import click
 
 from abhi.errors import WaggleError
 from waggle_cli import git_setup
-from waggle_cli.options import Call, verb
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import count, one_line
 
 
@@ -43,7 +43,7 @@ def uninstall(everywhere: bool) -> None:
 @verb
 def merge_driver(call: Call, base: str, ours: str, theirs: str, path: str) -> None:
     """What git runs to merge. Open conflicts are data in the file, so they do not stop git."""
-    from abhi.verbs.git_merges import merge_for_git
+    from abhi.verbs.exchange.git_driver import merge_for_git
 
     try:
         reverting = git_setup.is_revert(base, theirs, path)
@@ -59,7 +59,7 @@ def merge_driver(call: Call, base: str, ours: str, theirs: str, path: str) -> No
 @verb
 def textconv(call: Call, file: Path) -> None:
     """What git runs to diff. A failure would end git's whole diff, so an unreadable file gets one line."""
-    from abhi.verbs.visible_records import list_file
+    from abhi.verbs.read.list_records import list_file
     from waggle_cli.render import access
     from waggle_cli.render.listing import listing
 

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 import click
 
-from abhi.verbs.reading import Found, grep, query
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.options import FINDING, SNAPSHOT, Call, colour, unlocking, verb
+from abhi.verbs.read.grep import Found, grep, query
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import FINDING, SNAPSHOT, Call, colour, unlocking, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import records
 from waggle_cli.render.text import one_line, paint
 
@@ -33,7 +33,7 @@ def command(
         else grep(call.workspace, pattern, source, ignore_case=ignore_case, fixed=fixed)
         for source in sources or [None]
     ]
-    call.report(lambda: payloads.grep(results), lambda: _lines(results, count=count))
+    call.report(lambda: file_payloads.grep(results), lambda: _lines(results, count=count))
     return 0 if any(found.hits for found in results) else FINDING
 
 

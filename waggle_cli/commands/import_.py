@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from abhi.exchange.readers.reading import is_snapshot
+from abhi.interop.readers.reading import is_snapshot
 from abhi.merge.strategy import Strategy
-from abhi.verbs.importing import import_paths
-from abhi.verbs.pulls import pull
-from abhi.verbs.sources import Ref
-from waggle_cli import exchange_payloads, import_sources, payloads
-from waggle_cli.options import Call, merging, trusting, unlocking, verb
+from abhi.verbs.exchange.pull import pull
+from abhi.verbs.imports.import_paths import import_paths
+from abhi.workspace.sources import Ref
+from waggle_cli import import_sources
+from waggle_cli.options.common import Call, merging, trusting, unlocking, verb
+from waggle_cli.payloads import file_payloads, import_payloads
 from waggle_cli.render import exchange, snapshots
 
 
@@ -42,7 +43,7 @@ def command(
         pulled = pull(
             call.workspace, source, base=base, strategy=strategy, dry_run=dry_run, default_project=call.settings.project
         )
-        call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
+        call.report(lambda: file_payloads.pull(pulled), lambda: snapshots.pull(pulled))
     elif base is not None:
         raise click.UsageError("--base is for one .abhi file or backup")
     else:
@@ -56,4 +57,4 @@ def command(
                 strategy=strategy,
                 progress=progress,
             )
-        call.report(lambda: exchange_payloads.imported(done), lambda: exchange.imported(done))
+        call.report(lambda: import_payloads.imported(done), lambda: exchange.imported(done))

@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.vault_import import import_vault
-from waggle_cli.options import Call, verb
+from abhi.verbs.imports.markdown_vault import import_vault
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render import exchange
 
 

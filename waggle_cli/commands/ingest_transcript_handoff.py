@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from abhi.errors import WaggleError
 from abhi.limits import MIB
-from abhi.verbs.bundles import Format
-from abhi.verbs.export import Export
-from abhi.verbs.handoffs import ingest_handoff, read_handoff
-from waggle_cli import exchange_payloads
-from waggle_cli.export_options import usual_recipients
-from waggle_cli.options import Call, verb
+from abhi.sharing.options import Export
+from abhi.verbs.exports.context_bundle import Format
+from abhi.verbs.imports.transcript_handoff import ingest_handoff, read_handoff
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.exports import usual_recipients
+from waggle_cli.payloads import import_payloads
 from waggle_cli.render import exchange
 
 
@@ -46,4 +46,4 @@ def command(
     handoff = replace(read_handoff(data), **{name: value for name, value in scope.items() if value})
     export = Export(output or call.settings.new_export(""), usual_recipients=usual_recipients(call.settings))
     done = ingest_handoff(call.workspace, handoff, export, format=export_format, max_nodes=max_nodes)
-    call.report(lambda: exchange_payloads.handoff(done), lambda: exchange.handoff(done))
+    call.report(lambda: import_payloads.handoff(done), lambda: exchange.handoff(done))

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from abhi.crypto.keyring import DEFAULT_NAME, Entry
+from abhi.crypto.keyring import DEFAULT_NAME, KeyringEntry
 from abhi.crypto.trust import MAX_KEY_FILE_SIZE
 from abhi.errors import WaggleError
-from abhi.verbs import identities
-from waggle_cli.options import Call, verb
+from abhi.verbs.protect.key import distrust_key, export_key, import_key, list_keys, new_key, trust_key
+from waggle_cli.options.common import Call, verb
 
 
 @click.group()
@@ -18,11 +18,11 @@ def command() -> None:
     """
 
 
-def _report(call: Call, done: str, entry: Entry) -> None:
+def _report(call: Call, done: str, entry: KeyringEntry) -> None:
     call.report(lambda: _payload(entry), lambda: [f"{done} {entry.name}. Its public key:", str(entry.key)])
 
 
-def _payload(entry: Entry) -> dict[str, object]:
+def _payload(entry: KeyringEntry) -> dict[str, object]:
     return {"name": entry.name, "public_key": str(entry.key), "own": entry.own}
 
 
@@ -31,14 +31,14 @@ def _payload(entry: Entry) -> dict[str, object]:
 @verb
 def new(call: Call, name: str) -> None:
     """Make an identity."""
-    _report(call, "Made the identity", identities.new_key(call.workspace, name))
+    _report(call, "Made the identity", new_key(call.workspace, name))
 
 
 @command.command("list")
 @verb
 def list_(call: Call) -> None:
     """List identities and trusted keys."""
-    entries = identities.list_keys(call.workspace)
+    entries = list_keys(call.workspace)
     lines = [f"{entry.name:16} {'identity' if entry.own else 'trusted ':8}  {entry.key}" for entry in entries]
     call.report(
         lambda: {"keys": [*map(_payload, entries)]}, lambda: lines or ["No keys yet; `waggle key new` makes one."]
@@ -52,7 +52,7 @@ def list_(call: Call) -> None:
 @verb
 def export(call: Call, name: str | None, secret: bool, output: Path | None) -> None:
     """Print an identity's public key."""
-    text = identities.export_key(call.workspace, name, secret=secret, to=output).strip()
+    text = export_key(call.workspace, name, secret=secret, to=output).strip()
     if output:
         call.report(lambda: {"output_path": str(output)}, lambda: [f"Wrote {output}"])
     else:
@@ -65,7 +65,7 @@ def export(call: Call, name: str | None, secret: bool, output: Path | None) -> N
 @verb
 def import_(call: Call, file: str, name: str) -> None:
     """Add an identity that `key export --secret` wrote."""
-    _report(call, "Imported the identity", identities.import_key(call.workspace, _read(file), name))
+    _report(call, "Imported the identity", import_key(call.workspace, _read(file), name))
 
 
 @command.command()
@@ -79,12 +79,12 @@ def trust(call: Call, key: str, name: str | None, remove: bool) -> None:
     KEY is the key itself, or a file that holds it. You can then encrypt to it by NAME.
     """
     if remove:
-        identities.distrust_key(call.workspace, key)
+        distrust_key(call.workspace, key)
         call.report(lambda: {"removed": key}, lambda: ["That key is no longer trusted."])
         return
     is_file = key == "-" or os.path.isfile(os.path.expanduser(key))  # noqa: PTH111, PTH113 (these never raise)
     text = _read(key) if is_file else key.encode()
-    _report(call, "Now trusting", identities.trust_key(call.workspace, text, name))
+    _report(call, "Now trusting", trust_key(call.workspace, text, name))
 
 
 def _read(file: str) -> bytes:

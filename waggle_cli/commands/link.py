@@ -1,8 +1,8 @@
 import click
 
 from abhi.model.kinds import RELATIONSHIPS
-from abhi.verbs.nodes import link
-from waggle_cli.options import Call, verb
+from abhi.verbs.remember.link import link
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render import records
 
 

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from abhi.verbs.node_lists import list_nodes
-from waggle_cli.options import Call, limiting, verb
+from abhi.verbs.recall.list_nodes import list_nodes
+from waggle_cli.options.common import Call, limiting, verb
 from waggle_cli.render import review
 
 

@@ -3,8 +3,8 @@ from msgspec.structs import asdict
 
 from abhi.store.engine import Engine
 from abhi.team import registry
-from waggle_cli.options import Call
-from waggle_cli.team_options import administering, described_key, tenant
+from waggle_cli.options.common import Call
+from waggle_cli.options.team import administering, described_key, tenant
 
 
 @click.command()

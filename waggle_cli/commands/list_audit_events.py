@@ -2,9 +2,9 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import audit, registry
-from waggle_cli.options import Call, limiting
+from waggle_cli.options.common import Call, limiting
+from waggle_cli.options.team import administering, tenant_or_default
 from waggle_cli.render.text import moment, one_line
-from waggle_cli.team_options import administering, tenant_or_default
 
 
 @click.command()

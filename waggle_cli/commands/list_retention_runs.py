@@ -2,9 +2,9 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import retention
-from waggle_cli.options import Call, limiting
+from waggle_cli.options.common import Call, limiting
+from waggle_cli.options.team import administering, tenant_or_default
 from waggle_cli.render import retention as words
-from waggle_cli.team_options import administering, tenant_or_default
 
 
 @click.command()

@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from abhi.verbs.logs import log
-from waggle_cli import history_payloads
-from waggle_cli.options import Call, colour, verb
+from abhi.verbs.history.log import log
+from waggle_cli.options.common import Call, colour, verb
+from waggle_cli.payloads import history_payloads
 from waggle_cli.render import history
 
 

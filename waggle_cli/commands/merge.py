@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 from abhi.merge.strategy import Strategy
-from abhi.verbs.merges import merge
-from abhi.verbs.pulls import pull
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.export_options import exporting, to_export
-from waggle_cli.options import FINDING, SNAPSHOT, Call, merging, trusting, verb
+from abhi.verbs.exchange.merge import merge
+from abhi.verbs.exchange.pull import pull
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import FINDING, SNAPSHOT, Call, merging, trusting, verb
+from waggle_cli.options.exports import exporting, to_export
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 from waggle_cli.render.text import one_line
 
@@ -42,7 +42,7 @@ def command(
         if find_contradictions or any(value not in (None, False, ()) for value in options.values()):
             raise click.UsageError("a merge into a file needs two snapshots")
         pulled = pull(call.workspace, left, base=base, strategy=strategy, default_project=call.settings.project)
-        call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
+        call.report(lambda: file_payloads.pull(pulled), lambda: snapshots.pull(pulled))
         return FINDING if fail_on_conflict and pulled.conflicts else 0
     output = to_export(call, of_files=True, **options)
     merged = merge(
@@ -56,7 +56,7 @@ def command(
     )
     advice = f"`waggle conflicts {one_line(merged.written.output_path)}` shows them"
     call.report(
-        lambda: payloads.merge(merged),
+        lambda: file_payloads.merge(merged),
         lambda: chain(snapshots.written(merged.written), snapshots.conflicts_in_brief(merged.conflicts, advice)),
     )
     return FINDING if fail_on_conflict and merged.conflicts else 0

@@ -4,10 +4,10 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import audit, registry
-from abhi.team.moving import move_in
-from waggle_cli.options import Call
+from abhi.team.migrate import move_in
+from waggle_cli.options.common import Call
+from waggle_cli.options.team import administering, tenant
 from waggle_cli.render.text import count
-from waggle_cli.team_options import administering, tenant
 
 
 @click.command()
@@ -22,6 +22,8 @@ def command(call: Call, db: Engine, path: Path) -> None:
     author, tenant_id = call.workspace.author, call.workspace.tenant
     registry.create_tenant(db, tenant_id, by=author)
     moved = move_in(call.workspace, path.expanduser())
-    audit.record(db, audit.Event(tenant_id, "tenant.migrated", author, "tenant", tenant_id, detail=moved.content_hash))
+    audit.record(
+        db, audit.AuditEvent(tenant_id, "tenant.migrated", author, "tenant", tenant_id, detail=moved.content_hash)
+    )
     held = f"{count(moved.nodes, 'node')}, {count(moved.transcripts, 'turn')} and {count(moved.commits, 'commit')}"
     call.report(lambda: moved, lambda: [f"Moved {held} into {tenant_id}.", f"Both sides hash to {moved.content_hash}"])

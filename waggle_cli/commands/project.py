@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.projects.manage import list_projects, merge_projects, rename_project
-from waggle_cli.options import Call, verb
+from abhi.verbs.remember.project import list_projects, merge_projects, rename_project
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render import projects
 
 

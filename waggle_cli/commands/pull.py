@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
-from abhi.verbs.pulls import names_a_remote, pull
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.options import SNAPSHOT, Call, merging, trusting, unlocking, verb
+from abhi.verbs.exchange.pull import names_a_remote, pull
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import SNAPSHOT, Call, merging, trusting, unlocking, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 
 
@@ -30,12 +30,12 @@ def command(call: Call, source: Ref, base: Ref, project: str | None, **options: 
         _pull_remote(call, source, base, options)
         return
     pulled = pull(call.workspace, source, base=base, project=project, default_project=call.settings.project, **options)
-    call.report(lambda: payloads.pull(pulled), lambda: snapshots.pull(pulled))
+    call.report(lambda: file_payloads.pull(pulled), lambda: snapshots.pull(pulled))
 
 
 def _pull_remote(call: Call, name: str | None, base: Ref, options: dict[str, Any]) -> None:
-    from abhi.verbs.syncing import pull_remote
-    from waggle_cli.remote_options import report
+    from abhi.verbs.sync.pull import pull_remote
+    from waggle_cli.options.remotes import report
     from waggle_cli.render.remotes import progress
 
     if base is not None:

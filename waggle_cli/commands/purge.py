@@ -4,8 +4,8 @@ from collections.abc import Iterator
 import click
 
 from abhi.errors import WaggleError
-from abhi.verbs.purging import Purged, purge
-from waggle_cli.options import Call, verb
+from abhi.verbs.protect.purge import Purged, purge
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import count, one_line
 
 _LISTED = 50

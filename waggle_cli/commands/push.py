@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from abhi.verbs.sending import Sending
-from abhi.verbs.syncing import push
-from waggle_cli.options import Call, verb
-from waggle_cli.remote_options import report, sending
-from waggle_cli.remote_spellings import pushing
+from abhi.sharing.push_plan import Sending
+from abhi.verbs.sync.push import push
+from waggle_cli.legacy.remote_spellings import pushing
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.remotes import report, sending
 from waggle_cli.render.remotes import progress
 
 

@@ -3,11 +3,11 @@ from collections.abc import Iterator
 
 import click
 
-from abhi.verbs import file_readers
-from abhi.verbs.file_readers import Readers
-from waggle_cli import passphrases
-from waggle_cli.key_options import ask_new
-from waggle_cli.options import Call, unlocking, verb
+from abhi.verbs.protect import readers
+from abhi.verbs.protect.readers import Readers
+from waggle_cli.options import passphrases
+from waggle_cli.options.common import Call, unlocking, verb
+from waggle_cli.options.keys import ask_new
 from waggle_cli.render.text import one_line, paint
 
 _file = click.argument("file", type=click.Path(dir_okay=False))
@@ -29,7 +29,7 @@ def command() -> None:
 @verb
 def list_(call: Call, file: str) -> None:
     """List a file's readers."""
-    _report(call, file_readers.list_readers(call.workspace, file))
+    _report(call, readers.list_readers(call.workspace, file))
 
 
 @command.command()
@@ -42,7 +42,7 @@ def add(call: Call, file: str, keys: list[str]) -> None:
 
     KEY may be its name in the keyring. Each teammate then runs `waggle readers accept FILE` once.
     """
-    _report(call, file_readers.add_readers(call.workspace, file, keys))
+    _report(call, readers.add_readers(call.workspace, file, keys))
 
 
 @command.command()
@@ -52,7 +52,7 @@ def add(call: Call, file: str, keys: list[str]) -> None:
 @verb
 def remove(call: Call, file: str, keys: list[str]) -> None:
     """Shut out the owner of a public key."""
-    found = file_readers.remove_readers(call.workspace, file, keys)
+    found = readers.remove_readers(call.workspace, file, keys)
     advice = ["If they know the passphrase, change that too: `waggle readers passphrase`."] * found.has_passphrase
     _report(call, found, _EARLIER_COPIES, *advice)
 
@@ -66,7 +66,7 @@ def accept(call: Call, file: str) -> None:
 
     Until then, this machine refuses to write the file.
     """
-    _report(call, file_readers.accept_readers(call.workspace, file))
+    _report(call, readers.accept_readers(call.workspace, file))
 
 
 @command.command()
@@ -86,9 +86,9 @@ def passphrase(
     if not (new or no_passphrase):
         if not sys.stdin.isatty():
             raise click.UsageError("give the new passphrase with --new-passphrase-env or --new-passphrase-file")
-        file_readers.list_readers(call.workspace, file)  # the old passphrase is asked for first
+        readers.list_readers(call.workspace, file)  # the old passphrase is asked for first
         new = ask_new()
-    _report(call, file_readers.change_passphrase(call.workspace, file, new), _EARLIER_COPIES)
+    _report(call, readers.change_passphrase(call.workspace, file, new), _EARLIER_COPIES)
 
 
 def _report(call: Call, found: Readers, *advice: str) -> None:

@@ -1,8 +1,8 @@
 import click
 
-from abhi.verbs.neighbours import MAX_NODES, path, related, tree
-from waggle_cli import recall_options
-from waggle_cli.options import Call, limiting, verb
+from abhi.verbs.recall.related import MAX_NODES, path, related, tree
+from waggle_cli.options import recall as recall_options
+from waggle_cli.options.common import Call, limiting, verb
 from waggle_cli.render import recall
 
 

@@ -2,17 +2,18 @@ from typing import Any
 
 import click
 
-from abhi.remote.places import is_server
+from abhi.remote.backends import is_server
 from abhi.remote.registry import DEFAULT_NAME, Remote
-from abhi.verbs import remote_readers, remotes
-from abhi.verbs.remote_audience import ForOthers, set_audience
-from abhi.verbs.sending import Sending
-from abhi.verbs.syncing import prune_remote
-from waggle_cli import passphrases
-from waggle_cli.export_options import usual_recipients
-from waggle_cli.key_options import refuse_empty
-from waggle_cli.options import Call, together, unlocking, verb
-from waggle_cli.remote_options import audience, fingerprint, locating, place_and_view, report, sending
+from abhi.sharing.push_plan import Sending
+from abhi.sharing.remote_audience import ForOthers, set_audience
+from abhi.verbs.sync import remote_readers
+from abhi.verbs.sync.prune import prune_remote
+from abhi.verbs.sync.remote import add_remote, init_remote, list_remotes, remove_remote
+from waggle_cli.options import passphrases
+from waggle_cli.options.common import Call, together, unlocking, verb
+from waggle_cli.options.exports import usual_recipients
+from waggle_cli.options.keys import refuse_empty
+from waggle_cli.options.remotes import audience, fingerprint, locating, place_and_view, report, sending
 from waggle_cli.render.remotes import described, progress, readers, rekeyed
 
 _naming = together(
@@ -61,9 +62,7 @@ def init(call: Call, first: str, second: str | None, encrypt: bool, recipients: 
     if encrypt and not recipients and call.workspace.keys.passphrase is None:
         recipients = usual_recipients(call.settings)
     url, name = _url_and_name(first, second)
-    made = remotes.init_remote(
-        call.workspace, url, name, encrypt=encrypt, recipients=recipients, **place_and_view(**options)
-    )
+    made = init_remote(call.workspace, url, name, encrypt=encrypt, recipients=recipients, **place_and_view(**options))
     choose = f"`waggle remote set {name} --project NAME` chooses a project, " if made.chosen_projects == () else ""
     _report(call, "Made", made, f"{choose}`waggle sync {name}` fills it, and other machines join with `waggle clone`.")
 
@@ -77,7 +76,7 @@ def add(call: Call, first: str, second: str | None, **options: Any) -> None:
     """Join a remote, without pulling it yet."""
     url, name = _url_and_name(first, second)
     api_key = call.settings.api_key() if is_server(url) else ""
-    joined = remotes.add_remote(call.workspace, url, name, api_key=api_key, **place_and_view(**options))
+    joined = add_remote(call.workspace, url, name, api_key=api_key, **place_and_view(**options))
     _report(call, "Joined", joined, f"`waggle sync {joined.name}` exchanges records with it.")
 
 
@@ -85,7 +84,7 @@ def add(call: Call, first: str, second: str | None, **options: Any) -> None:
 @verb
 def list_(call: Call) -> None:
     """List the remotes."""
-    known = remotes.list_remotes(call.workspace)
+    known = list_remotes(call.workspace)
     lines = [*map(described, known)] or ["No remotes yet; `waggle remote init URL` makes one."]
     call.report(lambda: {"remotes": known}, lambda: lines)
 
@@ -95,7 +94,7 @@ def list_(call: Call) -> None:
 @verb
 def remove(call: Call, name: str) -> None:
     """Forget a remote and its key."""
-    _report(call, "Forgot", remotes.remove_remote(call.workspace, name), "Its files and this memory are as they were.")
+    _report(call, "Forgot", remove_remote(call.workspace, name), "Its files and this memory are as they were.")
 
 
 @command.command("set")

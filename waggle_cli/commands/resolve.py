@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from abhi.verbs.resolving import resolve
-from waggle_cli.options import Call, verb
+from abhi.verbs.exchange.resolve import resolve
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render import records
 
 

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 import click
 from msgspec.structs import asdict
 
-from abhi.verbs.restoring import Restored, restore
-from abhi.verbs.sources import Ref
-from waggle_cli.options import SNAPSHOT, Call, trusting, unlocking, verb
+from abhi.verbs.history.restore import Restored, restore
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import SNAPSHOT, Call, trusting, unlocking, verb
 from waggle_cli.render import mentions, snapshots
 from waggle_cli.render.text import one_line
 

@@ -3,10 +3,10 @@ from msgspec.structs import asdict
 
 from abhi.store.engine import Engine
 from abhi.team import retention
-from waggle_cli.options import Call
+from waggle_cli.legacy.retention_variables import refuse_retention_variables
+from waggle_cli.options.common import Call
+from waggle_cli.options.team import administering, tenant_or_default
 from waggle_cli.render import retention as words
-from waggle_cli.retention_variables import refuse_retention_variables
-from waggle_cli.team_options import administering, tenant_or_default
 
 
 @click.command()

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 import click
 
-from abhi.verbs.undoing import Reverted, revert
-from waggle_cli.options import Call, verb
+from abhi.verbs.history.revert import Reverted, revert
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import count, short
 
 

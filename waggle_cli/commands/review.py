@@ -1,8 +1,8 @@
 import click
 
-from abhi.verbs import reviewing
-from abhi.verbs.reextracting import review_again
-from waggle_cli.options import Call, limiting, verb
+from abhi.verbs.remember.review import accept, reject, review_queue, settle_suggestions
+from abhi.verbs.remember.review_again import review_again
+from waggle_cli.options.common import Call, limiting, verb
 from waggle_cli.render import records, review
 from waggle_cli.render.text import short
 from waggle_cli.review_session import ReviewSession, is_terminal
@@ -31,18 +31,14 @@ def command(call: Call, ids: tuple[str, ...], project: str | None, yes: bool, li
     if action == "again":
         _again(call, project, yes=yes)
     elif action in ("accept", "reject"):
-        nodes = (
-            reviewing.accept(workspace, *ids, project=project)
-            if actions["accept"]
-            else reviewing.reject(workspace, *ids)
-        )
+        nodes = accept(workspace, *ids, project=project) if actions["accept"] else reject(workspace, *ids)
         lines = [f"{action.title()}ed {records.mention(node)}" for node in nodes]
         call.report(lambda: {f"{action}ed": nodes}, lambda: lines or ["There was nothing to accept."])
     elif action:
-        settled = reviewing.settle_suggestions(workspace, *ids, both_hold=actions["dismiss"])
+        settled = settle_suggestions(workspace, *ids, both_hold=actions["dismiss"])
         call.report(lambda: {f"{action}ed": settled}, lambda: [f"{action.title()}ed {short(id)}" for id in settled])
     else:
-        queue = reviewing.review_queue(workspace, project=project, limit=limit)
+        queue = review_queue(workspace, project=project, limit=limit)
         if is_terminal() and not call.as_json and (queue.items or queue.suggestions):
             ReviewSession(workspace, queue).run()
         else:

@@ -2,8 +2,8 @@ import click
 
 from abhi.store.engine import Engine
 from abhi.team import registry
-from waggle_cli.options import Call
-from waggle_cli.team_options import administering, described_key
+from waggle_cli.options.common import Call
+from waggle_cli.options.team import administering, described_key
 
 
 @click.command()

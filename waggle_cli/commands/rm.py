@@ -1,8 +1,8 @@
 import click
 
-from abhi.verbs.nodes import remove
-from waggle_cli import payloads
-from waggle_cli.options import Call, verb
+from abhi.verbs.remember.rm import remove
+from waggle_cli.options.common import Call, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import records
 
 
@@ -15,4 +15,4 @@ def command(call: Call, ids: tuple[str, ...]) -> None:
     The deletion travels to other machines. This machine's history keeps the text.
     """
     gone = remove(call.workspace, *ids)
-    call.report(lambda: payloads.removed(gone), lambda: (f"Deleted {records.mention(record)}" for record in gone))
+    call.report(lambda: file_payloads.removed(gone), lambda: (f"Deleted {records.mention(record)}" for record in gone))

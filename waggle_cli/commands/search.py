@@ -2,22 +2,22 @@ from typing import Any
 
 import click
 
-from abhi.verbs.searching import search
-from abhi.verbs.standing import Where
-from waggle_cli import recall_options
-from waggle_cli.options import Call, limiting, read_text, verb
+from abhi.verbs.recall.search import search
+from abhi.workspace.graph_reader import Where
+from waggle_cli.options.common import Call, limiting, read_text, verb
+from waggle_cli.options.recall import depth, one_project
 from waggle_cli.render import recall
 
 
 @click.command()
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@recall_options.one_project
+@one_project
 @click.option("--agent-id", default="", help="Only what this assistant stored, and what names none.")
 @click.option("--session-id", default="", help="Only this conversation.")
 @click.option("--as-of", default="", metavar="DATE", help="Answer as memory would have then.")
 @click.option("--include-invalidated", is_flag=True, help="Also show nodes that have ended.")
 @limiting(10, "nodes, and how many turns")
-@recall_options.depth
+@depth
 @click.option(
     "--mode",
     type=click.Choice(["hybrid", "graph", "verbatim"], case_sensitive=False),

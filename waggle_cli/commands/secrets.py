@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.secrets import allow_secrets, list_secrets
-from waggle_cli.options import Call, verb
+from abhi.verbs.protect.secrets import allow_secrets, list_secrets
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import one_line
 
 

@@ -1,8 +1,8 @@
 import click
 
 from abhi.errors import WaggleError
-from waggle_cli.options import database, load_settings
-from waggle_cli.retention_variables import refuse_retention_variables
+from waggle_cli.legacy.retention_variables import refuse_retention_variables
+from waggle_cli.options.common import database, load_settings
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(http: bool, host: str | None, port: int | None, db: str | None) -> N
         # An assistant must not lose its memory over it.
         click.echo(f"warning: {error}, so nothing is deleted", err=True)
     if settings.transport == "http":
-        from waggle_cli.http.serving import serve
+        from waggle_cli.http.run import serve
     elif host or port is not None:
         raise WaggleError("--host and --port are for a server on HTTP", "give --http too")
     else:

@@ -12,7 +12,7 @@ from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.clients.plan import Step, absolute, plan_removal, plan_setup, shared_settings
 from waggle_cli.clients.report import carry_out, pending, say, show_diffs
 from waggle_cli.clients.rules import rules_path
-from waggle_cli.options import given_database
+from waggle_cli.options.common import given_database
 
 _KEYS = ", ".join(client.key for client in catalog.CLIENTS)
 

@@ -1,10 +1,10 @@
 import click
 
 from abhi.errors import NotFoundError
-from abhi.verbs.showing import show
-from abhi.verbs.sources import Ref
-from waggle_cli import payloads
-from waggle_cli.options import SNAPSHOT, Call, unlocking, verb
+from abhi.verbs.read.show import show
+from abhi.workspace.sources import Ref
+from waggle_cli.options.common import SNAPSHOT, Call, unlocking, verb
+from waggle_cli.payloads import file_payloads
 from waggle_cli.render import snapshots
 
 
@@ -32,12 +32,12 @@ def command(call: Call, source: Ref, node: str | None) -> None:
         except NotFoundError:
             raise error from None
     else:
-        call.report(lambda: payloads.show(shown), lambda: snapshots.show(shown))
+        call.report(lambda: file_payloads.show(shown), lambda: snapshots.show(shown))
 
 
 def _show_node(call: Call, node: str, source: Ref) -> None:
-    from abhi.verbs.reading import show_node
+    from abhi.verbs.read.show_node import show_node
     from waggle_cli.render import records
 
     found = show_node(call.workspace, node, source)
-    call.report(lambda: payloads.node(found), lambda: records.node(found))
+    call.report(lambda: file_payloads.node(found), lambda: records.node(found))

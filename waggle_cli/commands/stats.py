@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.statistics import stats
-from waggle_cli.options import Call, verb
+from abhi.verbs.recall.stats import stats
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.statistics import describe
 
 

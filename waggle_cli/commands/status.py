@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from abhi.verbs.logs import status
-from waggle_cli import history_payloads
-from waggle_cli.options import Call, verb
+from abhi.verbs.history.status import status
+from waggle_cli.options.common import Call, verb
+from waggle_cli.payloads import history_payloads
 from waggle_cli.render import history
 
 

@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs.branches import switch
-from waggle_cli.options import Call, verb
+from abhi.verbs.history.switch import switch
+from waggle_cli.options.common import Call, verb
 
 
 @click.command()

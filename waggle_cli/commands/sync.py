@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
-from abhi.verbs.sending import Sending
-from abhi.verbs.syncing import sync
-from waggle_cli.options import Call, verb
-from waggle_cli.remote_options import report, sending
+from abhi.sharing.push_plan import Sending
+from abhi.verbs.sync.sync import sync
+from waggle_cli.options.common import Call, verb
+from waggle_cli.options.remotes import report, sending
 from waggle_cli.render.remotes import progress
 
 

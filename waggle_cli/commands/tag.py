@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs import branches
-from waggle_cli.options import Call, verb
+from abhi.verbs.history import tag
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import short
 
 
@@ -15,11 +15,11 @@ def command(call: Call, name: str | None, revision: str, delete: bool) -> None:
     if name is None and delete:
         raise click.UsageError("say which tag to remove")
     if name is None:
-        found = branches.list_tags(call.workspace)
+        found = tag.list_tags(call.workspace)
         lines = [f"{one.name}  {short(one.commit_id or '')}" for one in found]
         call.report(lambda: {"tags": found}, lambda: lines or ["No tags yet; `waggle tag NAME` makes one."])
         return
-    done = branches.delete_tag(call.workspace, name) if delete else branches.tag(call.workspace, name, revision)
+    done = tag.delete_tag(call.workspace, name) if delete else tag.tag(call.workspace, name, revision)
     call.report(
         lambda: done, lambda: [f"{'Removed' if delete else 'Made'} tag {name} at {short(done.commit_id or '')}"]
     )

@@ -2,16 +2,16 @@ from typing import Any
 
 import click
 
-from abhi.verbs.chronology import timeline
-from waggle_cli import recall_options
-from waggle_cli.options import Call, limiting, verb
+from abhi.verbs.recall.timeline import timeline
+from waggle_cli.options.common import Call, limiting, verb
+from waggle_cli.options.recall import one_project
 from waggle_cli.render import recall
 
 
 @click.command()
 @click.argument("words", metavar="[QUERY]", nargs=-1)
 @click.option("--node", "node_id", default="", metavar="ID", help="What happened around this node.")
-@recall_options.one_project
+@one_project
 @limiting(25, "events")
 @verb
 def command(call: Call, words: tuple[str, ...], project: str, **options: Any) -> None:

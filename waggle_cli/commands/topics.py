@@ -1,14 +1,14 @@
 import click
 
-from abhi.verbs.grouping import topics
-from abhi.verbs.standing import Where
-from waggle_cli import recall_options
-from waggle_cli.options import Call, limiting, verb
+from abhi.verbs.recall.topics import topics
+from abhi.workspace.graph_reader import Where
+from waggle_cli.options.common import Call, limiting, verb
+from waggle_cli.options.recall import one_project
 from waggle_cli.render import recall
 
 
 @click.command()
-@recall_options.one_project
+@one_project
 @limiting(20, "topics")
 @verb
 def command(call: Call, project: str, limit: int) -> None:

@@ -1,7 +1,7 @@
 import click
 
-from abhi.verbs import undoing
-from waggle_cli.options import Call, verb
+from abhi.verbs.history import undo
+from waggle_cli.options.common import Call, verb
 from waggle_cli.render.text import moment
 
 
@@ -17,11 +17,11 @@ def command(call: Call, redo: bool, listing: bool) -> None:
     if listing and redo:
         raise click.UsageError("--list does not go with --redo")
     if listing:
-        found = undoing.list_operations(call.workspace)
+        found = undo.list_operations(call.workspace)
         call.report(
             lambda: {"operations": [{"operation": one.name, "time": one.time} for one in found]},
             lambda: [f"{moment(one.time)}  {one.name}" for one in found] or ["There is nothing to undo."],
         )
         return
-    done = (undoing.redo if redo else undoing.undo)(call.workspace)
+    done = (undo.redo if redo else undo.undo)(call.workspace)
     call.report(lambda: done, lambda: [f"{'Redid' if redo else 'Undid'} {done.operation}: {done.changes.describe()}"])

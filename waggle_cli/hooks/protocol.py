@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from abhi.errors import WaggleError
-from abhi.exchange.readers.dialogue import RECALLED_TAG
+from abhi.interop.readers.dialogue import RECALLED_TAG
 from waggle_cli.render.text import one_line
 
 MAX_ANSWER = 10_000  # Claude Code puts a longer text in a file, and shows only its start
@@ -14,7 +14,7 @@ MAX_EVENT_BYTES = 64 * 2**20
 _FRAMING_TAG = re.compile(r"<(?=\s*(?:/|\w+[-_:]))")
 
 
-class Event(msgspec.Struct, frozen=True):
+class HookEvent(msgspec.Struct, frozen=True):
     session_id: str | None = None
     transcript_path: str | None = None
     cwd: str | None = None
@@ -22,13 +22,13 @@ class Event(msgspec.Struct, frozen=True):
     last_assistant_message: str | None = None
 
 
-def event_from(raw: bytes) -> Event:
+def event_from(raw: bytes) -> HookEvent:
     import json  # JavaScript writes half a surrogate pair where it cuts a text, and msgspec would refuse the event
 
     if len(raw) > MAX_EVENT_BYTES:
         raise WaggleError(f"the hook's input is over the limit of {MAX_EVENT_BYTES // 2**20} MB")
     try:
-        return msgspec.convert(json.loads(raw), Event)
+        return msgspec.convert(json.loads(raw), HookEvent)
     except (ValueError, msgspec.ValidationError):
         raise WaggleError("the hook's input is not the JSON object that Claude Code sends") from None
 

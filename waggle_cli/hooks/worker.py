@@ -13,18 +13,19 @@ from msgspec.structs import replace
 
 from abhi import times
 from abhi.errors import WaggleError
-from abhi.verbs import following, project_checkpoints
-from abhi.verbs.catching_up import Readiness, catch_up
-from abhi.verbs.following import Bookmark
-from abhi.verbs.workspace import Patience, Workspace
+from abhi.verbs.exchange import project_checkpoints
+from abhi.verbs.imports import tail_transcripts
+from abhi.verbs.imports.tail_transcripts import Bookmark
+from abhi.workspace.reindex import IndexStatus, catch_up
+from abhi.workspace.workspace import SearchTimeouts, Workspace
 from waggle_cli import config
 from waggle_cli.hooks import failures, protocol
 from waggle_cli.project import Folder, Projects
 
 # Seconds from this process's start. After them a hook answers from what there is.
 _PREPARED_BY, _MODEL_BY = 2.2, 2.8
-_BEFORE_ANSWERING = Patience(index=10, model=2, vectors=0)
-_AFTER_ANSWERING = Patience(index=30, model=60, vectors=10)
+_BEFORE_ANSWERING = SearchTimeouts(index=10, model=2, vectors=0)
+_AFTER_ANSWERING = SearchTimeouts(index=30, model=60, vectors=10)
 _LAG_STEPS = (0.1, 0.2, 0.5, 1.0, 2.0)  # the waits for a transcript to show the last response
 _PROMPT_BUDGET = 600  # tokens; it is spent on every prompt
 _MAX_BUDGET = 3_000  # tokens; more would not fit in an answer
@@ -33,7 +34,7 @@ _MAX_BUDGET = 3_000  # tokens; more would not fit in an answer
 class Job:
     """One run of a hook."""
 
-    def __init__(self, hook: str, event: protocol.Event, reply: Callable[[bytes], None]) -> None:
+    def __init__(self, hook: str, event: protocol.HookEvent, reply: Callable[[bytes], None]) -> None:
         self.hook, self.event, self.reply, self._started = hook, event, reply, time.monotonic()
         self.settings = config.load()
         self.workspace = self.settings.workspace(download=False)
@@ -42,12 +43,12 @@ class Job:
         self.checkpoints = self.checkpoints.expanduser().absolute()
         self.folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd or "").resolve()
         self.transcript = Path(event.transcript_path).expanduser().absolute() if event.transcript_path else None
-        self.bookmark = following.bookmark_of(self.workspace, self.transcript) if self.transcript else None
+        self.bookmark = tail_transcripts.bookmark_of(self.workspace, self.transcript) if self.transcript else None
         self.project = self.bookmark.project if self.bookmark else self._project(self.workspace, record=False)
 
     def session_start(self) -> None:
-        from abhi.verbs.contexts import prime_context
-        from abhi.verbs.standing import Where
+        from abhi.verbs.recall.context import prime_context
+        from abhi.workspace.graph_reader import Where
 
         def prepare(workspace: Workspace) -> None:
             self._store_missed_turns(workspace)
@@ -64,8 +65,8 @@ class Job:
 
     def user_prompt_submit(self) -> None:
         self.workspace.model.wait(0)
-        from abhi.verbs.contexts import build_context
-        from abhi.verbs.standing import Where
+        from abhi.verbs.recall.context import build_context
+        from abhi.workspace.graph_reader import Where
 
         preparing, text = self._prepared(lambda other: other.has_store and catch_up(other, _BEFORE_ANSWERING)), ""
         prompt = (self.event.prompt or "").encode(errors="replace").decode().strip()
@@ -81,7 +82,7 @@ class Job:
                 only_relevant=True,
                 with_pinned=False,
                 in_view_since=self.bookmark.compacted_at if self.bookmark else "",
-                ready=Readiness(self.workspace.model.wait(self._until(_MODEL_BY)), complete=False, note=""),
+                ready=IndexStatus(self.workspace.model.wait(self._until(_MODEL_BY)), complete=False, note=""),
             ).text
         self.reply(protocol.answer("UserPromptSubmit", text))
         self._marked()  # no Stop follows a response that the user interrupts
@@ -99,10 +100,10 @@ class Job:
         self._store_missed_turns(self.workspace)
 
     def pre_compact(self) -> None:
-        from waggle_cli.export_options import usual_recipients
+        from waggle_cli.options.exports import usual_recipients
 
         with failures.recorded(self.hook):  # what is stored already is worth a checkpoint all the same
-            following.keep(self.workspace, replace(self._store_own_turns().bookmark, compacted_at=times.now()))
+            tail_transcripts.keep(self.workspace, replace(self._store_own_turns().bookmark, compacted_at=times.now()))
         project = self._project(self.workspace, record=False)  # it may have been renamed
         with contextlib.chdir(self.folder):  # the project's .abhiignore is found from here
             project_checkpoints.save(self.workspace, self.checkpoints, project, usual_recipients(self.settings))
@@ -140,7 +141,7 @@ class Job:
     def _marked(self) -> Bookmark | None:
         if self.transcript and not self.bookmark:
             self.project = self._project(self.workspace, record=True)
-            self.bookmark = following.keep(self.workspace, Bookmark(str(self.transcript), self.project))
+            self.bookmark = tail_transcripts.keep(self.workspace, Bookmark(str(self.transcript), self.project))
         return self.bookmark
 
     def _pull_checkpoints(self, workspace: Workspace) -> None:
@@ -150,18 +151,18 @@ class Job:
         for error in project_checkpoints.pull_if_empty(workspace, self.checkpoints, project):
             failures.record(self.hook, str(error), error.hint)
 
-    def _store_own_turns(self) -> following.Followed:
+    def _store_own_turns(self) -> tail_transcripts.Followed:
         if not (bookmark := self._marked()):
             raise WaggleError("the hook's input has no transcript_path")
         return self._follow(self.workspace, bookmark)
 
     def _store_missed_turns(self, workspace: Workspace) -> None:
-        for bookmark in following.behind(workspace):
+        for bookmark in tail_transcripts.behind(workspace):
             with failures.recorded(self.hook):
                 self._follow(workspace, bookmark)
 
-    def _follow(self, workspace: Workspace, bookmark: Bookmark) -> following.Followed:
-        done = following.follow(workspace, bookmark)
+    def _follow(self, workspace: Workspace, bookmark: Bookmark) -> tail_transcripts.Followed:
+        done = tail_transcripts.follow(workspace, bookmark)
         if done.problems:
             more = f", and {len(done.problems) - 1} more" * (len(done.problems) > 1)
             failures.record(self.hook, done.problems[0] + more, "the other turns were stored")

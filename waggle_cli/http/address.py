@@ -4,7 +4,7 @@ import socket
 from urllib.parse import urlsplit
 
 from abhi.errors import WaggleError
-from abhi.remote.calling import checked_url
+from abhi.remote.http_client import checked_url
 from waggle_cli.config import Settings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")

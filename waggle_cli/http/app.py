@@ -28,12 +28,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from abhi.errors import WaggleError
 from abhi.remote import wire
 from abhi.store.protocol import Store
-from abhi.team import syncing
+from abhi.team import sync
 from abhi.team.grants import READ, WRITE, Grant
 from waggle_cli.http import logs, protocol
 from waggle_cli.http.address import Address
-from waggle_cli.http.callers import Verifier, grant_of
-from waggle_cli.http.desk import Desk, explained, outcome_of
+from waggle_cli.http.auth import Verifier, grant_of
+from waggle_cli.http.dispatch import Dispatcher, explained, outcome_of
 from waggle_cli.http.limits import RateLimit, RateLimitedError
 from waggle_cli.http.oidc import Issuer
 
@@ -41,8 +41,8 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 _SYNC: dict[str, Callable[[Store, Grant, bytes], object]] = {
     wire.HELLO: lambda _store, grant, _body: wire.Hello(grant.tenant, grant.projects),
-    wire.FETCH: lambda store, grant, body: syncing.fetch(store, grant, wire.decode(body, wire.Fetch)),
-    wire.PUSH: lambda store, grant, body: syncing.push(store, grant, wire.decode(body, wire.Push)),
+    wire.FETCH: lambda store, grant, body: sync.fetch(store, grant, wire.decode(body, wire.Fetch)),
+    wire.PUSH: lambda store, grant, body: sync.push(store, grant, wire.decode(body, wire.Push)),
 }
 # It answers browsers' preflights, which carry no key. It stands behind _Door, so it sees only allowed origins.
 _CROSS_ORIGIN = Middleware(
@@ -54,12 +54,12 @@ _CROSS_ORIGIN = Middleware(
 )
 
 
-def build(desk: Desk, address: Address) -> Starlette:
-    settings = desk.settings
+def build(dispatcher: Dispatcher, address: Address) -> Starlette:
+    settings = dispatcher.settings
     manager = StreamableHTTPSessionManager(
-        protocol.build(desk), json_response=True, stateless=True, max_request_body_size=settings.max_payload_bytes
+        protocol.build(dispatcher), json_response=True, stateless=True, max_request_body_size=settings.max_payload_bytes
     )
-    routes: list[BaseRoute] = [Route("/health/live", _live), Route("/health/ready", _readiness(desk))]
+    routes: list[BaseRoute] = [Route("/health/live", _live), Route("/health/ready", _readiness(dispatcher))]
     issuer = metadata_url = None
     if settings.oidc_issuer:
         issuer, resource = Issuer(settings.oidc_issuer, settings.oidc_audience or address.mcp), AnyHttpUrl(address.mcp)
@@ -68,38 +68,40 @@ def build(desk: Desk, address: Address) -> Starlette:
         described = {"resource": address.mcp, "authorization_servers": [settings.oidc_issuer]}
         routes.append(Route(metadata_url.path or "/", JSONResponse(described | {"scopes_supported": [READ, WRITE]})))
 
-    keyed: ASGIApp = _Rationed(Router(keyed_routes(desk, StreamableHTTPASGIApp(manager))), settings.rate_limit_rpm)
+    keyed: ASGIApp = _Rationed(
+        Router(keyed_routes(dispatcher, StreamableHTTPASGIApp(manager))), settings.rate_limit_rpm
+    )
     keyed = RequireAuthMiddleware(keyed, [], metadata_url)
-    keyed = AuthenticationMiddleware(keyed, BearerAuthBackend(Verifier(desk.service, issuer)))
+    keyed = AuthenticationMiddleware(keyed, BearerAuthBackend(Verifier(dispatcher.service, issuer)))
     return Starlette(
         routes=[*routes, Mount("", keyed)],
-        middleware=[Middleware(_Door, desk, address), _CROSS_ORIGIN],
+        middleware=[Middleware(_Door, dispatcher, address), _CROSS_ORIGIN],
         exception_handlers={WaggleError: _refusal},
         lifespan=lambda _: manager.run(),
     )
 
 
-def keyed_routes(desk: Desk, mcp: ASGIApp) -> list[Route]:
+def keyed_routes(dispatcher: Dispatcher, mcp: ASGIApp) -> list[Route]:
     async def metrics(_: Request) -> Response:
-        return Response(generate_latest(desk.metrics), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(dispatcher.metrics), media_type=CONTENT_TYPE_LATEST)
 
     bounded = [Middleware(RequestBodyLimitMiddleware, wire.REQUEST_BYTES)]
     return [
         Route("/mcp", mcp, methods=["POST"]),  # without sessions there is nothing to stream or to end
         Route("/metrics", metrics),
-        *(Route(path, _syncing(desk, path), methods=["POST"], middleware=bounded) for path in _SYNC),
+        *(Route(path, _syncing(dispatcher, path), methods=["POST"], middleware=bounded) for path in _SYNC),
     ]
 
 
-def _syncing(desk: Desk, path: str) -> Endpoint:
+def _syncing(dispatcher: Dispatcher, path: str) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         grant, body = grant_of(request), await request.body()
 
         def work() -> bytes:
-            with desk.service.tenant(grant.tenant) as workspace:
+            with dispatcher.service.tenant(grant.tenant) as workspace:
                 return msgspec.msgpack.encode(_SYNC[path](workspace.store, grant, body))
 
-        answer = await desk.run(grant, "sync", path, work, writes=path == wire.PUSH)
+        answer = await dispatcher.run(grant, "sync", path, work, writes=path == wire.PUSH)
         return Response(answer, media_type=wire.MEDIA_TYPE)
 
     return endpoint
@@ -109,16 +111,16 @@ async def _live(_: Request) -> Response:
     return JSONResponse({"status": "live"})
 
 
-def _readiness(desk: Desk) -> Endpoint:
+def _readiness(dispatcher: Dispatcher) -> Endpoint:
     one_at_a_time = anyio.CapacityLimiter(1)
 
     def reach_database() -> None:
-        with desk.service.registry():
+        with dispatcher.service.registry():
             pass
 
     async def ready(_: Request) -> Response:
         await anyio.to_thread.run_sync(reach_database, limiter=one_at_a_time)
-        return JSONResponse({"status": "ready", "model": desk.service.model.status})
+        return JSONResponse({"status": "ready", "model": dispatcher.service.model.status})
 
     return ready
 
@@ -141,10 +143,10 @@ class _Rationed:
 class _Door:
     """Checks Host and Origin on every path and any address, and counts the answers."""
 
-    def __init__(self, app: ASGIApp, desk: Desk, address: Address) -> None:
+    def __init__(self, app: ASGIApp, dispatcher: Dispatcher, address: Address) -> None:
         allowed = TransportSecuritySettings(allowed_hosts=address.hosts, allowed_origins=address.origins)
         self._app, self._security = app, TransportSecurityMiddleware(allowed)
-        self._answers = Counter("waggle_http_responses", "Answers by status.", ("status",), registry=desk.metrics)
+        self._answers = Counter("waggle_http_responses", "Answers by status.", ("status",), registry=dispatcher.metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def counting(message: Message) -> Any:

@@ -9,7 +9,7 @@ import jwt
 import msgspec
 
 from abhi.errors import WaggleError
-from abhi.remote.calling import checked_url
+from abhi.remote.http_client import checked_url
 from abhi.store.engine import UnavailableError
 from abhi.team.grants import ADMIN, READ, WRITE, Grant, check_projects
 from waggle_cli.http import logs

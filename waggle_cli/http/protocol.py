@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from abhi.errors import NotFoundError
 from abhi.team.grants import Grant
-from waggle_cli.http import exposure
-from waggle_cli.http.callers import grant_of
-from waggle_cli.http.desk import Desk, explained
+from waggle_cli.http import allowlist
+from waggle_cli.http.auth import grant_of
+from waggle_cli.http.dispatch import Dispatcher, explained
 from waggle_cli.mcp import resources, server
 from waggle_cli.mcp.registry import ALIASES, TOOLS, Session
 
@@ -22,14 +22,14 @@ T = TypeVar("T")
 class _Remote:
     """A `server.Backend`."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self.settings = desk, desk.settings
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._desk, self.settings = dispatcher, dispatcher.settings
 
     def offers_tool(self, context: Any, name: str) -> bool:
-        return exposure.allows(TOOLS[name], grant_of(context.request))
+        return allowlist.allows(TOOLS[name], grant_of(context.request))
 
     def offers_resource(self, uri: str) -> bool:
-        return uri in exposure.RESOURCES
+        return uri in allowlist.RESOURCES
 
     async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         name, implied = ALIASES.get(name, (name, {}))
@@ -38,7 +38,7 @@ class _Remote:
         def work() -> types.CallToolResult:
             if tool is None:
                 raise NotFoundError(f"there is no tool called {name}")
-            exposure.check(tool, grant)
+            allowlist.check(tool, grant)
             payload = self._in_session(grant, lambda session: tool.call(session, implied | arguments))
             return server.result(payload, is_error=False)
 
@@ -63,5 +63,5 @@ class _Remote:
             return work(Session(replace(self.settings, project=project, db_url=""), workspace, folder=None))
 
 
-def build(desk: Desk) -> Server[Any]:
-    return server.assemble(_Remote(desk))
+def build(dispatcher: Dispatcher) -> Server[Any]:
+    return server.assemble(_Remote(dispatcher))

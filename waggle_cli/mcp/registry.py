@@ -11,11 +11,11 @@ from msgspec import Struct, field
 
 from abhi import limits
 from abhi.errors import WaggleError, explain_exhaustion
-from abhi.verbs.export import Export
-from abhi.verbs.standing import Where
-from abhi.verbs.workspace import Workspace
+from abhi.sharing.options import Export
+from abhi.workspace.graph_reader import Where
+from abhi.workspace.workspace import Workspace
 from waggle_cli.config import Settings
-from waggle_cli.export_options import usual_recipients
+from waggle_cli.options.exports import usual_recipients
 from waggle_cli.project import Folder, Projects, working_folder
 
 Effect = Literal["reads", "adds", "changes"]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from abhi.verbs import searching, windows
-from abhi.verbs.statistics import stats
+from abhi.verbs.recall import context_windows, search
+from abhi.verbs.recall.stats import stats
 from waggle_cli.mcp.registry import Session
 from waggle_cli.render import recall, statistics
 
@@ -41,12 +41,12 @@ def _stats(session: Session) -> str:
 
 
 def _recent(session: Session) -> str:
-    nodes = searching.aggregate(session.workspace, limit=_RECENT).nodes
+    nodes = search.aggregate(session.workspace, limit=_RECENT).nodes
     return "\n".join(line for node in nodes for line in recall.node(node)) or "No nodes yet."
 
 
 def _windows(session: Session) -> str:
-    return "\n".join(map(recall.window, windows.list_windows(session.workspace))) or "No context windows yet."
+    return "\n".join(map(recall.window, context_windows.list_windows(session.workspace))) or "No context windows yet."
 
 
 RESOURCES = {

@@ -14,11 +14,11 @@ from mcp.server.stdio import stdio_server
 
 from abhi import __version__
 from abhi.errors import DamagedError, NotFoundError, WaggleError
-from abhi.verbs.projects.repository import locate
-from abhi.verbs.workspace import Patience
+from abhi.workspace.projects.repository import locate
+from abhi.workspace.workspace import SearchTimeouts
 from waggle_cli.config import Settings
 from waggle_cli.mcp import resources, tools  # noqa: F401 (importing the tools registers them)
-from waggle_cli.mcp.keeper import Keeper
+from waggle_cli.mcp.indexer import BackgroundIndexer
 from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
 from waggle_cli.mcp.roots import Roots
 
@@ -26,28 +26,28 @@ T = TypeVar("T")
 Answer = types.CallToolResult | types.InputRequiredResult
 
 _ERROR_CODES = {NotFoundError: "not_found", DamagedError: "damaged"}
-PATIENCE = Patience(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
+PATIENCE = SearchTimeouts(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
 
 
 def serve(settings: Settings) -> None:
     with settings.workspace(PATIENCE) as workspace:
-        keeper = Keeper(workspace)
+        indexer = BackgroundIndexer(workspace)
         try:
-            anyio.run(_run_on_stdio, Session(settings, workspace), keeper)
+            anyio.run(_run_on_stdio, Session(settings, workspace), indexer)
         finally:
-            stopped = keeper.stop()
+            stopped = indexer.stop()
     if not stopped:
         os._exit(0)  # ending the interpreter under a thread in native code can crash it
 
 
-async def _run_on_stdio(session: Session, keeper: Keeper) -> None:
-    server = assemble(_Local(session, keeper))
+async def _run_on_stdio(session: Session, indexer: BackgroundIndexer) -> None:
+    server = assemble(_Local(session, indexer))
     async with stdio_server() as (read, write):
         # The SDK diverts descriptor 1, but what a library printed would wait in the buffer until it is restored.
         sys.stdout = sys.stderr
         if session.settings.startup_mode == "strict":
             await anyio.to_thread.run_sync(session.workspace.model.wait)
-        keeper.start()
+        indexer.start()
         await server.run(read, write, server.create_initialization_options())
 
 
@@ -68,8 +68,8 @@ class Backend(Protocol):
 class _Local:
     """The user's own assistant, which may do all that the user may."""
 
-    def __init__(self, session: Session, keeper: Keeper) -> None:
-        self._session, self._keeper, self.settings = session, keeper, session.settings
+    def __init__(self, session: Session, indexer: BackgroundIndexer) -> None:
+        self._session, self._keeper, self.settings = session, indexer, session.settings
         self._one_at_a_time = anyio.CapacityLimiter(1)
         self._roots = Roots()
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
+from abhi.sharing.access import Access
 from abhi.snapshot.summary import View
-from abhi.verbs.access import Access
 from waggle_cli.render.text import one_line, paint
 
 

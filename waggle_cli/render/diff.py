@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from abhi.diff import Delta, Diff
-from abhi.model.face import Face
 from abhi.model.kinds import EDGES, EVERY_PROJECT, KINDS, NODES, NOUNS, REPOS, SET_FIELDS, TEXT_FIELD, TURNS
 from abhi.model.projects import ID_PREFIX
+from abhi.model.visible import VisibleRecord
 from waggle_cli.render.records import arrow, value
 from waggle_cli.render.text import SIGNS, colours_on, lines, one_line, paint, short
 
@@ -37,20 +37,21 @@ def stat(diff: Diff) -> Iterator[str]:
             yield f"{NOUNS[kind] + 's':16}{', '.join(parts)}"
 
 
-def _title(face: Face, labels: dict[str, str]) -> str:
-    get = face.fields.get
+def _title(record: VisibleRecord, labels: dict[str, str]) -> str:
+    get = record.fields.get
     name = "every project" if get("project") == EVERY_PROJECT else get("project")
     project = f"  [{name}]" if name else ""
-    if face.kind == NODES:
+    if record.kind == NODES:
         pinned = "pinned " if get("metadata", {}).get("pinned") else ""
-        return one_line(f"{pinned}{get('node_type', 'node')} {short(face.id)}  {get('label', '')}{project}")
-    if face.kind == EDGES:
-        return f"edge {short(face.id)}  {arrow(face.ends[0], get('relationship', ''), face.ends[1], labels)}"
-    if face.kind == TURNS:
-        return one_line(f"turn {short(face.id)}  {get('role', '')} in {get('session_id') or 'no session'}{project}")
-    if face.kind == REPOS and face.id.startswith(ID_PREFIX):
+        return one_line(f"{pinned}{get('node_type', 'node')} {short(record.id)}  {get('label', '')}{project}")
+    if record.kind == EDGES:
+        source, target = record.endpoints
+        return f"edge {short(record.id)}  {arrow(source, get('relationship', ''), target, labels)}"
+    if record.kind == TURNS:
+        return one_line(f"turn {short(record.id)}  {get('role', '')} in {get('session_id') or 'no session'}{project}")
+    if record.kind == REPOS and record.id.startswith(ID_PREFIX):
         return one_line(f"project {get('name', '')}")
-    return f"{NOUNS[face.kind]} {short(face.id)}"
+    return f"{NOUNS[record.kind]} {short(record.id)}"
 
 
 def _delta(delta: Delta, *, named: bool) -> Iterator[str]:

@@ -12,13 +12,13 @@ from waggle_cli.render.held_back import held_back
 from waggle_cli.render.text import count, one_line
 
 if TYPE_CHECKING:
-    from abhi.verbs.bundles import Bundled
-    from abhi.verbs.graphml import GraphWritten
-    from abhi.verbs.handoffs import HandedOff
-    from abhi.verbs.importing import Imported, Progress
-    from abhi.verbs.studio.pages import PageWritten
-    from abhi.verbs.vault_export import VaultWritten
-    from abhi.verbs.vault_import import VaultMerged
+    from abhi.studio.html_export import PageWritten
+    from abhi.verbs.exports.context_bundle import Bundled
+    from abhi.verbs.exports.graphml import GraphWritten
+    from abhi.verbs.exports.markdown_vault import VaultWritten
+    from abhi.verbs.imports.import_paths import Imported, Progress
+    from abhi.verbs.imports.markdown_vault import VaultMerged
+    from abhi.verbs.imports.transcript_handoff import HandedOff
     from waggle_cli.import_sources import Known
 
 _STEPS = 1000

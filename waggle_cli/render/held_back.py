@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from waggle_cli.render.text import count
 
 if TYPE_CHECKING:
-    from abhi.verbs.export import HeldBack
+    from abhi.sharing.options import HeldBack
 
 
 def held_back(left: "HeldBack") -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from abhi.verbs.logs import Blame, Entry, Status
+from abhi.verbs.history.blame import Blame
+from abhi.verbs.history.log import LogEntry
+from abhi.verbs.history.status import Status
 from waggle_cli.render.text import SIGNS, count, lines, moment, one_line, paint, short
 
 
@@ -22,7 +24,7 @@ def status(found: Status) -> Iterator[str]:
         yield paint(one_line(f"git has no merge driver for {', '.join(files)}; run `waggle git install`."), "yellow")
 
 
-def log(entries: list[Entry], *, oneline: bool, graph: bool) -> Iterator[str]:
+def log(entries: list[LogEntry], *, oneline: bool, graph: bool) -> Iterator[str]:
     if not entries:
         yield "No commits found."
     lanes: list[str] = []
@@ -34,7 +36,7 @@ def log(entries: list[Entry], *, oneline: bool, graph: bool) -> Iterator[str]:
             yield from (first, *rest)
 
 
-def _entry(entry: Entry, *, oneline: bool) -> Iterator[str]:
+def _entry(entry: LogEntry, *, oneline: bool) -> Iterator[str]:
     commit = entry.commit
     names = paint(f" ({one_line(', '.join(entry.refs))})", "green") if entry.refs else ""
     if oneline:
@@ -51,7 +53,7 @@ def _entry(entry: Entry, *, oneline: bool) -> Iterator[str]:
         yield from (*patch(entry.patch), "")
 
 
-def _in_lanes(lanes: list[str], entry: Entry, first: str, rest: list[str]) -> Iterator[str]:
+def _in_lanes(lanes: list[str], entry: LogEntry, first: str, rest: list[str]) -> Iterator[str]:
     """Each lane waits for one commit. A merge opens a lane, and lanes that wait for the same commit join."""
     commit = entry.commit
     if commit.id not in lanes:

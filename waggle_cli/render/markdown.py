@@ -37,7 +37,7 @@ def _fenced(lines: list[str]) -> Iterator[str]:
         if size > _MOST_CHARACTERS:
             break
         kept.append(line)
-    fence = "`" * max([3, *(len(run) + 1 for line in kept for run in re.findall("`+", line))])
-    yield from ("", f"{fence}diff", *kept, fence)
+    project_filter = "`" * max([3, *(len(run) + 1 for line in kept for run in re.findall("`+", line))])
+    yield from ("", f"{project_filter}diff", *kept, project_filter)
     if len(kept) < len(lines):
         yield f"\n{len(lines) - len(kept):,} more lines; `waggle diff` shows them all."

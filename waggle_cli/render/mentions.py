@@ -7,7 +7,7 @@ from abhi.model.kinds import NOUNS
 from waggle_cli.render.text import SIGNS, one_line, paint, short
 
 if TYPE_CHECKING:
-    from abhi.verbs.mentions import Mention
+    from abhi.workspace.mentions import Mention
 
 _LISTED = 50
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from abhi.model.kinds import EVERY_PROJECT
-from abhi.verbs.projects.manage import ProjectMoved, ProjectSummary
+from abhi.verbs.remember.project import ProjectMoved, ProjectSummary
 from waggle_cli.render.text import count, one_line, paint
 
 _TITLES = {"": "(no project)", EVERY_PROJECT: "(every project)"}

@@ -7,18 +7,19 @@ from waggle_cli.render import records
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
-    from abhi.verbs.chronology import Timeline
-    from abhi.verbs.clearing import Cleared
-    from abhi.verbs.grouping import Duplicates, Topics
-    from abhi.verbs.neighbours import Branch, Route
-    from abhi.verbs.searching import Recall
-    from abhi.verbs.standing import Recalled
-    from abhi.verbs.windows import Window
+    from abhi.verbs.recall.context_windows import Window
+    from abhi.verbs.recall.duplicates import Duplicates
+    from abhi.verbs.recall.related import Branch, Route
+    from abhi.verbs.recall.search import SearchResult
+    from abhi.verbs.recall.timeline import Timeline
+    from abhi.verbs.recall.topics import Topics
+    from abhi.verbs.remember.clear import Cleared
+    from abhi.workspace.graph_reader import NodeHit
 
 _TURN_CHARACTERS = 300
 
 
-def heading(found: "Recalled") -> str:
+def heading(found: "NodeHit") -> str:
     return records.heading(
         found,
         "pinned" if found.metadata.get("pinned") else "",
@@ -28,13 +29,13 @@ def heading(found: "Recalled") -> str:
     )
 
 
-def node(found: "Recalled") -> Iterator[str]:
+def node(found: "NodeHit") -> Iterator[str]:
     yield heading(found)
     if found.content != found.label:
         yield from (f"    {line}" for line in lines(found.content))
 
 
-def recall(found: "Recall") -> Iterator[str]:
+def recall(found: "SearchResult") -> Iterator[str]:
     from abhi.recall.excerpts import excerpt
 
     labels = {one.id: one.label for one in found.nodes}

@@ -10,11 +10,11 @@ from waggle_cli.render.text import lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
     from abhi.conflicts import Conflict
-    from abhi.grep import Hit
-    from abhi.verbs.reading import NodeShown
-    from abhi.verbs.resolving import Resolution
-    from abhi.verbs.standing import Recalled
-    from abhi.verbs.suggestions import Suggestion
+    from abhi.grep import GrepHit
+    from abhi.verbs.exchange.resolve import Resolution
+    from abhi.verbs.exchange.suggestions import Suggestion
+    from abhi.verbs.read.show_node import NodeShown
+    from abhi.workspace.graph_reader import NodeHit
 
 _CONTEXT = 100  # characters kept on each side of a match in a long line
 
@@ -23,7 +23,7 @@ def value(found: Any) -> str:
     return found if isinstance(found, str) else msgspec.json.encode(found).decode()
 
 
-def heading(node: "Node | Recalled", *marks: str) -> str:
+def heading(node: "Node | NodeHit", *marks: str) -> str:
     start = f"{paint(short(node.id), 'yellow')}  {one_line(node.node_type)}  {paint(one_line(node.label), 'bold')}"
     return start + "".join(f"  [{one_line(mark)}]" for mark in (node.project, *marks) if mark)
 
@@ -96,7 +96,7 @@ def resolution(done: "Resolution") -> Iterator[str]:
     yield from (f"  the other text stays as superseded node {short(id)}" for id in done.superseded)
 
 
-def hit(found: "Hit", prefix: str) -> str:
+def hit(found: "GrepHit", prefix: str) -> str:
     """One line: where the match is, and the text around it."""
     text, spans = found.text, found.spans or [(0, 0)]
     start = max(0, spans[0][0] - _CONTEXT)

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import asdict
 
-from waggle_cli.payloads import conflict_keys
+from waggle_cli.payloads.file_payloads import conflict_keys
 from waggle_cli.render.snapshots import conflicts_in_brief
 from waggle_cli.render.text import count, one_line, paint, short
 
 if TYPE_CHECKING:
-    from abhi.remote.link import Progress
+    from abhi.remote.protocol import Progress
     from abhi.remote.registry import Remote
-    from abhi.verbs.remote_readers import Reader, RemoteReaders
-    from abhi.verbs.sending import Sent
-    from abhi.verbs.syncing import Synced
-    from abhi.verbs.taking import Taken
+    from abhi.sharing.push_plan import Sent
+    from abhi.verbs.sync.remote_readers import RemoteReader, RemoteReaders
+    from abhi.verbs.sync.steps import Synced
+    from abhi.workspace.merge_in import MergeResult
 
 _LISTED = 8
 
@@ -76,7 +76,7 @@ def rekeyed(result: "RemoteReaders") -> Iterator[str]:
     yield "Former readers keep what they have read. Take away their access to the place too, or they can disturb it."
 
 
-def _reader(reader: "Reader") -> str:
+def _reader(reader: "RemoteReader") -> str:
     return f"{reader.key}  {reader.name or '(no name here)'}{' (this machine)' if reader.own else ''}"
 
 
@@ -154,7 +154,7 @@ def payload(result: "Synced") -> dict[str, Any]:
     }
 
 
-def _pulled(pulled: "Taken") -> dict[str, Any]:
+def _pulled(pulled: "MergeResult") -> dict[str, Any]:
     return asdict(pulled.changes) | {
         "changed": pulled.changed,
         **conflict_keys(pulled.conflicts),

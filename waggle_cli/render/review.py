@@ -8,10 +8,10 @@ from waggle_cli.render.records import heading
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
-    from abhi.verbs.node_lists import NodeList
-    from abhi.verbs.reextracting import ReviewedAgain
-    from abhi.verbs.reviewing import ReviewItem, ReviewQueue
-    from abhi.verbs.suggestions import Suggestion
+    from abhi.verbs.exchange.suggestions import Suggestion
+    from abhi.verbs.recall.list_nodes import NodeList
+    from abhi.verbs.remember.review import ReviewItem, ReviewQueue
+    from abhi.verbs.remember.review_again import ReviewedAgain
 
 _LINE_CHARACTERS = 100
 

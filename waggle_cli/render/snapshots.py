@@ -15,11 +15,11 @@ from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 if TYPE_CHECKING:
     from abhi.conflicts import Conflict
     from abhi.crypto.verdict import Verdict
-    from abhi.verbs.checking import Checked
-    from abhi.verbs.commits import Committed
-    from abhi.verbs.export import Written
-    from abhi.verbs.pulls import Pulled
-    from abhi.verbs.showing import Shown
+    from abhi.sharing.options import Written
+    from abhi.verbs.exchange.commit import Committed
+    from abhi.verbs.exchange.pull import Pulled
+    from abhi.verbs.read.fsck import Checked
+    from abhi.verbs.read.show import Shown
 
 _FORMATS = {"abhi": "schema 3", "v2": "schema 2", "backup": "JSON backup", "database": "database", "commit": "commit"}
 _LISTED = 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from abhi.verbs.statistics import Stats
+from abhi.verbs.recall.stats import Stats
 from waggle_cli.render.text import count, one_line, short
 
 

@@ -8,15 +8,27 @@ import msgspec
 from msgspec import Meta, Struct
 
 from abhi.model.kinds import NODE_TYPES, RELATIONSHIPS
-from abhi.verbs import commits, copies, logs, nodes, pulls, resolving, searching, undoing
-from abhi.verbs.export import Export, HeldBack
-from abhi.verbs.sources import Ref
-from abhi.verbs.standing import Where
-from abhi.verbs.studio import activity, clusters, comparing, conversations, disputes, inspecting, scenes, staleness
-from abhi.verbs.studio.pages import PageExport, export_page
-from abhi.verbs.studio.scenes import Look
-from abhi.verbs.workspace import Workspace
-from waggle_cli.export_options import usual_recipients
+from abhi.sharing import known_copies
+from abhi.sharing.options import Export, HeldBack
+from abhi.studio import activity, clusters, conversations, diff, graph_view, node_details, optimistic_lock
+from abhi.studio.conflicts import list_conflict_views
+from abhi.studio.graph_view import ViewQuery
+from abhi.studio.html_export import PageExport, export_page
+from abhi.verbs.exchange import commit as commit_verb
+from abhi.verbs.exchange import pull as pull_verb
+from abhi.verbs.exchange import resolve as resolve_verb
+from abhi.verbs.history import log as log_verb
+from abhi.verbs.history import undo as undo_verb
+from abhi.verbs.history.undo import list_operations
+from abhi.verbs.recall import search
+from abhi.verbs.remember import add as add_verb
+from abhi.verbs.remember import edit as edit_verb
+from abhi.verbs.remember import link as link_verb
+from abhi.verbs.remember import rm
+from abhi.workspace.graph_reader import Where
+from abhi.workspace.sources import Ref
+from abhi.workspace.workspace import Workspace
+from waggle_cli.options.exports import usual_recipients
 from waggle_cli.studio.page import render
 from waggle_cli.studio.studio import Studio
 
@@ -29,7 +41,7 @@ Places = dict[str, tuple[Coordinate, Coordinate]]
 Side = Annotated[str, Meta(pattern=r"^(|[0-9a-f]{64}|file:[0-9a-f]+)$")]
 
 
-class Asked(Struct, frozen=True):
+class ActionContext(Struct, frozen=True):
     """What every action gets as its first argument."""
 
     studio: Studio
@@ -51,84 +63,84 @@ def writes(function: F) -> F:
 
 
 @reads
-def about(asked: Asked) -> Any:
+def about(asked: ActionContext) -> Any:
     return {"file": asked.studio.file_name, "types": NODE_TYPES, "relationships": RELATIONSHIPS}
 
 
 @reads
-def pulse(asked: Asked, seen: str = "") -> Any:
-    return None if activity.revision(asked.workspace) == seen else activity.pulse(asked.workspace)
+def pulse(asked: ActionContext, seen: str = "") -> Any:
+    return None if activity.revision(asked.workspace) == seen else activity.activity(asked.workspace)
 
 
 @reads
-def scene(asked: Asked, look: Look, placed: Places | None = None, by_topic: bool = True) -> Any:
+def scene(asked: ActionContext, look: ViewQuery, placed: Places | None = None, by_topic: bool = True) -> Any:
     clustering = asked.studio.clustering(look.project) if by_topic or look.topic is not None else None
-    return scenes.scene(asked.workspace, look, clustering=clustering, placed=placed)
+    return graph_view.scene(asked.workspace, look, clustering=clustering, placed=placed)
 
 
 @reads
-def find_topics(asked: Asked, project: str | None = None, again: bool = False) -> bool:
+def find_topics(asked: ActionContext, project: str | None = None, again: bool = False) -> bool:
     return asked.studio.find_topics(project, again=again)
 
 
 @reads
-def census(asked: Asked, project: str | None = None) -> Any:
-    return clusters.census(asked.workspace, project)
+def census(asked: ActionContext, project: str | None = None) -> Any:
+    return clusters.graph_counts(asked.workspace, project)
 
 
 @reads
-def save_places(asked: Asked, look: Look, places: Places) -> None:
-    scenes.save_places(asked.workspace, look, places)
+def save_places(asked: ActionContext, look: ViewQuery, places: Places) -> None:
+    graph_view.save_places(asked.workspace, look, places)
 
 
 @reads
-def find(asked: Asked, text: str, project: str | None = None) -> Any:
-    return inspecting.find_nodes(asked.workspace, text, project)
+def find(asked: ActionContext, text: str, project: str | None = None) -> Any:
+    return node_details.find_nodes(asked.workspace, text, project)
 
 
 @reads
-def node(asked: Asked, id: str) -> Any:
-    return inspecting.inspect(asked.workspace, id)
+def node(asked: ActionContext, id: str) -> Any:
+    return node_details.inspect(asked.workspace, id)
 
 
 @reads
-def past(asked: Asked, id: str) -> Any:
-    return inspecting.past(asked.workspace, id)
+def past(asked: ActionContext, id: str) -> Any:
+    return node_details.past(asked.workspace, id)
 
 
 @reads
-def talks(asked: Asked, project: str | None = None) -> Any:
+def talks(asked: ActionContext, project: str | None = None) -> Any:
     return conversations.list_conversations(asked.workspace, project)
 
 
 @reads
-def talk(asked: Asked, project: str, session_id: str, start: Count = 0, around: int | None = None) -> Any:
+def talk(asked: ActionContext, project: str, session_id: str, start: Count = 0, around: int | None = None) -> Any:
     return conversations.conversation(asked.workspace, project, session_id, start=start, around=around)
 
 
 @reads
-def recall(asked: Asked, query: str, project: str | None = None, profile: searching.Profile = "balanced") -> Any:
-    return searching.search(asked.workspace, query, Where(project=project or ""), profile=profile, explain=True)
+def recall(asked: ActionContext, query: str, project: str | None = None, profile: search.Profile = "balanced") -> Any:
+    return search.search(asked.workspace, query, Where(project=project or ""), profile=profile, explain=True)
 
 
 @reads
-def log(asked: Asked, limit: Count = 100) -> Any:
-    return logs.log(asked.workspace, limit=limit, all_branches=True)
+def log(asked: ActionContext, limit: Count = 100) -> Any:
+    return log_verb.log(asked.workspace, limit=limit, all_branches=True)
 
 
 @reads
-def compare(asked: Asked, old: Side | None, new: Side) -> Any:
+def compare(asked: ActionContext, old: Side | None, new: Side) -> Any:
     """An `old` of null is an empty memory."""
     before, after = (_ref(asked, side) for side in (old or "", new))
-    return comparing.compare_sources(asked.workspace, before, after, from_nothing=old is None)
+    return diff.compare_sources(asked.workspace, before, after, from_nothing=old is None)
 
 
 @reads
-def conflicts(asked: Asked) -> Any:
-    return disputes.list_disputes(asked.workspace)
+def conflicts(asked: ActionContext) -> Any:
+    return list_conflict_views(asked.workspace)
 
 
-class Written(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class NodeForm(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The fields of a node that the page writes."""
 
     content: str | None = None
@@ -142,69 +154,69 @@ class Written(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 
 
 @writes
-def add(asked: Asked, fields: Written) -> Any:
+def add(asked: ActionContext, fields: NodeForm) -> Any:
     given = {"content": ""} | msgspec.to_builtins(fields)
-    return _editing(asked, {}, lambda: nodes.add(asked.workspace, **given))
+    return _editing(asked, {}, lambda: add_verb.add(asked.workspace, **given))
 
 
 @writes
-def edit(asked: Asked, id: str, version: str, fields: Written) -> Any:
-    return _editing(asked, {id: version}, lambda: nodes.edit(asked.workspace, id, **msgspec.to_builtins(fields)))
+def edit(asked: ActionContext, id: str, version: str, fields: NodeForm) -> Any:
+    return _editing(asked, {id: version}, lambda: edit_verb.edit(asked.workspace, id, **msgspec.to_builtins(fields)))
 
 
 @writes
-def remove(asked: Asked, id: str, version: str) -> Any:
-    return _editing(asked, {id: version}, lambda: nodes.remove(asked.workspace, id))
+def remove(asked: ActionContext, id: str, version: str) -> Any:
+    return _editing(asked, {id: version}, lambda: rm.remove(asked.workspace, id))
 
 
 @writes
-def link(asked: Asked, source_id: str, relationship: str, target_id: str) -> Any:
-    return _editing(asked, {}, lambda: nodes.link(asked.workspace, source_id, relationship, target_id))
+def link(asked: ActionContext, source_id: str, relationship: str, target_id: str) -> Any:
+    return _editing(asked, {}, lambda: link_verb.link(asked.workspace, source_id, relationship, target_id))
 
 
 @writes
 def resolve(
-    asked: Asked, id: str, read: Read, keep: str | None = None, text: str | None = None, both: bool = False
+    asked: ActionContext, id: str, read: Read, keep: str | None = None, text: str | None = None, both: bool = False
 ) -> Any:
-    return _editing(asked, read, lambda: resolving.resolve(asked.workspace, id, keep=keep, text=text, both=both))
+    return _editing(asked, read, lambda: resolve_verb.resolve(asked.workspace, id, keep=keep, text=text, both=both))
 
 
-def _editing(asked: Asked, read: dict[str, str], verb: Callable[[], Any]) -> Any:
+def _editing(asked: ActionContext, read: dict[str, str], verb: Callable[[], Any]) -> Any:
     """The verb's result, and the operation that it made, by which the page tells its own work from others'."""
-    with staleness.unchanged(asked.workspace, read):
-        before = undoing.list_operations(asked.workspace, 1)
+    with optimistic_lock.unchanged(asked.workspace, read):
+        before = list_operations(asked.workspace, 1)
         result = verb()
-        made = [one.seq for one in undoing.list_operations(asked.workspace, 1) if one not in before]
+        made = [one.seq for one in list_operations(asked.workspace, 1) if one not in before]
     return {"result": result, "operation": made[0] if made else None}
 
 
 @writes
-def undo(asked: Asked, seq: int) -> Any:
-    return staleness.undo_exactly(asked.workspace, seq)
+def undo(asked: ActionContext, seq: int) -> Any:
+    return optimistic_lock.undo_exactly(asked.workspace, seq)
 
 
 @writes
-def redo(asked: Asked) -> Any:
-    return undoing.redo(asked.workspace)
+def redo(asked: ActionContext) -> Any:
+    return undo_verb.redo(asked.workspace)
 
 
 @writes
-def commit(asked: Asked, message: str = "") -> Any:
-    return commits.commit(asked.workspace, message)
+def commit(asked: ActionContext, message: str = "") -> Any:
+    return commit_verb.commit(asked.workspace, message)
 
 
 @writes
-def preview(asked: Asked, file: str) -> Any:
-    return comparing.preview_pull(asked.workspace, asked.studio.upload(file))
+def preview(asked: ActionContext, file: str) -> Any:
+    return diff.preview_pull(asked.workspace, asked.studio.upload(file))
 
 
 @writes
-def pull(asked: Asked, file: str) -> Any:
-    pulled = pulls.pull(asked.workspace, asked.studio.upload(file))
+def pull(asked: ActionContext, file: str) -> Any:
+    pulled = pull_verb.pull(asked.workspace, asked.studio.upload(file))
     return {"summary": pulled.changes.describe(), "conflicts": len(pulled.conflicts)}
 
 
-class Cut(Struct, frozen=True, forbid_unknown_fields=True):
+class ExportOptions(Struct, frozen=True, forbid_unknown_fields=True):
     """The options that files and pages share."""
 
     project: str | None = None
@@ -234,9 +246,9 @@ class Download(Struct, frozen=True):
 
 @writes
 def export(
-    asked: Asked,
+    asked: ActionContext,
     format: Literal["abhi", "v2", "backup"],
-    cut: Cut,
+    cut: ExportOptions,
     encrypt: bool = False,
     recipients: tuple[str, ...] = (),
     sign: bool = False,
@@ -252,7 +264,7 @@ def export(
         sign=sign,
         **msgspec.structs.asdict(cut),
     )
-    written = commits.commit(asked.workspace, output=output).written
+    written = commit_verb.commit(asked.workspace, output=output).written
     assert written
     held = written.summary
     about = _About(list(held.projects), held.node_count, held.transcript_count, written.held_back, written.encrypted)
@@ -260,17 +272,17 @@ def export(
 
 
 @writes
-def export_html(asked: Asked, cut: Cut) -> Download:
+def export_html(asked: ActionContext, cut: ExportOptions) -> Download:
     stream = io.BytesIO()
     written = export_page(asked.workspace, PageExport(to=stream, **msgspec.structs.asdict(cut)), render)
     about = _About(written.projects, written.drawn, written.turn_count, written.held_back)
     return _download(asked, stream, ".html", about)
 
 
-def _download(asked: Asked, stream: io.BytesIO, suffix: str, about: _About) -> Download:
-    copies.note_download(asked.workspace.store, suffix)
+def _download(asked: ActionContext, stream: io.BytesIO, suffix: str, about: _About) -> Download:
+    known_copies.note_download(asked.workspace.store, suffix)
     return Download(stream.getvalue(), msgspec.to_builtins(about) | {"projects": about.projects[:20]})
 
 
-def _ref(asked: Asked, side: str) -> Ref:
+def _ref(asked: ActionContext, side: str) -> Ref:
     return asked.studio.upload(side) if side.startswith("file:") else side or None

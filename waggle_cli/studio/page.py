@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 if TYPE_CHECKING:
-    from abhi.verbs.studio.pages import Page
+    from abhi.studio.html_export import HtmlPage
 
 STATIC = Path(__file__).with_name("static")
 _STYLES = ("theme.css", "controls.css", "graph.css", "views.css")
@@ -18,7 +18,7 @@ _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 
 
-def render(page: "Page") -> str:
+def render(page: "HtmlPage") -> str:
     modules: dict[str, str] = {}
     _collect("page.js", modules)
     script = "const modules = {};\n" + "".join(modules.values())

@@ -18,10 +18,10 @@ from starlette.routing import Route
 from abhi.crypto.credentials import LockedError
 from abhi.errors import NotFoundError, WaggleError
 from abhi.limits import MIB
-from abhi.verbs.secrets import SecretsError
-from abhi.verbs.studio.staleness import StaleError
+from abhi.sharing.secret_scan import SecretsError
+from abhi.studio.optimistic_lock import StaleError
 from waggle_cli.mcp.registry import Tool
-from waggle_cli.studio.actions import ACTIONS, WRITING, Asked, Download
+from waggle_cli.studio.actions import ACTIONS, WRITING, ActionContext, Download
 from waggle_cli.studio.guard import Guard
 from waggle_cli.studio.page import STATIC
 from waggle_cli.studio.studio import Studio
@@ -118,7 +118,7 @@ async def _act(request: Request) -> Response:
 
     def run() -> Response:
         with studio.workspace(body.passphrase) as workspace:
-            result = ACTIONS[name](Asked(studio, workspace), **arguments)
+            result = ACTIONS[name](ActionContext(studio, workspace), **arguments)
         if isinstance(result, Download):
             about = {"waggle-about": quote(msgspec.json.encode(result.about))}
             return Response(result.data, headers=about, media_type="application/octet-stream")

@@ -12,8 +12,8 @@ from queue import Empty, LifoQueue
 from msgspec.structs import replace
 
 from abhi.errors import NotFoundError
-from abhi.verbs.studio.clusters import Clustering, cluster
-from abhi.verbs.workspace import Workspace
+from abhi.studio.clusters import Clustering, cluster
+from abhi.workspace.workspace import Workspace
 from waggle_cli.config import Settings
 
 

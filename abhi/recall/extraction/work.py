@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from abhi import times
 from abhi.model import turn_metadata as keys
-from abhi.model.face import Face
+from abhi.model.visible import VisibleRecord
 from abhi.recall.extraction import cues, markdown
 from abhi.recall.extraction.labels import label_of
 from abhi.recall.extraction.lasting import content_words
@@ -45,9 +45,9 @@ _NEXT_STEP = re.compile(
 class Exchange(Struct):
     """A prompt, and all that followed it up to the next one."""
 
-    prompt: Face
-    turns: list[Face] = []
-    carriers: list[Face] = []  # the turns whose metadata tells what was done; the next prompt can be one
+    prompt: VisibleRecord
+    turns: list[VisibleRecord] = []
+    carriers: list[VisibleRecord] = []  # the turns whose metadata tells what was done; the next prompt can be one
 
     def listed(self, key: str) -> list[str]:
         return [item for turn in self.carriers for item in keys.read(turn, key).splitlines()]
@@ -57,7 +57,7 @@ class Exchange(Struct):
         return bool(self.listed(keys.FILES) or self.listed(keys.COMMITS))
 
     @property
-    def responses(self) -> list[Face]:
+    def responses(self) -> list[VisibleRecord]:
         return [turn for turn in self.turns if turn.fields.get("role") == "assistant" and keys.is_on_record(turn)]
 
     @property
@@ -67,12 +67,12 @@ class Exchange(Struct):
         return self.made_changes or researched or bool(self.plans)
 
     @property
-    def plans(self) -> list[Face]:
+    def plans(self) -> list[VisibleRecord]:
         origins = (keys.REPLAYED_PLAN, keys.APPROVED_PLAN)
         return [turn for turn in (self.prompt, *self.turns) if keys.read(turn, keys.ORIGIN) in origins]
 
     @property
-    def report(self) -> Face | None:
+    def report(self) -> VisibleRecord | None:
         """The response that closes the work: the longest after the last edit that announces no next step."""
         edits = [turn for turn in self.carriers if keys.read(turn, keys.FILES)]
         after = [one for one in self.responses if not edits or keys.index(one) >= keys.index(edits[-1])]
@@ -81,11 +81,11 @@ class Exchange(Struct):
 
 class Task(Struct):
     exchanges: list[Exchange]
-    last: Face  # the latest turn that bears on it
+    last: VisibleRecord  # the latest turn that bears on it
     rewound_at: str = ""  # when the user last abandoned some of it
 
     @property
-    def first(self) -> Face:
+    def first(self) -> VisibleRecord:
         return self.exchanges[0].prompt
 
     @property
@@ -98,15 +98,15 @@ class Note(Struct, frozen=True):
     content: str
     files: list[str]
     commits: list[str]  # short hashes
-    quoted: list[Face]  # the turns whose text it draws on
-    others: list[Face]  # those whose metadata alone it draws on
+    quoted: list[VisibleRecord]  # the turns whose text it draws on
+    others: list[VisibleRecord]  # those whose metadata alone it draws on
     is_abandoned: bool
 
 
-def tasks(turns: Iterable[Face]) -> list[Task]:
+def tasks(turns: Iterable[VisibleRecord]) -> list[Task]:
     """The tasks in which something was done. `turns` are those of one conversation, in order."""
     found: list[Task] = []
-    waiting: list[Face] = []  # a dialog counts from the next turn on, since it has no index of its own
+    waiting: list[VisibleRecord] = []  # a dialog counts from the next turn on, since it has no index of its own
     for turn in turns:
         origin = keys.read(turn, keys.ORIGIN)
         if origin in keys.DIALOGS:
@@ -130,7 +130,7 @@ def tasks(turns: Iterable[Face]) -> list[Task]:
     return [task for task in found if task.is_work and keys.read(task.first, keys.ORIGIN) != keys.HEADLESS]
 
 
-def _starts_task(prompt: Face, task: Task) -> bool:
+def _starts_task(prompt: VisibleRecord, task: Task) -> bool:
     changing = [exchange for exchange in task.exchanges if exchange.made_changes]
     origin = keys.read(prompt, keys.ORIGIN)
     if keys.HEADLESS in (origin, keys.read(task.first, keys.ORIGIN)):
@@ -145,11 +145,11 @@ def _starts_task(prompt: Face, task: Task) -> bool:
     return paused or len(changing) >= _EDITING_EXCHANGES or bool(changing[-1].listed(keys.COMMITS))
 
 
-def _moment(turn: Face) -> datetime:
+def _moment(turn: VisibleRecord) -> datetime:
     return datetime.fromisoformat(times.parse(turn.created))
 
 
-def _is_request(prompt: Face) -> bool:
+def _is_request(prompt: VisibleRecord) -> bool:
     return keys.is_on_record(prompt) and _names_enough(prompt.text[:500])
 
 
@@ -157,11 +157,11 @@ def _names_enough(text: str) -> bool:
     return len(content_words(cues.CHORE.sub("", text))) >= _REQUEST_WORDS
 
 
-def _is_report(response: Face) -> bool:
+def _is_report(response: VisibleRecord) -> bool:
     return len(response.text) >= _SHORTEST_REPORT and not _announces_more(response)
 
 
-def _announces_more(response: Face) -> bool:
+def _announces_more(response: VisibleRecord) -> bool:
     text = response.text.strip()
     return len(text) < _REPORT and bool(text.endswith((":", "：")) or _NEXT_STEP.search(text))
 
@@ -210,7 +210,7 @@ def describe(task: Task) -> Note:
     )
 
 
-def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[Face], str, str]:
+def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[VisibleRecord], str, str]:
     """The turns that set the task, a title, and what was asked: a plan, or the first request and the main one."""
     if main.plans:
         title, summary = markdown.plan_summary(main.plans[-1].text, _REQUEST)
@@ -227,7 +227,7 @@ def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[Face], str
     return prompts, next(filter(None, titles), ""), " Then: ".join(texts)
 
 
-def _summary(report: Face, limit: int) -> str:
+def _summary(report: VisibleRecord, limit: int) -> str:
     """How a report opens, after its pleasantries."""
     text = _SUMMARY_FOLLOWS.sub("", markdown.opening(report.text, limit + _REQUEST))
     while (lead := _LEAD_IN.match(text)) and lead.end() < len(text):

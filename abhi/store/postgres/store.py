@@ -6,14 +6,14 @@ from typing import Self
 from abhi.errors import WaggleError
 from abhi.recall.index import Scope, SearchIndex
 from abhi.snapshot.changes import Changes
-from abhi.store import search_upkeep
+from abhi.store import index_writer
 from abhi.store.graph import SqlGraph
 from abhi.store.indexing import SqlIndexing
+from abhi.store.maintenance import SqlMaintenance
 from abhi.store.postgres.connection import Connection
 from abhi.store.postgres.terms import having
 from abhi.store.rows import refuse_private
 from abhi.store.sql import SqlStore
-from abhi.store.upkeep import SqlUpkeep
 
 _EXTENSION_LOCK = 0x5741_4747  # so that two tenants do not install pgvector at once
 
@@ -40,12 +40,12 @@ class PostgresIndexing(SqlIndexing):
         return self._db.column(sql, values | {"limit": limit})
 
 
-class PostgresUpkeep(SqlUpkeep):
+class PostgresMaintenance(SqlMaintenance):
     _db: Connection
 
     def compact(self) -> None:
         """Write each table anew. The write-ahead log and backups are the operator's, and keep what they hold."""
-        search_upkeep.forget_deleted(self._db)
+        index_writer.forget_deleted(self._db)
         self._db.vacuum()
 
     def size(self) -> int:
@@ -57,7 +57,7 @@ class PostgresStore(SqlStore):
     def __init__(self, db: Connection) -> None:
         super().__init__(db)
         self.graph = PostgresGraph(db)
-        self.upkeep = PostgresUpkeep(db)
+        self.maintenance = PostgresMaintenance(db)
         self.indexing = PostgresIndexing(db, _pgvector_schema(db))
 
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from abhi.recall.index import Kind, Scope
-from abhi.store.search_upkeep import required_terms
+from abhi.store.index_writer import required_terms
 
 
 def having(kind: Kind, any_of: Sequence[str], scope: Scope) -> tuple[str, dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from abhi.recall.extraction import extract
+from abhi.recall.extraction.reading import extract
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abhi.recall.extraction import Link, extract
+from abhi.recall.extraction.reading import extract
+from abhi.recall.extraction.statements import Link
 
 
 def found(*turn):

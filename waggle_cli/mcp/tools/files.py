@@ -6,11 +6,18 @@ from msgspec import to_builtins
 
 from abhi.errors import WaggleError
 from abhi.merge.strategy import Strategy
-from abhi.verbs import checking, commits, merges, pulls, reading, showing
-from waggle_cli import payloads
-from waggle_cli.export_options import default_output
+from abhi.verbs.exchange import commit as commit_verb
+from abhi.verbs.exchange import merge as merge_verb
+from abhi.verbs.exchange import pull as pull_verb
+from abhi.verbs.read import diff as diff_verb
+from abhi.verbs.read import fsck as fsck_verb
+from abhi.verbs.read import show as show_verb
+from abhi.verbs.read import show_node
+from abhi.verbs.read.grep import query
 from waggle_cli.mcp.registry import Limit, Session, tool
-from waggle_cli.payloads import Payload
+from waggle_cli.options.exports import default_output
+from waggle_cli.payloads import file_payloads
+from waggle_cli.payloads.file_payloads import Payload
 
 
 @tool(
@@ -49,10 +56,10 @@ def commit(
         force=force,
     )
     if commit_format == "bundle":
-        from abhi.verbs.bundles import commit_bundle
+        from abhi.verbs.exports.context_bundle import commit_bundle
 
         return dict(to_builtins(commit_bundle(session.workspace, message, export)))
-    return payloads.commit(commits.commit(session.workspace, message, output=export))
+    return file_payloads.commit(commit_verb.commit(session.workspace, message, output=export))
 
 
 @tool("changes", import_abhi={}, import_graph_backup={})
@@ -66,7 +73,7 @@ def pull(
     pull_format: str = "",  # the content says
 ) -> Payload:
     """Merge an .abhi file or backup into memory, keeping both sides of conflicts. In git: only the repo's project."""
-    pulled = pulls.pull(
+    pulled = pull_verb.pull(
         session.workspace,
         input_path,
         base=base_input_path or None,
@@ -75,13 +82,13 @@ def pull(
         project=project or None,
         default_project=session.settings.project,
     )
-    return payloads.pull(pulled)
+    return file_payloads.pull(pulled)
 
 
 @tool("reads", diff_abhi={})
 def diff(session: Session, input_path_a: str = "", input_path_b: str = "") -> Payload:
     """What changed from file or commit a (default: last commit) to b (default: memory now)."""
-    return payloads.diff(reading.diff(session.workspace, input_path_a or None, input_path_b or None))
+    return file_payloads.diff(diff_verb.diff(session.workspace, input_path_a or None, input_path_b or None))
 
 
 @tool("adds", merge_abhi={})
@@ -94,7 +101,7 @@ def merge(
     merge_strategy: Strategy = "contradict",
 ) -> Payload:
     """Merge two .abhi files into a third. Only schema-2 files need a base."""
-    merged = merges.merge(
+    merged = merge_verb.merge(
         session.workspace,
         left_input_path,
         right_input_path,
@@ -102,21 +109,21 @@ def merge(
         base=base_input_path or None,
         strategy=merge_strategy,
     )
-    return payloads.merge(merged)
+    return file_payloads.merge(merged)
 
 
 @tool("reads", validate_abhi={})
 def fsck(session: Session, input_path: str = "") -> Payload:
     """Check a file's hashes, structure and references; without a path, the database's."""
-    return payloads.fsck(checking.fsck(session.workspace, input_path or None))
+    return file_payloads.fsck(fsck_verb.fsck(session.workspace, input_path or None))
 
 
 @tool("reads", inspect_abhi={})
 def show(session: Session, input_path: str = "", node_id: str = "") -> Payload:
     """Summarise a file or memory, or show one node with its edges."""
     if node_id:
-        return payloads.node(reading.show_node(session.workspace, node_id, input_path or None))
-    return payloads.show(showing.show(session.workspace, input_path or None))
+        return file_payloads.node(show_node.show_node(session.workspace, node_id, input_path or None))
+    return file_payloads.show(show_verb.show(session.workspace, input_path or None))
 
 
 @tool("reads", query_abhi={})
@@ -128,4 +135,4 @@ def grep(
         raise WaggleError(
             "no file holds saved queries" if query_id else "there is nothing to search for", "give query_text"
         )
-    return payloads.grep([reading.query(session.workspace, query_text, input_path or None)], limit)
+    return file_payloads.grep([query(session.workspace, query_text, input_path or None)], limit)

@@ -3,13 +3,16 @@
 from msgspec.structs import asdict
 
 from abhi.model.graph import Edge, Node
-from abhi.verbs import remembering, resolving, suggestions
-from abhi.verbs.nodes import edit, link, remove
-from abhi.verbs.resolving import Resolution
-from abhi.verbs.statistics import stats
-from waggle_cli import payloads, recall_payloads
+from abhi.verbs.exchange import conflicts, resolve, suggestions
+from abhi.verbs.exchange.resolve import Resolution
+from abhi.verbs.recall.stats import stats
+from abhi.verbs.remember import remember
+from abhi.verbs.remember.edit import edit
+from abhi.verbs.remember.link import link
+from abhi.verbs.remember.rm import remove
 from waggle_cli.mcp.registry import Limit, Session, tool
-from waggle_cli.payloads import Payload
+from waggle_cli.payloads import file_payloads, recall_payloads
+from waggle_cli.payloads.file_payloads import Payload
 
 
 @tool("adds")
@@ -32,7 +35,7 @@ def store_node(
     pinned: always recalled. lifetime: as in 7d. project: the git repository's by default, * for all.
     Settle each contradicts or may_contradict of the answer with resolve_conflict.
     """
-    done = remembering.remember(
+    done = remember.remember(
         session.workspace,
         content,
         label=label,
@@ -72,13 +75,15 @@ def update_node(
 @tool("changes")
 def delete_node(session: Session, node_id: str) -> Payload:
     """Delete a node, and with it its edges."""
-    return payloads.removed(remove(session.workspace, node_id))
+    return file_payloads.removed(remove(session.workspace, node_id))
 
 
 @tool("reads")
 def list_conflicts(session: Session, include_resolved: bool = False, limit: Limit = 25) -> Payload:
     """Open disagreements in memory, with both sides and who wrote each."""
-    return payloads.conflicts(resolving.list_conflicts(session.workspace, include_resolved=include_resolved), limit)
+    return file_payloads.conflicts(
+        conflicts.list_conflicts(session.workspace, include_resolved=include_resolved), limit
+    )
 
 
 @tool("changes")
@@ -86,7 +91,7 @@ def resolve_conflict(
     session: Session, edge_id: str, winner: str = "", text: str = "", resolution_note: str = ""
 ) -> Resolution:
     """Settle the conflict with id edge_id: name the winner node, or give a new text; with neither, both stay."""
-    return resolving.resolve(
+    return resolve.resolve(
         session.workspace,
         edge_id,
         keep=winner or None,

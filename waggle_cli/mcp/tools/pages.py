@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Literal
 from msgspec.structs import asdict
 
 from waggle_cli.mcp.registry import Session, tool
-from waggle_cli.payloads import Payload
-from waggle_cli.studio import payloads
+from waggle_cli.payloads import page_payloads
+from waggle_cli.payloads.file_payloads import Payload
 
 if TYPE_CHECKING:
-    from abhi.verbs.studio.pages import PageWritten
+    from abhi.studio.html_export import PageWritten
 
 
 @tool("adds", core=False)
@@ -18,7 +18,7 @@ def export_graph_html(
 ) -> Payload:
     """Write the graph as one HTML page for a person to open. Without physics, nodes are placed in a spiral."""
     written = _write(session, "nodes", output_path, project, physics=include_physics)
-    return payloads.graph_page(written, session.workspace.tenant)
+    return page_payloads.graph_page(written, session.workspace.tenant)
 
 
 @tool("adds", core=False)
@@ -27,13 +27,13 @@ def window_graph_viz(
 ) -> Payload:
     """Write projects and their conversations as one HTML page for a person to open."""
     written = _write(session, "windows", output_path, project, physics=include_physics)
-    return payloads.window_page(written, session.workspace.tenant, project)
+    return page_payloads.window_page(written, session.workspace.tenant, project)
 
 
 def _write(
     session: Session, of: Literal["nodes", "windows"], path: str, project: str, *, physics: bool
 ) -> "PageWritten":
-    from abhi.verbs.studio.pages import PageExport, export_page
+    from abhi.studio.html_export import PageExport, export_page
     from waggle_cli.studio.page import render
 
     export = session.export(path or str(session.settings.new_export(".html")), project)

@@ -4,14 +4,16 @@ import msgspec
 from msgspec.structs import asdict
 
 from abhi.errors import WaggleError
-from abhi.verbs import contexts, observing, searching
-from abhi.verbs.contexts import Effort
-from abhi.verbs.observing import Observed, ReadyNode
-from abhi.verbs.searching import Mode, Profile, Recall
-from abhi.verbs.standing import Where
-from waggle_cli import recall_payloads
+from abhi.verbs.recall import context as context_verb
+from abhi.verbs.recall import search
+from abhi.verbs.recall.context import Effort
+from abhi.verbs.recall.search import Mode, Profile, SearchResult
+from abhi.verbs.remember import observe
+from abhi.verbs.remember.observe import Observed, ReadyNode
+from abhi.workspace.graph_reader import Where
 from waggle_cli.mcp.registry import Depth, Limit, Session, tool
-from waggle_cli.payloads import Payload
+from waggle_cli.payloads import recall_payloads
+from waggle_cli.payloads.file_payloads import Payload
 
 
 @tool("reads")
@@ -22,7 +24,7 @@ def prime_context(
     settings = session.settings
     where = Where(project=session.projects.to_read(project or None), agent_id=agent_id, session_id=session_id)
     budget = token_budget or settings.recursive_context_default_budget
-    context = contexts.prime_context(session.workspace, where, token_budget=budget)
+    context = context_verb.prime_context(session.workspace, where, token_budget=budget)
     return recall_payloads.primed(context, where.project, budget)
 
 
@@ -41,7 +43,7 @@ def query_graph(
     profile: Profile = "balanced",
     as_of: str = "",
     include_invalidated: bool = False,
-) -> Recall:
+) -> SearchResult:
     """Search memory and past turns by meaning, words and dates. Hits come with their reasons and successors."""
     where = Where(
         project=session.projects.to_read(project),
@@ -52,7 +54,7 @@ def query_graph(
         include_invalidated=include_invalidated,
     )
     depth = max(max_depth, expand_depth)
-    return searching.search(
+    return search.search(
         session.workspace, query, where, limit=max_nodes, depth=depth, mode=retrieval_mode, profile=profile
     )
 
@@ -75,7 +77,7 @@ def build_context(
     if not settings.recursive_context_enabled:
         raise WaggleError("build_context is turned off", "use query_graph, or unset WAGGLE_RECURSIVE_CONTEXT_ENABLED")
     budget = token_budget or settings.recursive_context_default_budget
-    context = contexts.build_context(
+    context = context_verb.build_context(
         session.workspace,
         query,
         Where(project=session.projects.to_read(project), agent_id=agent_id, session_id=session_id),
@@ -99,7 +101,7 @@ def observe_conversation(
     nodes: tuple[ReadyNode, ...] = (),
 ) -> Observed:
     """Store a turn and extract its decisions, preferences and facts. nodes adds your own (updates: a node id)."""
-    return observing.observe(
+    return observe.observe(
         session.workspace,
         user_message,
         assistant_response,
@@ -111,10 +113,10 @@ def observe_conversation(
 
 
 @tool("adds", core=False)
-def decompose_and_store(session: Session, content: str, context: str = "", project: str = "") -> Recall:
+def decompose_and_store(session: Session, content: str, context: str = "", project: str = "") -> SearchResult:
     """Store a longer text, and each statement in it as a node. context is its title."""
     project = session.projects.to_write(project or None)
-    return observing.decompose(session.workspace, content, context=context, project=project)
+    return observe.decompose(session.workspace, content, context=context, project=project)
 
 
 @tool("reads", core=False)
@@ -130,12 +132,12 @@ def aggregate_graph(
     project: str = "",
     agent_id: str = "",
     session_id: str = "",
-) -> Recall:
+) -> SearchResult:
     """List the nodes of some types or tags: those that match query first, then the newest."""
     where = msgspec.structs.replace(
         session.within(project, agent_id, session_id), as_of=as_of, include_invalidated=include_invalidated
     )
-    return searching.aggregate(
+    return search.aggregate(
         session.workspace, where, query=query, node_types=node_types, tags=tags, limit=max_nodes, depth=max_depth
     )
 
@@ -153,7 +155,7 @@ def debug_retrieval(
 ) -> Payload:
     """Run query_graph and show the parts of each hit's score."""
     where = Where(project=session.projects.to_read(project), agent_id=agent_id, session_id=session_id)
-    found = searching.search(
+    found = search.search(
         session.workspace, query, where, limit=max_nodes, depth=max_depth, mode=retrieval_mode, explain=True
     )
     scored = [("node", node.id, node.label, node.final_score or 0.0) for node in found.nodes]

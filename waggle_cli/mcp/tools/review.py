@@ -1,10 +1,11 @@
 """Tools that list nodes, and go through the unreviewed ones with the user."""
 
-from abhi.verbs import node_lists, reviewing
-from abhi.verbs.node_lists import NodeList
-from abhi.verbs.reviewing import ReviewQueue
+from abhi.verbs.recall import list_nodes as list_nodes_verb
+from abhi.verbs.recall.list_nodes import NodeList
+from abhi.verbs.remember import review
+from abhi.verbs.remember.review import ReviewQueue
 from waggle_cli.mcp.registry import Depth, Limit, Session, tool
-from waggle_cli.payloads import Payload
+from waggle_cli.payloads.file_payloads import Payload
 
 
 @tool("reads", core=False)
@@ -22,7 +23,7 @@ def list_nodes(
     offset: Depth = 0,
 ) -> NodeList:
     """Nodes that match every filter, the last changed first. since, until: a date, or an age such as 7d."""
-    return node_lists.list_nodes(
+    return list_nodes_verb.list_nodes(
         session.workspace,
         project=session.projects.to_list(project or None),
         node_types=node_types,
@@ -43,10 +44,10 @@ def review_queue(session: Session, project: str = "", limit: Limit = 20) -> Revi
 
     Use reject_nodes, update_node and resolve_conflict. Only the user can accept: `waggle review --accept ID...`.
     """
-    return reviewing.review_queue(session.workspace, project=session.projects.to_list(project or None), limit=limit)
+    return review.review_queue(session.workspace, project=session.projects.to_list(project or None), limit=limit)
 
 
 @tool("changes", core=False)
 def reject_nodes(session: Session, node_ids: tuple[str, ...]) -> Payload:
     """Delete unreviewed nodes that the user does not want, so that what they say is not learnt again."""
-    return {"rejected": reviewing.reject(session.workspace, *node_ids)}
+    return {"rejected": review.reject(session.workspace, *node_ids)}

@@ -3,18 +3,19 @@
 from typing import Any, Literal
 
 from abhi.errors import WaggleError
-from abhi.verbs import clearing, windows
-from abhi.verbs.clearing import Cleared
-from abhi.verbs.windows import Scopes, WindowShown
+from abhi.verbs.recall import context_windows
+from abhi.verbs.recall.context_windows import Scopes, WindowShown
+from abhi.verbs.remember import clear
+from abhi.verbs.remember.clear import Cleared
 from waggle_cli.mcp.registry import Limit, Session, tool
-from waggle_cli.payloads import Payload
+from waggle_cli.payloads.file_payloads import Payload
 from waggle_cli.render import recall
 
 
 @tool("reads", core=False)
 def list_context_scopes(session: Session) -> Scopes:
     """Every project, agent and session in memory."""
-    return windows.scopes(session.workspace)
+    return context_windows.scopes(session.workspace)
 
 
 @tool("reads", core=False)
@@ -26,19 +27,21 @@ def list_context_windows(
 ) -> Payload:
     """Conversations, the newest first."""
     project = session.projects.to_read(project)
-    return {"windows": windows.list_windows(session.workspace, project=project, status=status or "", limit=limit)}
+    return {
+        "windows": context_windows.list_windows(session.workspace, project=project, status=status or "", limit=limit)
+    }
 
 
 @tool("reads", core=False)
 def get_context_window(session: Session, window_id: str, include_nodes: bool = True) -> WindowShown:
     """One conversation and its nodes."""
-    return windows.show_window(session.workspace, window_id, include_nodes=include_nodes)
+    return context_windows.show_window(session.workspace, window_id, include_nodes=include_nodes)
 
 
 @tool("adds", core=False)
 def close_context_window(session: Session, window_id: str) -> WindowShown:
     """Mark a conversation as over."""
-    return windows.close_window(session.workspace, window_id)
+    return context_windows.close_window(session.workspace, window_id)
 
 
 @tool("changes", core=False)
@@ -60,7 +63,7 @@ def clear_all(session: Session, confirm: bool = False) -> Cleared:
 
 
 def _clear(session: Session, confirm: bool, **scope: Any) -> Cleared:
-    cleared = clearing.clear(session.workspace, dry_run=not confirm, **scope)
+    cleared = clear.clear(session.workspace, dry_run=not confirm, **scope)
     if not confirm:
         raise WaggleError(f"this would delete {recall.cleared(cleared)}", "ask the user, then set confirm to true")
     return cleared

@@ -1,0 +1,43 @@
+"""Opening a remote of any kind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from abhi.crypto.keys import Keys
+from abhi.remote.protocol import EncryptedConnection, Progress, RemoteConnection
+from abhi.remote.registry import Remote
+from abhi.store.protocol import Store
+
+
+@contextmanager
+def connected(
+    store: Store, keys: Keys, remote: Remote, progress: Progress | None = None, *, dry_run: bool = False
+) -> Iterator[RemoteConnection]:
+    if remote.kind == "server":
+        from abhi.remote.server_remote import ServerRemote
+
+        yield ServerRemote(store, remote, progress or unwatched, dry_run=dry_run)
+    else:
+        with connected_by_key(store, keys, remote, progress, dry_run=dry_run) as link:
+            yield link
+
+
+@contextmanager
+def connected_by_key(
+    store: Store, keys: Keys, remote: Remote, progress: Progress | None = None, *, dry_run: bool = False
+) -> Iterator[EncryptedConnection]:
+    """Open a file, folder or bucket."""
+    if remote.kind == "file":
+        from abhi.remote.file_remote import FileRemote, turn_at
+
+        with turn_at(Path(remote.url)):
+            yield FileRemote(store, keys, remote, dry_run=dry_run)
+    else:
+        from abhi.remote.folder_remote import FolderRemote
+
+        yield FolderRemote(store, keys, remote, progress or unwatched, dry_run=dry_run)
+
+
+def unwatched(*_: object) -> None:
+    """The progress of a transfer that nobody watches."""

@@ -1,0 +1,85 @@
+"""The files that this machine has written or pulled, and what the user said about each.
+
+A purge says where copies may remain, and a file that was redacted is not written again without its patterns.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from abhi import canonical, times
+from abhi.remote import registry
+from abhi.store.protocol import Store
+from abhi.store.replacement import kept_copies
+from abhi.workspace.open_database import tenant_path
+from abhi.workspace.workspace import Workspace
+
+_COPY = "copy/"  # then the path; the value lists a fingerprint of each pattern that the file was redacted with
+_DOWNLOAD = "download/"  # then the time
+_FORGOTTEN = "?"  # in place of a fingerprint
+
+
+def note(store: Store, path: Path) -> None:
+    if store.settings.get(_name(path)) is None:
+        note_written(store, path, ())
+
+
+def note_written(store: Store, path: Path, patterns: Iterable[str]) -> None:
+    fingerprints = " ".join(sorted(_fingerprints(patterns)))
+    if store.settings.get(_name(path)) != fingerprints:
+        with store.writing():
+            store.settings.set(_name(path), fingerprints)
+
+
+def note_download(store: Store, suffix: str) -> None:
+    """A browser has saved an export, and only the browser knows where."""
+    with store.writing():
+        store.settings.set(f"{_DOWNLOAD}{times.now()[:16].replace('T', ' ')}", suffix)
+
+
+def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
+    """Whether the file was last written with a pattern that is not among these. Any may stand for forgotten ones."""
+    given, wanted = _fingerprints(patterns), (store.settings.get(_name(path)) or "").split()
+    return not given if _FORGOTTEN in wanted else not given.issuperset(wanted)
+
+
+def forget_patterns(store: Store) -> None:
+    for path, fingerprints in store.settings.under(_COPY).items():
+        store.settings.set(_COPY + path, fingerprints and _FORGOTTEN)
+
+
+def files(workspace: Workspace) -> list[str]:
+    """Those that may still exist, the Studio's downloads, and the copies kept beside the database."""
+    noted = [path for path in workspace.store.settings.under(_COPY) if _may_exist(path)]
+    downloads = sorted(workspace.store.settings.under(_DOWNLOAD).items())
+    noted += [f"the {suffix} file that Graph Studio downloaded at {time} UTC" for time, suffix in downloads]
+    databases = {workspace.db, tenant_path(workspace.db, workspace.tenant)}
+    kept = sorted(str(copy) for database in databases for copy in kept_copies(database))
+    return list(dict.fromkeys([*noted, *kept]))
+
+
+def ever_noted(store: Store) -> list[str]:
+    """The paths of all those files, deleted ones too."""
+    return list(store.settings.under(_COPY))
+
+
+def elsewhere(workspace: Workspace) -> list[str]:
+    """The remotes and files that may hold what this memory held before."""
+    return [*registry.all_remotes(workspace.store), *files(workspace)]
+
+
+def _may_exist(path: str) -> bool:
+    """False only if the path is known to be gone. A folder that cannot be read may still hold the file."""
+    try:
+        Path(path).stat()
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
+def _name(path: Path) -> str:
+    return _COPY + str(path.resolve()).encode(errors="backslashreplace").decode()
+
+
+def _fingerprints(patterns: Iterable[str]) -> set[str]:
+    """A pattern is often the very text that it hides, so it is not kept."""
+    return {canonical.fingerprint("pattern", ascii(pattern)) for pattern in patterns}

@@ -1,0 +1,124 @@
+"""What exports for other programs have in common: the same checks as a memory file, for a part of one."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from abhi.atomic import replacing
+from abhi.errors import WaggleError
+from abhi.file.source import Source
+from abhi.history import commits
+from abhi.model.kinds import EDGES, MEMORY_KINDS, NODES
+from abhi.model.visible import VisibleRecord
+from abhi.paths import usable_path
+from abhi.sharing import choose_view, known_copies, overwrite
+from abhi.sharing.clearance import Cleared, Proposal, clear
+from abhi.sharing.filter import Share
+from abhi.sharing.options import Export
+from abhi.snapshot import patch
+from abhi.snapshot.changes import Change, no_changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.workspace import database_sources
+from abhi.workspace.visible_records import all_visible
+from abhi.workspace.workspace import Workspace
+
+T = TypeVar("T")
+_HEAD_BYTES = 512
+
+
+def require_plain(export: Export, what: str) -> None:
+    if export.encrypt or export.recipients or export.passphrase or export.sign or export.sign_as:
+        raise WaggleError(f"{what} cannot be encrypted or signed", "write an .abhi file with `waggle commit`")
+    if export.usual_recipients and not export.decrypt and isinstance(export.to, str | os.PathLike):
+        raise WaggleError(
+            f"the `recipients` setting asks for encrypted files, and {what} is plain text",
+            "give --decrypt on the command line to write it all the same",
+        )
+
+
+def shareable_source(workspace: Workspace) -> Source:
+    store = workspace.store
+    with store.reading():
+        snapshot = database_sources.shareable(store, commits.working(store))
+    return database_sources.working_source(lambda: snapshot)
+
+
+def path_of(export: Export) -> Path | None:
+    """None for a stream."""
+    if not isinstance(export.to, str | os.PathLike):
+        return None
+    path = usable_path(export.to).absolute()
+    if path.is_dir():
+        raise WaggleError(f"{path} is a folder", "give the name of a file")
+    return path
+
+
+def cleared_for(
+    workspace: Workspace,
+    export: Export,
+    propose: Callable[[Snapshot], tuple[Proposal[T], Collection[str]]],
+    existing: Source | None = None,
+) -> Cleared[T]:
+    """Clear what `propose` takes from the export's view. It also gives the projects of what it took."""
+    source, target = shareable_source(workspace), choose_view.Target(path_of(export), existing)
+    planned = choose_view.plan(workspace, replace(export, embeddings=False), source, target)
+
+    def checked(shared: Share) -> Proposal[T]:
+        proposal, projects = propose(shared.snapshot)
+        choose_view.check_projects(export, source, target, planned, projects)
+        return proposal
+
+    return clear(workspace, source, replace(planned.cut, may_hold_private=True), planned.scan, checked)
+
+
+def graph_of(snapshot: Snapshot) -> tuple[list[VisibleRecord], list[VisibleRecord]]:
+    """Its nodes and its edges."""
+    found = list(takewhile(lambda record: record.kind in (NODES, EDGES), all_visible(snapshot)))
+    return [record for record in found if record.kind == NODES], [record for record in found if record.kind == EDGES]
+
+
+def records_of(snapshot: Snapshot, records: Sequence[VisibleRecord]) -> Snapshot:
+    """The part of the snapshot that these faces come from."""
+    part = no_changes()
+    for kind in MEMORY_KINDS:
+        held = snapshot.find(kind, {visible.record for visible in records if visible.kind == kind})
+        part[kind] = {id: Change(None, line) for id, line in held.items()}
+    return patch.apply(Snapshot(), part)
+
+
+def check_replaceable(workspace: Workspace, export: Export, path: Path, opening: str, what: str) -> None:
+    """Only a file that starts as this kind does may be replaced, and a redacted one only by another."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    head = b""
+    if path.is_file() and not path.samefile(workspace.db):  # closing the database's file would drop its locks
+        with path.open("rb") as stream:
+            head = stream.read(_HEAD_BYTES)
+    if not head.decode("utf-8-sig", "ignore").replace("\r", "").startswith(opening):
+        raise WaggleError(f"{path} is not {what}, so it was left alone", "choose another path")
+    if not export.overwrite and known_copies.lacks_a_pattern(workspace.store, path, export.redact):
+        raise overwrite.was_redacted(path)
+
+
+def write(
+    workspace: Workspace,
+    export: Export,
+    path: Path | None,
+    cleared: Cleared[T],
+    render: Callable[[Cleared[T]], Iterable[str]],
+) -> str:
+    """Write to the path, or else to the export's stream. Return what to call the place."""
+    pieces = render(cleared)
+    if path is None:
+        assert not isinstance(export.to, str | os.PathLike)
+        export.to.writelines(piece.encode() for piece in pieces)
+        export.to.flush()
+        return "-"
+    with replacing(path) as stream:
+        stream.writelines(piece.encode() for piece in pieces)
+    known_copies.note_written(workspace.store, path, export.redact)
+    return str(path)

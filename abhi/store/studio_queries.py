@@ -1,0 +1,149 @@
+"""What drawing a graph asks of storage. It reads indexed columns only, and never parses a record."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from abhi.store.engine import Engine
+from abhi.store.protocol import Store
+from abhi.store.sql import SqlStore
+
+Point = tuple[float, float]
+Row = tuple[int, str, Any]  # a node's seq and id, and what was asked of it
+
+_DOT = "id, label, node_type, conflict, private, valid_to"
+
+
+class DrawnNode(Struct, frozen=True, gc=False):
+    """A node, as far as a drawing shows it."""
+
+    id: str
+    label: str
+    node_type: str
+    conflict: bool = False
+    private: bool = False
+    valid_to: str | None = None
+
+
+class DrawnEdge(Struct, frozen=True, gc=False):
+    source_id: str
+    target_id: str
+    relationship: str
+
+
+class ConversationSummary(Struct, frozen=True):
+    """A conversation, in a list of them."""
+
+    project: str
+    session_id: str
+    turn_count: int
+    last_at: str
+
+
+class StudioQueries:
+    """Wherever a method takes a project, None is every project, and "" is the records that have none."""
+
+    def __init__(self, db: Engine) -> None:
+        self._db = db
+
+    def revision(self) -> str:
+        """Differs after any write to the working graph."""
+        tables = ("node", "edge", "turn")
+        return ".".join(str(self._db.value(f"SELECT max(seq) FROM {table}")) for table in tables)
+
+    def type_counts(self) -> dict[str, dict[str, int]]:
+        """For each project, how many nodes it has of each type."""
+        counts: dict[str, dict[str, int]] = {}
+        sql = "SELECT project, node_type, count(*) FROM node WHERE live GROUP BY 1, 2"
+        for project, node_type, count in self._db.all(sql):
+            counts.setdefault(project, {})[node_type] = count
+        return counts
+
+    def newest(self, project: str | None, node_type: str | None, limit: int) -> list[DrawnNode]:
+        where, values = _matching(project=project, node_type=node_type)
+        sql = f"SELECT {_DOT} FROM node WHERE {where} ORDER BY updated_at DESC LIMIT ?"
+        return [_dot(*row) for row in self._db.all(sql, (*values, limit))]
+
+    def dots(self, ids: Iterable[str]) -> list[DrawnNode]:
+        return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND id IN ()", ids)]
+
+    def dots_at(self, seqs: Iterable[int]) -> list[DrawnNode]:
+        return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND seq IN ()", seqs)]
+
+    def ids(self, project: str | None) -> set[str]:
+        where, values = _matching(project=project)
+        return {id for (id,) in self._db.each(f"SELECT id FROM node WHERE {where}", values)}
+
+    def rows_by_type(self, project: str | None) -> dict[str, str]:
+        """The `seq` of each type's nodes, with commas between: one text is many times quicker to read than rows."""
+        where, values = _matching(project=project)
+        joined: dict[str, list[str]] = {}
+        sql = (
+            f"SELECT node_type, string_agg(CAST(seq AS TEXT), ',') FROM node WHERE {where} GROUP BY project, node_type"
+        )
+        for node_type, seqs in self._db.all(sql, values):
+            joined.setdefault(node_type, []).append(seqs)
+        return {node_type: ",".join(parts) for node_type, parts in joined.items()}
+
+    def written_from(self, seq: int) -> dict[int, str]:
+        return dict(self._db.all("SELECT seq, id FROM node WHERE seq >= ?", (seq,)))
+
+    def labels(self, project: str | None) -> Iterator[Row]:
+        where, values = _matching(project=project)
+        return self._db.each(f"SELECT seq, id, label FROM node WHERE {where}", values)
+
+    def sketches(self, project: str | None, model: str, dim: int) -> Iterator[Row]:
+        """The indexed nodes, each with the sign bits of its vector."""
+        where, values = _matching(project=project, model=model, kind="node")
+        sql = f"SELECT seq, id, bits FROM search_sketch CROSS JOIN node USING (seq, project) WHERE {where}"
+        return self._db.each(f"{sql} AND length(bits) = ?", (*values, (dim + 7) // 8))
+
+    def said_in(self, project: str, session_id: str) -> list[str]:
+        """A conversation's own nodes."""
+        where, values = _matching(project=project, session_id=session_id)
+        return self._db.column(f"SELECT id FROM node INDEXED BY node_session WHERE {where}", values)
+
+    def lines_at(self, ids: Iterable[str], end: str = "source_id") -> list[DrawnEdge]:
+        assert end in ("source_id", "target_id")
+        sql = f"SELECT source_id, target_id, relationship FROM edge WHERE live AND {end} IN ()"
+        return [DrawnEdge(*row) for row in self._db.among(sql, ids)]
+
+    def all_ends(self) -> Iterator[tuple[str, str]]:
+        return self._db.each("SELECT source_id, target_id FROM edge WHERE live")
+
+    def talks(self, project: str | None) -> list[ConversationSummary]:
+        """The latest first."""
+        where, values = _matching(project=project)
+        sql = f"""SELECT project, session_id, count(*), (
+                SELECT observed_at FROM turn AS last WHERE live AND last.session_id = turn.session_id
+                AND last.project = turn.project ORDER BY turn_index DESC LIMIT 1
+            ) FROM turn WHERE {where} GROUP BY 2, 1 ORDER BY 4 DESC"""
+        return [ConversationSummary(*row) for row in self._db.all(sql, values)]
+
+    def turn_order(self, project: str, session_id: str) -> dict[str, int]:
+        """The index of each turn of a conversation, in order."""
+        where, values = _matching(project=project, session_id=session_id)
+        sql = f"SELECT id, turn_index FROM turn WHERE {where} ORDER BY turn_index, observed_at, id"
+        return dict(self._db.all(sql, values))
+
+    def places(self, scene: str) -> dict[str, Point]:
+        return {id: (x, y) for id, x, y in self._db.all("SELECT id, x, y FROM place WHERE scene = ?", (scene,))}
+
+    def set_places(self, scene: str, places: Mapping[str, Point]) -> None:
+        self._db.run("DELETE FROM place WHERE scene = ?", (scene,))
+        self._db.run_many("INSERT INTO place VALUES (?, ?, ?, ?)", ((scene, id, *at) for id, at in places.items()))
+
+
+def studio_queries_for(store: Store) -> StudioQueries:
+    assert isinstance(store, SqlStore)
+    return StudioQueries(store.db)
+
+
+def _dot(id: str, label: str, node_type: str, conflict: int, private: int, valid_to: str | None) -> DrawnNode:
+    return DrawnNode(id, label, node_type, bool(conflict), bool(private), valid_to)
+
+
+def _matching(**wanted: str | None) -> tuple[str, list[Any]]:
+    given = {column: value for column, value in wanted.items() if value is not None}
+    return " AND ".join(["live", *(f"{column} = ?" for column in given)]), list(given.values())

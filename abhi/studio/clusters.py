@@ -1,0 +1,110 @@
+"""How a whole graph hangs together: every node's topic, and how many nodes are linked."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec import Struct
+
+from abhi.batches import batched
+from abhi.recall.embedding import Embedder, HashEmbedder, Vectors, unit_rows
+from abhi.recall.index import Seqs
+from abhi.store.studio_queries import Row, StudioQueries, studio_queries_for
+from abhi.workspace.workspace import Workspace
+
+_TOPICS = 40
+_ROWS_AT_ONCE = 4_000
+
+
+class Clustering(Struct, frozen=True):
+    labels: dict[str, str]  # a topic's key is the id of its most central node
+    members: dict[str, int]  # each node's topic, by its place in `labels`, from 1
+    of_row: bytes  # the same by the node's row at that time, with 0 for none
+
+    def rows(self, queries: StudioQueries, project: str | None) -> Iterator[tuple[str, str, Seqs]]:
+        """The nodes that each topic now has of each type. One that is new, or like no topic, has the topic ""."""
+        import numpy as np
+
+        rewritten = queries.written_from(len(self.of_row))
+        numbers = np.zeros(max(rewritten, default=len(self.of_row)) + 1, np.uint8)
+        numbers[: len(self.of_row)] = np.frombuffer(self.of_row, np.uint8)
+        numbers[list(rewritten)] = [self.members.get(id, 0) for id in rewritten.values()]
+        for node_type, listed in queries.rows_by_type(project).items():
+            seqs = np.fromstring(listed, dtype=np.int64, sep=",")
+            found = numbers[seqs]
+            for number, topic in enumerate(("", *self.labels)):
+                if len(rows := seqs[found == number]):
+                    yield topic, node_type, rows
+
+
+class GraphCounts(Struct, frozen=True):
+    nodes: int
+    edges: int
+    connected: int  # nodes with an edge
+    isolates: int
+    clusters: int  # sets of two or more nodes that edges hold together
+
+
+def cluster(workspace: Workspace, project: str | None) -> Clustering:
+    """`topics` finds the topics among the newest nodes. Here every node joins the one whose centre is nearest."""
+    import numpy as np
+
+    from abhi.verbs.recall.topics import named_communities
+    from abhi.workspace.graph_reader import Where
+    from abhi.workspace.reindex import catch_up
+
+    ready = catch_up(workspace)
+    found = named_communities(workspace, Where(project=project or ""), ready)[0][:_TOPICS]
+    members: dict[str, int] = {}
+    of_row = bytearray()
+    if found:
+        centres = unit_rows(np.array([theme.centre for theme in found]))
+        with workspace.store.reading():
+            for batch, rows in _directions(studio_queries_for(workspace.store), project, ready.embedder):
+                closeness = rows @ centres.T
+                numbers = (closeness.argmax(axis=1) + 1) * (closeness.max(axis=1) > 0)
+                of_row += bytes(max(max(seq for seq, _, _ in batch) + 1 - len(of_row), 0))
+                for (seq, id, _), number in zip(batch, numbers.tolist(), strict=True):
+                    members[id] = of_row[seq] = number
+    return Clustering({theme.members[0].id: theme.name for theme in found}, members, bytes(of_row))
+
+
+def _directions(
+    queries: StudioQueries, project: str | None, embedder: Embedder | None
+) -> Iterator[tuple[list[Row], Vectors]]:
+    """Nodes in batches, each with the signs of its vector. Without a model, a row says which words the label has."""
+    import numpy as np
+
+    rows = queries.sketches(project, embedder.model, embedder.dim) if embedder else queries.labels(project)
+    for batch in batched(rows, _ROWS_AT_ONCE):
+        values = [value for _, _, value in batch]
+        if embedder:
+            bits = np.frombuffer(b"".join(values), np.uint8).reshape(len(batch), -1)
+            yield batch, np.unpackbits(bits, axis=1)[:, -embedder.dim :] - np.float32(0.5)
+        else:
+            yield batch, HashEmbedder().embed(values)
+
+
+def graph_counts(workspace: Workspace, project: str | None) -> GraphCounts:
+    queries = studio_queries_for(workspace.store)
+    with workspace.store.reading():
+        return count(queries.ids(project), queries.all_ends())
+
+
+def count(ids: Collection[str], ends: Iterable[tuple[str, str]]) -> GraphCounts:
+    """Only edges with both ends among `ids` count."""
+    leader: dict[str, str] = {}
+
+    def root(id: str) -> str:
+        while (above := leader.setdefault(id, id)) != id:
+            leader[id] = leader[above]  # halves the path for the next search
+            id = leader[id]
+        return id
+
+    edges = 0
+    for a, b in ends:
+        if a in ids and b in ids:
+            edges += 1
+            if a != b:
+                first, second = root(a), root(b)
+                leader[first] = second
+    clusters = sum(id == above for id, above in leader.items())
+    return GraphCounts(len(ids), edges, len(leader), len(ids) - len(leader), clusters)

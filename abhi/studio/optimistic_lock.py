@@ -1,0 +1,46 @@
+"""Edits that go through only if what they were made from is still there."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from abhi import canonical
+from abhi.errors import WaggleError
+from abhi.model.kinds import MEMORY_KINDS
+from abhi.model.visible import VisibleRecord
+from abhi.store.protocol import Graph
+from abhi.verbs.history.undo import Undone, list_operations, undo
+from abhi.workspace.workspace import Workspace
+
+
+class StaleError(WaggleError):
+    """Somebody else was first. Nothing was changed."""
+
+
+def version(record: VisibleRecord) -> str:
+    """Differs once anything that a reader sees of the record does."""
+    return canonical.digest(canonical.encode([record.fields, record.conflict]))
+
+
+def versions(graph: Graph, ids: Iterable[str]) -> dict[str, str]:
+    wanted = list(ids)
+    return {id: version(record) for kind in MEMORY_KINDS for id, record in graph.visible(kind, wanted).items()}
+
+
+@contextmanager
+def unchanged(workspace: Workspace, read: Mapping[str, str]) -> Iterator[None]:
+    """One transaction, which starts only if each of these records still has the version that was read."""
+    with workspace.store.writing():
+        now = versions(workspace.store.graph, read)
+        for id, expected in read.items():
+            if now.get(id) != expected:
+                what = "changed" if id in now else "deleted"
+                raise StaleError(f"it was {what} after you opened it, so nothing was saved", "look at it again")
+        yield
+
+
+def undo_exactly(workspace: Workspace, seq: int) -> Undone:
+    """`undo`, unless it would take back any operation but this one."""
+    with workspace.store.writing():
+        if [operation.seq for operation in list_operations(workspace, 1)] != [seq]:
+            raise StaleError("something newer has happened, so nothing was undone", "look at the activity first")
+        return undo(workspace)

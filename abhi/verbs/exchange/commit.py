@@ -1,0 +1,95 @@
+"""commit."""
+
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.history import commits, operations, refs
+from abhi.model.kinds import EDGES, NODES, TURNS
+from abhi.sharing.options import Destination, Written
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import Commit
+from abhi.workspace.change_counts import Counts, count_changes
+from abhi.workspace.database_sources import shareable, working_source
+from abhi.workspace.workspace import Workspace
+
+VIEW_COMMITS = "view-commit/"
+_ATTEMPTS = 16
+
+
+class Committed(Struct, frozen=True, kw_only=True):
+    commit: Commit | None  # the head afterwards; None while the memory is empty
+    created: bool  # False if nothing had changed
+    branch: str
+    changes: Counts
+    node_count: int  # in the whole memory; `written` has the file's
+    edge_count: int
+    transcript_count: int
+    written: Written | None = None
+
+
+def commit(workspace: Workspace, message: str = "", *, output: Destination | None = None) -> Committed:
+    """Record the working graph in history, and write it to `output`. If the file is refused, nothing is recorded."""
+    if output is None:
+        return _record(workspace, message)[0]
+    from abhi.sharing.write_file import OutputChangedError  # a commit without a file needs none of the writers
+
+    for _ in range(_ATTEMPTS):
+        with suppress(OutputChangedError):
+            return _export(workspace, message, output)
+    return _export(workspace, message, output)
+
+
+def _export(workspace: Workspace, message: str, destination: Destination) -> Committed:
+    from abhi.sharing.write_file import writing
+
+    with writing(workspace, destination) as output:
+        _ = output.audience
+        with workspace.store.writing():
+            committed, snapshot = _record(workspace, message)
+            shared = shareable(workspace.store, snapshot)
+            source = working_source(lambda: shared, committed.commit)
+            for_part = partial(_commit_for_part, workspace, message)
+            return replace(committed, written=output.write(source, holder=snapshot, commit_for_part=for_part))
+
+
+def _commit_for_part(workspace: Workspace, message: str, root: str) -> Commit:
+    """A commit for a view alone. It is remembered, so that writing the same view again gives the same bytes."""
+    settings, name = workspace.store.settings, VIEW_COMMITS + root
+    if settings.get(name) is None:
+        commit = Commit(author=workspace.author, time=times.now(), message=_checked(message), tree=root)
+        settings.set(name, msgspec.json.encode(commit).decode())
+    return msgspec.json.decode(settings.get(name) or "", type=Commit)
+
+
+def _record(workspace: Workspace, message: str) -> tuple[Committed, Snapshot]:
+    store = workspace.store
+    with store.writing():
+        before, changes = refs.head(store), count_changes(store.graph.pending())
+        snapshot = commits.working(store)
+        if store.graph.has_pending():
+            operations.begin(store, "commit", "commit")
+        head = commits.save(store, snapshot, workspace.author, _checked(message) or changes.describe())
+        committed = Committed(
+            commit=head,
+            created=bool(head and head.id != before),
+            branch=refs.current_branch(store),
+            changes=changes,
+            node_count=store.graph.count(NODES),
+            edge_count=store.graph.count(EDGES),
+            transcript_count=store.graph.count(TURNS),
+        )
+    return committed, snapshot
+
+
+def _checked(message: str) -> str:
+    try:
+        message.encode()
+    except UnicodeEncodeError:
+        raise WaggleError("the message is not valid Unicode") from None
+    return message.strip()

@@ -1,0 +1,47 @@
+"""conflicts: list the open conflicts, each with its sides."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from abhi import conflicts
+from abhi.conflicts import Conflict
+from abhi.model.kinds import NODES
+from abhi.store.protocol import Graph
+from abhi.workspace.sources import Ref, opened
+from abhi.workspace.workspace import Workspace
+
+
+def list_conflicts(
+    workspace: Workspace, source: Ref = None, *, include_resolved: bool = False, caught_up: bool = False
+) -> list[Conflict]:
+    """The open conflicts of a snapshot, each with its sides.
+
+    In the working graph, new nodes are first judged for contradictions, unless the caller is `caught_up`.
+    """
+    if source is None:
+        from abhi.workspace.reindex import find_contradictions
+
+        if not caught_up:
+            find_contradictions(workspace)
+        with workspace.store.reading():
+            found = conflicts_in_graph(workspace.store.graph, resolved=include_resolved)
+    else:
+        with opened(workspace) as sources:
+            snapshot = sources.open(source).snapshot()
+            find_nodes = partial(snapshot.find, NODES)
+            found = conflicts.describe(conflicts.contested(snapshot), find_nodes, resolved=include_resolved)
+    return list(map(with_reason, found))
+
+
+def with_reason(conflict: Conflict) -> Conflict:
+    if conflict.cause != "contradiction" or conflict.fields != ["content"]:
+        return conflict
+    from abhi.contradictions.reasons import explain
+
+    later, earlier = (str(side.values["content"]) for side in conflict.sides)
+    return replace(conflict, reason=explain(earlier, later))
+
+
+def conflicts_in_graph(graph: Graph, *, resolved: bool = False) -> list[Conflict]:
+    return conflicts.describe(graph.contested(resolved=resolved), partial(graph.lines, NODES), resolved=resolved)

@@ -1,0 +1,29 @@
+"""The merge that git asks of a driver."""
+
+import os
+from pathlib import Path
+
+from abhi import git
+from abhi.sharing import approved_readers
+from abhi.sharing.options import Export, Written
+from abhi.sharing.write_file import writing
+from abhi.workspace.workspace import Workspace
+
+File = str | os.PathLike[str]
+
+
+def merge_for_git(
+    workspace: Workspace, base: File, ours: File, theirs: File, path: File, *, reverting: bool = False
+) -> Written:
+    """Merge over `ours`, keeping its format. `base` is empty when both sides added the file.
+
+    The first three are git's temporary copies, and `path` is the file in the work tree.
+    """
+    export = Export(ours, everything=True, transcripts=True, embeddings=True, overwrite=True)
+    found = git.Unmerged(Path(base).read_bytes(), Path(ours).read_bytes(), Path(theirs).read_bytes(), reverting)
+    with writing(workspace, export, found) as out:
+        assert out.sides and out.existing
+        if audience := out.audience:
+            audiences = [side.audience for side in (out.sides.ours, out.sides.theirs) if side.audience]
+            approved_readers.check_merge(workspace, Path(path), audience, audiences)
+        return out.write(out.existing)

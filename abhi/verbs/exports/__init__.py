@@ -1,0 +1,1 @@
+"""Verbs that write memory in other programs' formats."""

@@ -1,0 +1,80 @@
+"""What this machine last saw of a vault: its export, and then each import that still stands.
+
+It holds fingerprints and no text, so a purge has nothing to find in it.
+"""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi import canonical
+from abhi.interop.vault.folder import NoteState, VaultManifest, mark
+from abhi.model import line as lines
+from abhi.model import stand_in
+from abhi.model.kinds import KINDS
+from abhi.snapshot import chunk as chunks
+from abhi.store.protocol import Store
+from abhi.workspace.sources import opened
+from abhi.workspace.workspace import Workspace
+
+
+class _Import(Struct, frozen=True):
+    export: str
+    operation: int | None
+    notes: dict[str, NoteState]  # each path is a fingerprint, since a file name spells its label
+
+
+def holds_all(workspace: Workspace, export: Path) -> bool:
+    """Whether memory plainly has each exported record, or a later form of it. A pull would read all of memory."""
+    with opened(workspace) as sources:
+        snapshot = sources.open(export).snapshot()
+        for kind in KINDS:
+            for _, data in snapshot.read(kind):
+                exported = {stand_in.original_of(line) or lines.key(line).id: line for line in chunks.split(data)}
+                held = workspace.store.graph.lines(kind, exported)
+                if not all(id in held and _is_covered(line, held[id]) for id, line in exported.items()):
+                    return False
+    return True
+
+
+def _is_covered(exported: bytes, held: bytes) -> bool:
+    return held == exported or bool(stand_in.original_of(exported)) or lines.supersedes(held, exported)
+
+
+def last_seen(store: Store, root: Path, manifest: VaultManifest) -> dict[str, NoteState]:
+    """By node id. Compare a path with these as `mark(path)`."""
+    seen = _unspelled(manifest.notes)
+    imports = _imports(store, root, manifest)
+    undone = {one.seq for one in store.journal.newest_first() if one.undone} if imports else set()
+    for one in imports:
+        if one.operation not in undone:
+            seen |= one.notes
+    return seen
+
+
+def note_import(
+    store: Store, root: Path, manifest: VaultManifest, operation: int | None, notes: dict[str, NoteState]
+) -> None:
+    if notes:
+        imports = [*_imports(store, root, manifest), _Import(manifest.content_hash, operation, _unspelled(notes))]
+        store.settings.set(_name(root), canonical.encode(imports).decode())
+
+
+def forget_imports(store: Store, root: Path) -> None:
+    with store.writing():
+        store.settings.set(_name(root), None)
+
+
+def _imports(store: Store, root: Path, manifest: VaultManifest) -> list[_Import]:
+    saved = msgspec.json.decode(store.settings.get(_name(root)) or "[]", type=list[_Import])
+    return [one for one in saved if one.export == manifest.content_hash]
+
+
+def _unspelled(notes: dict[str, NoteState]) -> dict[str, NoteState]:
+    return {id: replace(entry, path=mark(entry.path)) for id, entry in notes.items()}
+
+
+def _name(root: Path) -> str:
+    return f"vault/{mark(ascii(str(root.resolve())))}"

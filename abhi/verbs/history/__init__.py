@@ -1,0 +1,1 @@
+"""Verbs that show history or move through it."""

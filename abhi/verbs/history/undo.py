@@ -1,0 +1,113 @@
+"""undo: take back the last operation, or redo it."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from abhi.batches import batched
+from abhi.errors import NotFoundError
+from abhi.history import admission, checkout, commits, operations, refs, set_aside
+from abhi.merge.coverage import Coverage
+from abhi.merge.overlay import overlay
+from abhi.model.kinds import KINDS, TURNS, Kind
+from abhi.model.visible import visible_records
+from abhi.snapshot.changes import Change, no_changes
+from abhi.store.journal import Operation
+from abhi.verbs.history.branch import set_name
+from abhi.workspace.change_counts import Counts, count_changes
+from abhi.workspace.derived_records import undo_stamp, was_taken_back
+from abhi.workspace.draft import Draft, editing
+from abhi.workspace.workspace import Workspace
+
+# Another machine may be using a context window or repo that was first made here, so those stay.
+OWN_RECORDS = Coverage(private=True, groups=False)
+_TURNS_AT_ONCE = 2000
+
+OldLines = list[tuple[Kind, str, bytes | None]]
+
+
+class Undone(Struct, frozen=True):
+    operation: str
+    time: str  # of that operation
+    changes: Counts
+
+
+def list_operations(workspace: Workspace, limit: int = 20) -> list[Operation]:
+    """What `undo` would take back, next first."""
+    return list(islice(filter(_can_undo, workspace.store.journal.newest_first()), limit))
+
+
+def _can_undo(operation: Operation) -> bool:
+    return not operation.undone and operation.undoes is None
+
+
+def undo(workspace: Workspace) -> Undone:
+    """Take back the last operation that still stands. Again, and it takes back the one before.
+
+    An edit is undone by new edits, which travel. A pull or a switch is undone on this machine alone, since as
+    edits it would delete the other side's work everywhere.
+    """
+    with workspace.store.writing():
+        for operation in list_operations(workspace, 1):
+            return _take_back(workspace, operation)[0]
+    raise NotFoundError("there is nothing to undo")
+
+
+def redo(workspace: Workspace) -> Undone:
+    """Take back the last undo, if nothing else has happened since."""
+    journal = workspace.store.journal
+    with workspace.store.writing():
+        last = next((one for one in journal.newest_first() if not one.undone), None)
+        if last is None or last.undoes is None:
+            raise NotFoundError("there is nothing to redo")
+        done, seq = _take_back(workspace, last)
+        journal.mark(seq, undone=True)
+        journal.mark(last.undoes, undone=False)
+        return done
+
+
+def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]:
+    store, counts = workspace.store, count_changes(no_changes())
+    if operation.effect == "reset":
+        commits.save(store, commits.working(store), workspace.author, "Save work before an undo")
+    if operation.effect == "name":
+        seq = set_name(store, operation.name, operation.branch, operation.head, undoes=operation.seq)
+    else:
+        seq = operations.begin(store, operation.name, operation.effect, undoes=operation.seq)
+    if operation.effect == "edit":
+        with editing(workspace, operation.name, continues=seq) as draft:
+            for part in _in_parts(list(store.journal.old_lines(operation.seq))):
+                counts = Counts(*map(sum, zip(astuple(counts), astuple(_put_back(draft, part)), strict=True)))
+    elif operation.effect == "reset":
+        stays_on_branch = operation.branch == refs.current_branch(store)
+        reset = checkout.reset(store, operation.branch, operation.head, workspace.author)
+        counts = count_changes(reset)
+        if stays_on_branch:  # the undo of a switch leaves later edits on the branch that they were made on
+            admission.write(store, set_aside.after_reset(store, reset, operation.seq), workspace.author)
+    elif operation.effect == "commit":
+        checkout.move_head(store, operation.branch, operation.head)
+    store.journal.mark(operation.seq, undone=True)
+    return Undone(operation.name, operation.time, counts), seq
+
+
+def _in_parts(old_lines: OldLines) -> Iterator[OldLines]:
+    """An import can hold more turns than fit in memory. The other kinds refer to each other, so they go together."""
+    yield [row for row in old_lines if row[0] != TURNS]
+    yield from batched((row for row in old_lines if row[0] == TURNS), _TURNS_AT_ONCE)
+
+
+def _put_back(draft: Draft, old_lines: OldLines) -> Counts:
+    """A deletion that the user had made returns as theirs, so that an import still leaves the record out."""
+    now = {kind: draft.graph.lines(kind, [id for of, id, _ in old_lines if of == kind]) for kind in KINDS}
+    deletions, others, found = no_changes(), no_changes(), no_changes()
+    for kind, id, old in old_lines:
+        if id in now[kind]:
+            was_deleted = old and not visible_records(kind, old) and not was_taken_back(old)
+            (deletions if was_deleted else others)[kind][id] = Change(now[kind][id], old)
+    for wanted, stamp in ((deletions, draft.stamp), (others, partial(undo_stamp, draft.author))):
+        for kind, by_id in overlay(wanted, OWN_RECORDS, stamp, draft.graph.lines).items():
+            found[kind].update(by_id)
+    return count_changes(draft.write(found))

@@ -1,0 +1,1 @@
+"""Verbs that read other programs' conversations and notes into memory."""

@@ -1,0 +1,48 @@
+"""What one import leaves for the next: where each transcript stopped, and whether the run came to its end."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from abhi import canonical
+from abhi.interop.readers.transcript import Position
+from abhi.model.kinds import TURNS
+from abhi.store.protocol import Store
+from abhi.workspace.derived_records import blocked_ids
+
+_POSITION = "import-position/"
+_UNFINISHED = "import-unfinished"  # a fingerprint of what is being imported, and the last operation before it
+
+
+def positions(store: Store) -> dict[str, Position]:
+    """Where each transcript was left. One whose last turn an undo or a switch took away is read from its start."""
+    saved = {
+        unquote(name, errors="surrogatepass"): msgspec.json.decode(value, type=Position)
+        for name, value in store.settings.under(_POSITION).items()
+    }
+    still_here = blocked_ids(store, TURNS, [position.dialogue.last_turn_id for position in saved.values()])
+    return {path: position for path, position in saved.items() if position.dialogue.last_turn_id in still_here}
+
+
+def begin(store: Store, paths: Iterable[Path], project: str) -> int | None:
+    """The operation of this import's interrupted run, if nothing has happened since. One undo then covers both."""
+    job = canonical.fingerprint(project, sorted(ascii(str(path.resolve())) for path in paths))
+    with store.writing():
+        unfinished, _, start = (store.settings.get(_UNFINISHED) or "").partition(" ")
+        if unfinished == job:
+            since = list(takewhile(lambda operation: operation.seq > int(start), store.journal.newest_first()))
+            if [(operation.name, operation.undoes) for operation in since] == [("import", None)]:
+                return since[0].seq
+        last = next((operation.seq for operation in store.journal.newest_first()), 0)
+        store.settings.set(_UNFINISHED, f"{job} {last}")
+    return None
+
+
+def finish(store: Store, reached: dict[str, Position]) -> None:
+    with store.writing():
+        store.settings.set(_UNFINISHED, None)
+        for path, position in reached.items():
+            store.settings.set(_POSITION + quote(path, errors="surrogatepass"), canonical.encode(position).decode())

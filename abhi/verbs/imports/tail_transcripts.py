@@ -1,0 +1,121 @@
+"""Following Claude Code's transcripts as they grow.
+
+Each has a bookmark in a file beside the database, so it can be made while the database is locked. A bookmark moves
+only after the turns before it are stored. Whatever stops one reading, the next takes up the same turns.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi.atomic import replacing
+from abhi.errors import WaggleError
+from abhi.interop.readers.records import ImportedTurn, Skipped
+from abhi.interop.readers.transcript import Position
+from abhi.workspace.open_database import tenant_path
+from abhi.workspace.workspace import Workspace
+
+_GRACE_SECONDS = 24 * 3600  # a new conversation's transcript does not exist yet
+_LIVE_SECONDS = 30 * 60
+
+
+class Bookmark(Struct, frozen=True):
+    transcript: str
+    project: str
+    compacted_at: str = ""  # what was said before this has left the assistant's context
+    position: Position = msgspec.field(default_factory=Position)
+
+
+class Followed(Struct, kw_only=True):
+    bookmark: Bookmark
+    last_text: str = ""  # of the last turn read
+    problems: list[str] = []  # they name places and causes, never text
+
+
+def bookmark_of(workspace: Workspace, transcript: Path) -> Bookmark | None:
+    return _read(_path(workspace, str(transcript)))
+
+
+def keep(workspace: Workspace, bookmark: Bookmark) -> Bookmark:
+    workspace.db.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with replacing(_path(workspace, bookmark.transcript)) as stream:
+        stream.write(msgspec.json.encode(bookmark))
+    return bookmark
+
+
+def behind(workspace: Workspace) -> list[Bookmark]:
+    """The transcripts that have changed since they were read. Bookmarks of deleted ones are dropped."""
+    found = []
+    for path in sorted(_folder(workspace).glob("*.json")):
+        bookmark = _read(path)
+        try:
+            if bookmark and Path(bookmark.transcript).stat().st_size != bookmark.position.offset:
+                found.append(bookmark)
+        except FileNotFoundError:
+            if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
+                path.unlink(missing_ok=True)
+    return found
+
+
+def in_progress(workspace: Workspace, project: str) -> list[Bookmark]:
+    """The project's transcripts that were written to lately, each with all of its turns stored."""
+    from abhi.workspace.projects.names import current_name
+
+    found = []
+    for bookmark in filter(None, map(_read, sorted(_folder(workspace).glob("*.json")))):
+        with suppress(FileNotFoundError):
+            is_live = time.time() - Path(bookmark.transcript).stat().st_mtime < _LIVE_SECONDS
+            if is_live and current_name(workspace.store, bookmark.project) == project:
+                found.append(follow(workspace, bookmark).bookmark)
+    return found
+
+
+def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
+    """Store the turns after a bookmark, and move it. The cost depends on those turns alone."""
+    from abhi.interop.readers.reading import claude_code_transcript
+    from abhi.verbs.remember.store_turns import NewTurn, store_turns
+    from abhi.verbs.remember.turn_parts import TurnParts
+
+    path, done = Path(bookmark.transcript), Followed(bookmark=bookmark)
+    if not path.is_file():
+        raise WaggleError(f"there is no transcript at {path}", "check that Claude Code saves its sessions")
+
+    def new_turns() -> Iterator[NewTurn]:
+        parts = TurnParts()
+        for record in transcript:
+            if isinstance(record, ImportedTurn):
+                done.last_text = record.transcript_text
+                yield from parts.of(
+                    replace(record, project=bookmark.project, session_id=record.session_id or path.stem)
+                )
+            elif isinstance(record, Skipped) and record.reason == "broken line":
+                done.problems.append(f"{record.where} is not a line of a transcript")
+
+    with claude_code_transcript(path, bookmark.position) as transcript:
+        stored = store_turns(workspace, new_turns(), name="conversation")
+        position = transcript.position
+    if position != bookmark.position:
+        done.bookmark = keep(workspace, replace(bookmark_of(workspace, path) or bookmark, position=position))
+    done.problems += [f"no statements were read from {error}" for error in stored.extraction_errors]
+    return done
+
+
+def _folder(workspace: Workspace) -> Path:
+    return tenant_path(workspace.db, workspace.tenant).with_suffix(".bookmarks")
+
+
+def _path(workspace: Workspace, transcript: str) -> Path:
+    return _folder(workspace) / f"{hashlib.sha256(transcript.encode()).hexdigest()[:32]}.json"
+
+
+def _read(path: Path) -> Bookmark | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Bookmark)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None  # reading from the start again stores nothing twice

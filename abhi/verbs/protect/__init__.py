@@ -1,0 +1,1 @@
+"""Verbs for keys, secrets, backups and removing text for good."""

@@ -1,0 +1,274 @@
+"""purge: removing text from this machine for good."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from abhi import canonical, git
+from abhi.errors import NotFoundError, WaggleError
+from abhi.history import admission, commits, purge_notices, purged, reachable, refs, rewrite
+from abhi.model import line as lines
+from abhi.model import provenance, stand_in
+from abhi.model.kinds import KINDS, MEMORY_KINDS, NODES, TURNS, Kind
+from abhi.model.purge_versions import purge_ids
+from abhi.model.visible import visible_records
+from abhi.remote import registry
+from abhi.sharing import known_copies, secret_scan, sent_views
+from abhi.snapshot import chunk as chunks
+from abhi.snapshot.changes import Change, no_changes
+from abhi.store.protocol import Store
+from abhi.verbs.exchange.commit import VIEW_COMMITS
+from abhi.verbs.protect import purge_plans
+from abhi.verbs.protect.purge_plans import Plan
+from abhi.views.redaction import Redactor
+from abhi.workspace.projects import identify
+from abhi.workspace.workspace import Workspace
+
+_SHORTEST_QUOTE = 8
+
+Key = tuple[Kind, str]
+Found = dict[Key, set[bytes]]  # each record's offending lines, from anywhere on this machine
+
+
+class Target(Struct, frozen=True):
+    kind: Kind
+    id: str
+    deleted: bool  # False: it has been edited since, so only its earlier versions go
+
+
+class Purged(Struct, frozen=True, kw_only=True):
+    records: list[Target]
+    messages: int  # how many commit messages lose matching text
+    commits: int  # how many were rewritten
+    quoted_in: list[str]  # ids of other records that hold a purged record's text, and stay
+    waiting: list[str]  # ids of records that were purged elsewhere, and are in a conflict here or on another branch
+    files: list[str]  # that may still hold a copy
+    git_repositories: list[str]  # whose history may hold a copy, since a file was written or pulled there
+    remotes: list[str]
+    dry_run: bool
+
+
+def purge(
+    workspace: Workspace,
+    id: str | None = None,
+    *,
+    matching: str | None = None,
+    pending: bool = False,
+    dry_run: bool = False,
+) -> Purged:
+    """Remove a record, or all that match a pattern, from graph, history, search index and free pages, for good.
+
+    With `pending`, remove the earlier text of the records that other machines have purged.
+    """
+    if (id is not None) + (matching is not None) + pending != 1:
+        raise WaggleError("say what to purge", "give one of an ID, --matching REGEX and --pending")
+    redactor, store = Redactor([] if matching is None else [matching]), workspace.store
+    if any(pattern.search("") for pattern in redactor.patterns):
+        raise WaggleError("the pattern matches empty text, so it would purge everything")
+    with store.reading() if dry_run else store.writing():
+        noticed, waiting = _noticed(store) if pending else ({}, [])
+        if pending:
+            plans = _follow_notices(store, noticed, workspace.author)
+        else:
+            found = _find(store, _matches(redactor)) if id is None else _find_id(store, id)
+            plans = _plan(store, found, redactor, workspace.author)
+        plans += _plan(store, _find_work_notes(store, plans), Redactor([]), workspace.author)
+        plans = list({(plan.kind, plan.id): plan for plan in plans}.values())
+        quoted_in = [] if id is None else _quoted_in(store, plans)
+        messages = sum(map(redactor.matches, _messages(store))) if redactor.patterns else 0
+        rewritten = 0 if dry_run else _erase(workspace, plans, redactor)
+        for key, line in () if dry_run else noticed.items():
+            purge_notices.mark_done(store, *key, line)
+    if not dry_run:
+        store.maintenance.compact()
+    return Purged(
+        records=[Target(plan.kind, plan.id, plan.deleted) for plan in plans],
+        messages=messages,
+        commits=rewritten,
+        quoted_in=quoted_in,
+        waiting=waiting,
+        files=known_copies.files(workspace),
+        git_repositories=_git_repositories(store),
+        remotes=list(registry.all_remotes(store)),
+        dry_run=dry_run,
+    )
+
+
+def repeat_purges(workspace: Workspace, newer: Store) -> int:
+    """Purge a restored backup of what `newer`, the database that it replaces, has purged since. Return how many."""
+    store = workspace.store
+    with store.writing():
+        ids: dict[Kind, set[str]] = defaultdict(set)
+        for kind, line in _every_line(store):
+            ids[kind].add(lines.key(line).id)
+        keys = {(kind, id) for kind, held in ids.items() for id in purged.only_in(newer, store, kind, held)}
+        wanted = {id for _, id in keys}
+        found = _find(store, lambda line: lines.key(line).id in wanted) if keys else {}
+        # The record reads as it does there, in every commit. The text that was purged is not known any more.
+        plans = [
+            Plan(*key, found[key], line, deleted=False)
+            if line
+            else purge_plans.for_found(*key, None, found[key], Redactor([]), workspace.author)
+            for key, line in _present(newer, keys).items()
+        ]
+        if plans:
+            _erase(workspace, plans, Redactor([]))
+        purged.inherit(store, newer)
+    if plans:
+        store.maintenance.compact()
+    return len(plans)
+
+
+def _git_repositories(store: Store) -> list[str]:
+    found = set()
+    for path in known_copies.ever_noted(store):
+        with suppress(OSError):  # an unreadable path is listed among the files
+            found.add(git.work_tree_of(Path(path)))
+    return sorted(str(top) for top in found if top)
+
+
+def _messages(store: Store) -> Iterator[str]:
+    yield from (commit.message for commit in rewrite.all_commits(store))
+    yield from map(_message_of, store.settings.under(VIEW_COMMITS).values())
+
+
+def _message_of(view_commit: str) -> str:
+    return str(canonical.decode(view_commit.encode())["message"])
+
+
+def _every_line(store: Store) -> Iterator[tuple[Kind, bytes]]:
+    for kind, _, data in rewrite.every_chunk(store, rewrite.all_commits(store)):
+        yield from ((kind, line) for line in chunks.split(data))
+    yield from ((kind, new) for kind, by_id in store.graph.pending().items() for _, new in by_id.values() if new)
+    yield from ((kind, old) for kind, _, old in store.journal.old_lines() if old)
+
+
+def _find(store: Store, offends: Callable[[bytes], bool]) -> Found:
+    found: Found = defaultdict(set)
+    for kind, line in _every_line(store):
+        if offends(line):
+            found[kind, lines.key(line).id].add(line)
+    return dict(found)
+
+
+def _matches(redactor: Redactor) -> Callable[[bytes], bool]:
+    def offends(line: bytes) -> bool:
+        return any(redactor.fields(fields) != fields for fields in lines.parts(line).all_fields)
+
+    return offends
+
+
+def _find_id(store: Store, prefix: str) -> Found:
+    """The record may be deleted already, and live on only in history. The id may be that of a conflict's side."""
+    graph = store.graph
+    shown = [
+        visible for kind in MEMORY_KINDS for visible in graph.visible(kind, graph.complete(kind, prefix, 2)).values()
+    ]
+    starts = (prefix, prefix.strip().lower() or prefix, *(visible.record for visible in shown))
+    found = _find(store, lambda line: lines.key(line).id.startswith(starts))
+    found = {key: held for key, held in found.items() if key[0] in MEMORY_KINDS}
+    found = {key: held for key, held in found.items() if key[1] == prefix} or found
+    if not (prefix and found):
+        raise NotFoundError(f"no record here has ever had the id {prefix!r}", "`waggle grep TEXT` finds ids")
+    if len(found) > 1:
+        raise WaggleError(f"{len(found)} records start with {prefix}", "give more of the id")
+    ((kind, id),) = found
+    returned = stand_in.id_for(id)  # it has the same text, if somebody sent it back with a change
+    if graph.lines(kind, [returned]):
+        found |= _find(store, lambda line: lines.key(line).id == returned)
+    return found
+
+
+def _find_work_notes(store: Store, plans: list[Plan]) -> Found:
+    """Every line of the notes of work that were built from these turns."""
+    turns = {plan.id for plan in plans if plan.kind == TURNS}
+
+    def cites_one(line: bytes) -> bool:
+        versions = lines.parts(line).all_fields if provenance.WORK_NOTE in line else ()
+        return any(provenance.summarised_turns(fields) & turns for fields in versions)
+
+    notes = _find(store, cites_one).keys() if turns else set()
+    return _find(store, lambda line: (NODES, lines.key(line).id) in notes) if notes else {}
+
+
+def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[Plan]:
+    present = _present(store, found)
+    return [purge_plans.for_found(*key, present[key], held, redactor, author) for key, held in found.items()]
+
+
+def _present(store: Store, keys: Iterable[Key]) -> dict[Key, bytes | None]:
+    """Each record's line. For one that this branch lacks, it is the most recent on the others."""
+    present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in keys}
+    missing = [key for key, line in present.items() if line is None]
+    for tip in store.settings.under(refs.BRANCHES).values() if missing else ():
+        snapshot = commits.snapshot_of(store, commits.read(store, tip))
+        for kind in KINDS:
+            for id, line in snapshot.find(kind, {id for of, id in missing if of == kind}).items():
+                earlier = present[kind, id]
+                if earlier is None or lines.supersedes(line, earlier):
+                    present[kind, id] = line
+    return present
+
+
+def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:
+    """The present lines of the records that were purged elsewhere, and the ids of those that cannot follow yet."""
+    ready, waiting = {}, []
+    for kind, id in purge_notices.waiting(store):
+        line = store.graph.lines(kind, [id]).get(id)
+        if line and purge_ids(line) and not any(record.conflict for record in visible_records(kind, line)):
+            ready[kind, id] = line
+        else:
+            waiting.append(id)
+    return ready, waiting
+
+
+def _follow_notices(store: Store, noticed: dict[Key, bytes], author: str) -> list[Plan]:
+    deleted = [(kind, id) for (kind, id), line in noticed.items() if not visible_records(kind, line)]
+    stand_ins = {(kind, stand_in.id_for(id)) for kind, id in deleted} - noticed.keys()
+    ids = {id for _, id in (*noticed, *stand_ins)}
+    held = _find(store, lambda line: lines.key(line).id in ids) if ids else {}
+    plans = [purge_plans.for_notice(*key, line, held.get(key, set()), author) for key, line in noticed.items()]
+    for kind, id in stand_ins & held.keys():
+        plans.append(purge_plans.for_stand_in(kind, id, store.graph.lines(kind, [id]).get(id), held[kind, id], author))
+    return [plan for plan in plans if plan.old_lines]
+
+
+def _quoted_in(store: Store, plans: list[Plan]) -> list[str]:
+    texts = {record.text for plan in plans for line in plan.old_lines for record in visible_records(plan.kind, line)}
+    needles = [canonical.encode(text)[1:-1] for text in texts if len(text) >= _SHORTEST_QUOTE]
+    working, going = commits.working(store), {(plan.kind, plan.id) for plan in plans}
+    holders = ((kind, lines.key(line).id) for kind in KINDS for line in working.lines_with(kind, needles))
+    return [id for kind, id in holders if (kind, id) not in going]
+
+
+def _erase(workspace: Workspace, plans: list[Plan], redactor: Redactor) -> int:
+    store = workspace.store
+    commits.save(store, commits.working(store), workspace.author, "Save work before a purge")
+    replacements: dict[bytes, bytes | None] = {}
+    written = no_changes()
+    for plan in plans:
+        kind, id = plan.kind, plan.id
+        replacements |= {line: plan.cleaned.get(line, plan.final) for line in plan.old_lines}
+        if (line := store.graph.lines(kind, [id]).get(id)) and line != plan.final:
+            written[kind][id] = Change(line, plan.final)
+        store.journal.forget_records(kind, [id])
+        for final in (plan.final, *plan.cleaned.values()):
+            purge_notices.mark_done(store, kind, id, final)
+        if plan.deleted:
+            purged.remember(store, kind, id, plan.versions)
+        purged.remember_values(store, kind, id, plan.values)
+    admission.write(store, written, workspace.author, "checkout")  # the commits are about to hold the same lines
+    rewritten = rewrite.rewrite(store, {old: new for old, new in replacements.items() if old != new}, redactor.text)
+    for root, commit in store.settings.under(VIEW_COMMITS).items():
+        if plans or redactor.matches(_message_of(commit)):
+            store.settings.set(VIEW_COMMITS + root, None)
+    if plans:  # a weak password can be guessed from its fingerprint
+        secret_scan.forget_allowances(store)
+        known_copies.forget_patterns(store)
+    sent_views.forget(store, redactor.matches)
+    identify.forget(store, redactor.matches)
+    reachable.drop_unreachable(store)
+    return rewritten

@@ -1,0 +1,51 @@
+"""What a restored backup learns from the database that it replaces, so that going back lets nothing out."""
+
+from contextlib import closing
+from pathlib import Path
+
+from abhi.errors import DamagedError
+from abhi.history import admission
+from abhi.remote import registry
+from abhi.store.database import Database
+from abhi.store.protocol import Store
+from abhi.store.sqlite import SqliteStore
+from abhi.verbs.protect.purge import repeat_purges
+from abhi.workspace.workspace import Workspace
+
+# The starts of the settings that say what may not leave, and where copies went.
+_NEWER_WINS = (
+    "ever-private",
+    "ignored-turn/",
+    "remote-rules/",
+    "export-rules/",
+    "purge-done/",
+    "sent-view/",
+    "copy/",
+    "download/",
+)
+
+
+def carry_over_marks(previous: Path, restored: Workspace) -> int | None:
+    """Return how many records were purged again, or None if the previous database is too damaged to tell."""
+    store = restored.store
+    try:
+        with closing(Database(previous, read_only=True)) as db:
+            newer = SqliteStore(db)
+            with store.writing():
+                for prefix in _NEWER_WINS:
+                    for name, value in newer.settings.under(prefix).items():
+                        store.settings.set(prefix + name, value)
+                _keep_remotes_current(store, newer)
+                admission.inherit_private_marks(store, newer, restored.author)
+            return repeat_purges(restored, newer)
+    except DamagedError:
+        return None
+
+
+def _keep_remotes_current(store: Store, newer: Store) -> None:
+    """A remote keeps its present key and view. The backup's view may be wider, and a former reader has its key."""
+    current = registry.all_remotes(newer)
+    for name, earlier in registry.all_remotes(store).items():
+        if (remote := current.get(name)) and remote.url == earlier.url and remote.id not in earlier.earlier_ids:
+            registry.remove(store, earlier)
+            registry.add(store, remote, registry.key_of(newer, remote))

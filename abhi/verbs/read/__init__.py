@@ -1,0 +1,1 @@
+"""Verbs that read a file, a commit or the working graph, and change nothing."""

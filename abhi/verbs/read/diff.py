@@ -1,0 +1,46 @@
+"""diff: what differs between two files, commits or the working graph."""
+
+from msgspec import Struct
+
+from abhi.diff import Diff
+from abhi.diff import diff as diff_snapshots
+from abhi.file.source import Source
+from abhi.sharing.access import Access, access_of
+from abhi.workspace.sources import Ref, opened
+from abhi.workspace.workspace import Workspace
+
+
+class Compared(Struct, frozen=True):
+    input_path_a: str
+    input_path_b: str
+    diff: Diff
+    access_a: Access | None = None  # each file's view, readers and signer; None for a database or a commit
+    access_b: Access | None = None
+
+
+def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
+    """What changed from `old` (by default the last commit) to `new` (by default the working graph).
+
+    A file with a view is compared with that view of the working graph.
+    """
+    with opened(workspace) as sources:
+        before, after = _head(workspace) if old is None else sources.open(old), sources.open(new)
+        if after.format != "working":
+            found = diff_snapshots(before.snapshot(), after.snapshot())
+        elif before.view.narrows:
+            from abhi.merge.within import within_view
+
+            found = diff_snapshots(before.snapshot(), within_view(after.snapshot(), before))
+        else:
+            with workspace.store.reading():
+                found = diff_snapshots(before.snapshot(), after.snapshot(), workspace.store.graph)
+        access = (None if side.is_database else access_of(side, workspace.keys) for side in (before, after))
+        return Compared(before.name, after.name, found, *access)
+
+
+def _head(workspace: Workspace) -> Source:
+    """Before the first commit it is empty."""
+    from abhi.history import commits
+
+    snapshot = commits.snapshot_of(workspace.store, commits.head(workspace.store))
+    return Source(name="HEAD", format="commit", snapshot=lambda: snapshot)

@@ -1,0 +1,1 @@
+"""Verbs that search memory and build contexts from it."""

@@ -1,0 +1,115 @@
+"""related, tree, path and node_history: following edges from a node. They see ended nodes too."""
+
+from collections import defaultdict
+from itertools import accumulate, islice
+
+from msgspec import Struct
+
+from abhi.errors import NotFoundError
+from abhi.model.graph import Node, as_result
+from abhi.model.kinds import NODES
+from abhi.recall.index import Scope
+from abhi.store.listing import EdgeSummary, Listing, neighbours
+from abhi.verbs.recall.search import SearchResult, listed
+from abhi.workspace.draft import lookup
+from abhi.workspace.graph_reader import GraphReader, NodeHit, WalkStep
+from abhi.workspace.workspace import Workspace
+
+MAX_NODES = 100
+_DEEPEST_TREE = 30  # keeps its JSON within what clients parse
+
+_Ways = dict[str, EdgeSummary | None]  # the edge by which each node was reached
+
+
+class Branch(Struct, frozen=True, omit_defaults=True):
+    node: NodeHit
+    edge: EdgeSummary | None = None  # to its parent
+    children: "list[Branch]" = []
+
+
+class Tree(Struct, frozen=True, omit_defaults=True):
+    root: Branch
+    note: str = ""
+
+
+class Route(Struct, frozen=True):
+    """`edges[n]` joins `nodes[n]` and `nodes[n + 1]`, and may point either way."""
+
+    nodes: list[NodeHit]
+    edges: list[EdgeSummary]
+
+
+class NodeHistory(Struct, frozen=True):
+    node: Node
+    related_nodes: list[NodeHit]
+    edges: list[EdgeSummary]
+
+
+def related(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = MAX_NODES) -> SearchResult:
+    """A node and its neighbours, whichever way their edges point, the nearest first."""
+    with workspace.store.reading():
+        reader, steps, note = _walk(workspace, node_id, depth, limit)
+        return listed(workspace, reader, steps[0].node.id, [step.node for step in steps], note)
+
+
+def tree(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = MAX_NODES) -> Tree:
+    """The same nodes as `related`, each under the one that leads to it."""
+    with workspace.store.reading():
+        reader, steps, note = _walk(workspace, node_id, min(depth, _DEEPEST_TREE), limit)
+        children: dict[str, list[Branch]] = defaultdict(list)
+        for step in reversed(steps):
+            branch = Branch(reader.describe(step.node), step.by, children[step.node.id])
+            if step.by:
+                children[step.by.other_end(step.node.id)].insert(0, branch)
+        return Tree(branch, note)
+
+
+def path(workspace: Workspace, source_id: str, target_id: str) -> Route:
+    """A shortest chain of edges between two nodes."""
+    store = workspace.store
+    with store.reading():
+        source, target = (lookup(store.graph, id, NODES).id for id in (source_id, target_id))
+        edges = _chain(store.listing, source, target)
+        if edges is None:
+            raise NotFoundError(f"no chain of edges joins {source_id} and {target_id}", "`waggle link` adds an edge")
+        ids = accumulate(edges, lambda id, edge: edge.other_end(id), initial=source)
+        reader = GraphReader(store, Scope(include_invalidated=True))
+        return Route([reader.describe(node) for node in reader.visible(ids)], edges)
+
+
+def _chain(listing: Listing, source: str, target: str) -> list[EdgeSummary] | None:
+    """The search spreads from both ends, the narrower first, and so meets about the root of what one end would."""
+    reached: tuple[_Ways, _Ways] = {source: None}, {target: None}
+    frontiers = [{source}, {target}]
+    while not (met := frontiers[0] & frontiers[1]):
+        side = len(frontiers[1]) < len(frontiers[0])
+        ways = {id: edge for id, edge in neighbours(listing, frontiers[side]).items() if id not in reached[side]}
+        if not ways:
+            return None
+        reached[side].update(ways)
+        frontiers[side] = set(ways)
+    return _way_back(reached[0], min(met))[::-1] + _way_back(reached[1], min(met))
+
+
+def _way_back(reached: _Ways, id: str) -> list[EdgeSummary]:
+    edges = []
+    while edge := reached[id]:
+        edges.append(edge)
+        id = edge.other_end(id)
+    return edges
+
+
+def node_history(workspace: Workspace, node_id: str, *, depth: int = 2) -> NodeHistory:
+    """A whole node with its evidence, and what it replaced, rests on and gave way to."""
+    with workspace.store.reading():
+        around = related(workspace, node_id, depth=depth)
+        return NodeHistory(
+            as_result(Node, lookup(workspace.store.graph, node_id, NODES)), around.nodes[1:], around.edges
+        )
+
+
+def _walk(workspace: Workspace, node_id: str, depth: int, limit: int) -> tuple[GraphReader, list[WalkStep], str]:
+    reader = GraphReader(workspace.store, Scope(include_invalidated=True))
+    start = lookup(workspace.store.graph, node_id, NODES)
+    steps = list(islice(reader.spread([start], depth), limit + 1))
+    return reader, steps[:limit], f"only the nearest {limit} nodes are shown" if len(steps) > limit else ""

@@ -1,0 +1,245 @@
+"""search and aggregate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, filterfalse, islice
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from abhi.errors import WaggleError
+from abhi.model import turn_metadata
+from abhi.model.kinds import NODES, TURNS
+from abhi.model.visible import VisibleRecord
+from abhi.recall.cues import tag_term
+from abhi.recall.excerpts import excerpt
+from abhi.recall.index import Scope
+from abhi.store.engine import NO_LIMIT
+from abhi.store.listing import EdgeSummary
+from abhi.store.protocol import Store
+from abhi.workspace.graph_reader import EVERYWHERE, GraphReader, NodeHit, Where
+from abhi.workspace.node_edits import one_word
+from abhi.workspace.reindex import IndexStatus, catch_up
+from abhi.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.recall.ranking import RankedHit
+    from abhi.recall.search import Results
+
+Mode = Literal["hybrid", "graph", "verbatim"]  # nodes and turns, nodes alone, turns alone
+Profile = Literal["balanced", "recent", "important", "connected"]
+
+WHOLE_TURN = 2_000  # characters
+_OWN_SESSION = 1.05  # settles close calls in favour of the reader's own conversation
+# A hit that is not relevant in itself only costs tokens, unless it has this share of the best score. Once a node
+# answers, the bar is higher. A reader who asks for more than the usual number of hits lowers it in proportion.
+_NEAR, _NEAR_AN_ANSWER = 0.45, 0.75
+_USUAL_LIMIT = 10
+_AGGREGATE_POOL = 1_000
+_GROWTH = 4
+
+
+class TurnHit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One turn of a conversation."""
+
+    id: str
+    role: str
+    transcript_text: str
+    truncated: bool = False
+    project: str
+    session_id: str
+    turn_index: int
+    observed_at: str
+    score: float
+    signals: dict[str, float] = {}
+
+
+class SearchResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    query: str
+    retrieval_mode: str
+    total_nodes_in_graph: int
+    nodes: list[NodeHit]
+    edges: list[EdgeSummary]
+    replay_hits: list[TurnHit]
+    note: str = ""  # what the search lacked, such as a model
+
+
+def search(
+    workspace: Workspace,
+    query: str,
+    where: Where = EVERYWHERE,
+    *,
+    limit: int = 10,
+    depth: int = 2,
+    mode: Mode = "hybrid",
+    profile: Profile = "balanced",
+    only_relevant: bool = False,
+    explain: bool = False,
+    ready: IndexStatus | None = None,
+) -> SearchResult:
+    """Up to `limit` nodes and as many turns that answer a question, the best first.
+
+    `depth` is how many edges to follow from the best nodes. `only_relevant` leaves out what merely is the best there
+    is. `explain` gives the parts of each score. With `ready`, from an earlier `catch_up`, it only reads.
+    """
+    from abhi.recall import ranking
+    from abhi.recall.search import search as find
+
+    if not query.strip():
+        raise WaggleError("there is nothing to search for", "give a question or some words")
+    query = query.encode(errors="replace").decode()
+    store, scope = workspace.store, where.scope(workspace)
+    ready = ready or catch_up(workspace)
+    with store.reading():
+        found = find(
+            store.indexing.index(),
+            query,
+            scope,
+            embedder=ready.embedder,
+            max_nodes=0 if mode == "verbatim" else 2 * limit,  # some are repeats, or have ended
+            max_turns=0 if mode == "graph" else limit,
+            profile=profile,
+            depth=depth,
+            min_relevance=ranking.RELEVANT if only_relevant else 0.0,
+        )
+        reader = GraphReader(store, scope)
+        hits = {hit.id: hit for hit in found.nodes}
+        scores = {record.id: _score(hits[record.id], record, where) for record in reader.visible(hits)}
+        best = _worth_showing(found, scores, limit)
+        reasons = [reason.id for node in reader.resolved(best, limit) if depth for reason in reader.reasons(node)]
+        nodes = reader.resolved([*best, *reasons], limit)
+        for node in reader.visible(best[:limit]):
+            for successor in reader.successors(node):
+                scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
+        quoted = _worth_quoting(found, limit)
+        said = store.graph.visible(TURNS, [hit.id for hit in quoted])
+        if not where.include_invalidated:
+            quoted = [hit for hit in quoted if not turn_metadata.read(said[hit.id], turn_metadata.REWOUND)]
+        corrections = {node.id: node for some in reader.corrections(said.values()).values() for node in some}
+        if missing := [node for node in corrections.values() if node not in nodes]:
+            others = [node for node in nodes if node.id not in corrections]
+            dropped = others[max(limit - len(corrections), 0) :]
+            nodes = [node for node in nodes if node not in dropped] + missing
+        turns = [
+            turn_hit(said[hit.id], query, _score(hit, said[hit.id], where), _signals(hit, explain)) for hit in quoted
+        ]
+        return SearchResult(
+            query=excerpt(query, "", WHOLE_TURN),
+            retrieval_mode=mode,
+            total_nodes_in_graph=node_count(store),
+            nodes=[
+                reader.describe(node, final_score=scores.get(node.id), signals=_signals(hits.get(node.id), explain))
+                for node in nodes
+            ],
+            edges=reader.edges_among(nodes),
+            replay_hits=sorted(turns, key=lambda turn: -turn.score),
+            note=ready.note,
+        )
+
+
+def _worth_showing(found: "Results", scores: dict[str, float], limit: int) -> list[str]:
+    """The ids of the nodes to show, the best first. What an edge led to stays with the node that it led from."""
+    floor = _bar(found, limit) * max(scores.values(), default=0)
+    turns_answer = any(hit.is_relevant for hit in found.turns) and not any(hit.is_relevant for hit in found.nodes)
+    if turns_answer:
+        floor = max(floor, _bar(found, limit) * min(found.turns[0].score, 1))
+    kept: set[str] = set()
+    for hit in found.nodes:
+        if hit.id in scores and (hit.is_relevant or scores[hit.id] >= floor or hit.via in kept):
+            kept.add(hit.id)
+    return sorted(kept, key=lambda id: (-scores[id], id))
+
+
+def _worth_quoting(found: "Results", limit: int) -> list["RankedHit"]:
+    floor = _bar(found, limit) * max((hit.score for hit in found.turns), default=0)
+    return [hit for hit in found.turns if hit.is_relevant or hit.score >= floor]
+
+
+def _bar(found: "Results", limit: int) -> float:
+    share = _NEAR_AN_ANSWER if any(hit.is_relevant for hit in found.nodes) else _NEAR
+    return share * _USUAL_LIMIT / max(limit, _USUAL_LIMIT)
+
+
+def turn_hit(
+    turn: VisibleRecord, query: str = "", score: float = 0.0, signals: dict[str, float] | None = None
+) -> TurnHit:
+    row = turn.row()
+    return TurnHit(
+        **{name: row[name] for name in ("id", "role", "project", "session_id", "turn_index", "observed_at")},
+        transcript_text=excerpt(turn.text, query, WHOLE_TURN),
+        truncated=len(turn.text) > WHOLE_TURN,
+        score=score,
+        signals=signals or {},
+    )
+
+
+def _score(hit: "RankedHit", record: VisibleRecord, where: Where) -> float:
+    own = where.session_id and record.fields.get("session_id") == where.session_id
+    return round(hit.score * (_OWN_SESSION if own else 1), 3)
+
+
+def _signals(hit: "RankedHit | None", wanted: bool) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in hit.signals.items()} if hit and wanted else {}
+
+
+def aggregate(
+    workspace: Workspace,
+    where: Where = EVERYWHERE,
+    *,
+    query: str = "",
+    node_types: Iterable[str] = (),
+    tags: Iterable[str] = (),
+    limit: int = 100,
+    depth: int = 0,
+) -> SearchResult:
+    """The nodes of any of these types and with any of these tags: those that match `query` first, then the newest.
+
+    `depth` adds their neighbours, while there is room.
+    """
+    types, wanted = [one_word("type", name) for name in node_types], {tag.strip().casefold() for tag in tags}
+    matched = search(workspace, query, where, limit=_AGGREGATE_POOL, depth=0, mode="graph") if query.strip() else None
+    matches = matched.nodes if matched else []
+    store, scope = workspace.store, where.scope(workspace)
+    with store.reading():
+        reader = GraphReader(store, scope)
+        answers = [node.id for node in matches if not types or node.node_type in types]
+        others = filterfalse(set(answers).__contains__, _newest(store, scope, types, wanted, limit))
+        tagged = (
+            node
+            for node in reader.shown(chain(answers, others))
+            if not wanted or wanted.intersection(map(str.casefold, node.fields.get("tags", ())))
+        )
+        nodes = list(islice(tagged, limit))
+        nodes = [step.node for step in islice(reader.spread(nodes, depth), limit)]
+        return listed(workspace, reader, query, nodes, matched.note if matched else "")
+
+
+def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit: int) -> Iterator[str]:
+    """The nodes that may have one of the tags, read in ever longer runs, since the first is mostly enough."""
+    is_narrowed = tags and store.indexing.is_current()
+    possible = set(store.indexing.nodes_with(list(map(tag_term, tags)), scope, NO_LIMIT)) if is_narrowed else None
+    if possible == set():
+        return
+    done = 0
+    while ids := store.listing.node_ids(scope, types=types, limit=_GROWTH * (done + limit))[done:]:
+        yield from (id for id in ids if possible is None or id in possible)
+        done += len(ids)
+
+
+def node_count(store: Store) -> int:
+    """The search index knows without counting, once it has caught up."""
+    return store.indexing.size("node", Scope()) if store.indexing.is_current() else store.graph.count(NODES)
+
+
+def listed(
+    workspace: Workspace, reader: GraphReader, query: str, nodes: Sequence[VisibleRecord], note: str = ""
+) -> SearchResult:
+    """Some nodes and the edges among them, in the form of a search's result."""
+    return SearchResult(
+        query=query,
+        retrieval_mode="graph",
+        total_nodes_in_graph=node_count(workspace.store),
+        nodes=[reader.describe(node) for node in nodes],
+        edges=reader.edges_among(nodes),
+        replay_hits=[],
+        note=note,
+    )

@@ -1,0 +1,1 @@
+"""Verbs that add to memory or edit it."""

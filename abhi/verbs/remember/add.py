@@ -1,0 +1,17 @@
+"""add: store a node."""
+
+from typing import Unpack
+
+from abhi.model.graph import Node, as_result
+from abhi.workspace.draft import editing
+from abhi.workspace.node_edits import Details, create_node, new_fields
+from abhi.workspace.projects.names import current_name
+from abhi.workspace.workspace import Workspace
+
+
+def add(workspace: Workspace, content: str, **details: Unpack[Details]) -> Node:
+    """Store a node, even if it repeats another."""
+    fields = new_fields(content, **details)
+    fields["project"] = current_name(workspace.store, fields.get("project", ""))
+    with editing(workspace, "add") as draft:
+        return as_result(Node, create_node(draft, fields))

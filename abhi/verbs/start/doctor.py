@@ -1,0 +1,196 @@
+"""doctor: a list of checks, each of which may repair what it finds."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from abhi.errors import DamagedError, WaggleError
+from abhi.recall.embedding import DEFAULT_MODEL
+from abhi.snapshot.vectors import Model
+from abhi.verbs.read.fsck import fsck, repair_hint
+from abhi.workspace.reindex import can_judge, embed_missing, find_contradictions
+from abhi.workspace.workspace import SearchTimeouts, Workspace
+
+Advance = Callable[[int], object]
+Progress = Callable[[str, int], AbstractContextManager[Advance]]  # given what is being done, and how much of it
+_RUN_FIX = "run `waggle doctor --fix`"
+
+
+@contextmanager
+def _silently(_what: str, _total: int) -> Iterator[Advance]:
+    yield lambda _: None
+
+
+class DoctorRun(Struct, frozen=True):
+    """What a check is given."""
+
+    workspace: Workspace
+    fix: bool
+    progress: Progress
+
+
+class CheckResult(Struct, frozen=True):
+    check: str
+    ok: bool
+    message: str
+    hint: str = ""  # how to fix it
+
+
+class Health(Struct, frozen=True):
+    ok: bool
+    findings: list[CheckResult]
+
+
+class Advice(WaggleError):
+    """What a check finds worth telling, though nothing is broken."""
+
+
+# A check returns what is well, or raises a WaggleError whose hint names the fix.
+Check = Callable[[DoctorRun], str]
+
+
+def database(visit: DoctorRun) -> str:
+    workspace = visit.workspace
+    if not workspace.has_store:
+        return f"{workspace.db} is made at the first write"
+    try:
+        # Checking every hash takes far longer than the engine's own check, so only a repair does.
+        if not (damage := fsck(workspace).errors if visit.fix else workspace.store.damage()):
+            return f"{workspace.store.name} is sound"
+        raise DamagedError(f"the database is damaged: {damage[0]}", repair_hint(workspace))
+    except DamagedError:
+        if not visit.fix or workspace.url:
+            raise
+    from abhi.verbs.start.repair import repair
+
+    done = repair(workspace)
+    held = f"nodes: {done.node_count:,}, turns: {done.transcript_count:,}"
+    raise Advice("; ".join([f"repaired ({held})", *done.losses]), f"the damaged database is kept as {done.copy}")
+
+
+def model(visit: DoctorRun) -> str:
+    loader = visit.workspace.model
+    if embedder := loader.wait():
+        return f"{embedder.model} loads"
+    if loader.error:
+        raise loader.error
+    return "turned off, so search uses keywords alone"
+
+
+def vectors(visit: DoctorRun) -> str:
+    workspace, embedder = visit.workspace, visit.workspace.model.wait()
+    if embedder is None or not workspace.has_store:
+        return "not checked without a model" if embedder is None else "there is nothing to embed"
+    indexing, wanted = workspace.store.indexing, Model(embedder.model, embedder.dim)
+    missing = indexing.unembedded(wanted)
+    if not missing:
+        return "every node and turn has one"
+    if not visit.fix:
+        raise Advice(f"{missing:,} of the nodes and turns have none yet", f"searches embed them, or {_RUN_FIX}")
+    indexing.reopen_backlog(wanted)
+    with visit.progress("Embedding", missing) as advance:
+        embed_missing(workspace, embedder, progress=advance)
+    return f"embedded {missing:,} of the nodes and turns"
+
+
+def index(visit: DoctorRun) -> str:
+    if not visit.workspace.has_store:
+        return "there is nothing to index"
+    indexing = visit.workspace.store.indexing
+    if visit.fix:
+        indexing.catch_up()
+    return "up to date" if indexing.is_current() else "the next search brings it up to date"
+
+
+def contradictions(visit: DoctorRun) -> str:
+    workspace = visit.workspace
+    if not workspace.has_store:
+        return "there is nothing to compare"
+    if not can_judge(workspace):
+        return f"not looked for without the model {DEFAULT_MODEL}"
+    if visit.fix:
+        find_contradictions(workspace, SearchTimeouts(vectors=None))
+    return "every node is compared" if workspace.store.judging.is_current() else "the next search compares new nodes"
+
+
+def transcripts(visit: DoctorRun) -> str:
+    from abhi.verbs.imports import tail_transcripts
+
+    waiting = tail_transcripts.behind(visit.workspace)
+    if not waiting:
+        return "none has turns that wait to be stored"
+    if not visit.fix:
+        raise Advice(f"{len(waiting):,} went on after the last hook", f"the next hook stores the rest, or {_RUN_FIX}")
+    for bookmark in waiting:
+        tail_transcripts.follow(visit.workspace, bookmark)
+    return f"stored the rest of {len(waiting):,}"
+
+
+def secrets(visit: DoctorRun) -> str:
+    from abhi.verbs.protect.secrets import list_secrets
+
+    found = (
+        [secret for secret in list_secrets(visit.workspace) if not secret.allowed] if visit.workspace.has_store else []
+    )
+    if found:
+        raise WaggleError(
+            f"{len(found):,} found, which stop exports and checkpoints; the first is a {found[0]}",
+            "`waggle secrets` lists them, and `waggle purge ID` removes one",
+        )
+    return "none stands in the way of an export"
+
+
+def purges(visit: DoctorRun) -> str:
+    """`--fix` leaves these alone, since a purge cannot be undone."""
+    from abhi.history import purge_notices
+
+    if waiting := purge_notices.waiting(visit.workspace.store) if visit.workspace.has_store else []:
+        raise Advice(
+            f"history still holds the text of {len(waiting):,} that were purged elsewhere or taken back",
+            "run `waggle purge --pending`",
+        )
+    return "none is pending"
+
+
+def remotes(visit: DoctorRun) -> str:
+    from abhi.remote.connect import connected
+    from abhi.verbs.sync.remote import list_remotes
+
+    workspace = visit.workspace
+    known, faults = list_remotes(workspace), []
+    for remote in known:
+        try:
+            with connected(workspace.store, replace(workspace.keys, ask=None), remote, dry_run=True) as link:
+                link.check()
+        except WaggleError as error:
+            faults.append(WaggleError(f"{remote.name}: {error}", error.hint))
+    if faults:
+        raise WaggleError("; ".join(map(str, faults)), faults[0].hint)
+    return f"reached {', '.join(remote.name for remote in known)}" if known else "there is none"
+
+
+CHECKS: dict[str, Check] = {
+    check.__name__: check
+    for check in (database, transcripts, model, vectors, index, contradictions, secrets, purges, remotes)
+}
+
+
+def doctor(
+    workspace: Workspace,
+    *,
+    fix: bool = False,
+    checks: Iterable[tuple[str, Check]] = CHECKS.items(),
+    progress: Progress = _silently,
+) -> Health:
+    """Run each check in turn. One that fails does not stop the others."""
+    visit, findings = DoctorRun(workspace, fix, progress), []
+    for name, check in checks:
+        try:
+            findings.append(CheckResult(name, True, check(visit)))
+        except WaggleError as error:
+            findings.append(CheckResult(name, isinstance(error, Advice), str(error), error.hint))
+        except OSError as error:
+            findings.append(CheckResult(name, False, f"{error.filename}: {error.strerror}", "check its permissions"))
+    return Health(all(finding.ok for finding in findings), findings)

@@ -1,0 +1,22 @@
+"""Finding the contradictions within a snapshot, for commands on files. No database is made."""
+
+from abhi.errors import WaggleError
+from abhi.model.kinds import EDGES
+from abhi.recall.embedding import DEFAULT_MODEL
+from abhi.snapshot import patch
+from abhi.snapshot.changes import no_changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.workspace.open_file import open_snapshot
+from abhi.workspace.reindex import can_judge, find_contradictions
+from abhi.workspace.workspace import SearchTimeouts, Workspace
+
+
+def with_contradictions(workspace: Workspace, snapshot: Snapshot) -> Snapshot:
+    """The snapshot, with a `contradicts` edge for each pair of its nodes that clash and that nobody has settled."""
+    if not can_judge(workspace):
+        raise WaggleError(f"contradictions are found with the model {DEFAULT_MODEL} alone", "unset WAGGLE_MODEL")
+    if workspace.model.wait() is None and workspace.model.error:
+        raise workspace.model.error
+    with open_snapshot(workspace, snapshot) as scratch:
+        find_contradictions(scratch, SearchTimeouts())
+        return patch.apply(snapshot, no_changes() | {EDGES: scratch.store.graph.pending()[EDGES]})

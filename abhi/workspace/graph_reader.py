@@ -1,0 +1,281 @@
+"""Where nodes stand among the others: current, ended, superseded, disputed or repeated."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from abhi import times
+from abhi.batches import batched
+from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
+from abhi.model.projects import NOT_NAMES
+from abhi.model.review import WORK
+from abhi.model.visible import VisibleRecord
+from abhi.recall.index import Scope
+from abhi.recall.sameness import wording_key
+from abhi.store.listing import EdgeSummary, neighbours
+from abhi.store.protocol import Store
+from abhi.workspace.node_edits import FRAGMENT
+from abhi.workspace.projects import names
+from abhi.workspace.workspace import Workspace
+
+_TELLING = ("updates", "contradicts", "similar_to", "depends_on")
+_READ_AT_ONCE = 100
+_COMPUTED = ("updated_at", "superseded_by", "conflicts_with", "conflict", "final_score", "signals")
+
+
+class NodeHit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A node in brief. Fields that say nothing are left out of its JSON."""
+
+    id: str
+    label: str
+    content: str
+    node_type: str
+    project: str
+    tags: list[str]
+    created_at: str
+    updated_at: str | None = None
+    session_id: str = ""
+    agent_id: str = ""
+    metadata: dict[str, Any] = {}
+    private: bool = False
+    valid_from: str | None = None
+    valid_to: str | None = None
+    superseded_by: list[str] = []  # the current nodes at the end of its chain of updates
+    conflicts_with: list[str] = []
+    conflict: str = ""  # the id to resolve
+    final_score: float | None = None
+    signals: dict[str, float] = {}  # the parts of the score, on request
+
+
+class Where(Struct, frozen=True, kw_only=True):
+    """What a reader may see. A project sees its own records and those of `*`. An agent also sees those of no agent.
+
+    `session_id` names the reader's own conversation. It hides the others only with `only_session`.
+    """
+
+    project: str = ""
+    agent_id: str = ""
+    session_id: str = ""
+    only_session: bool = False
+    as_of: str = ""
+    include_invalidated: bool = False
+
+    def scope(self, workspace: Workspace) -> Scope:
+        return Scope(
+            projects=_recalled_in(workspace, self.project),
+            agent_id=self.agent_id,
+            session_id=self.session_id if self.only_session else "",
+            as_of=datetime.fromisoformat(times.parse(self.as_of)) if self.as_of else None,
+            include_invalidated=self.include_invalidated or not workspace.recalling.enforce_valid_to,
+            include_replaced=True,
+        )
+
+
+EVERYWHERE = Where()
+
+
+def _recalled_in(workspace: Workspace, project: str) -> tuple[str, ...]:
+    """The projects whose records a reader in this one sees. None means all."""
+    if project in NOT_NAMES:
+        return ()
+    if workspace.opens_files and workspace.store.settings.under(names.PROJECTLESS):
+        from abhi.workspace.projects.upgrade import mark_every_project_nodes
+
+        mark_every_project_nodes(workspace.store)
+    return names.current_name(workspace.store, project), EVERY_PROJECT
+
+
+class WalkStep(Struct, frozen=True):
+    """A node that a walk reached, and the edge that it came by."""
+
+    node: VisibleRecord
+    depth: int = 0
+    by: EdgeSummary | None = None
+
+
+def title(fields: Fields) -> str:
+    """What a node's label says that its content does not."""
+    label = " ".join(fields.get("label", "").removesuffix("…").casefold().split())
+    return "" if label in " ".join(fields.get("content", "").casefold().split()) else label
+
+
+def is_fragment(node: VisibleRecord) -> bool:
+    return node.fields.get("metadata", {}).get(FRAGMENT) is True
+
+
+class GraphReader:
+    """Reads nodes and their edges as one scope sees them, each once. Use it within one transaction."""
+
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._store, self._scope, self._owners = store, scope, scope.owners()
+        self._moment = scope.as_of.isoformat() if scope.as_of else None
+        self._faces: dict[str, VisibleRecord | None] = {}
+        self._ties: dict[str, list[EdgeSummary]] = {}
+        self._without_ties: list[str] = []  # nodes that were read, whose edges are likely to be asked for next
+
+    def visible(self, ids: Iterable[str]) -> list[VisibleRecord]:
+        """Those of the nodes that are in scope, ended or not, in the order given."""
+        wanted = list(dict.fromkeys(ids))
+        if missing := [id for id in wanted if id not in self._faces]:
+            found = self._store.graph.visible(NODES, missing)
+            self._faces |= {id: found[id] if id in found and self._admits(found[id]) else None for id in missing}
+            self._without_ties += missing
+        return [record for id in wanted if (record := self._faces[id])]
+
+    def shown(self, ids: Iterable[str]) -> Iterator[VisibleRecord]:
+        """Those of the nodes that the reader sees, read a few at a time."""
+        for some in batched(ids, _READ_AT_ONCE):
+            yield from filter(self.is_shown, self.visible(some))
+
+    def spread(self, starts: Sequence[VisibleRecord], depth: int) -> Iterator[WalkStep]:
+        """These nodes, then their neighbours along edges in either direction, the nearest first."""
+        yield from map(WalkStep, starts)
+        frontier = {node.id for node in starts}
+        seen = set(frontier)
+        for distance in range(1, depth + 1):
+            ways, frontier = neighbours(self._store.listing, frontier), set()
+            for node in self.shown([id for id in ways if id not in seen]):
+                frontier.add(node.id)
+                yield WalkStep(node, distance, ways[node.id])
+            if not frontier:
+                return
+            seen |= frontier
+
+    def has_ended(self, node: VisibleRecord) -> bool:
+        return node.has_ended(self._moment)
+
+    def is_shown(self, node: VisibleRecord) -> bool:
+        return self._scope.include_invalidated or not self.has_ended(node)
+
+    def is_current(self, node: VisibleRecord) -> bool:
+        return not (self.has_ended(node) or self.successors(node))
+
+    def successors(self, node: VisibleRecord) -> list[VisibleRecord]:
+        """The current nodes at the end of the chain that replaces this one. A ring replaces nothing."""
+        chain, found = {node.id: node}, []
+        waiting = [node]
+        while waiting:
+            reached = waiting.pop()
+            later = self._replacing(reached)
+            if not later and reached is not node and not self.has_ended(reached):
+                found.append(reached)
+            waiting += [record for record in later if record.id not in chain]
+            chain |= {record.id: record for record in later}
+        return found
+
+    def corrections(self, turns: Iterable[VisibleRecord]) -> dict[str, list[VisibleRecord]]:
+        """For each turn, the current nodes that replace what was learnt from its exchange."""
+        learnt: dict[str, list[VisibleRecord]] = {}
+        found = {}
+        for turn in turns:
+            session, pair = turn.fields.get("session_id", ""), turn.fields.get("turn_pair_id")
+            if session not in learnt:
+                ids = self._store.listing.node_ids(Scope(session_id=session), limit=_READ_AT_ONCE)
+                learnt[session] = self.visible(ids)
+            said = (node for node in learnt[session] if pair and node.fields.get("source_turn_pair_id") == pair)
+            found[turn.id] = [
+                later for node in said if node.fields.get("node_type") != WORK for later in self.successors(node)
+            ]
+        return found
+
+    def predecessors(self, node: VisibleRecord) -> list[VisibleRecord]:
+        return self.visible(edge.target_id for edge in self._at(node, "updates") if edge.source_id == node.id)
+
+    def reasons(self, node: VisibleRecord) -> list[VisibleRecord]:
+        found = self.visible(edge.target_id for edge in self._at(node, "depends_on") if edge.source_id == node.id)
+        return list(filter(self.is_current, found))
+
+    def disputes(self, node: VisibleRecord) -> dict[str, VisibleRecord]:
+        """The current nodes that contradict this one, by the id of the conflict."""
+        edges = [edge for edge in self._at(node, "contradicts") if edge.open_conflict]
+        others = {edge.id: record for edge in edges for record in self.visible([edge.other_end(node.id)])}
+        if not others or not self.is_current(node):
+            return {}
+        return {id: other for id, other in others.items() if other.id != node.id and self.is_current(other)}
+
+    def resolved(self, ids: Iterable[str], limit: int | None = None) -> list[VisibleRecord]:
+        """What to show: each after its successors or its claim, beside its opponents, and repeats once."""
+        shown: dict[str, VisibleRecord] = {}
+        by_wording: dict[tuple[str, str], list[VisibleRecord]] = defaultdict(list)
+        for node in (record for wanted in self.visible(ids) for record in (*self._claims(wanted), wanted)):
+            if limit is not None and len(shown) >= limit:
+                break
+            current = self.successors(node) or [node]
+            opponents = [other for record in current for other in self.disputes(record).values()]
+            for record in (*current, *opponents, node):
+                twins = by_wording[record.fields.get("project", ""), wording_key(record.text)]
+                if self.is_shown(record) and not any(self._repeats(record, duplicate) for duplicate in twins):
+                    twins.append(record)
+                    shown[record.id] = record
+        return list(shown.values())[:limit]
+
+    def describe(self, node: VisibleRecord, **more: Any) -> NodeHit:
+        row, disputes = node.row(), self.disputes(node)
+        copied = {name: row[name] for name in NodeHit.__struct_fields__ if name in row and name not in _COMPUTED}
+        return NodeHit(
+            **copied | more,
+            updated_at=row["updated_at"] if row["updated_at"] != node.created else None,
+            superseded_by=[successor.id for successor in self.successors(node)],
+            conflicts_with=[other.id for other in disputes.values()],
+            conflict=node.conflict or next(iter(disputes), ""),
+        )
+
+    def edges_among(self, nodes: Iterable[VisibleRecord]) -> list[EdgeSummary]:
+        ids = {node.id for node in nodes}
+        return [
+            edge for edge in self._store.listing.edge_summaries(ids) if edge.source_id in ids and edge.target_id in ids
+        ]
+
+    def _admits(self, node: VisibleRecord) -> bool:
+        if self._moment and times.sortable(node.fields.get("valid_from") or node.created) > self._moment:
+            return False
+        return all(node.fields.get(name, "") in allowed for name, allowed in self._owners.items())
+
+    def _at(self, node: VisibleRecord, relationship: str) -> list[EdgeSummary]:
+        if node.id not in self._ties:
+            self._read_ties({node.id, *self._without_ties[-_READ_AT_ONCE:]})
+            del self._without_ties[-_READ_AT_ONCE:]
+        return [edge for edge in self._ties[node.id] if edge.relationship == relationship]
+
+    def _read_ties(self, ids: set[str]) -> None:
+        found: dict[str, list[EdgeSummary]] = {id: [] for id in ids}
+        for edge in self._store.listing.edge_summaries(ids, _TELLING):
+            for end in ids.intersection((edge.source_id, edge.target_id)):
+                found[end].append(edge)
+        self._ties |= found
+
+    def _claims(self, node: VisibleRecord) -> list[VisibleRecord]:
+        edges = self._at(node, "depends_on") if is_fragment(node) else []
+        return self.visible(edge.source_id for edge in edges if edge.target_id == node.id)
+
+    def _replacing(self, node: VisibleRecord) -> list[VisibleRecord]:
+        """What updates this node, or its twin from another machine, and has begun to hold."""
+        ids = [
+            edge.source_id
+            for duplicate in (node, *self._linked_twins(node))
+            for edge in self._at(duplicate, "updates")
+            if edge.target_id == duplicate.id
+        ]
+        named = node.fields.get("metadata", {}).get("superseded_by")
+        later = self.visible([*ids, named] if isinstance(named, str) else ids)
+        return [record for record in later if record.id != node.id and record.has_begun(self._moment)]
+
+    def _linked_twins(self, node: VisibleRecord) -> list[VisibleRecord]:
+        similar = self.visible(edge.other_end(node.id) for edge in self._at(node, "similar_to"))
+        return [other for other in similar if wording_key(other.text) == wording_key(node.text)]
+
+    def _repeats(self, node: VisibleRecord, duplicate: VisibleRecord) -> bool:
+        """Whether a node adds nothing to one with the same wording."""
+        if node.id == duplicate.id:
+            return True
+        if (
+            node.conflict
+            or is_fragment(node)
+            or self.disputes(node)
+            or self.is_current(node) != self.is_current(duplicate)
+        ):
+            return False
+        return title(node.fields) in ("", title(duplicate.fields)) or duplicate in self._linked_twins(node)

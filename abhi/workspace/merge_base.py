@@ -1,0 +1,60 @@
+"""The working graph as one side of a pull with `--base`.
+
+A working graph deletes by tombstone, so what it lacks it never had. Its lack of a record is a deletion only where
+it stands in for a file that it pulled without a base, and that would have held the record.
+"""
+
+from collections import Counter
+
+import msgspec
+
+from abhi.file.source import Source
+from abhi.merge.coverage import Coverage, coverage_of
+from abhi.merge.snapshots import Base
+from abhi.model import line as lines
+from abhi.model.kinds import TEXT_FIELD, Kind
+from abhi.model.visible import visible_records
+from abhi.snapshot import changes
+from abhi.snapshot.changes import Changes
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import View
+from abhi.snapshot.validate import require_valid
+from abhi.store.protocol import Store
+
+_PULLED = "pulled-scope/"
+
+
+def note_pulled(store: Store, source: Source) -> None:
+    name = _PULLED + msgspec.json.encode((source.view, source.weak_edges_below)).decode()
+    if source.complete and not source.is_local and store.settings.get(name) is None:
+        with store.writing():
+            store.settings.set(name, "")
+
+
+def relate(store: Store, ancestor: Source, theirs: Source, ours: Snapshot) -> Base:
+    base = ancestor.snapshot()
+    to_ours = changes.between(base, ours)
+    noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in store.settings.under(_PULLED))
+    pulled = [Coverage(view, weak_edges_below=weak) for view, weak in noted]
+    strangers = _projects_never_held(ancestor, base, to_ours)
+
+    def spares(kind: Kind, line: bytes) -> bool:
+        project = lines.parts(line).fields.get("project", "")
+        return project in strangers or not any(scope.covers(kind, line) for scope in pulled)
+
+    return Base(
+        to_ours, changes.between(base, theirs.snapshot()), Coverage(spares=spares, groups=False), coverage_of(theirs)
+    )
+
+
+def _projects_never_held(ancestor: Source, base: Snapshot, to_ours: Changes) -> set[str]:
+    absent = Counter(
+        record.fields.get("project", "")
+        for kind in TEXT_FIELD
+        for old, new in to_ours[kind].values()
+        if new is None
+        for record in visible_records(kind, old)
+        if record.kind == kind
+    )
+    totals = (ancestor.summary or require_valid(base).summary).projects if absent else {}
+    return {project for project, count in absent.items() if count >= totals.get(project, 0)}

@@ -1,0 +1,121 @@
+"""Checking a node's fields, and creating nodes and edges inside a transaction."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict, Unpack
+
+from abhi import times
+from abhi.errors import WaggleError
+from abhi.model import review
+from abhi.model.kinds import EDGES, NODES, Fields
+from abhi.model.visible import VisibleRecord
+from abhi.secrets.private_text import without_private
+from abhi.workspace.draft import Draft
+
+FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
+_LABEL_CHARACTERS = 60
+
+
+class Details(TypedDict, total=False):
+    """What can be said of a new node beside its content."""
+
+    node_type: str  # by default "fact"
+    label: str  # by default the start of the content
+    tags: Iterable[str]
+    project: str
+    agent_id: str
+    session_id: str
+    metadata: Mapping[str, Any] | None
+    evidence_records: Iterable[Mapping[str, Any]]
+    source_prompt: str
+    valid_from: str | None
+    valid_to: str | None
+    lifetime: str  # such as "7d"; after it the node is no longer recalled
+    pinned: bool  # it opens every context
+    private: bool  # it never leaves this machine
+
+
+def new_fields(content: str, **details: Unpack[Details]) -> Fields:
+    if unknown := details.keys() - Details.__annotations__.keys():
+        raise TypeError(f"a node has no {min(unknown)!r}")
+    given: Fields = {"node_type": "fact", **details, "content": content}
+    given["label"] = details.get("label", "").strip() or label_for(content)
+    given["metadata"] = dict(details.get("metadata") or {}) | ({"pinned": True} if given.pop("pinned", False) else {})
+    given["evidence_records"] = [dict(evidence) for evidence in details.get("evidence_records", ())]
+    given["valid_to"] = end_of_validity(given.pop("lifetime", ""), details.get("valid_to"))
+    return review.marked(clean(**given), reviewed=True)  # a draft takes the mark off if no person is adding it
+
+
+def create_node(draft: Draft, fields: Fields, id: str | None = None) -> VisibleRecord:
+    return draft.create(NODES, fields | {"context_window_id": window_for(draft, fields)}, id)
+
+
+def join(
+    draft: Draft, source: VisibleRecord, relationship: str, target: VisibleRecord, fields: Fields
+) -> VisibleRecord:
+    if source.id == target.id:
+        raise WaggleError("an edge needs two different nodes")
+    for end in (source, target):
+        if end.id != end.record:  # the id of a conflict's second side lasts only once it is a record
+            draft.split(end)
+    for edge in draft.graph.edges_at([source.id]):
+        if edge.endpoints == (source.id, target.id) and edge.fields.get("relationship") == relationship:
+            return draft.update(edge, fields)
+    return draft.create(EDGES, {"source_id": source.id, "target_id": target.id, "relationship": relationship} | fields)
+
+
+def end_of_validity(lifetime: str, valid_to: str | None) -> str | None:
+    """When a node ends, given either way."""
+    if not lifetime:
+        return valid_to
+    if valid_to:
+        raise WaggleError("give a lifetime or an end date, not both")
+    from abhi.recall.durations import from_now
+
+    return from_now(lifetime)
+
+
+def label_for(content: str) -> str:
+    """The start of a text, cut between words."""
+    line = " ".join(content.strip().partition("\n")[0][: 4 * _LABEL_CHARACTERS].split())
+    if len(line) <= _LABEL_CHARACTERS:
+        return line
+    return (line[:_LABEL_CHARACTERS].rpartition(" ")[0] or line[:_LABEL_CHARACTERS]) + "…"
+
+
+def window_for(draft: Draft, fields: Fields) -> str | None:
+    """A private node gets no window, since the window would carry its project's name into files."""
+    return None if fields.get("private") else draft.window(fields.get("project", ""), fields.get("session_id", ""))
+
+
+def clean(**given: Any) -> Fields:
+    """A node's fields as people gave them, checked and in their one spelling."""
+    fields = {name: value for name, value in given.items() if value is not None}
+    for name in ("content", "label"):
+        if name in fields and not fields[name].strip():
+            raise WaggleError(f"the {name} is empty")
+    if "content" in fields:
+        if not without_private(fields["content"], keep_lines=True).strip():
+            raise WaggleError(
+                "all of the content is inside <private>, which is never stored",
+                "to keep it on this machine alone, leave the tags out and give --private",
+            )
+        fields["content"] = without_private(fields["content"])
+    if "node_type" in fields:
+        fields["node_type"] = one_word("type", fields["node_type"])
+    if "tags" in fields:
+        fields["tags"] = clean_tags(fields["tags"])
+    for name in ("valid_from", "valid_to"):
+        if name in fields:
+            fields[name] = times.parse(fields[name]) if fields[name] else None
+    return fields
+
+
+def clean_tags(tags: Iterable[str]) -> list[str]:
+    return [tag.strip() for tag in ([tags] if isinstance(tags, str) else tags) if tag.strip()]
+
+
+def one_word(what: str, text: str) -> str:
+    """A type or relationship in its one spelling: `Depends On` and `depends-on` are `depends_on`."""
+    if word := "_".join(text.lower().replace("-", " ").split()):
+        return word
+    raise WaggleError(f"the {what} is empty")

@@ -1,0 +1,30 @@
+"""Version 0.1.0 stored what applies to every project as having no project. This tells the two apart, once."""
+
+from abhi.history import admission
+from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
+from abhi.snapshot.changes import Change
+from abhi.store.protocol import Store
+from abhi.workspace.projects.moves import moved_line
+from abhi.workspace.projects.names import PROJECTLESS
+
+
+def mark_every_project_nodes(store: Store) -> None:
+    """Give the project `*` to those of 0.1.0's nodes without a project that were stored on purpose.
+
+    Machines that hold the same node write the same version. This is no operation for `undo`.
+    """
+    with store.writing():
+        ids = store.settings.under(PROJECTLESS)
+        nodes = store.graph.visible(NODES, ids).values()
+        held = store.graph.lines(NODES, {node.record for node in nodes if _was_deliberate(node.fields)})
+        moved = {id: Change(line, moved_line(line, {"": EVERY_PROJECT})) for id, line in held.items()}
+        admission.write(store, {NODES: moved}, "")
+        for id in ids:
+            store.settings.set(PROJECTLESS + id, None)
+
+
+def _was_deliberate(node: Fields) -> bool:
+    """What was extracted from a conversation had no project only because its client named none."""
+    return not node.get("project") and bool(
+        node.get("metadata", {}).get("pinned") or not node.get("source_turn_pair_id")
+    )

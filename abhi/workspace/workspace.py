@@ -1,0 +1,137 @@
+"""Where a verb runs: whose memory, and in which database."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from msgspec import Struct
+
+from abhi.crypto.keys import Keys
+from abhi.model.kinds import DEFAULT_TENANT
+from abhi.paths import usable_path
+
+if TYPE_CHECKING:
+    from abhi.recall.loader import Loader
+    from abhi.store.protocol import Store
+
+DEFAULT_DB = "~/.waggle/memory.db"
+
+
+class SearchTimeouts(Struct, frozen=True):
+    """The seconds that a search waits for each thing. None is as long as it takes."""
+
+    index: float | None = None
+    model: float | None = None
+    vectors: float | None = 5.0  # for texts that have none yet; 0 still embeds one batch
+
+
+class Recalling(Struct, frozen=True, kw_only=True):
+    """How a workspace searches."""
+
+    model: str | None = "all-MiniLM-L6-v2"  # None: keywords alone
+    model_folder: Path | None = None  # holds the model's files, in place of the hub
+    model_cache: Path | None = None  # the hub client's cache, if it is not the usual one
+    download: bool = True
+    dedup_threshold: float = 0.88
+    enforce_valid_to: bool = True
+    patience: SearchTimeouts = SearchTimeouts()
+
+
+class Workspace:
+    """The first argument of every verb. The database opens on first use, so verbs on files alone create none.
+
+    Use one workspace from one thread at a time. Any number of workspaces and processes may share a database.
+    """
+
+    opens_files = True  # whether a snapshot argument may be a path
+    judges = True  # whether its calls look for contradictions; a server does that between calls
+    serves_others = False  # whether several people write to its database
+    by_person = True  # False while an assistant calls the verbs
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] = DEFAULT_DB,
+        *,
+        author: str = "",
+        tenant: str = DEFAULT_TENANT,
+        keys: Keys | None = None,
+        recalling: Recalling | None = None,
+        url: str = "",
+    ) -> None:
+        """With a PostgreSQL `url`, memory is there, and `db` only says in which folder to look for ignore rules."""
+        self.db = usable_path(db)
+        self.url = url  # may hold a password
+        self.tenant = tenant
+        self.keys = keys or Keys()
+        self.recalling = recalling or Recalling()
+        self._author = author
+        self._store: Store | None = None
+
+    @cached_property
+    def author(self) -> str:
+        """The name on this workspace's edits and commits. It travels in files."""
+        if self._author:
+            return self._author
+        import getpass
+        import socket
+
+        try:
+            return f"{getpass.getuser()}@{socket.gethostname()}"
+        except (KeyError, OSError):  # a container's user may have no name
+            return socket.gethostname()
+
+    @cached_property
+    def model(self) -> "Loader":
+        from abhi.recall.loader import Loader
+
+        chosen = self.recalling
+        return Loader(chosen.model, chosen.model_folder, chosen.model_cache, download=chosen.download)
+
+    @contextmanager
+    def for_assistant(self) -> Iterator[None]:
+        """Within this block, nodes that are added or reworded are unreviewed, and nothing can be reviewed."""
+        before, self.by_person = self.by_person, False
+        try:
+            yield
+        finally:
+            self.by_person = before
+
+    def for_another_thread(self) -> "Workspace":
+        """A workspace on the same database, which shares this one's model."""
+        other = Workspace(
+            self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling, url=self.url
+        )
+        other.model = self.model
+        return other
+
+    @property
+    def store(self) -> "Store":
+        if self._store is None:
+            from abhi.history import admission
+            from abhi.workspace import open_database
+
+            if self.url:
+                self._store = open_database.open_postgres(self.url, self.tenant)
+            else:
+                self._store = open_database.open_store(self.db, self.tenant, self.author)
+            self._store.rules_folder = self.db.parent
+            admission.catch_up(self._store, self.author)
+        return self._store
+
+    @property
+    def has_store(self) -> bool:
+        return self._store is not None or bool(self.url) or self.db.exists()
+
+    def close(self) -> None:
+        if self._store is not None:
+            self._store.close()
+            self._store = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""Results as JSON objects, the same for `--json` and for the MCP tools."""
