@@ -18,21 +18,23 @@ def after_reset(store: Store, reset: Changes, since: int) -> Changes:
     """Deal with the versions that a reset took out, and that were written after the operation `since`.
 
     Return the edits that put back those that make no difference to readers. The others hold something of the pull,
-    so they are set aside until that is pulled again.
+    so they are set aside until that is pulled again. So is a record whose conflict was split: it replaces the pulled
+    side, and must not travel without the record that now holds that side.
     """
-    edits = no_changes()
+    put_back = no_changes()
     for kind in KINDS:
         written = store.journal.written_after(since, kind) & reset[kind].keys()
         now, earlier, aside = store.graph.lines(kind, written), store.journal.set_aside_among(kind, written), {}
-        for id in written:
-            if (ours := reset[kind][id].old) is None:
-                continue
-            if appearance(visible_records(kind, ours)) == appearance(visible_records(kind, now.get(id))):
-                edits[kind][id] = Change(now.get(id), _joined(ours, now.get(id)))
+        removed = {id: ours for id in written if (ours := reset[kind][id].old)}
+        split = {lines.key(ours).created for id, ours in removed.items() if id not in now and _is_split_off(id, ours)}
+        for id, ours in removed.items():
+            looks_the_same = appearance(visible_records(kind, ours)) == appearance(visible_records(kind, now.get(id)))
+            if looks_the_same and lines.key(ours).created not in split:
+                put_back[kind][id] = Change(now.get(id), _joined(ours, now.get(id)))
             else:
                 aside[id] = _joined(ours, earlier.get(id))
         store.journal.set_aside(kind, aside)
-    return edits
+    return put_back
 
 
 def rejoined(store: Store, arriving: Changes) -> Changes:
@@ -64,13 +66,18 @@ def other_sides(store: Store) -> Changes:
         if id in held[kind] and lines.decode(line).heads <= _known(held[kind][id])
     }
     for (kind, id), line in absent.items():
-        if (kind, lines.key(line).created) in returned and edits.split_off_version(id) in _known(line):
+        if (kind, lines.key(line).created) in returned and _is_split_off(id, line):
             found[kind][id] = Change(None, line)
     for (kind, id), line in absent.items():
         for ends in (set(edge.endpoints) for edge in visible_records(kind, line) if kind == EDGES):
             if ends & found[NODES].keys() and ends <= {*found[NODES], *store.graph.lines(NODES, ends)}:
                 found[kind][id] = Change(None, line)
     return found
+
+
+def _is_split_off(id: str, line: bytes) -> bool:
+    """Whether the record began as one side of a conflict. It has the creation time of the record that it left."""
+    return edits.split_off_version(id) in _known(line)
 
 
 def _known(line: bytes | None) -> set[str]:
