@@ -31,7 +31,10 @@ from abhi.verbs.history.status import status
 from abhi.verbs.history.switch import switch
 from abhi.verbs.history.tag import delete_tag, list_tags, tag
 from abhi.verbs.history.undo import redo, undo
+from abhi.verbs.imports.capture_switch import set_capture
 from abhi.verbs.imports.import_paths import import_paths
+from abhi.verbs.llm.client import LanguageModel
+from abhi.verbs.llm.learn import learn_with_model
 from abhi.verbs.protect.backup import backup, restore_backup
 from abhi.verbs.protect.purge import purge
 from abhi.verbs.protect.readers import accept_readers, add_readers, change_passphrase, list_readers, remove_readers
@@ -73,6 +76,7 @@ __all__ = [
     "Demands",
     "Export",
     "Keys",
+    "LanguageModel",
     "LockedError",
     "NewTurn",
     "NotFoundError",
@@ -108,6 +112,7 @@ __all__ = [
     "grep",
     "import_paths",
     "init_remote",
+    "learn_with_model",
     "link",
     "list_branches",
     "list_conflicts",
@@ -143,6 +148,7 @@ __all__ = [
     "review_again",
     "review_queue",
     "search",
+    "set_capture",
     "show",
     "show_node",
     "stats",

@@ -2,7 +2,7 @@
 
 SECTIONS = {
     "Start": ("demo", "features", "setup", "init", "doctor", "serve", "completion", "uninstall-hooks"),
-    "Remember": ("add", "edit", "rm", "link", "review", "clear", "project"),
+    "Remember": ("add", "edit", "rm", "link", "review", "learn", "clear", "project"),
     "Recall": ("list", "search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
     "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "git"),

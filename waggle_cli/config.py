@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,6 +12,9 @@ from abhi.errors import WaggleError
 from abhi.model.kinds import DEFAULT_TENANT
 from abhi.workspace.workspace import DEFAULT_DB, Recalling, SearchTimeouts, Workspace
 from waggle_cli.options import passphrases
+
+if TYPE_CHECKING:
+    from abhi.verbs.llm.client import LanguageModel
 
 CONFIG_FILE = "~/.waggle/config.toml"
 _PATH_ENDINGS = ("_path", "_dir", "_file", "trusted_keys")
@@ -79,6 +82,16 @@ class Settings(Struct, frozen=True):
 
     project: str = ""
     """The project of new memories. Empty: that of the git repository. `*`: they apply to every project."""
+    capture: bool = True
+    """`off`: hooks and `observe_conversation` store nothing of this run, now or later. Recall goes on."""
+    llm_url: str = ""
+    """An OpenAI-compatible endpoint, such as `http://localhost:11434/v1`. Empty: no language model is used."""
+    llm_model: str = ""
+    """The language model's name there."""
+    llm_api_key_file: str = ""
+    """A file that holds its key, if it needs one. `WAGGLE_LLM_API_KEY` may hold it instead."""
+    llm_timeout: _Positive = 120
+    """The seconds to wait for one of its answers."""
     model: str = "all-MiniLM-L6-v2"
     """The embedding model. `deterministic` needs no download."""
     model_dir: str = ""
@@ -136,12 +149,15 @@ class Settings(Struct, frozen=True):
         )
 
     def api_key(self) -> str:
-        if not self.api_key_file:
-            return os.environ.get("WAGGLE_API_KEY", "").strip()
-        try:
-            return Path(self.api_key_file).expanduser().read_text(encoding="utf-8-sig").strip()
-        except (OSError, UnicodeDecodeError):  # not repeating the name: it may be the key, put there by mistake
-            raise WaggleError("cannot read the file that WAGGLE_API_KEY_FILE names as UTF-8 text") from None
+        return _key("api_key", self.api_key_file)
+
+    def language_model(self) -> "LanguageModel | None":
+        if not self.llm_url:
+            return None
+        from abhi.verbs.llm.client import LanguageModel
+
+        key = _key("llm_api_key", self.llm_api_key_file)
+        return LanguageModel(self.llm_url, self.llm_model, api_key=key, timeout=self.llm_timeout)
 
     def new_export(self, suffix: str) -> Path:
         """A path that no earlier export has."""
@@ -149,6 +165,16 @@ class Settings(Struct, frozen=True):
 
         folder = Path(self.export_dir or Path(self.db_path).with_name("exports")).expanduser()
         return folder / f"memory-{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}{suffix}"
+
+
+def _key(name: str, file: str) -> str:
+    """A secret from its file, or else from its variable."""
+    if not file:
+        return os.environ.get(variable(name), "").strip()
+    try:
+        return Path(file).expanduser().read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeDecodeError):  # not repeating the name: it may be the key, put there by mistake
+        raise WaggleError(f"cannot read the file that {variable(name)}_FILE names as UTF-8 text") from None
 
 
 def _hub_cache() -> Path | None:

@@ -42,6 +42,9 @@ class Journal(Protocol):
     def written_after(self, seq: int, kind: Kind) -> set[str]:
         """The ids of the records that later operations edited."""
 
+    def creator(self, kind: Kind, id: str) -> int | None:
+        """The latest operation that first stored a record here, unless it was undone. A pulled record has none."""
+
     def set_aside(self, kind: Kind, by_id: Mapping[str, bytes]) -> None:
         """Keep these lines outside any operation. Only `forget_records` drops one."""
 
@@ -93,6 +96,15 @@ class SqlJournal:
 
     def written_after(self, seq: int, kind: Kind) -> set[str]:
         return set(self._db.column("SELECT id FROM operation_change WHERE operation > ? AND kind = ?", (seq, kind)))
+
+    def creator(self, kind: Kind, id: str) -> int | None:
+        seq: int | None = self._db.value(
+            """SELECT seq FROM operation WHERE NOT undone AND EXISTS
+            (SELECT 1 FROM operation_change WHERE operation = seq AND kind = ? AND id = ? AND old IS NULL)
+            ORDER BY seq DESC LIMIT 1""",
+            (kind, id),
+        )
+        return seq
 
     def set_aside(self, kind: Kind, by_id: Mapping[str, bytes]) -> None:
         self._db.run_many(

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from abhi import times
 from abhi.errors import WaggleError
 from abhi.verbs.exchange import project_checkpoints
-from abhi.verbs.imports import tail_transcripts
+from abhi.verbs.imports import capture_switch, tail_transcripts
 from abhi.verbs.imports.tail_transcripts import Bookmark
 from abhi.workspace.reindex import IndexStatus, catch_up
 from abhi.workspace.workspace import SearchTimeouts, Workspace
@@ -45,6 +45,8 @@ class Job:
         self.transcript = Path(event.transcript_path).expanduser().absolute() if event.transcript_path else None
         self.bookmark = tail_transcripts.bookmark_of(self.workspace, self.transcript) if self.transcript else None
         self.project = self.bookmark.project if self.bookmark else self._project(self.workspace, record=False)
+        self._switch_run()
+        self.captures = self.settings.capture and not capture_switch.is_capture_off(self.workspace, self.folder)
 
     def session_start(self) -> None:
         from abhi.verbs.recall.context import prime_context
@@ -89,6 +91,9 @@ class Job:
         preparing.join()
 
     def stop(self) -> None:
+        if not self.captures:
+            self.reply(b"")
+            return
         done = self._store_own_turns()
         self.reply(b"")
         ending = (self.event.last_assistant_message or "").strip()[-80:]
@@ -102,6 +107,9 @@ class Job:
     def pre_compact(self) -> None:
         from waggle_cli.options.exports import usual_recipients
 
+        if not self.captures:
+            self.reply(b"")
+            return
         with failures.recorded(self.hook):  # what is stored already is worth a checkpoint all the same
             tail_transcripts.keep(self.workspace, replace(self._store_own_turns().bookmark, compacted_at=times.now()))
         project = self._project(self.workspace, record=False)  # it may have been renamed
@@ -112,7 +120,16 @@ class Job:
     def tidy(self) -> None:
         if self.workspace.has_store:
             catch_up(self.workspace, _AFTER_ANSWERING)
+            self._ask_language_model()
         self.workspace.close()
+
+    def _ask_language_model(self) -> None:
+        """After a response has ended, and the hook has answered."""
+        if self.hook == "stop" and self.captures and (model := self.settings.language_model()):
+            from abhi.verbs.llm.learn import learn_with_model
+
+            if error := learn_with_model(self.workspace, model).error:
+                failures.record(self.hook, error, "the turns were stored; `waggle learn` tries again")
 
     def _prepared(self, prepare: Callable[[Workspace], object]) -> threading.Thread:
         """Do what needs the write lock on another thread, and wait a while for it. Reading needs no lock."""
@@ -138,10 +155,26 @@ class Job:
         given = self.bookmark.project if self.bookmark else None
         return projects.to_write(given) if record else projects.stored_name(given)
 
+    def _switch_run(self) -> None:
+        """Note in the bookmark when WAGGLE_CAPTURE is off, since other runs catch up with this transcript."""
+        if not self.transcript or (self.settings.capture and not (self.bookmark and self.bookmark.off)):
+            return
+        from_now = self.hook == "session-start" and self.bookmark is not None
+        bookmark = self.bookmark or Bookmark(str(self.transcript), self.project, folder=str(self.folder))
+        if self.settings.capture and capture_switch.is_off(bookmark.off) and bookmark.folder:
+            began_in = Folder(Path(bookmark.folder), opened=True)  # a run without capture records no project
+            self.project = Projects(self.workspace, self.settings.project, began_in).to_write(None)
+            bookmark = replace(bookmark, project=self.project)
+        self.bookmark = tail_transcripts.switch_run(
+            self.workspace, bookmark, on=self.settings.capture, from_now=from_now
+        )
+
     def _marked(self) -> Bookmark | None:
-        if self.transcript and not self.bookmark:
+        if self.transcript and not self.bookmark and self.captures:
             self.project = self._project(self.workspace, record=True)
-            self.bookmark = tail_transcripts.keep(self.workspace, Bookmark(str(self.transcript), self.project))
+            self.bookmark = tail_transcripts.keep(
+                self.workspace, Bookmark(str(self.transcript), self.project, folder=str(self.folder))
+            )
         return self.bookmark
 
     def _pull_checkpoints(self, workspace: Workspace) -> None:
@@ -157,7 +190,7 @@ class Job:
         return self._follow(self.workspace, bookmark)
 
     def _store_missed_turns(self, workspace: Workspace) -> None:
-        for bookmark in tail_transcripts.behind(workspace):
+        for bookmark in tail_transcripts.behind(workspace) if self.captures else ():
             with failures.recorded(self.hook):
                 self._follow(workspace, bookmark)
 

@@ -19,6 +19,7 @@ from abhi.workspace.workspace import SearchTimeouts
 from waggle_cli.config import Settings
 from waggle_cli.mcp import resources, tools  # noqa: F401 (importing the tools registers them)
 from waggle_cli.mcp.indexer import BackgroundIndexer
+from waggle_cli.mcp.model_runner import ModelRunner
 from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
 from waggle_cli.mcp.roots import Roots
 
@@ -31,11 +32,11 @@ PATIENCE = SearchTimeouts(index=20, model=5, vectors=1)  # within every client's
 
 def serve(settings: Settings) -> None:
     with settings.workspace(PATIENCE) as workspace:
-        indexer = BackgroundIndexer(workspace)
+        indexer, runner = BackgroundIndexer(workspace), ModelRunner(settings, workspace)
         try:
             anyio.run(_run_on_stdio, Session(settings, workspace), indexer)
         finally:
-            stopped = indexer.stop()
+            stopped = all([indexer.stop(), runner.stop()])
     if not stopped:
         os._exit(0)  # ending the interpreter under a thread in native code can crash it
 

@@ -19,7 +19,8 @@ from abhi.model.kinds import TURNS
 from abhi.paths import usable_path
 from abhi.store.protocol import Store
 from abhi.verbs.exchange.pull import Pulled, pull
-from abhi.verbs.imports import import_state
+from abhi.verbs.imports import import_state, tail_transcripts
+from abhi.verbs.imports.capture_switch import TurnFilter
 from abhi.verbs.imports.store_notes import NoteWriter
 from abhi.verbs.remember.store_turns import LONGEST_TURN, NewTurn, Stored, store_turns
 from abhi.verbs.remember.turn_parts import TurnParts
@@ -81,6 +82,8 @@ def import_paths(
     pulled = [pull(workspace, path, strategy=strategy, dry_run=dry_run) for path in snapshots]
 
     project = current_name(workspace.store, project)
+    if not dry_run:
+        tail_transcripts.note_skipped_turns(workspace)
     operation = None if dry_run else import_state.begin(workspace.store, others, project)
     run = _Run(workspace, Stored(operation=operation), project, project_of, dry_run=dry_run)
     reached = dict(positions)
@@ -125,7 +128,7 @@ class _Run:
         self.notes = NoteWriter(workspace, self.totals, self._name_for_ids, dry_run=dry_run)
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
-        self._read = 0
+        self._read, self._captured = 0, TurnFilter(workspace)
         self._parts, self._project_of = TurnParts(), cache(project_of)
         self._stored_in = cache(partial(_project_of_session, workspace.store))
 
@@ -143,7 +146,9 @@ class _Run:
         self.notes.prepare()
 
     def _sort(self, record: Record, folder: Path) -> Iterator[NewTurn]:
-        if isinstance(record, ImportedTurn):
+        if isinstance(record, ImportedTurn) and not self._captured.admits(record):
+            self._skip(Skipped("said while capture was off", ""))
+        elif isinstance(record, ImportedTurn):
             yield from self._parts.of(self._filed(record))
         elif isinstance(record, Skipped):
             self._skip(record)

@@ -16,8 +16,11 @@ from msgspec.structs import replace
 
 from abhi.atomic import replacing
 from abhi.errors import WaggleError
+from abhi.interop.readers.activity import AgentActivity
 from abhi.interop.readers.records import ImportedTurn, Skipped
 from abhi.interop.readers.transcript import Position
+from abhi.verbs.imports import capture_switch
+from abhi.verbs.imports.capture_switch import OffPeriod, TurnFilter
 from abhi.workspace.open_database import tenant_path
 from abhi.workspace.workspace import Workspace
 
@@ -30,6 +33,8 @@ class Bookmark(Struct, frozen=True):
     project: str
     compacted_at: str = ""  # what was said before this has left the assistant's context
     position: Position = msgspec.field(default_factory=Position)
+    folder: str = ""  # where the conversation runs, if its lines do not say
+    off: list[OffPeriod] = []  # when its runs had capture off
 
 
 class Followed(Struct, kw_only=True):
@@ -49,6 +54,19 @@ def keep(workspace: Workspace, bookmark: Bookmark) -> Bookmark:
     return bookmark
 
 
+def switch_run(workspace: Workspace, bookmark: Bookmark, *, on: bool, from_now: bool) -> Bookmark:
+    """Note whether a transcript's present run captures. If it does not, unread turns are kept only with `from_now`."""
+    periods = capture_switch.switched(bookmark.off, on=on, start=None if from_now else "")
+    return bookmark if periods == bookmark.off else keep(workspace, replace(bookmark, off=periods))
+
+
+def note_skipped_turns(workspace: Workspace) -> None:
+    """Read the transcripts whose runs had capture off, so that an import leaves the same turns out."""
+    for bookmark in behind(workspace):
+        if bookmark.off:
+            follow(workspace, bookmark)
+
+
 def behind(workspace: Workspace) -> list[Bookmark]:
     """The transcripts that have changed since they were read. Bookmarks of deleted ones are dropped."""
     found = []
@@ -60,7 +78,7 @@ def behind(workspace: Workspace) -> list[Bookmark]:
         except FileNotFoundError:
             if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
                 path.unlink(missing_ok=True)
-    return found
+    return sorted(found, key=lambda bookmark: not bookmark.off)  # another may be a fork, with copies of their lines
 
 
 def in_progress(workspace: Workspace, project: str) -> list[Bookmark]:
@@ -86,20 +104,26 @@ def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
     if not path.is_file():
         raise WaggleError(f"there is no transcript at {path}", "check that Claude Code saves its sessions")
 
+    off = (bookmark_of(workspace, path) or bookmark).off
+    captured = TurnFilter(workspace, off, bookmark.position.dialogue.last_turn_id)
+
     def new_turns() -> Iterator[NewTurn]:
         parts = TurnParts()
         for record in transcript:
             if isinstance(record, ImportedTurn):
                 done.last_text = record.transcript_text
-                yield from parts.of(
-                    replace(record, project=bookmark.project, session_id=record.session_id or path.stem)
-                )
+                place = {"session_id": record.session_id or path.stem, "folder": record.folder or bookmark.folder}
+                if captured.admits(turn := replace(record, project=bookmark.project, **place)):
+                    yield from parts.of(turn)
             elif isinstance(record, Skipped) and record.reason == "broken line":
                 done.problems.append(f"{record.where} is not a line of a transcript")
 
     with claude_code_transcript(path, bookmark.position) as transcript:
         stored = store_turns(workspace, new_turns(), name="conversation")
         position = transcript.position
+    captured.save()
+    if captured.is_skipping:  # the next turn would carry what the tools did
+        position.dialogue.activity = AgentActivity()
     if position != bookmark.position:
         done.bookmark = keep(workspace, replace(bookmark_of(workspace, path) or bookmark, position=position))
     done.problems += [f"no statements were read from {error}" for error in stored.extraction_errors]

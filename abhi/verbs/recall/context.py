@@ -12,6 +12,7 @@ from abhi.errors import WaggleError
 from abhi.model import turn_metadata
 from abhi.model.kinds import TURNS
 from abhi.model.review import WORK
+from abhi.model.summaries import as_summarised
 from abhi.model.visible import VisibleRecord
 from abhi.recall.cues import PINNED_TERM
 from abhi.recall.excerpts import excerpt, tokens, within_tokens
@@ -211,13 +212,15 @@ class _Pack:
         else:
             work = [node for node in others if node.fields.get("node_type") == WORK]
             cut = dict.fromkeys(node.id for node in work) | {
-                one.id: one for one in without_retracted(self._store, work)
+                one.id: one for one in without_retracted(self._store, map(as_summarised, work))
             }
             others = list(filter(None, (cut.get(node.id, node) for node in others)))
         turns = _as_remembered(self._store, turns, self._query)
         for place, node in enumerate(pinned):
             self._add_node(node, max(self._room // (len(pinned) - place), _TOKENS_A_NODE), asides=False)
-        notes = without_retracted(self._store, (node for node in self._notes or [] if node.id not in self._nodes))
+        notes = without_retracted(
+            self._store, (as_summarised(node) for node in self._notes or [] if node.id not in self._nodes)
+        )
         held_back = min(int(_TURNS_SHARE * self._budget), sum(tokens(self._said(turn)) for turn in turns))
         held_back += min(int(_WORK_SHARE * self._budget), sum(tokens(node.text) for node in notes))
         held_back = held_back if held_back > 4 * _SHORTEST_ENTRY else 0

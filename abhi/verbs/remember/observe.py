@@ -48,15 +48,15 @@ class Revised(Struct, frozen=True):
 class Observed(Struct, frozen=True, kw_only=True):
     turn_id: str
     verbatim_stored: bool = True
-    secrets_masked: bool
-    nodes_extracted: int
-    edges_inferred: int
-    created_count: int
-    reused_count: int
-    stored_nodes: list[Node]
-    superseded: list[Revised]
-    conflicts: list[Revised]
-    extraction_errors: list[str]
+    secrets_masked: bool = False
+    nodes_extracted: int = 0
+    edges_inferred: int = 0
+    created_count: int = 0
+    reused_count: int = 0
+    stored_nodes: list[Node] = []
+    superseded: list[Revised] = []
+    conflicts: list[Revised] = []
+    extraction_errors: list[str] = []
 
 
 def observe(

@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from abhi.errors import WaggleError
+from abhi.verbs.imports.capture_switch import is_capture_off
 from abhi.verbs.recall import context as context_verb
 from abhi.verbs.recall import search
 from abhi.verbs.recall.context import Effort
@@ -101,6 +102,12 @@ def observe_conversation(
     nodes: tuple[ReadyNode, ...] = (),
 ) -> Observed:
     """Store a turn and extract its decisions, preferences and facts. nodes adds your own (updates: a node id)."""
+    folder, named = session.folder and session.folder.path, project and session.projects.stored_name(project)
+    if not session.settings.capture or (
+        session.workspace.opens_files and is_capture_off(session.workspace, folder, named)
+    ):
+        session.hints.insert(0, "the user has turned capture off here, so nothing was stored; do not call this again")
+        return Observed(turn_id="", verbatim_stored=False)
     return observe.observe(
         session.workspace,
         user_message,
