@@ -42,6 +42,7 @@ _MESSAGE, _BEFORE, _REPORT = 3_000, 800, 3_000  # characters sent, so that a req
 _MOST_STATEMENTS, _LONGEST_STATEMENT, _LONGEST_SUMMARY = 5, 300, 600
 _FEWEST_WORDS, _FEWEST_SUMMARY_WORDS = 2, 4  # content words
 _KNOWN_SHARE = 0.6  # of an answer's content words, which the text that it was given must hold
+_CLAUSE_END = re.compile(r"[,;.!?] |[，；。]")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -111,22 +112,12 @@ def contradict(model: LanguageModel, first: str, second: str) -> bool | None:
 
 
 def _restates(content: str, quote: str, said: str, given: str) -> bool:
-    """Whether a statement is about its quote, and is negated as the sentences around that quote are."""
+    """Whether a statement is about its quote, and is negated as the quote is, counting from the start of its clause."""
     shared = set(content_words(content)) & set(content_words(quote))
-    is_negated = bool(cues.NEGATION.search(content))
-    keeps_sense = is_negated == bool(cues.NEGATION.search(said)) or (not is_negated and _denial_follows(quote, said))
-    return (
-        len(shared) >= _FEWEST_WORDS
-        and keeps_sense
-        and not cues.ASKS.search(content)
-        and _is_drawn_from(content, given)
-    )
-
-
-def _denial_follows(quote: str, said: str) -> bool:
-    """As in "use tabs, not spaces", where the quote is the part before the denial."""
-    before, found, _ = said.partition(quote)
-    return bool(found) and not cues.NEGATION.search(before + quote)
+    lead = _CLAUSE_END.split(said.partition(quote)[0])[-1]
+    keeps_sense = bool(cues.NEGATION.search(content)) == bool(cues.NEGATION.search(lead + quote))
+    is_statement = len(shared) >= _FEWEST_WORDS and not cues.ASKS.search(content)
+    return is_statement and keeps_sense and _is_drawn_from(content, given)
 
 
 def _is_drawn_from(text: str, given: str) -> bool:
