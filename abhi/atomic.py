@@ -40,7 +40,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def draft_in(folder: Path) -> Iterator[str]:
-    """A path in a new folder that git ignores, so that what a killed process leaves there is never committed."""
+    """Yield a temporary path in a new folder that git ignores, so a killed process's files are never committed."""
     _sweep(folder, minute=time.monotonic() // 60)
     with tempfile.TemporaryDirectory(_SUFFIX, _PREFIX, folder, ignore_cleanup_errors=True) as scratch:
         Path(scratch, ".gitignore").write_bytes(b"*\n")
@@ -49,7 +49,7 @@ def draft_in(folder: Path) -> Iterator[str]:
 
 @lru_cache(256)
 def _sweep(folder: Path, *, minute: float) -> None:
-    """Remove what killed processes left. Once a `minute` is enough, and a vault writes many files to one folder."""
+    """Remove what killed processes left. `minute` is a cache key: a vault writes many files, and needs one sweep."""
     for scratch in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
         with suppress(OSError):
             if all(time.time() - one.stat().st_mtime > _ABANDONED_SECONDS for one in (scratch, *scratch.iterdir())):

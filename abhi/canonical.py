@@ -1,4 +1,4 @@
-"""The one byte form of a JSON value, and the digests and ids made from it."""
+"""Canonical JSON, in which equal values have equal bytes, and the digests and ids made from it."""
 
 import hashlib
 import math

@@ -1,4 +1,4 @@
-"""Conflicts as people meet them: what is disputed, each side, and who wrote it."""
+"""Describing conflicts for people: what is disputed, each side's value, and who wrote it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
@@ -74,7 +74,7 @@ def describe(records: Iterable[tuple[Kind, bytes]], find_nodes: FindNodes, *, re
 
 
 def opened_by(changes: Changes, find_old_nodes: FindNodes) -> list[Conflict]:
-    """The conflicts that these changes bring."""
+    """Return the conflicts that these changes introduce."""
 
     def find_nodes(ids: set[str]) -> dict[str, bytes]:
         changed = {id: new for id in ids & changes[NODES].keys() if (new := changes[NODES][id].new)}
@@ -126,7 +126,7 @@ def _between_versions(kind: Kind, line: bytes, shown: list[VisibleRecord]) -> Co
 
 
 def _labels_follow_texts(reading: sides.SidesOfRecord) -> bool:
-    """Listing such labels would only say each text twice."""
+    """Whether each side's label is only the start of its text, so that listing it would add nothing."""
     return ("content",) in reading.disputed and all(
         sides.follows_text(side.cells["label",], [side.cells["content",]]) for side in reading.sides
     )

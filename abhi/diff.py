@@ -16,12 +16,16 @@ Faces = dict[tuple[Kind, str], VisibleRecord]
 
 
 class Delta(Struct, frozen=True, gc=False):
+    """One field's old and new value."""
+
     field: str
     old_value: Any
     new_value: Any
 
 
 class Difference(Struct, frozen=True, gc=False):
+    """One visible record that was added, removed or modified."""
+
     old: VisibleRecord | None
     new: VisibleRecord | None
 
@@ -56,7 +60,7 @@ class Diff(Struct, frozen=True):
 
 
 def diff(old: Snapshot, new: Snapshot, index: RecordIndex | None = None) -> Diff:
-    """`index` may be of either snapshot."""
+    """Compare what readers see of two snapshots. `index` speeds up lookups, and may index either one."""
     index = index or Scan(new)
     found = changes.between(old, new)
     before, after = visible_records_of(found)
@@ -102,6 +106,7 @@ def visible_records_of(found: Changes) -> tuple[Faces, Faces]:
 
 
 def compare(before: Faces, after: Faces) -> dict[Kind, list[Difference]]:
+    """Return the differences between two sets of visible records, by kind and oldest first."""
     differences: dict[Kind, list[Difference]] = {kind: [] for kind in KINDS}
     for key, record in sorted((before | after).items(), key=lambda item: (item[1].created, item[1].id)):
         difference = Difference(before.get(key), after.get(key))

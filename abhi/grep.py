@@ -35,9 +35,11 @@ class GrepHit(Struct, frozen=True, gc=False):
 
 
 class Pattern(Struct, frozen=True):
+    """A compiled search, with a byte string that rules out most chunks and lines before they are parsed."""
+
     regex: patterns.Regex
-    literal: bytes = b""  # bytes that the line of every match holds
-    lowered: bool = False  # once that line is in lower case
+    literal: bytes = b""  # bytes that every matching line contains
+    lowered: bool = False  # `literal` is compared with the line in lower case
 
     def may_match(self, data: bytes) -> bool:
         if not self.lowered:
@@ -69,7 +71,7 @@ def _required_text(pattern: str) -> str:
 
 
 def lenient_pattern(text: str) -> Pattern:
-    """In any letter case, `text` itself and, if it is an RE2 regular expression, what that matches."""
+    """Return a case-insensitive pattern that matches `text` literally and, if it is valid RE2, as a regex too."""
     regex = patterns.compile_text_or_re2(text)
     return Pattern(regex) if regex else compile_pattern(text, ignore_case=True, fixed=True)
 
@@ -86,7 +88,7 @@ def grep(snapshot: Snapshot, pattern: Pattern) -> Iterator[GrepHit]:
 def select(
     snapshot: Snapshot, kind: Kind, wanted: Callable[[VisibleRecord], bool], marks: Iterable[str] = ("",)
 ) -> Iterator[VisibleRecord]:
-    """The faces that pass a test. Only conflicts, and lines that hold one of `marks`, are put to it."""
+    """Yield the visible records that pass `wanted`. Only conflicts and lines that contain one of `marks` are tested."""
     needles = [SEVERAL_VERSIONS, *(canonical.encode(mark)[1:-1] for mark in marks)]
     for line in snapshot.lines_with(kind, needles):
         yield from (record for record in visible_records(kind, line) if record.kind == kind and wanted(record))

@@ -7,7 +7,7 @@ from abhi.errors import WaggleError
 
 
 def usable_path(name: str | os.PathLike[str]) -> Path:
-    """The path with `~` expanded, since a client's config passes one as it stands."""
+    """Return the path with `~` expanded, since an MCP client's config passes it unexpanded."""
     try:
         if "\0" not in os.fspath(name):
             return Path(name).expanduser()
@@ -17,7 +17,7 @@ def usable_path(name: str | os.PathLike[str]) -> Path:
 
 
 def file_state(path: Path) -> tuple[int, ...]:
-    """Something that differs once the file is written or replaced. Empty if there is no file."""
+    """Return a value that changes when the file is written or replaced. Empty if there is no file."""
     try:
         status = path.stat()
     except OSError:

@@ -1,4 +1,4 @@
-"""Compiling the regular expressions that users give. Every search with one ends, in an answer or a refusal.
+"""Compiling the regular expressions that users give, with a time limit on searches.
 
 The syntax is that of Python's `re`. Matching runs in the `regex` package, which can stop a search that takes too long.
 """
@@ -74,7 +74,7 @@ def compile_text_or_re2(text: str) -> Regex | None:
 
 
 class _TimeLimited:
-    """All searches share one allowance, so many slow lines are refused as soon as one very slow line is."""
+    """A regex whose searches share one time allowance, so many slow lines are refused as soon as one very slow line."""
 
     def __init__(self, pattern: str, flags: int, compiled: Any) -> None:
         self.pattern, self.flags, self._compiled = pattern, flags, compiled

@@ -15,7 +15,10 @@ from abhi.errors import WaggleError, WaggleWarning
 
 
 class Audience(msgspec.Struct, frozen=True):
-    """Seals any number of files. `passphrase` is None if there is none, or if an identity opened the file."""
+    """The readers of an encrypted file, and its key. One audience can encrypt any number of files.
+
+    `passphrase` is None if there is none, or if an identity opened the file.
+    """
 
     header: Header
     file_key: bytes

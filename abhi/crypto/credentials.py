@@ -18,7 +18,7 @@ class LockedError(WaggleError):
 
 
 class Credentials(msgspec.Struct, frozen=True):
-    """`ask` prompts for a passphrase. It is called only if none was given and no identity fits."""
+    """A passphrase and identities to try. `ask` prompts for a passphrase if none was given and no identity fits."""
 
     passphrase: str | None = None
     identities: tuple[Identity, ...] = ()

@@ -24,7 +24,10 @@ _RECIPIENT_INFO = b"waggle recipient v1"
 
 
 class Header(msgspec.Struct, frozen=True):
-    """`passphrase_slot` is empty if there is none. `roster` lists the recipients, under the file key."""
+    """The key slots of an envelope.
+
+    `passphrase_slot` is empty if there is none. `roster` lists the recipients, encrypted with the file key.
+    """
 
     passphrase_slot: bytes
     recipient_slots: tuple[bytes, ...]
@@ -83,7 +86,7 @@ def unwrap_with_passphrase(header: Header, passphrase: bytes) -> bytes | None:
 
 
 def unwrap_with_identities(header: Header, identities: tuple[Identity, ...]) -> bytes | None:
-    """Slots do not say whom they are for, so each is tried."""
+    """Return the file key if an identity opens a slot. Slots do not name their recipient, so each is tried."""
     for identity in identities:
         secret = identity.encryption_secret
         for slot in header.recipient_slots:
@@ -108,5 +111,6 @@ def _wrap_for_recipient(file_key: bytes, recipient: PublicKey) -> bytes:
 
 
 def read_roster(header: Header, file_key: bytes) -> frozenset[PublicKey]:
+    """Decrypt the list of recipients. Raise DamagedError if the key is wrong."""
     keys = objects.open_object(file_key, header.roster, "roster")
     return frozenset(PublicKey.from_bytes(keys[at : at + PUBLIC_SIZE]) for at in range(0, len(keys), PUBLIC_SIZE))

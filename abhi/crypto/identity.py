@@ -86,7 +86,7 @@ def _to_text(prefix: str, raw: bytes) -> str:
 
 
 def _from_text(prefix: str, text: str, size: int, what: str) -> bytes:
-    """No error quotes the text, which may be a secret pasted in the wrong place."""
+    """Decode a key's text form. No error quotes the text, which may be a secret pasted in the wrong place."""
     text = "".join(text.split()).lower()  # mail and chat wrap long lines
     if not text.startswith(prefix):
         raise WaggleError(f"not a {what}: it does not start with {prefix}", "`waggle key export` prints keys")

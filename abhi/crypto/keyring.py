@@ -22,7 +22,7 @@ _SECRET, _PUBLIC = ".secret", ".public"
 
 
 class KeyringEntry(msgspec.Struct, frozen=True):
-    """`own` says that the secret key is here too."""
+    """A named public key. `own` is True if this machine has its secret key too."""
 
     name: str
     key: PublicKey
@@ -30,7 +30,7 @@ class KeyringEntry(msgspec.Struct, frozen=True):
 
 
 class Keyring(msgspec.Struct, frozen=True):
-    """Reading creates nothing. Names ignore letter case, as some file systems do."""
+    """The keys in one folder. Reading creates no files, and names ignore letter case, as some file systems do."""
 
     folder: Path
 

@@ -16,6 +16,8 @@ DEFAULT_FOLDER = "~/.waggle/keys"
 
 
 class Keys(Struct, frozen=True, kw_only=True):
+    """Where a workspace finds passphrases, identities and trusted keys, and which signatures it demands."""
+
     folder: str | os.PathLike[str] = DEFAULT_FOLDER  # this machine's identities, and the keys that it trusts
     passphrase: str | None = None
     old_passphrase: str | None = None  # opens the sides of a merge in git that are from before it was changed

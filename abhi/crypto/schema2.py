@@ -51,7 +51,7 @@ def encrypt_member(plaintext: bytes, passphrase: str) -> tuple[bytes, dict[str, 
 
 
 def decrypt_member(stored: bytes, passphrase: str) -> bytes:
-    """The cipher does not bind a member to its name: check the result against the manifest's digest."""
+    """Decrypt a member. The cipher does not bind it to its name, so check the result against the manifest's digest."""
     try:
         member = msgspec.json.decode(stored, type=_Member)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -65,7 +65,7 @@ def decrypt_member(stored: bytes, passphrase: str) -> bytes:
 
 
 def _spellings(passphrase: str) -> list[bytes]:
-    """As typed first, since schema 2 does not normalise, then as another keyboard may have composed it."""
+    """Return the byte forms to try: as typed, since schema 2 does not normalise, then with accents in NFC and NFD."""
     composed = passphrase_bytes(passphrase)
     return list(dict.fromkeys([passphrase.encode(), composed, unicodedata.normalize("NFD", passphrase).encode()]))
 

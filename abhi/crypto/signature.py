@@ -20,7 +20,7 @@ class _Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def sign(identity: Identity, data: bytes) -> bytes:
-    """A small JSON document, the same for the same input."""
+    """Return the signature of `data` as a small JSON document, the same for the same input."""
     public = identity.public
     signature = primitives.ed25519_sign(identity.signing_secret, _message(public, data))
     return msgspec.json.encode(_Document("ed25519", str(public), signature))
@@ -43,7 +43,7 @@ def verify(document: bytes, data: bytes, trusted: Iterable[NamedKey]) -> Verdict
 def judge(
     signing_key: bytes, signature: bytes, messages: Iterable[bytes], trusted: Iterable[NamedKey], key_text: str = ""
 ) -> Verdict:
-    """The verdict on a raw signature, which must be over one of the messages."""
+    """Verify a raw signature of one of the messages, and say whether its signer is trusted."""
     if not any(primitives.ed25519_verifies(signing_key, signature, message) for message in messages):
         raise DamagedError("the signature does not match: the file changed after it was signed")
     for entry in trusted:

@@ -1,4 +1,4 @@
-"""The outside of an .abhi file of any schema: four magic bytes, then a ZIP with a manifest."""
+"""The container of an .abhi file of any schema: four magic bytes, then a ZIP with a manifest."""
 
 import io
 import os
@@ -34,7 +34,10 @@ ReadAt = Callable[[int, int], bytes]  # by size, then offset
 
 
 def _reader(stream: IO[bytes], lock: threading.Lock) -> ReadAt:
-    """Several threads read one stream. With pread, the one that checks a file never holds up the one that uses it."""
+    """Return a thread-safe function that reads at an offset.
+
+    It uses pread where possible, so the thread that verifies a file never blocks the one that reads it.
+    """
     if sys.platform != "win32" and isinstance(stream, io.BufferedReader):
         return lambda size, offset: os.pread(stream.fileno(), size, offset)
 
@@ -61,6 +64,8 @@ class StreamSlice:
 
 
 class Archive:
+    """Reads the members of the ZIP, within size limits. Any fault in it raises DamagedError."""
+
     def __init__(self, name: str, stream: BinaryIO) -> None:
         self.name, self._lock = name, threading.Lock()
         self._read_at = _reader(stream, self._lock)
@@ -97,7 +102,7 @@ class Archive:
                 yield block
 
     def span(self, member: str) -> StreamSlice:
-        """A member for reading in any order, unchecked."""
+        """Return a member for random access, without checking it."""
         info = self._info(member)
         if info.compress_type != zipfile.ZIP_STORED:  # another tool has packed the file again
             return StreamSlice(_reader(io.BytesIO(self.read(member)), threading.Lock()), 0, info.file_size)
@@ -125,7 +130,7 @@ class Archive:
             raise DamagedError(f"{self.name} is damaged: {problem}") from None
 
 
-class _OneWay(io.RawIOBase):
+class _Unseekable(io.RawIOBase):
     """Hides seek and tell, so that a ZIP has the same bytes in a file, a pipe and an encrypting stream."""
 
     def __init__(self, stream: BinaryIO) -> None:
@@ -158,7 +163,8 @@ class ArchiveWriter:
 
 @contextmanager
 def writing(stream: BinaryIO, *, deflate: bool) -> Iterator[ArchiveWriter]:
+    """Yield a writer that adds members to a new archive in `stream`."""
     stream.write(MAGIC)
     compression = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
-    with zipfile.ZipFile(cast("BinaryIO", _OneWay(stream)), "w", compression) as archive:
+    with zipfile.ZipFile(cast("BinaryIO", _Unseekable(stream)), "w", compression) as archive:
         yield ArchiveWriter(archive)

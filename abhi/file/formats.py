@@ -23,7 +23,7 @@ _JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 
 class Reader:
-    """Opens the files of one verb."""
+    """Opens memory files of any format. Legacy files that one reader opens share their chunks in memory."""
 
     def __init__(self, keys: Keys, *, vectors: bool) -> None:
         self.keys, self.vectors = keys, vectors

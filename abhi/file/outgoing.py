@@ -8,7 +8,9 @@ from abhi.snapshot.summary import Commit, Summary, View
 
 
 class Outgoing(Struct, frozen=True, kw_only=True):
-    snapshot: Snapshot  # already cut down to the view, and surveyed
+    """The records to write, with everything else that the file will state."""
+
+    snapshot: Snapshot  # already filtered by the view, and validated
     summary: Summary
     text_keys: list[bytes]  # the texts whose vectors go in
     view: View

@@ -21,6 +21,8 @@ _ENTRY = rb"PK(?:\x03\x04.{26}|\x01\x02.{42})"  # what precedes a member's name,
 
 
 class Loss(Struct, frozen=True):
+    """A gap in the recovered records of one kind, as a range of creation times."""
+
     kind: Kind
     after: str  # the creation time of the last intact record before the gap; empty at the start
     before: str  # and of the first one after it; empty at the end
@@ -41,7 +43,7 @@ class _Piece(Struct, frozen=True):
 
 
 def salvage(name: str, data: bytes) -> tuple[Snapshot, list[Loss]]:
-    """Every frame that unpacks, passes its checksum and holds sound records, and the gaps between them."""
+    """Return a snapshot of the frames that decompress, pass their checksum and validate, and the gaps between them."""
     named = _member_names(data)
     pieces: dict[Kind, list[_Piece]] = {kind: [] for kind in KINDS}
     for start, stop, plain in _frames(data):
@@ -67,11 +69,11 @@ def is_archive(data: bytes) -> bool:
 
 
 def _member_names(data: bytes) -> dict[Kind, int]:
-    """Where each member's name stands before its frames, in the file's order. The ZIP directory repeats them."""
+    """Return the offset of each member's name in its local header, in file order, ignoring the ZIP directory."""
     directory = data.find(b"PK\x01\x02", max(0, len(data) - 4096))
     end = len(data) if directory < 0 else directory
-    places = sorted((data.find(records_member(kind).encode(), 0, end), kind) for kind in KINDS)
-    return {kind: at for at, kind in places if at >= 0}
+    offsets = sorted((data.find(records_member(kind).encode(), 0, end), kind) for kind in KINDS)
+    return {kind: at for at, kind in offsets if at >= 0}
 
 
 def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
@@ -102,7 +104,10 @@ def _kind_of(plain: bytes, start: int, named: dict[Kind, int]) -> Kind | None:
 
 
 def _gaps(kind: Kind, pieces: list[_Piece], data: bytes, name_at: int | None) -> Iterator[Loss]:
-    """A member's frames follow its name, and each other, without a byte between, and a ZIP marker follows them."""
+    """Yield the gaps in one member.
+
+    When intact, its frames follow its name back to back, and a ZIP marker ends them.
+    """
     expected, after = None, ""
     if name_at is not None:
         extra_field = int.from_bytes(data[name_at - 2 : name_at], "little")

@@ -37,18 +37,19 @@ def records_member(kind: Kind) -> str:
 
 
 def load(archive: Archive, manifest: Manifest) -> Snapshot:
+    """Return the file's snapshot. Only the index is read now; chunks are read on demand."""
     index = _read_index(archive)
-    places: dict[str, tuple[StreamSlice, int, int]] = {}
+    locations: dict[str, tuple[StreamSlice, int, int]] = {}
     for kind in KINDS:
         span, sizes = archive.span(records_member(kind)), index.frames[kind]
         limits.check_expansion(archive.name, span.size, sum(chunk.size for chunk in index.chunks[kind]))
         if sum(sizes) != span.size or len(sizes) != len(index.chunks[kind]):
             raise DamagedError(f"{archive.name} is damaged: {INDEX} does not fit {records_member(kind)}")
         for chunk, offset, size in zip(index.chunks[kind], accumulate(sizes, initial=0), sizes, strict=False):
-            places[chunk.digest] = span, offset, size
+            locations[chunk.digest] = span, offset, size
 
     def frames(digests: Sequence[str]) -> list[bytes]:
-        return [span.read(offset, size) for span, offset, size in map(places.__getitem__, digests)]
+        return [span.read(offset, size) for span, offset, size in map(locations.__getitem__, digests)]
 
     snapshot = Snapshot(index.chunks, frames, vectors=FileVectors(archive, manifest), name=archive.name)
     if snapshot.content_hash != manifest.content_hash:
@@ -57,7 +58,7 @@ def load(archive: Archive, manifest: Manifest) -> Snapshot:
 
 
 def damage(archive: Archive, manifest: Manifest) -> list[str]:
-    """Compare every member with the manifest."""
+    """Check every member against the manifest, and describe each mismatch."""
     found = [
         f"{member} is not in the manifest"
         for member in archive.members.keys() - {MANIFEST, SIGNATURE, *manifest.members}

@@ -18,6 +18,8 @@ Format = Literal[FileFormat, "database", "commit", "working"]
 
 
 class Source(Struct, frozen=True, kw_only=True):
+    """An opened file, commit or working graph: its metadata, and a function that loads its snapshot."""
+
     name: str
     format: Format
     snapshot: Callable[[], "Snapshot"]  # loads on the first call
@@ -30,12 +32,12 @@ class Source(Struct, frozen=True, kw_only=True):
     ignored_turns: Callable[[], frozenset[str]] = frozenset  # that a database has marked as ignored nodes' sources
     commit: Commit | None = None
     view: View = View()
-    complete: bool = True  # False: it holds an unknown part of its view, so what it lacks says nothing
+    complete: bool = True  # False: it has only part of its view, so a missing record is not a deletion
     redactions: int | None = 0  # how many patterns it was redacted with; None if its writer did not say
     weak_edges_below: float = 0.0  # the reference leaves out relates_to edges of lower confidence
     by_reference: bool = False  # waggle-mcp 0.0.1 wrote it, so it deletes a record by leaving it out
     damage: Callable[[], list[str]] = list  # checks the bytes that reading records would skip
-    signer: Callable[[], "Verdict | None"] = lambda: None  # raises if a signature is there and does not hold
+    signer: Callable[[], "Verdict | None"] = lambda: None  # raises if the signature is invalid
     signed: bool = False
     audience: "Audience | None" = None  # who can read it, if it came in an envelope
     passphrase: str | None = None  # what opened it, if it has the reference's encryption
@@ -57,6 +59,7 @@ class Source(Struct, frozen=True, kw_only=True):
         return self.is_local or self.format == "database"
 
     def verify(self) -> None:
+        """Raise DamagedError if `damage` finds any."""
         if found := self.damage():
             raise DamagedError(f"{self.name} is damaged: {found[0]}", "`waggle fsck` lists the damage")
 

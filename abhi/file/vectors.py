@@ -1,4 +1,4 @@
-"""Looking vectors up in a schema-3 file, without reading those that nobody asks for."""
+"""Looking up vectors in a schema-3 file, reading only those that are asked for."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial

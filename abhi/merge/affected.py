@@ -1,4 +1,4 @@
-"""The part of a large snapshot that a merge with a small one can touch, so that its cost follows the small one."""
+"""Fast path for merging a small snapshot into a large one: merge only the part that the small one can affect."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ Lines = dict[Kind, dict[str, bytes]]
 
 
 def affected_part(whole: Snapshot, others: Sequence[Snapshot], index: RecordIndex | None = None) -> Snapshot:
-    """Enough of `whole` that merging it with `others` changes the same records, in the same way.
+    """Return a subset of `whole` whose merge with `others` makes the same changes as a merge of all of it.
 
     That is `whole` itself unless it is much the largest.
     """
@@ -43,16 +43,17 @@ def _is_much_larger(size: int, than: int) -> bool:
 
 
 def _add_stand_ins_and_originals(near: Lines, new: Lines, index: RecordIndex) -> None:
-    """With the edges at each stand-in, since they decide whether it stays."""
+    """Add the stand-in or original of each new record, and the edges that decide whether a stand-in stays."""
     for kind in MEMORY_KINDS:
-        twins = {stand_in.id_for(id): id for id in new[kind]}
-        twins |= {original: id for id, line in new[kind].items() if (original := stand_in.original_of(line))}
-        near[kind] |= (held := index.lines(kind, twins))
+        counterparts = {stand_in.id_for(id): id for id in new[kind]}
+        counterparts |= {original: id for id, line in new[kind].items() if (original := stand_in.original_of(line))}
+        near[kind] |= (held := index.lines(kind, counterparts))
         if kind == NODES:
-            near[EDGES] |= index.edge_lines_at([*held, *map(twins.__getitem__, held)])
+            near[EDGES] |= index.edge_lines_at([*held, *map(counterparts.__getitem__, held)])
 
 
 def _add_same_topics(near: Lines, new: Lines, index: RecordIndex, name: str) -> None:
+    """Add the nodes and edges that `derived_edges` could connect to the new nodes."""
     topics = derived_edges.topics(list(new[NODES].values()), list(new[EDGES].values()))
     updates = index.edge_lines_at(topic.about for topic in topics if topic.kind == "updates")
     near[EDGES] |= updates

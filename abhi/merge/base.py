@@ -12,7 +12,7 @@ _UPDATED = ("updated_at",)
 
 
 def rebase(kind: Kind, base: Record, side: Record | None, other: Record | None) -> Record | None:
-    """`side` as a successor of `base`. None stands for a side that deleted the record by dropping it.
+    """Rewrite `side` so that it descends from `base`. `side` is None if that side deleted the record by omitting it.
 
     `other` is the opposite side. It may hold the base's values under versions that the base does not name,
     as in a chain of bases, and those must be replaced too.
@@ -53,7 +53,10 @@ def rebase(kind: Kind, base: Record, side: Record | None, other: Record | None) 
 
 
 def _onto(kind: Kind, other: Record, before: Cells, after: Cells) -> tuple[Cells, set[str]]:
-    """The change from `before` to `after`, made to the cells of `other`, and the ids that this safely replaces."""
+    """Apply the change from `before` to `after` to the cells of `other`.
+
+    Return the new cells, and the ids of the versions that they can safely replace.
+    """
     seen = visible_cells(other)
     changed = {name for name in before | after if before.get(name) != after.get(name)}
     joined = {name: after[name] for name in changed & after.keys()}
@@ -78,7 +81,7 @@ def _holds(cells: Cells, name: Name, cell: Cell) -> bool:
 
 
 def _is_stale(side: Record | None, base: Record, other: Record) -> bool:
-    """Whether `other` descends from `side` without ever having met the base."""
+    """Whether `other` already replaces `side`, and does not descend from the base."""
     return side is not None and side.heads <= other.replaced and not base.heads <= other.known
 
 

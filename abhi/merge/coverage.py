@@ -1,4 +1,4 @@
-"""When the lack of a record means that it was deleted: only against a stated base, and only inside a scope."""
+"""When a missing record counts as deleted: only against a stated base, and only within the snapshot's scope."""
 
 from collections.abc import Callable, Set
 
@@ -12,7 +12,7 @@ from abhi.snapshot.summary import View
 
 
 class Coverage(Struct, frozen=True):
-    """What a snapshot would hold if it had it."""
+    """Which records a snapshot is meant to include. Only the absence of one of those can mean a deletion."""
 
     view: View = View()
     complete: bool = True
@@ -26,7 +26,7 @@ class Coverage(Struct, frozen=True):
         return self.complete and self.covers(kind, line, dead_nodes)
 
     def covers(self, kind: Kind, line: bytes, dead_nodes: Set[str] = frozenset()) -> bool:
-        """Whether the record is live, and the snapshot would hold it."""
+        """Whether the record is live and within this coverage."""
         record = next(iter(visible_records(kind, line)), None)
         if record is None:
             return False

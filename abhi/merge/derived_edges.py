@@ -1,4 +1,4 @@
-"""Edges between records that the two sides of a merge added apart, and that speak of the same thing."""
+"""Edges that a merge adds between new nodes of its two sides that repeat or contradict each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,6 +15,8 @@ _POSITIONS = ("decision", "preference")
 
 
 class TopicKey(NamedTuple):
+    """What two nodes have in common: their text, the label of a decision or preference, or the node they update."""
+
     kind: Literal["statement", "position", "updates"]
     project: str
     about: str  # a plain text or label, or the id of the node that is updated
@@ -37,7 +39,7 @@ def derived_edges(left: tuple[list[bytes], list[bytes]], right: tuple[list[bytes
 
 
 def link(relationship: str, pair: Iterable[VisibleRecord]) -> tuple[str, bytes]:
-    """The id and the line of the edge between two nodes. They follow from the pair alone, whoever finds it."""
+    """Return the id and line of the edge between two nodes. They depend only on the pair, so all machines agree."""
     older, newer = sorted(pair, key=_age)
     id = canonical.derived_id("link", relationship, older.id, newer.id)
     fields = {"source_id": newer.id, "target_id": older.id, "relationship": relationship}
@@ -45,6 +47,7 @@ def link(relationship: str, pair: Iterable[VisibleRecord]) -> tuple[str, bytes]:
 
 
 def topics(node_lines: list[bytes], edge_lines: list[bytes]) -> Topics:
+    """Group the current nodes among these lines by topic."""
     current = {
         record.id: record
         for line in node_lines
@@ -66,7 +69,7 @@ def topics(node_lines: list[bytes], edge_lines: list[bytes]) -> Topics:
 
 
 def on_topics(wanted: Topics, run: list[bytes], name: str) -> dict[str, bytes]:
-    """By id, those of these node lines that may state or take a position on one of the topics."""
+    """Return, by id, the node lines in `run` that may belong to one of the `wanted` topics."""
     return {
         node.id: line
         for line, node in zip(run, schema.decode(NODES, chunks.join(run), name), strict=True)
@@ -80,7 +83,7 @@ def on_topics(wanted: Topics, run: list[bytes], name: str) -> dict[str, bytes]:
 
 
 def _pairs(ours: list[VisibleRecord], theirs: list[VisibleRecord]) -> Iterator[Iterable[VisibleRecord]]:
-    """Each node with the newest of the other side, so that a common label costs n + m edges, not n * m."""
+    """Pair each node with the newest of the other side, so that a common label costs n + m edges, not n * m."""
     for nodes, others in ((ours, theirs), (theirs, ours)):
         newest = max(others, key=_age)
         yield from ((node, newest) for node in nodes)

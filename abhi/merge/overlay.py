@@ -1,4 +1,4 @@
-"""New edits that make records read as other lines do. They travel like any edit, which a reset would not."""
+"""Restoring records to another state by making new edits. Unlike a reset, these sync to other machines."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,7 +15,7 @@ FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
 
 
 def overlay(wanted: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
-    """`wanted` pairs each record's present line with the line that it should read as."""
+    """Return the edits that give each record in `wanted` the content of its `new` line. `old` is its current line."""
     dead = {id for id, change in wanted[NODES].items() if not visible_records(NODES, change.new)}
     wanted = _with_conflicts_split(wanted, find)
     made = no_changes()
@@ -33,7 +33,7 @@ def overlay(wanted: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: 
 
 
 def _with_conflicts_split(wanted: Changes, find: FindLines) -> Changes:
-    """One new version cannot hold two sides, so a conflict that we are already past returns as two records."""
+    """Split into separate records any wanted conflict that we have moved past: one version cannot hold two sides."""
     result = {kind: dict(by_id) for kind, by_id in wanted.items()}
     for kind, by_id in wanted.items():
         for ours, theirs in by_id.values():
@@ -44,6 +44,7 @@ def _with_conflicts_split(wanted: Changes, find: FindLines) -> Changes:
 
 
 def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Coverage, stamp: Callable[[], Stamp]) -> bytes:
+    """Return our line, edited so that it shows what theirs does."""
     before, after = visible_records(kind, ours), visible_records(kind, theirs)
     if not scope.private and any(visible.fields.get("private") for visible in before):
         return ours  # a file knows nothing of a node that was made private since
@@ -59,6 +60,7 @@ def _reading_as(kind: Kind, ours: bytes, theirs: bytes, scope: Coverage, stamp: 
 
 
 def _follows(ours: bytes, theirs: bytes) -> bool:
+    """Whether their line has or replaces every version of ours."""
     later = lines.decode(theirs)
     return union(lines.decode(ours), later) == later
 

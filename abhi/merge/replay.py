@@ -1,4 +1,4 @@
-"""Applying one change to records that may never have had its starting point: revert and cherry-pick.
+"""Applying one change to records that may not descend from its starting point, for revert and cherry-pick.
 
 A union would bring along all that the changed versions descend from. New edits bring the change alone, and
 replace nothing but our own versions, so a later merge of the rest loses nothing.
@@ -30,7 +30,7 @@ def descends(change: Change) -> bool:
 
 
 def replay(found: Changes, scope: Coverage, stamp: Callable[[], Stamp], find: FindLines) -> Changes:
-    """The edits that do to our records, which `find` gives, what `found` did to theirs."""
+    """Return the edits that make the changes in `found` to our records, which `find` looks up."""
     dead = {id for id, change in found[NODES].items() if not visible_records(NODES, change.new)}
     made = no_changes()
     for kind, by_id in found.items():
@@ -83,7 +83,7 @@ def _with(kind: Kind, record: Record, values: dict[Name, bytes | None] | Values,
 
 
 def _beside(ours: Record, successor: Record) -> Record:
-    """Our versions, and the successor's as one that replaces none of them."""
+    """Add the successor's version to our record without replacing ours, which makes a conflict."""
     (version,) = successor.versions
     return union(ours, Record(ours.id, ours.created, (replace(version, replaces=()),)))
 

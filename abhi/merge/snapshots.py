@@ -38,6 +38,8 @@ Entries = dict[Kind, dict[str, RecordMerge]]
 
 
 class Outcome(Struct, frozen=True):
+    """The result of a merge: the input and merged lines of each record that differed."""
+
     entries: Entries
 
     def changes_to_left(self) -> Changes:
@@ -48,6 +50,7 @@ class Outcome(Struct, frozen=True):
 
 
 def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: Strategy = "contradict") -> Outcome:
+    """Merge two snapshots. With a base, a record that one side dropped counts as deleted."""
     entries = _three_way(base) if base else _two_way(changes.between(left, right))
     inherited = [(id, entry) for id, entry in entries[NODES].items() if entry.base]
     dead_left = {id for id, entry in inherited if not visible_records(NODES, entry.left)}
@@ -61,7 +64,7 @@ def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: S
                 ours, theirs = entry.left, entry.right
             entry.merged = _join(kind, ours, theirs, strategy) or _join(kind, entry.left, entry.right, strategy)
     _skip_stand_ins(entries)
-    _link(entries)
+    _add_derived_edges(entries)
     return Outcome(entries)
 
 
@@ -81,7 +84,7 @@ def _three_way(base: Base) -> Entries:
 def _contribution(
     kind: Kind, base: bytes, own: bytes | None, other: bytes | None, scope: Coverage, dead_nodes: set[str]
 ) -> bytes | None:
-    """What one side brings, once its difference from the base is an edit or a tombstone."""
+    """Return one side's line, with its difference from the base expressed as an edit or a tombstone."""
     if own is None:
         if stand_in.original_of(base) or not scope.implies_deletion(kind, base, dead_nodes):
             return None
@@ -110,20 +113,25 @@ def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strateg
 
 
 def _skip_stand_ins(entries: Entries) -> None:
-    def meets(kind: Kind, id: str) -> bool:
-        """A side holds both a record and its stand-in only if an earlier merge had reason to keep that."""
+    """Drop from the result each stand-in whose original is in it."""
+
+    def has_original(kind: Kind, id: str) -> bool:
+        """Whether the original replaces its stand-in.
+
+        Not if one side has both: an earlier merge had reason to keep it.
+        """
         original, copy = entries[kind].get(id), entries[kind][stand_in.id_for(id)]
         return bool(
             original and original.merged and not (original.left and copy.left) and not (original.right and copy.right)
         )
 
     merged = {kind: {id: entry.merged for id, entry in by_id.items()} for kind, by_id in entries.items()}
-    for kind, ids in stand_ins.superfluous(merged, meets).items():
+    for kind, ids in stand_ins.superfluous(merged, has_original).items():
         for id in ids:
             entries[kind][id].merged = None
 
 
-def _link(entries: Entries) -> None:
+def _add_derived_edges(entries: Entries) -> None:
     def alone(kind: Kind, *, left: bool) -> list[bytes]:
         new = (entry for entry in entries[kind].values() if not entry.base)
         return [entry.merged for entry in new if entry.merged and not (entry.right if left else entry.left)]

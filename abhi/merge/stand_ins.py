@@ -1,4 +1,4 @@
-"""Whoever holds a record skips what stands in for it."""
+"""Finding the stand-ins that a merge can drop, because it has their original records."""
 
 from collections.abc import Callable, Mapping
 
@@ -10,14 +10,14 @@ from abhi.model.visible import visible_records
 def superfluous(
     found: Mapping[Kind, Mapping[str, bytes | None]], holds: Callable[[Kind, str], bool]
 ) -> dict[Kind, set[str]]:
-    """The ids, among these lines, of the stand-ins whose original is held."""
+    """Return the ids of the stand-ins among these lines whose original `holds` reports, and that no edge needs."""
     skipped = {
         kind: {
             id for id, line in found[kind].items() if (original := stand_in.original_of(line)) and holds(kind, original)
         }
         for kind in MEMORY_KINDS
     }
-    if skipped[NODES]:  # an edge that the other side drew to a stand-in is their work, and needs its end
+    if skipped[NODES]:  # an edge that the other side drew to a stand-in is their work, and needs its endpoint
         kept_edges = (line for id, line in found[EDGES].items() if id not in skipped[EDGES])
         skipped[NODES] -= {
             end for line in kept_edges for edge in visible_records(EDGES, line) for end in edge.endpoints

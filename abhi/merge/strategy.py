@@ -1,4 +1,4 @@
-"""Letting one side win a conflict, which happens only on request."""
+"""Merge strategies that let one side win a conflict. The default, `contradict`, keeps both sides."""
 
 from typing import Literal
 

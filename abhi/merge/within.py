@@ -1,4 +1,4 @@
-"""The part of a memory that a file with a view speaks of."""
+"""Narrowing a snapshot to the part that a file with a view covers."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from abhi.snapshot.snapshot import Snapshot
 
 
 def within_view(whole: Snapshot, file: Source) -> Snapshot:
-    """The records that the file holds or has stand-ins for, and those that it would hold if it had them."""
+    """Return the records of `whole` that are in the file's view, or that the file has, or has stand-ins for."""
     view = file.view
     if not view.narrows:
         return whole

@@ -13,7 +13,7 @@ from abhi.model.visible import visible_records
 
 
 def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp) -> dict[Name, Cell]:
-    """Cells that read as `fields`. Those that already do keep their writer."""
+    """Return the cells for `fields`. An unchanged cell keeps its writer, and a changed one gets `stamp`."""
     values = flatten(fields)
     for name in cells.keys() - values.keys():
         if len(name) == 1 and name[0] in DEFAULTS[kind]:  # going back to the default is an edit, and can conflict
@@ -28,29 +28,29 @@ def rewritten(kind: Kind, cells: dict[Name, Cell], fields: Fields, stamp: Stamp)
 
 
 def rewrite(kind: Kind, record: Record, fields: Fields, stamp: Stamp) -> Record:
-    """The record with one version, which reads as `fields`."""
+    """Return the record with one new version, which holds `fields` and replaces all earlier versions."""
     shown = sides.read(kind, record).sides
     return supersede(record, stamp, rewritten(kind, shown[0].cells if shown else {}, fields, stamp))
 
 
 def delete(kind: Kind, record: Record, stamp: Stamp) -> Record:
-    """The record with one version: a tombstone, which for a node also says where in its conversation it was said."""
-    buried = tombstone(record, stamp)
-    places = [place for version in record.versions for place in retractions.places(unflatten(version.cells))]
-    if kind != NODES or not places:
-        return buried
-    (version,) = buried.versions
-    cell = (retractions.FIELD,), Cell(stamp, canonical.encode(sorted(set(places))))
-    return replace(buried, versions=(replace(version, cells=tuple(sorted([*version.cells, cell]))),))
+    """Return the record as a tombstone. A node's tombstone keeps the positions of its text in the conversation."""
+    deleted = tombstone(record, stamp)
+    spans = [span for version in record.versions for span in retractions.spans(unflatten(version.cells))]
+    if kind != NODES or not spans:
+        return deleted
+    (version,) = deleted.versions
+    cell = (retractions.FIELD,), Cell(stamp, canonical.encode(sorted(set(spans))))
+    return replace(deleted, versions=(replace(version, cells=tuple(sorted([*version.cells, cell]))),))
 
 
 def split_off_version(id: str) -> str:
-    """The id of the first version of a record that was a side of another's conflict."""
+    """Return the id of the first version of a record that `split` made from one side of a conflict."""
     return canonical.fingerprint("split", id)
 
 
 def split(kind: Kind, line: bytes) -> Iterator[tuple[Kind, str, bytes]]:
-    """Turn each face of a conflict into a record of its own, so that one side can change without the other.
+    """Turn each side of a conflict into a record of its own, so that one side can change without the other.
 
     Readers see the same ids and fields afterwards, and machines that split the same conflict agree.
     """

@@ -49,5 +49,6 @@ G = TypeVar("G", Node, Edge)
 
 
 def as_result(shape: type[G], record: VisibleRecord) -> G:
+    """Convert a visible record to a `Node` or `Edge`. Its values are copies, which the caller may change."""
     row: dict[str, Any] = record.row() | {"conflict": record.conflict or None, "reviewed": is_reviewed(record.fields)}
     return shape(**{name: copy(row[name]) for name in shape.__struct_fields__})

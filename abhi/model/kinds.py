@@ -32,9 +32,9 @@ NO_PROJECT_REPO = "default"  # the repo of conversations that have no project
 
 _TENANT: Fields = {"tenant_id": DEFAULT_TENANT}
 _SCOPE: Fields = _TENANT | {"project": "", "agent_id": "", "session_id": "", "private": False}
-_LINK: Fields = _TENANT | {"weight": 1.0, "metadata": {}, "shared_entities": []}
+_EDGE: Fields = _TENANT | {"weight": 1.0, "metadata": {}, "shared_entities": []}
 
-# A field that holds its default is left out of the record.
+# A field that has its default value is not stored.
 DEFAULTS: dict[Kind, Fields] = {
     NODES: _SCOPE
     | {
@@ -51,7 +51,7 @@ DEFAULTS: dict[Kind, Fields] = {
         "valid_from": None,
         "valid_to": None,
     },
-    EDGES: _LINK | {"source_id": "", "target_id": "", "relationship": ""},
+    EDGES: _EDGE | {"source_id": "", "target_id": "", "relationship": ""},
     TURNS: _SCOPE
     | {
         "transcript_text": "",
@@ -63,7 +63,7 @@ DEFAULTS: dict[Kind, Fields] = {
         "metadata": {},
     },
     WINDOWS: _TENANT | {"repo_id": "", "session_id": "", "title": "", "status": "active", "closed_at": None},
-    WINDOW_EDGES: _LINK | {"source_window_id": "", "target_window_id": "", "edge_type": ""},
+    WINDOW_EDGES: _EDGE | {"source_window_id": "", "target_window_id": "", "edge_type": ""},
     REPOS: _TENANT | {"name": "", "description": ""},
 }
 
@@ -77,7 +77,7 @@ SET_FIELDS = ("tags", "aliases", "evidence_records")
 SCOPE_FIELDS = frozenset({*_SCOPE, *ENDS, "repo_id", "source_window_id", "target_window_id"})
 
 
-_TELLING_FIELDS: dict[Kind, bytes] = {
+_DISTINCTIVE_FIELDS: dict[Kind, bytes] = {
     EDGES: b'"source_id":',
     TURNS: b'"transcript_text":',
     WINDOW_EDGES: b'"source_window_id":',
@@ -88,10 +88,10 @@ _TELLING_FIELDS: dict[Kind, bytes] = {
 
 
 def likely_kind(data: bytes) -> Kind | None:
-    """The kind of record in these lines, guessed from their fields, for when damage has taken its name."""
-    return next((kind for kind, field in _TELLING_FIELDS.items() if field in data), None)
+    """Guess the kind of the records in these lines from their fields. Salvage needs this when a name is lost."""
+    return next((kind for kind, field in _DISTINCTIVE_FIELDS.items() if field in data), None)
 
 
 def time_field(kind: Kind) -> str:
-    """The name under which readers see the record's creation time."""
+    """Return the name of the field that shows a record's creation time."""
     return "observed_at" if kind == TURNS else "created_at"

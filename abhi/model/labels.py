@@ -4,7 +4,7 @@ _LABEL_CHARACTERS = 60
 
 
 def label_for(content: str) -> str:
-    """The start of a text, cut between words."""
+    """Return the start of the text's first line, cut between words."""
     line = " ".join(content.strip().partition("\n")[0][: 4 * _LABEL_CHARACTERS].split())
     if len(line) <= _LABEL_CHARACTERS:
         return line

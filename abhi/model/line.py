@@ -18,7 +18,7 @@ TOMBSTONE = b'"deleted":true'  # in the line of every record that has one, and i
 
 
 class Writer(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
-    """An earlier version, and the cells of its that a later one still holds."""
+    """An earlier version, and the names of the cells it wrote that a later version still has."""
 
     at: str = ""
     by: str = ""
@@ -27,7 +27,7 @@ class Writer(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
 
 
 class Head(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
-    """What a version says about itself. The fields are in canonical order."""
+    """A version's header: its id, time and author, and the versions it replaces. Fields are in canonical order."""
 
     at: str | None = None  # absent: the record's creation time
     by: str = ""
@@ -38,6 +38,8 @@ class Head(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
 
 
 class Parts(Struct, frozen=True, gc=False, array_like=True):
+    """A parsed line: the first version's fields and head, and in `others` those of any further versions."""
+
     created: str
     id: str
     fields: dict[str, Any]
@@ -46,11 +48,13 @@ class Parts(Struct, frozen=True, gc=False, array_like=True):
 
     @property
     def all_fields(self) -> list[Fields]:
-        """Those of each version."""
+        """The fields of each version."""
         return [self.fields, *(fields for fields, _ in self.others)]
 
 
 class Key(Struct, frozen=True, gc=False, array_like=True):
+    """The start of a line, by which lines are sorted."""
+
     created: str
     id: str
 
@@ -67,7 +71,7 @@ def sort_key(line: bytes) -> str:
 
 
 def sparse(kind: Kind, fields: Fields) -> Fields:
-    """Fields in their one form: defaults left out, sets in order."""
+    """Return fields in their stored form: defaults left out, and sets sorted."""
     defaults = DEFAULTS[kind]
     kept = {
         name: value
@@ -81,23 +85,24 @@ def sparse(kind: Kind, fields: Fields) -> Fields:
 
 
 def fresh(created: str, id: str, fields: Fields, stamp: Stamp | None = None) -> bytes:
-    """The line of a record that was never edited. Without a stamp, every machine writes the same line."""
+    """Return the line of a new record. Without a stamp, every machine writes the same line."""
     return single(created, id, fields, _head(created, Version(stamp, (), ())) if stamp else None)
 
 
 def single(created: str, id: str, fields: Fields, head: Head | None) -> bytes:
+    """Return the line of a record that has one version."""
     return canonical.encode((created, id, fields, head, ()))
 
 
 def without_ancestry(line: bytes) -> bytes:
-    """A line that reads the same, without the list of replaced versions, which grows with every edit."""
+    """Return the line without its list of replaced versions, which grows with every edit. It reads the same."""
     if b'"replaces":[' not in line or (found := parts(line)).others or found.head is None:
         return line
     return single(found.created, found.id, found.fields, msgspec.structs.replace(found.head, replaces=[]))
 
 
 def supersedes(later: bytes, earlier: bytes) -> bool:
-    """Whether the union of two lines is plainly `later`, as their heads alone show."""
+    """Fast path for `record.union`: whether the heads alone show that the union of two lines is `later`."""
     new = parts(later)
     if new.others or new.head is None or not new.head.replaces:
         return False
@@ -108,12 +113,14 @@ def supersedes(later: bytes, earlier: bytes) -> bool:
 
 
 def decode(line: bytes) -> Record:
+    """Parse a line into a record with its versions and cells."""
     found = parts(line)
     versions = (_version(found, *pair) for pair in [(found.fields, found.head), *found.others])
     return Record(found.id, found.created, tuple(sorted(versions)))
 
 
 def encode(record: Record) -> bytes:
+    """Return a record's line."""
     pairs = []
     for version in record.versions:
         fields = unflatten(version.cells)
@@ -123,6 +130,7 @@ def encode(record: Record) -> bytes:
 
 
 def _implied_stamp(id: str, fields: Fields) -> Stamp:
+    """Derive the stamp of a version that has no head from its id and fields."""
     updated = fields.get("updated_at")
     return Stamp(updated if isinstance(updated, str) else "", canonical.fingerprint("version", id, fields), "")
 

@@ -1,6 +1,6 @@
-"""Project records, which tie a project's name to the repositories that it stands for.
+"""Project records, which map a project's name to its repositories.
 
-They are records of the kind `repos`, so they travel with the nodes and turns that bear their name.
+They are records of the kind `repos`, so they travel with the nodes and turns of their project.
 """
 
 from collections import Counter
@@ -21,7 +21,7 @@ _QUALIFIED, _FIRST = "qualified_name", "first_name"
 
 
 class Project(Struct, frozen=True, kw_only=True):
-    """What one or more project records say together."""
+    """A project, combined from the one or more project records that describe it."""
 
     name: str
     ids: frozenset[str]  # every identity that is this project's, whether or not it has a record
@@ -42,6 +42,7 @@ class Project(Struct, frozen=True, kw_only=True):
         return bool(self.ids - set(map(id_of_name, self.names)))
 
     def fields(self) -> Fields:
+        """Return the fields of a project record that describes this project."""
         members = {
             _FORMER: self.former_names - self.merged_names - {self.name},
             _MERGED: self.merged_names - {self.name},
@@ -54,21 +55,22 @@ class Project(Struct, frozen=True, kw_only=True):
 
 
 def identity(*evidence: str) -> str:
-    """The id that every machine derives from this evidence. The evidence cannot be read back from it."""
+    """Derive a project id from facts about a repository. Every machine gets the same, and it hides the facts."""
     return ID_PREFIX + canonical.fingerprint("project", *evidence)
 
 
 def id_of_name(name: str) -> str:
+    """Return the id of a project that is known only by its name."""
     return identity("name", name)
 
 
 def names_in(fields: Fields) -> set[str]:
-    """Every name that one version of a project record answers to."""
+    """Return the current, former and merged names in one version of a project record."""
     return {fields.get("name", ""), *_members([fields], _FORMER), *_members([fields], _MERGED)}
 
 
 def read(records: Mapping[str, bytes]) -> list[Project]:
-    """The projects in these lines of `repos`, by id. Records that share an identity are one project."""
+    """Return the projects in these `repos` lines, which are keyed by id. Records that share an id are one project."""
     groups: list[tuple[set[str], list[str]]] = []
     live = {id: _versions(line) for id, line in sorted(records.items()) if id.startswith(ID_PREFIX)}
     for id, versions in live.items():
@@ -87,7 +89,7 @@ def read(records: Mapping[str, bytes]) -> list[Project]:
 
 
 def distinct_names(projects: list[Project]) -> list[str]:
-    """A name for each project. One that two projects have, or had, goes to neither."""
+    """Return a unique name for each project. A name that two projects have, or had, goes to neither."""
     claims = Counter(name for project in projects for name in project.names)
     contested = [project for project in projects if claims[project.name] > 1]
     claims.update(project.qualified_name for project in contested if project.qualified_name not in project.names)
@@ -100,9 +102,10 @@ def distinct_names(projects: list[Project]) -> list[str]:
 
 
 def name_groups(projects: list[Project]) -> dict[str, list[list[str]]]:
-    """By project, the names that a rule may know it by. Its records must pass the rule under each group.
+    """Return, for each renamed or merged project, the groups of names that an ignore rule may call it by.
 
-    The first group is the project's own names, which are synonyms. A name that another project had stands alone.
+    A record must pass the rules under every group. The first group holds the project's own names, which are synonyms.
+    Each name that another project had is a group by itself.
     """
     claims = Counter(name for project in projects for name in project.names)
     groups = {}
@@ -114,6 +117,7 @@ def name_groups(projects: list[Project]) -> dict[str, list[list[str]]]:
 
 
 def numbered_name(name: str, id: str) -> str:
+    """Return the name with a suffix derived from the id, to tell it from another project's."""
     return f"{name}-{canonical.fingerprint(id)[:6]}"
 
 
@@ -124,6 +128,7 @@ def called(projects: Iterable[Project], name: str) -> list[Project]:
 
 
 def with_id(projects: Iterable[Project], *ids: str) -> Project | None:
+    """Return the project that has any of these ids."""
     return next((project for project in projects if not project.ids.isdisjoint(ids)), None)
 
 
@@ -138,13 +143,13 @@ def _versions(line: bytes) -> list[tuple[str, Fields]]:
 
 
 def _precedence(version: tuple[str, Fields]) -> tuple[int, str, str]:
-    """A version that knows more identities has been with the repository for longer."""
+    """Sort key: a version that lists more ids comes first, since it has been with the repository for longer."""
     time, fields = version
     return -len(_members([fields], _SAME_AS)), time, fields["name"]
 
 
 def _project(ids: set[str], records: list[str], versions: list[Fields]) -> Project:
-    """`versions` come in order of precedence. The name is the first that no version has given up."""
+    """Combine versions, in order of precedence, into a project. Its name is the first that none lists as old."""
     held = [fields["name"] for fields in versions]
     former, merged = _members(versions, _FORMER), _members(versions, _MERGED)
     name = next((name for name in held if name not in former | merged), held[0])

@@ -20,16 +20,16 @@ _JUST_SAID = timedelta(hours=1)
 
 
 class Origin(Struct, frozen=True):
-    """What a node says about where it came from."""
+    """The turns that a node cites, and the text that it took from conversations."""
 
     turn_ids: frozenset[str]
     quotes: frozenset[tuple[str, str]]  # a session, and words that the node took from it
 
 
 def origin_of(node: Fields) -> Origin:
-    """A node came from the turns that it cites, and from those of its conversations that hold its words.
+    """Return a node's origin: the turns it cites, and the text that marks other turns as its sources.
 
-    A note of work quotes only scraps, so it came from the cited turns alone.
+    A note of work quotes only fragments, so only its cited turns count.
     """
     evidence = node.get("evidence_records", ())
     turn_ids = frozenset(str(one["turn_id"]) for one in evidence if one.get("turn_id"))
@@ -47,7 +47,7 @@ def summarised_turns(node: Fields) -> frozenset[str]:
 
 
 class Sources:
-    """Tells whether any of some nodes came from a turn."""
+    """The source turns of a set of nodes. `include` tests whether a turn is one."""
 
     def __init__(self, nodes: Iterable[VisibleRecord]) -> None:
         self.turn_ids: set[str] = set()
@@ -63,7 +63,7 @@ class Sources:
 
 
 class Repeats:
-    """Tells whether a turn of any conversation says what one of some nodes says, letter case and punctuation aside.
+    """The turns, in any conversation, that repeat the text of one of some nodes, ignoring case and punctuation.
 
     A node that is shorter than a sentence counts only in turns from the hour before or after it was made.
     """
@@ -82,7 +82,7 @@ class Repeats:
         ]
 
     def may_include(self, text: str) -> bool:
-        """A quick test, which may be given a turn's whole line. It never wrongly says no."""
+        """Fast path for `include`: False only if it would say False. `text` may be a turn's whole line."""
         folded = text.casefold()
         return any(longest in folded for longest, _, _ in self._statements)
 

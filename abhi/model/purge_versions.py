@@ -1,6 +1,7 @@
-"""The versions that a purge writes. Their ids have a known start, by which other machines recognise the purge.
+"""The versions that a purge writes. Their ids have a fixed prefix, by which other machines recognise the purge.
 
-Later versions list such an id among those that they replace, so the news travels with the record.
+Later versions list such an id among those that they replace, so every later copy of the record shows that it was
+purged.
 """
 
 import re
@@ -25,5 +26,5 @@ def is_purge_id(version_id: str) -> bool:
 
 
 def purge_ids(line: bytes | None) -> set[str]:
-    """The ids of the purges' versions that a record holds or replaces."""
+    """Return the ids of the purge versions that a record has or replaces."""
     return set(filter(is_purge_id, lines.decode(line).known)) if line and IN_LINE in line else set()

@@ -23,11 +23,15 @@ class Stamp(Struct, frozen=True, order=True):
 
 
 class Cell(Struct, frozen=True, order=True):
+    """The value of one field, set member or metadata key, and the version that wrote it."""
+
     writer: Stamp
     value: bytes
 
 
 class Version(Struct, frozen=True, order=True):
+    """One state of a record: its cells, who wrote it, and the earlier versions that it replaces."""
+
     stamp: Stamp
     replaces: tuple[str, ...]  # every earlier version, not only the parents; sorted
     cells: tuple[tuple[Name, Cell], ...]  # sorted; a tombstone keeps only its scope
@@ -35,16 +39,20 @@ class Version(Struct, frozen=True, order=True):
 
 
 class Record(Struct, frozen=True):
+    """A node, edge, turn or grouping record with its current versions. Concurrent edits give it several."""
+
     id: str
     created: str
     versions: tuple[Version, ...]  # sorted, so the oldest comes first
 
     @property
     def live(self) -> list[Version]:
+        """The versions that are not tombstones."""
         return [version for version in self.versions if not version.deleted]
 
     @property
     def heads(self) -> set[str]:
+        """The ids of the current versions."""
         return {version.stamp.id for version in self.versions}
 
     @property
@@ -62,16 +70,19 @@ def new_stamp(author: str) -> Stamp:
 
 
 def union(left: Record, right: Record) -> Record:
-    """The merge rule: the versions of both, less those that either replaces."""
+    """Merge two copies of a record: keep the versions of both, except those that either replaces."""
     versions = {*left.versions, *right.versions}
     replaced = left.replaced | right.replaced
-    # Only forged versions can replace each other in a ring. Keep them all rather than none.
+    # Only forged versions can replace each other in a cycle. Keep them all rather than none.
     kept = [version for version in versions if version.stamp.id not in replaced] or versions
     return Record(left.id, min(left.created, right.created), tuple(sorted(kept)))
 
 
 def visible_cells(record: Record) -> dict[Name, list[Cell]]:
-    """The cells that readers see, oldest first. A cell is hidden once a live version saw it and let it go."""
+    """Return the cells that readers see, oldest first.
+
+    A cell is hidden once a live version that replaces its writer has changed or removed it.
+    """
     live = [(set(version.replaces), dict(version.cells)) for version in record.live]
     found: dict[Name, list[Cell]] = {}
     for name in sorted({name for _, cells in live for name in cells}):
@@ -88,13 +99,13 @@ def visible_cells(record: Record) -> dict[Name, list[Cell]]:
 
 
 def supersede(record: Record, stamp: Stamp, cells: Mapping[Name, Cell], replaces: Iterable[str] = ()) -> Record:
-    """The record with one version, which replaces all that it had, and `replaces` too."""
+    """Return the record with one new version, which replaces all its versions and the ids in `replaces`."""
     version = Version(stamp, tuple(sorted({*record.known, *replaces})), tuple(sorted(cells.items())))
     return Record(record.id, record.created, (version,))
 
 
 def tombstone(record: Record, stamp: Stamp, replaces: Iterable[str] = ()) -> Record:
-    """The record with one version: a tombstone."""
+    """Return the record with one tombstone, which replaces all its versions and keeps only the scope fields."""
     cells = (item for version in record.versions for item in version.cells)
     scope = {name: Cell(stamp, cell.value) for name, cell in cells if name[0] in SCOPE_FIELDS}
     version = Version(stamp, tuple(sorted({*record.known, *replaces})), tuple(sorted(scope.items())), deleted=True)
@@ -102,7 +113,7 @@ def tombstone(record: Record, stamp: Stamp, replaces: Iterable[str] = ()) -> Rec
 
 
 def flatten(fields: Fields) -> Values:
-    """Fields as the units that merge on their own."""
+    """Split fields into the units that merge independently: plain fields, set members and metadata keys."""
     values: Values = {}
     for field, value in fields.items():
         if field in SET_FIELDS and isinstance(value, list):
@@ -117,6 +128,7 @@ def flatten(fields: Fields) -> Values:
 
 
 def unflatten(cells: Iterable[tuple[Name, Cell]]) -> Fields:
+    """Rebuild fields from cells. The inverse of `flatten`."""
     fields: Fields = {}
     for name, cell in cells:
         value = canonical.decode(cell.value)
@@ -130,7 +142,7 @@ def unflatten(cells: Iterable[tuple[Name, Cell]]) -> Fields:
 
 
 def as_set(members: list[Any]) -> list[Any]:
-    """A set field's members in their one order, without repeats."""
+    """Return a set field's members in canonical order, without repeats."""
     if all(isinstance(member, str) for member in members):
         return sorted(set(members))
     by_bytes = {canonical.encode(member): member for member in members}

@@ -1,6 +1,6 @@
 """Where in its conversation a deleted node was said, so that recall does not bring the sentence back from its turn.
 
-A tombstone holds the places as numbers, and no text.
+A tombstone keeps these positions as numbers, and no text.
 """
 
 from typing import NamedTuple
@@ -13,13 +13,15 @@ _IN_EVIDENCE = ("turn_index", "source_span_start", "source_span_end")
 
 
 class Place(NamedTuple):
+    """A range of characters in one turn of a conversation."""
+
     turn_index: int
     start: int
     end: int
 
 
 def places(node: Fields) -> list[Place]:
-    """From a node's evidence, or from its tombstone. A note of work states nothing, so it has none."""
+    """Return where a node's text was said, from its evidence or its tombstone. A note of work has no such range."""
     session, kept = node.get("session_id", ""), node.get(FIELD)
     evidence = () if node.get("node_type") == WORK else node.get("evidence_records", ())
     found = [[one.get(name) for name in _IN_EVIDENCE] for one in evidence if (one.get("session_id") or "") == session]

@@ -21,7 +21,7 @@ def is_reviewed(node: Fields) -> bool:
 
 
 def marked(node: Fields, *, reviewed: bool) -> Fields:
-    """The node's fields, changed if need be so that `is_reviewed` gives this answer."""
+    """Return the node's fields, changed if necessary so that `is_reviewed` returns `reviewed`."""
     return node if is_reviewed(node) == reviewed else node | {FIELD: reviewed}
 
 

@@ -1,6 +1,6 @@
-"""The types that known fields must have. Decoding a line into a shape checks them, at C speed.
+"""The types that known fields must have. Decoding a line into these structs checks them, at C speed.
 
-Fields are in canonical order, so encoding a shape gives back a canonical line that has no unknown fields.
+Fields are in canonical order, so encoding a struct gives back a canonical line that has no unknown fields.
 """
 
 import io
@@ -90,6 +90,8 @@ S = TypeVar("S", bound=FieldTypes)
 
 
 class TypedLine(Struct, Generic[S], gc=False, array_like=True, forbid_unknown_fields=True):
+    """A parsed line whose known fields have been type-checked. `line.Parts` is the untyped form."""
+
     created: str
     id: Annotated[str, Meta(min_length=1, max_length=limits.ID_CHARACTERS)]
     fields: S
@@ -97,7 +99,7 @@ class TypedLine(Struct, Generic[S], gc=False, array_like=True, forbid_unknown_fi
     others: tuple[tuple[S, Head | None], ...]
 
 
-_SHAPES: dict[Kind, type[FieldTypes]] = {
+_FIELD_TYPES: dict[Kind, type[FieldTypes]] = {
     NODES: NodeTypes,
     EDGES: EdgeTypes,
     TURNS: TurnTypes,
@@ -109,7 +111,7 @@ _SHAPES: dict[Kind, type[FieldTypes]] = {
 
 @cache
 def decoder(kind: Kind) -> msgspec.json.Decoder[TypedLine[Any]]:
-    return msgspec.json.Decoder(TypedLine[_SHAPES[kind]])  # type: ignore[valid-type]
+    return msgspec.json.Decoder(TypedLine[_FIELD_TYPES[kind]])  # type: ignore[valid-type]
 
 
 def decode(kind: Kind, data: bytes, name: str) -> list[TypedLine[Any]]:
@@ -125,7 +127,7 @@ def check(kind: Kind, data: bytes) -> list[TypedLine[Any]]:
     try:
         records = decoder(kind).decode_lines(data)
         if canonical.encode_lines(records) != data or len(data) > limits.LINE_BYTES:
-            for line in data.split(b"\n")[:-1]:  # it may only have fields that no shape knows
+            for line in data.split(b"\n")[:-1]:  # it may only have fields that the structs do not declare
                 _check_line(line)
         elif _has_free_form(kind, records):
             for line in io.BytesIO(data):
@@ -146,7 +148,7 @@ def check_input(encoded: bytes) -> None:
 
 
 def check_sizes(run: Iterable[bytes]) -> None:
-    """Refuse a line that no reader would take. Only a merge of many large versions comes near that."""
+    """Refuse a line that is too long for readers. Only a merge of many large versions comes near the limit."""
     if len(longest := max(run, key=len, default=b"")) > limits.LINE_BYTES:
         raise WaggleError(
             f"the record {key(longest).id} is larger than {limits.LINE_BYTES // limits.MIB} MiB with all its sides",
@@ -155,7 +157,7 @@ def check_sizes(run: Iterable[bytes]) -> None:
 
 
 def _has_free_form(kind: Kind, records: list[TypedLine[Any]]) -> bool:
-    """Whether any record has a part in which JSON of any depth can be."""
+    """Whether any record has a field that can hold arbitrarily nested JSON."""
     if kind == NODES:
         return any(
             node.fields.metadata

@@ -1,4 +1,4 @@
-"""Reading a record's versions as one side, or as several where they disagree."""
+"""Resolving a record's versions into sides: one if the versions can be combined, several if they conflict."""
 
 from collections.abc import Iterable
 
@@ -9,8 +9,8 @@ from abhi.model import review
 from abhi.model.kinds import EDGES, MEMORY_KINDS, Kind
 from abhi.model.record import Cell, Name, Record, Stamp, visible_cells
 
-# Bookkeeping, in which two values are no disagreement: the later write is shown.
-_QUIET: set[Name] = {
+# Bookkeeping keys. Two different values are not a conflict: the later write is shown.
+_BOOKKEEPING: set[Name] = {
     ("metadata", key)
     for key in ("superseded_at", "superseded_by", "superseded_relationship", "resolved_at", "resolution_note")
 }
@@ -20,18 +20,23 @@ _LABEL, _CONTENT, _SUPERSEDED_AT = ("label",), ("content",), ("metadata", "super
 
 
 class Side(Struct, frozen=True):
+    """One complete reading of a record: the cells that all versions agree on, plus one value for each disputed cell."""
+
     id: str  # the record's own for the first side, derived for the others
     writer: Stamp  # who wrote what sets this side apart
     cells: dict[Name, Cell]
 
 
 class SidesOfRecord(Struct, frozen=True):
+    """The sides of a record, and the cells on which they disagree."""
+
     sides: list[Side]  # none: deleted; several: a conflict
     disputed: list[Name]
     deleter: Stamp | None  # set when one machine deleted what another edited
 
 
 def read(kind: Kind, record: Record) -> SidesOfRecord:
+    """Resolve a record's versions into its sides."""
     live = record.live
     if not live:
         return SidesOfRecord([], [], None)
@@ -60,12 +65,12 @@ def read(kind: Kind, record: Record) -> SidesOfRecord:
     shown: set[tuple[Name, bytes]] = set()
     for version in live:
         own = {name: cell for name, cell in version.cells if cell in disputed.get(name, ())}
-        news = {name: cell for name, cell in own.items() if (name, cell.value) not in shown}
-        if news:
+        distinct = {name: cell for name, cell in own.items() if (name, cell.value) not in shown}
+        if distinct:
             choice = {name: cells[0] for name, cells in disputed.items()} | own
             shown.update((name, cell.value) for name, cell in choice.items())
             id = canonical.derived_id("side", record.id, sorted(record.heads), len(sides)) if sides else record.id
-            sides.append(Side(id, max(cell.writer for cell in news.values()), agreed | choice))
+            sides.append(Side(id, max(cell.writer for cell in distinct.values()), agreed | choice))
     deleters = [version.stamp for version in record.versions if version.deleted and kind in MEMORY_KINDS]
     return SidesOfRecord(
         sides or [Side(record.id, live[-1].stamp, agreed)], list(disputed), max(deleters, default=None)
@@ -81,12 +86,13 @@ def follows_text(label: Cell, contents: Iterable[Cell]) -> bool:
 
 
 def is_cut_from(label: str, text: str) -> bool:
+    """Whether the label is the text's first line, whole or shortened with an ellipsis."""
     line = " ".join(text.strip().partition("\n")[0].split())
     return line == label or (label.endswith("…") and line.startswith(label[:-1]))
 
 
 def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cell]]) -> Cell | None:
-    """The cell to show where two values are no disagreement."""
+    """Pick one of several values for a field in which differences are not a conflict. None if they are."""
     if name == ("updated_at",):
         return max(cells, key=moment)
     if name == ("valid_to",):
@@ -98,9 +104,9 @@ def _settle(kind: Kind, name: Name, cells: list[Cell], seen: dict[Name, list[Cel
         return max(cells, key=lambda cell: cell.value == b"true")
     if name == (review.FIELD,):
         return min(cells, key=lambda cell: cell.value == b"true")
-    return cells[-1] if name in _QUIET or kind not in MEMORY_KINDS else None
+    return cells[-1] if name in _BOOKKEEPING or kind not in MEMORY_KINDS else None
 
 
 def moment(cell: Cell) -> str:
-    """A cell's time, in a form that sorts."""
+    """Return the time that a cell holds as its value, in a form that sorts."""
     return times.sortable(str(canonical.decode(cell.value) or ""))

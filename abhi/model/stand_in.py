@@ -1,4 +1,4 @@
-"""Stand-ins: records that go into a file in place of ones that had text taken out.
+"""Stand-ins: copies of records with some text taken out, which are shared in place of the originals.
 
 A stand-in has an id of its own, or it would replace the original wherever the two met.
 """
@@ -16,13 +16,15 @@ _IN_LINE = f'"{FIELD}":'.encode()
 
 
 def id_for(original: str) -> str:
+    """Return the id of the stand-in for the record with this id."""
     return canonical.derived_id("stand-in", original)
 
 
 def make(record: Record, alter: Callable[[Fields], Fields], alter_name: Callable[[str], str], salt: str) -> Record:
-    """The record with altered fields. Its versions keep their order, so a later stand-in replaces an earlier one.
+    """Return a record's stand-in, with `alter` applied to its fields and `alter_name` to its authors.
 
-    A version's id may be a digest of its text, so ids are hidden behind a salt that the file does not hold.
+    Versions keep their order, so a later stand-in replaces an earlier one. A version's id may be a digest of its text,
+    so ids are hidden behind a salt that the file does not hold.
     """
 
     def hide(id: str) -> str:
@@ -42,7 +44,10 @@ def make(record: Record, alter: Callable[[Fields], Fields], alter_name: Callable
 
 
 def original_of(line: bytes | None) -> str | None:
-    """The id that a line stands for. One that somebody has edited since is their work, and stands for nothing."""
+    """Return the id of the record that this line is a stand-in for, or None.
+
+    A stand-in that somebody has edited is their own work, and no longer counts as one.
+    """
     if line is None or _IN_LINE not in line:
         return None
     record = lines.decode(line)

@@ -1,4 +1,7 @@
-"""What every reader sees of a record: nothing if it is deleted, else one face for each side."""
+"""Visible records: what readers see of a stored record once its versions are resolved.
+
+A deleted record has none, an ordinary record has one, and a record in conflict has one for each side.
+"""
 
 from msgspec import Struct
 
@@ -10,7 +13,13 @@ from abhi.model.record import Record, unflatten
 
 
 class VisibleRecord(Struct, frozen=True, gc=False):
-    kind: Kind  # the edge that joins the sides of a node is a face of that node's record
+    """One node, edge or turn as readers see it.
+
+    `record` is the id of the stored record. `id` differs from it only for the further sides of a conflict, and for the
+    edges that join them.
+    """
+
+    kind: Kind  # a node in conflict also yields the edges that join its sides
     id: str
     record: str
     created: str
@@ -57,11 +66,12 @@ class VisibleRecord(Struct, frozen=True, gc=False):
 
 
 def visible_records(kind: Kind, line: bytes | None) -> list[VisibleRecord]:
+    """Return what readers see of a stored line: nothing, one record, or the sides of a conflict."""
     if line is None:
         return []
     found = lines.parts(line)
     if found.others:
-        return _faces_of_versions(kind, lines.decode(line))
+        return _resolve_versions(kind, lines.decode(line))
     if found.head is None:
         return [VisibleRecord(kind, found.id, found.id, found.created, found.fields)]
     return (
@@ -76,7 +86,7 @@ def conflict_id(record: Record, side: int = 1) -> str:
     return canonical.derived_id("conflict", record.id, sorted(record.heads), side)
 
 
-def _faces_of_versions(kind: Kind, record: Record) -> list[VisibleRecord]:
+def _resolve_versions(kind: Kind, record: Record) -> list[VisibleRecord]:
     reading = sides.read(kind, record)
     conflict = conflict_id(record) if reading.disputed or reading.deleter else ""
     found = [

@@ -1,4 +1,4 @@
-"""Places that hold files by name: a folder or a bucket. Neither needs locks or conditional writes."""
+"""Storage backends, which hold files by name: a folder or a bucket. Neither needs locks or conditional writes."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,12 @@ class Backend(Protocol):
         """The size of each file directly in `folder`, by name. There are none in a folder that is missing."""
 
     def read(self, path: str, spans: Sequence[Span]) -> list[bytes]:
-        """Raises RemoteChangedError if the file has gone."""
+        """Read these byte ranges of a file. Raise RemoteChangedError if the file has gone."""
 
     def write(self, path: str, data: bytes) -> None: ...
 
     def delete(self, path: str) -> None:
-        """A file that has gone already is no error."""
+        """Delete a file if it exists."""
 
 
 def is_bucket(url: str) -> bool:
@@ -36,7 +36,7 @@ def is_server(url: str) -> bool:
 
 
 def normalised(url: str) -> str:
-    """A URL, or an absolute path, so that it means the same from any working folder."""
+    """Return a remote's address as a URL or an absolute path, which means the same from any working folder."""
     if is_server(url):
         from abhi.remote.http_client import checked_url
 
@@ -113,5 +113,5 @@ class Folder:
 
 
 def _may_be_ours(entry: os.DirEntry[str]) -> bool:
-    """Files that are still being written, by Waggle or by a sync tool, start with a dot."""
+    """Whether this is a finished file. One that Waggle or a sync tool is still writing starts with a dot."""
     return not entry.name.startswith(".") and entry.is_file()

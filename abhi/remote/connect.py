@@ -14,13 +14,14 @@ from abhi.store.protocol import Store
 def connected(
     store: Store, keys: Keys, remote: Remote, progress: Progress | None = None, *, dry_run: bool = False
 ) -> Iterator[RemoteConnection]:
+    """Open a connection to a remote of any kind for the length of the block."""
     if remote.kind == "server":
         from abhi.remote.server_remote import ServerRemote
 
         yield ServerRemote(store, remote, progress or unwatched, dry_run=dry_run)
     else:
-        with connected_by_key(store, keys, remote, progress, dry_run=dry_run) as link:
-            yield link
+        with connected_by_key(store, keys, remote, progress, dry_run=dry_run) as connection:
+            yield connection
 
 
 @contextmanager
@@ -40,4 +41,4 @@ def connected_by_key(
 
 
 def unwatched(*_: object) -> None:
-    """The progress of a transfer that nobody watches."""
+    """A progress callback that does nothing."""

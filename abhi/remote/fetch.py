@@ -24,16 +24,19 @@ class _NotArrivedError(Exception):
 
 
 class RemoteContents:
-    """What one look at the remote found. Unless `dry_run`, what arrives is kept, so a broken transfer resumes."""
+    """The heads, packs and snapshots found by one fetch.
+
+    Unless `dry_run`, downloaded chunks are stored at once, so a broken transfer resumes.
+    """
 
     def __init__(
         self, store: Store, remote: Remote, pack_files: PackFiles, progress: Progress, *, dry_run: bool
     ) -> None:
-        self._store, self._remote, self._shelf = store, remote, pack_files
+        self._store, self._remote, self._pack_files = store, remote, pack_files
         self._progress, self._dry_run = progress, dry_run
         self._cached = registry.indexes(store, remote)
-        self._arrivals = transfer.ChunkSink(store, dry_run=dry_run)
-        self._stranded: set[str] = set()
+        self._sink = transfer.ChunkSink(store, dry_run=dry_run)
+        self._only_local: set[str] = set()
         self.indexes: dict[str, PackIndex] = {}
         self.where: dict[str, Location] = {}
         self.heads: dict[str, RemoteHead] = {}  # the complete ones
@@ -42,33 +45,33 @@ class RemoteContents:
         self.has_gaps = False  # whether one of them is complete only with objects from this machine
 
     def gather(self, *, skip_damage: bool) -> None:
-        """With `skip_damage`, a head that cannot be read counts as pending."""
-        pack_files, found = self._shelf, {}
+        """Read the heads and download what they need. With `skip_damage`, an unreadable head counts as pending."""
+        pack_files, found = self._pack_files, {}
         pack_files.look("heads")
         for name in pack_files.names("heads"):
-            with self._judging(name, skip_damage):
+            with self._pending_on_error(name, skip_damage):
                 if not pack_files.is_whole("heads", name):
                     raise _NotArrivedError
                 found[name] = pack_files.head(name)
         pack_files.look("packs")  # after the heads, since a push writes them last
         for name, head in list(found.items()):
-            with self._judging(name, skip_damage):
+            with self._pending_on_error(name, skip_damage):
                 self.learn(head.packs)
         for name, head in found.items():
-            with self._judging(name, skip_damage):
+            with self._pending_on_error(name, skip_damage):
                 if name not in self.pending:
-                    self._stranded.clear()
+                    self._only_local.clear()
                     self.snapshots[head.root] = self.snapshots.get(head.root) or self._snapshot(head.root)
                     self.heads[name] = head
-                    self.has_gaps |= bool(self._stranded)
+                    self.has_gaps |= bool(self._only_local)
         self.remember_indexes(pack for head in found.values() for pack in head.packs)
 
     def learn(self, packs: Iterable[str]) -> None:
-        """Find out what these packs hold, as far as they have arrived."""
+        """Read the indexes of those of these packs that have fully arrived."""
         for pack in packs:
-            if pack not in self.indexes and self._shelf.is_whole("packs", pack):
+            if pack not in self.indexes and self._pack_files.is_whole("packs", pack):
                 cached = self._cached.get(pack)
-                self.note(pack, msgspec.json.decode(cached, type=PackIndex) if cached else self._shelf.index(pack))
+                self.note(pack, msgspec.json.decode(cached, type=PackIndex) if cached else self._pack_files.index(pack))
 
     def note(self, pack: str, index: PackIndex) -> None:
         self.indexes[pack] = index
@@ -83,7 +86,8 @@ class RemoteContents:
             self._cached = {pack: self._cached.get(pack) or new[pack] for pack in wanted}
 
     @contextmanager
-    def _judging(self, head: str, skip_damage: bool) -> Iterator[None]:
+    def _pending_on_error(self, head: str, skip_damage: bool) -> Iterator[None]:
+        """Mark the head as pending if the block finds that part of it has not arrived."""
         try:
             yield
         except (_NotArrivedError, DamagedError) as error:
@@ -95,7 +99,7 @@ class RemoteContents:
         try:
             tree = trees.decode(root, self._tree_objects)
         except (msgspec.DecodeError, RecursionError) as error:
-            raise self._shelf.damaged(f"a tree is malformed: {error}") from None
+            raise self._pack_files.damaged(f"a tree is malformed: {error}") from None
         listed = {chunk.digest: (kind, chunk) for kind in KINDS for chunk in tree[kind]}
         self._require(listed)
         missing = self._missing(listed)
@@ -104,41 +108,39 @@ class RemoteContents:
         done = 0
         for items in self._download(missing):
             try:
-                parcels = [(*listed[item.digest], ChunkPayload(item.frame, item.vectors)) for item in items]
-                self._arrivals.take("a pack", parcels)
+                payloads = [(*listed[item.digest], ChunkPayload(item.frame, item.vectors)) for item in items]
+                self._sink.take("a pack", payloads)
             except DamagedError as error:
-                raise self._shelf.damaged(str(error)) from None
+                raise self._pack_files.damaged(str(error)) from None
             self._progress("Receiving", done := done + len(items), len(missing))
-        return self._arrivals.snapshot(tree, f"the remote {self._remote.url}")
+        return self._sink.snapshot(tree, f"the remote {self._remote.url}")
 
     def _tree_objects(self, digests: Sequence[str]) -> list[bytes]:
         self._require(digests)
         arrived = {item.digest: item.frame for items in self._download(self._missing(digests)) for item in items}
         stored = self._store.objects.frames(digests)
-        frames = [
-            arrived.get(one) or self._arrivals.frames.get(one, own) for one, own in zip(digests, stored, strict=True)
-        ]
+        frames = [arrived.get(one) or self._sink.frames.get(one, own) for one, own in zip(digests, stored, strict=True)]
         objects = list(map(transfer.inflate, frames))
         if list(map(canonical.digest, objects)) != list(digests):
-            raise self._shelf.damaged("part of a tree does not match its hash")
-        self._arrivals.frames.update(arrived)
+            raise self._pack_files.damaged("part of a tree does not match its hash")
+        self._sink.frames.update(arrived)
         if arrived and not self._dry_run:
             with self._store.writing():
                 self._store.objects.put_frames(arrived)
         return objects
 
     def _require(self, digests: Iterable[str]) -> None:
-        """An object that only this machine has will do, since its next push sends it."""
+        """Raise unless every object is in a pack or on this machine, whose next push will then send it."""
         if unpacked := [digest for digest in digests if digest not in self.where]:
             if self._missing(unpacked):
                 raise _NotArrivedError
-            self._stranded.update(unpacked)
+            self._only_local.update(unpacked)
 
     def _missing(self, digests: Iterable[str]) -> list[str]:
-        return self._store.objects.missing(digest for digest in digests if digest not in self._arrivals.frames)
+        return self._store.objects.missing(digest for digest in digests if digest not in self._sink.frames)
 
     def _download(self, digests: Iterable[str]) -> Iterator[list[Item]]:
         by_pack: dict[str, list[Location]] = defaultdict(list)
         for digest in digests:
             by_pack[self.where[digest].pack].append(self.where[digest])
-        return (self._shelf.items(pack, wanted) for pack, wanted in by_pack.items())
+        return (self._pack_files.items(pack, wanted) for pack, wanted in by_pack.items())

@@ -71,7 +71,7 @@ class FileRemote:
                 raise RemoteChangedError(f"{self._path} keeps changing, so it was left alone", "try again")
 
     def drop_old_text(self) -> None:
-        """A file never holds any."""
+        """Do nothing: every push rewrites the file, so it has no old text."""
 
     def admit(self, recipients: Sequence[PublicKey]) -> None:
         snapshot = self.fetch().snapshot
@@ -94,7 +94,7 @@ class FileRemote:
         registry.switch_key(self._store, self._remote, audience.file_key)
 
     def _decrypted(self, data: bytes) -> tuple[bytes, Audience]:
-        """With a key that this machine has kept, and no other: a file that was swapped must get no records."""
+        """Decrypt with a key that this machine has stored, and no other: a swapped file must never be sent records."""
         try:
             header = read_header(io.BytesIO(data))
             if (key := registry.next_key(self._store, self._remote)) and has_key(header, key):  # a rekey broke off
@@ -140,7 +140,7 @@ def create(path: Path, view: View, audience: Audience | None) -> None:
 
 @contextmanager
 def turn_at(path: Path) -> Iterator[None]:
-    """Let this machine's processes take turns. The lock is on the folder, since the file gets replaced."""
+    """Lock the file against this machine's other processes. The lock is on the folder, since the file gets replaced."""
     if sys.platform == "win32" or not path.parent.is_dir():
         yield
         return

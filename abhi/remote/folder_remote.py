@@ -27,20 +27,20 @@ class FolderRemote:
         self.traffic = Traffic()
         self._store, self._keys, self._progress, self._dry_run = store, keys, progress, dry_run
         self._remote, self._key = registry.with_key(store, remote.name)
-        self._place = open_backend(remote.url, remote.endpoint)
+        self._backend = open_backend(remote.url, remote.endpoint)
         self._objects: RemoteObjects
 
     def check(self) -> None:
         """Move to the remote's new key, if it has one that can be trusted."""
         own_next_key = registry.next_key(self._store, self._remote)
-        remote, key = key_changes.follow(self._place, self._remote, self._key, self._keys, own_next_key)
+        remote, key = key_changes.follow(self._backend, self._remote, self._key, self._keys, own_next_key)
         if remote != self._remote:
             self._switch(remote, key)
 
     def fetch(self, *, skip_damage: bool = False) -> FetchResult:
         self.check()
         self._objects = self._under(self._remote, self._key, self._unchanged(self._remote))
-        readers = key_file.readers(self._place, self._remote.id, self._key)
+        readers = key_file.readers(self._backend, self._remote.id, self._key)
         return replace(self._objects.fetch(skip_damage=skip_damage), readers=readers)
 
     def publish(self, cleared: "Cleared[Any]") -> None:
@@ -55,7 +55,7 @@ class FolderRemote:
 
     def audiences(self, *, overrule: bool = False) -> list[Audience]:
         if overrule:
-            competing = key_changes.competing_ids(self._place, self._remote)
+            competing = key_changes.competing_ids(self._backend, self._remote)
             self._remote = replace(self._remote, earlier_ids=(*self._remote.earlier_ids, *competing))
         self.check()
         return [audience for _, audience in self._sound_key_files()]
@@ -66,8 +66,8 @@ class FolderRemote:
 
     def admit(self, recipients: Sequence[PublicKey]) -> None:
         self.check()
-        key_file.write(self._place, self._sound_key_files()[0][0], key_file.audience_of(self._key, recipients))
-        key_changes.check_unchanged(self._place, self._remote)
+        key_file.write(self._backend, self._sound_key_files()[0][0], key_file.audience_of(self._key, recipients))
+        key_changes.check_unchanged(self._backend, self._remote)
 
     def rekey(self, audience: Audience, *, force: bool) -> None:
         """Copy the remote under the new key. Writing its key file is the one step at which the key changes."""
@@ -83,13 +83,13 @@ class FolderRemote:
                 "wait for it, or give --force; its machine then sends those records again at its next sync",
             )
         if abandoned := registry.next_key(self._store, old):
-            remove_all(self._place, key_changes.next_id(old.id, abandoned))
+            remove_all(self._backend, key_changes.next_id(old.id, abandoned))
         registry.keep_next_key(self._store, old, new_key)
         target.fetch()
         target.publish(fetched.snapshot)
-        key_file.write(self._place, replace(stated, id=new.id, replaces=proofs), audience)
+        key_file.write(self._backend, replace(stated, id=new.id, replaces=proofs), audience)
         self._switch(new, new_key)
-        key_file.remove(self._place, new.earlier_ids)
+        key_file.remove(self._backend, new.earlier_ids)
         # A push that ended before the key file appeared has seen no change of key, so it is taken along.
         late = retrying(partial(source.fetch, skip_damage=True)).snapshot
         if late.tree != fetched.snapshot.tree:
@@ -99,11 +99,11 @@ class FolderRemote:
 
     def _under(self, remote: Remote, key: bytes, check_key: Callable[[], None]) -> RemoteObjects:
         return RemoteObjects(
-            self._store, self._place, remote, key, check_key, self.traffic, self._progress, dry_run=self._dry_run
+            self._store, self._backend, remote, key, check_key, self.traffic, self._progress, dry_run=self._dry_run
         )
 
     def _unchanged(self, remote: Remote) -> Callable[[], None]:
-        return partial(key_changes.check_unchanged, self._place, remote)
+        return partial(key_changes.check_unchanged, self._backend, remote)
 
     def _switch(self, remote: Remote, key: bytes) -> None:
         self._remote, self._key = remote, key
@@ -111,11 +111,11 @@ class FolderRemote:
             registry.switch_key(self._store, remote, key)
 
     def _sound_key_files(self) -> list[tuple[key_file.RemoteDescriptor, Audience]]:
-        if opened := key_file.open_all(self._place, self._remote.id, self._key):
+        if opened := key_file.open_all(self._backend, self._remote.id, self._key):
             return opened
         raise DamagedError(f"the key file of {self._remote.url} is damaged", key_file.STILL_ARRIVING)
 
     def _remove_earlier_keys(self) -> list[int]:
         """Delete all that is stored under earlier keys, and return the sizes of those files."""
-        key_file.remove(self._place, self._remote.earlier_ids)
-        return [size for id in self._remote.earlier_ids for size in remove_all(self._place, id)]
+        key_file.remove(self._backend, self._remote.earlier_ids)
+        return [size for id in self._remote.earlier_ids for size in remove_all(self._backend, id)]

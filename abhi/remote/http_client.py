@@ -30,7 +30,10 @@ def is_loopback(host: str) -> bool:
 
 
 def checked_url(url: str) -> str:
-    """An address that a secret may be sent to, without a final slash. No error repeats it: it may hold a password."""
+    """Check that a secret may be sent to this URL, and return it without a final slash.
+
+    No error repeats the URL, since it may hold a password.
+    """
     try:
         parts = urlsplit(url.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.strip().isascii()
@@ -44,6 +47,7 @@ def checked_url(url: str) -> str:
 
 
 def post(url: str, route: str, key: str, message: object, traffic: Traffic) -> bytes:
+    """Send one MessagePack request and return the response's body. Retry when the server says to slow down."""
     body = msgspec.msgpack.encode(message)
     for attempt in range(1, _ATTEMPTS + 1):
         response, data = _exchange(url, route, key, body)

@@ -32,6 +32,8 @@ RemoteId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{24}\Z")]
 
 
 class RemoteDescriptor(Struct, frozen=True, omit_defaults=True):
+    """The content of a key file: the remote's format, id and view."""
+
     format: int
     id: str
     view: View
@@ -39,35 +41,35 @@ class RemoteDescriptor(Struct, frozen=True, omit_defaults=True):
 
 
 def new_id() -> str:
-    """Ids sort by age, so that all machines agree which of two remotes in one place came first."""
+    """Return a new remote id. Ids sort by age, so all machines agree which of two remotes in a folder came first."""
     return f"{time.time_ns() // 1_000_000:012x}{os.urandom(6).hex()}"
 
 
-def key_files(place: Backend) -> dict[str, dict[str, int]]:
+def key_files(backend: Backend) -> dict[str, dict[str, int]]:
     """For each remote's id, its key files and their sizes."""
     found: dict[str, dict[str, int]] = defaultdict(dict)
-    for name, size in sorted(place.files("").items()):
+    for name, size in sorted(backend.files("").items()):
         if match := _KEY_FILE.match(name):
             found[match["id"]][name] = size
     return dict(found)
 
 
-def write(place: Backend, charter: RemoteDescriptor, audience: Audience | None) -> None:
+def write(backend: Backend, descriptor: RemoteDescriptor, audience: Audience | None) -> None:
     """Add a key file. None is ever rewritten, so two machines may add readers at once."""
-    data = msgspec.json.encode(charter)
+    data = msgspec.json.encode(descriptor)
     if audience:
         sealed = io.BytesIO()
         with envelope.sealing(sealed, audience) as stream:
             stream.write(data)
         data = sealed.getvalue()
-    place.write(f"waggle-{charter.id}-{os.urandom(8).hex()}{REKEYED if charter.replaces else ''}.key", data)
+    backend.write(f"waggle-{descriptor.id}-{os.urandom(8).hex()}{REKEYED if descriptor.replaces else ''}.key", data)
 
 
-def remove(place: Backend, ids: Collection[str]) -> None:
+def remove(backend: Backend, ids: Collection[str]) -> None:
     """Delete the key files of these ids."""
-    for id, files in key_files(place).items():
+    for id, files in key_files(backend).items():
         for name in files if id in ids else ():
-            place.delete(name)
+            backend.delete(name)
 
 
 def audience_of(key: bytes, recipients: Iterable[PublicKey]) -> Audience:
@@ -76,14 +78,14 @@ def audience_of(key: bytes, recipients: Iterable[PublicKey]) -> Audience:
 
 
 def read(
-    place: Backend, url: str, keys: Keys, *, id: str = "", fingerprint: str = ""
+    backend: Backend, url: str, keys: Keys, *, id: str = "", fingerprint: str = ""
 ) -> tuple[RemoteDescriptor, bytes]:
-    """Return the charter and key of `id`, by default the lowest in the place. A plain remote's key is empty."""
-    by_id = key_files(place)
+    """Return the descriptor and key of the remote `id`, by default the lowest id. A plain remote's key is empty."""
+    by_id = key_files(backend)
     if not by_id:
         raise not_there(url)
     id = id or min(by_id)
-    contents = {name: data for files in by_id.values() for name, data in _contents(place, files).items()}
+    contents = {name: data for files in by_id.values() for name, data in _contents(backend, files).items()}
     # A plain key file beside an encrypted one must not talk this machine into sending plaintext.
     encrypted = any(map(envelope.is_sealed, contents.values()))
     failures: list[WaggleError] = []
@@ -91,9 +93,9 @@ def read(
     for attempt in (msgspec.structs.replace(keys, ask=None), *([keys] if keys.ask else [])):
         for name in by_id.get(id, ()):
             try:
-                charter, key = _opened(contents[name], id, attempt, encrypted=encrypted)
+                descriptor, key = _opened(contents[name], id, attempt, encrypted=encrypted)
                 check_fingerprint(url, key, fingerprint)
-                return charter, key
+                return descriptor, key
             except (LockedError, DamagedError, WrongKeyError) as error:
                 failures.append(error)
     if not failures:
@@ -108,26 +110,26 @@ def read(
     raise LockedError(f"cannot open {url}: {plainest}", plainest.hint)
 
 
-def open_all(place: Backend, id: str, key: bytes) -> list[tuple[RemoteDescriptor, Audience]]:
+def open_all(backend: Backend, id: str, key: bytes) -> list[tuple[RemoteDescriptor, Audience]]:
     """Return the key files of `id` that were written with this key. Anyone could have written the others."""
     opened = []
-    for data in _contents(place, key_files(place).get(id, {})).values():
+    for data in _contents(backend, key_files(backend).get(id, {})).values():
         with suppress(WaggleError):
             plain, audience = envelope.open_sealed(io.BytesIO(data), key)
             opened.append((_parsed(plain, id), audience))
     return opened
 
 
-def readers(place: Backend, id: str, key: bytes) -> frozenset[PublicKey]:
+def readers(backend: Backend, id: str, key: bytes) -> frozenset[PublicKey]:
     """Return the public keys that were given this key. A plain remote has none."""
-    opened = open_all(place, id, key) if key else []
+    opened = open_all(backend, id, key) if key else []
     return frozenset(reader for _, audience in opened for reader in audience.recipients)
 
 
-def has_other_key(place: Backend, id: str, key: bytes) -> bool:
+def has_other_key(backend: Backend, id: str, key: bytes) -> bool:
     """Return whether a key file of `id` hands out another key than this one."""
     headers = []
-    for data in _contents(place, key_files(place).get(id, {})).values():
+    for data in _contents(backend, key_files(backend).get(id, {})).values():
         with suppress(WaggleError):  # a file that is cut short hands out no key
             headers.append(read_header(io.BytesIO(data)))
     return not all(has_key(header, key) for header in headers)
@@ -142,8 +144,8 @@ def has_key(header: Header, key: bytes) -> bool:
     return True
 
 
-def _contents(place: Backend, files: dict[str, int]) -> dict[str, bytes]:
-    return {name: place.read(name, [(0, min(size, limits.MIB))])[0] if size else b"" for name, size in files.items()}
+def _contents(backend: Backend, files: dict[str, int]) -> dict[str, bytes]:
+    return {name: backend.read(name, [(0, min(size, limits.MIB))])[0] if size else b"" for name, size in files.items()}
 
 
 def _opened(data: bytes, id: str, keys: Keys, *, encrypted: bool) -> tuple[RemoteDescriptor, bytes]:
@@ -157,11 +159,11 @@ def _opened(data: bytes, id: str, keys: Keys, *, encrypted: bool) -> tuple[Remot
 
 def _parsed(data: bytes, id: str) -> RemoteDescriptor:
     try:
-        charter = msgspec.json.decode(data, type=RemoteDescriptor)
+        descriptor = msgspec.json.decode(data, type=RemoteDescriptor)
     except (msgspec.DecodeError, RecursionError) as error:
         raise DamagedError(f"it is cut or malformed: {error}") from None
-    if charter.format != FORMAT:
+    if descriptor.format != FORMAT:
         raise WaggleError("the remote was made by a newer Waggle", "upgrade Waggle")
-    if charter.id != id:
+    if descriptor.id != id:
         raise DamagedError("it belongs to another remote")
-    return charter
+    return descriptor

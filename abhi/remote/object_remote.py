@@ -27,12 +27,15 @@ PACK_BYTES = 8 * limits.MIB
 
 
 class RemoteObjects:
-    """`check_key` raises if the remote has gone, or no longer has this key. It is called around every write."""
+    """Fetches, publishes and prunes the packs and heads stored under one key.
+
+    `check_key` raises if the remote has gone, or no longer has this key. It is called around every write.
+    """
 
     def __init__(
         self,
         store: Store,
-        place: Backend,
+        backend: Backend,
         remote: Remote,
         key: bytes,
         check_key: Callable[[], None],
@@ -43,42 +46,42 @@ class RemoteObjects:
     ) -> None:
         self._store, self._remote, self._check_key = store, remote, check_key
         self._progress, self._dry_run = progress, dry_run
-        self._shelf = PackFiles(place, remote.url, remote.id, key, traffic)
-        self._held: RemoteContents
+        self._pack_files = PackFiles(backend, remote.url, remote.id, key, traffic)
+        self._contents: RemoteContents
 
     def fetch(self, *, skip_damage: bool = False) -> FetchResult:
-        self._held = held = RemoteContents(
-            self._store, self._remote, self._shelf, self._progress, dry_run=self._dry_run
+        self._contents = contents = RemoteContents(
+            self._store, self._remote, self._pack_files, self._progress, dry_run=self._dry_run
         )
-        held.gather(skip_damage=skip_damage)
-        snapshots = [held.snapshots[root] for root in sorted(held.snapshots)]
+        contents.gather(skip_damage=skip_damage)
+        snapshots = [contents.snapshots[root] for root in sorted(contents.snapshots)]
         whole = reduce(joined, snapshots) if snapshots else Snapshot()
-        return FetchResult(whole, len(held.pending), untidy=len(held.heads) > 1 or held.has_gaps)
+        return FetchResult(whole, len(contents.pending), untidy=len(contents.heads) > 1 or contents.has_gaps)
 
     def publish(self, snapshot: Snapshot) -> None:
-        held = self._held
-        absent = (chunk for listed in snapshot.tree.values() for chunk in listed if chunk.digest not in held.where)
+        contents = self._contents
+        absent = (chunk for listed in snapshot.tree.values() for chunk in listed if chunk.digest not in contents.where)
         if sum(chunk.size for chunk in absent) > PACK_BYTES:
             self._learn_every_pack()  # a push that broke off may have sent most of it
-        self._write(snapshot, {pack for head in held.heads.values() for pack in head.packs})
+        self._write(snapshot, {pack for head in contents.heads.values() for pack in head.packs})
 
     def rewrite(self, snapshot: Snapshot, *, everything: bool) -> PruneResult:
         """Publish into new packs alone, then remove the old ones, and with them all text that was replaced.
 
         Sharing no pack with an earlier head is what makes it safe for two machines to do this at once.
         """
-        held, pack_files = self._held, self._shelf
-        if held.pending and not everything:
+        contents, pack_files = self._contents, self._pack_files
+        if contents.pending and not everything:
             raise WaggleError(
                 f"{self._remote.url} has a push that has not wholly arrived, so nothing was pruned",
                 "wait for it; if it will never come, give --all",
             )
         old = set(pack_files.names("packs")) if everything else self._accounted_for()
-        held.where.clear()
+        contents.where.clear()
         self._write(snapshot, old)
-        pack_files.remove("heads", held.pending)
+        pack_files.remove("heads", contents.pending)
         pack_files.remove("packs", old)
-        heads = [*held.heads, *held.pending]
+        heads = [*contents.heads, *contents.pending]
         return PruneResult(
             removed_files=len(old) + len(heads),
             removed_bytes=pack_files.size("packs", old) + pack_files.size("heads", heads),
@@ -86,12 +89,12 @@ class RemoteObjects:
         )
 
     def _write(self, snapshot: Snapshot, earlier_packs: set[str]) -> None:
-        """Packs, then the head, and only then the removal of the heads that it contains."""
-        held, pack_files = self._held, self._shelf
+        """Write the packs, then the head, and only then remove the heads that it contains."""
+        contents, pack_files = self._contents, self._pack_files
         root, pages = trees.encode(snapshot.tree)
         needed = [*(chunk.digest for kind in KINDS for chunk in snapshot.tree[kind]), *pages]
-        unsent = {digest for digest in needed if digest not in held.where}
-        used = {held.where[digest].pack for digest in needed if digest not in unsent}
+        unsent = {digest for digest in needed if digest not in contents.where}
+        used = {contents.where[digest].pack for digest in needed if digest not in unsent}
         retired, done = earlier_packs - used, 0
         written: list[tuple[Section, str]] = []
         try:
@@ -100,7 +103,7 @@ class RemoteObjects:
                 self._check_key()
                 pack, index = pack_files.put_pack(batch, retired if done == len(unsent) else ())
                 written.append(("packs", pack))
-                held.note(pack, index)
+                contents.note(pack, index)
                 used.add(pack)
                 self._progress("Sending", done, len(unsent))
             written.append(("heads", pack_files.put_head(root, used)))
@@ -109,8 +112,8 @@ class RemoteObjects:
             for section, name in reversed(written):
                 pack_files.take_back(section, name)
             raise
-        pack_files.remove("heads", held.heads)
-        held.remember_indexes(used)
+        pack_files.remove("heads", contents.heads)
+        contents.remember_indexes(used)
         self._keep(snapshot, unsent, pages)
 
     def _items(self, snapshot: Snapshot, pages: dict[str, bytes], unsent: set[str]) -> Iterator[Item]:
@@ -125,7 +128,7 @@ class RemoteObjects:
         yield from map(Item, new_pages, chunks.compress([pages[digest] for digest in new_pages]))
 
     def _keep(self, snapshot: Snapshot, sent: set[str], pages: dict[str, bytes]) -> None:
-        """A view's chunks are in no commit. Keeping them saves fetching them back."""
+        """Store the sent chunks locally. A view's chunks are in no commit, so they would otherwise be fetched back."""
         store = self._store
         if not (absent := set(store.objects.missing(sent))):
             return
@@ -135,33 +138,34 @@ class RemoteObjects:
             store.objects.put_frames(dict(zip(new, chunks.compress([pages[digest] for digest in new]), strict=True)))
 
     def _learn_every_pack(self) -> None:
-        known = dict(self._held.where)
-        for pack in self._shelf.names("packs"):
+        known = dict(self._contents.where)
+        for pack in self._pack_files.names("packs"):
             with suppress(DamagedError):  # no head needs it, so it is merely of no use
-                self._held.learn([pack])
-        self._held.where.update(known)
+                self._contents.learn([pack])
+        self._contents.where.update(known)
 
     def _accounted_for(self) -> set[str]:
-        """The packs of the complete heads, and of all before them. Any other may belong to a push on its way."""
+        """Return the packs of the complete heads and their predecessors. Any other may belong to a push in progress."""
         found: set[str] = set()
-        present = set(self._shelf.names("packs"))
-        waiting = {pack for head in self._held.heads.values() for pack in head.packs}
+        present = set(self._pack_files.names("packs"))
+        waiting = {pack for head in self._contents.heads.values() for pack in head.packs}
         while waiting := (waiting & present) - found:
             found |= waiting
-            self._held.learn(waiting)
-            indexes = (self._held.indexes[pack] for pack in waiting if pack in self._held.indexes)
+            self._contents.learn(waiting)
+            indexes = (self._contents.indexes[pack] for pack in waiting if pack in self._contents.indexes)
             waiting = {pack for index in indexes for pack in index.retires}
         return found
 
 
 def joined(left: Snapshot, right: Snapshot) -> Snapshot:
+    """Return the merge of two snapshots, with the vectors of both."""
     return replace(
         patch.apply(left, merge(left, right).changes_to_left()), vectors=ChainedVectors(left.vectors, right.vectors)
     )
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """At least one, even if empty: every push has a pack, to say which packs it retires."""
+    """Group items into packs. There is always one, even if empty, since a push lists the packs it retires in it."""
     batch: list[Item] = []
     size = 0
     for item in items:

@@ -59,7 +59,7 @@ class Location(Struct, frozen=True, gc=False):
 
 
 class Item(Struct, frozen=True, gc=False):
-    """A chunk, page or root as it travels."""
+    """A chunk, page or root, compressed for transfer."""
 
     digest: str
     frame: bytes
@@ -72,14 +72,14 @@ def locations(pack: str, index: PackIndex) -> dict[str, Location]:
 
 
 class PackFiles:
-    def __init__(self, place: Backend, url: str, id: str, key: bytes, traffic: Traffic) -> None:
-        self._place, self._url, self._top, self._key, self._traffic = place, url, f"waggle-{id}", key, traffic
+    def __init__(self, backend: Backend, url: str, id: str, key: bytes, traffic: Traffic) -> None:
+        self._backend, self._url, self._top, self._key, self._traffic = backend, url, f"waggle-{id}", key, traffic
         self._copies: dict[Section, dict[str, dict[str, int]]] = {}
 
     def look(self, section: Section) -> None:
-        """List a section. The other methods go by what was seen then."""
+        """List a section's files. The other methods use this listing."""
         found: dict[str, dict[str, int]] = defaultdict(dict)
-        for file, size in sorted(self._place.files(f"{self._top}/{section}").items()):
+        for file, size in sorted(self._backend.files(f"{self._top}/{section}").items()):
             if match := _NAME.match(file):
                 found[match[0]][file] = size
         self._copies[section] = dict(found)
@@ -125,11 +125,11 @@ class PackFiles:
     def remove(self, section: Section, names: Iterable[str]) -> None:
         for name in names:
             for file in self._copies[section].get(name, ()):
-                self._place.delete(f"{self._top}/{section}/{file}")
+                self._backend.delete(f"{self._top}/{section}/{file}")
 
     def take_back(self, section: Section, name: str) -> None:
-        """Delete a file that this shelf has just written."""
-        self._place.delete(self._path(section, name))
+        """Delete a file that was just written, and so is not in the listing."""
+        self._backend.delete(self._path(section, name))
 
     def damaged(self, cause: str) -> DamagedError:
         return DamagedError(f"the remote {self._url} is damaged: {cause}", REPAIR)
@@ -145,7 +145,7 @@ class PackFiles:
         lead = self._seal(plain, hash := self._hash(plain))
         data = b"".join([lead, *rest])
         name = f"{hash}-{len(lead)}-{len(data)}"
-        self._place.write(self._path(section, name), data)
+        self._backend.write(self._path(section, name), data)
         self._traffic.sent += len(data)
         return name
 
@@ -161,9 +161,9 @@ class PackFiles:
         return self._read(section, name, [(0, _lead(name))], parse)
 
     def _read(self, section: Section, name: str, spans: list[Span], parse: Callable[[list[bytes]], T]) -> T:
-        """From the first copy of the file that is sound."""
+        """Read and parse the first undamaged copy of a file."""
         for file in self._whole_copies(section, name):
-            pieces = self._place.read(f"{self._top}/{section}/{file}", spans)
+            pieces = self._backend.read(f"{self._top}/{section}/{file}", spans)
             self._traffic.received += sum(map(len, pieces))
             try:
                 return parse(pieces)
@@ -188,23 +188,24 @@ class PackFiles:
         return open_object(self._key, stored, name) if self._key else stored
 
 
-def remove_all(place: Backend, id: str) -> list[int]:
+def remove_all(backend: Backend, id: str) -> list[int]:
     """Delete every head and pack under this id, and return their sizes."""
     sizes = []
     for folder in (f"waggle-{id}/heads", f"waggle-{id}/packs"):
-        for file, size in place.files(folder).items():
+        for file, size in backend.files(folder).items():
             if _NAME.match(file):
-                place.delete(f"{folder}/{file}")
+                backend.delete(f"{folder}/{file}")
                 sizes.append(size)
     return sizes
 
 
 def _nonce() -> str:
-    """No name is ever used twice, so a deletion that arrives late cannot hit a newer file."""
+    """Return a random value that makes a file's name unique, so that a late deletion cannot hit a newer file."""
     return os.urandom(16).hex()
 
 
 def _lead(name: str) -> int:
+    """Return the length of a file's leading part, which its name states."""
     return int(name.split("-")[1])
 
 

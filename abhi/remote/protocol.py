@@ -28,7 +28,7 @@ class Traffic(Struct):
 class FetchResult(Struct, frozen=True):
     snapshot: Snapshot  # all that the remote holds; reading it waits for no network
     pending: int = 0  # pushes that have not wholly arrived, and are left out
-    untidy: bool = False  # a push would join its heads or fill its gaps, even with nothing new
+    untidy: bool = False  # it has several heads or missing objects, which a push would repair
     source: Source | None = None  # if it is a file, which may be signed
     projects: tuple[str, ...] = ()  # if it takes only some from this machine
     readers: "frozenset[PublicKey]" = frozenset()  # the public keys that open it
@@ -37,7 +37,7 @@ class FetchResult(Struct, frozen=True):
 class PruneResult(Struct, frozen=True):
     removed_files: int
     removed_bytes: int
-    kept_files: int  # that no complete head accounts for
+    kept_files: int  # files that no complete head accounts for
 
 
 class RemoteChangedError(WaggleError):
@@ -59,7 +59,7 @@ class RemoteConnection(Protocol):
     def fetch(self) -> FetchResult: ...
 
     def publish(self, cleared: "Cleared[Any]") -> None:
-        """Put these records, which contain what the last `fetch` gave, in the place of that and of nothing else."""
+        """Replace what the last `fetch` returned, and nothing else, with these records, which include it."""
 
 
 class EncryptedConnection(RemoteConnection, Protocol):
@@ -94,7 +94,7 @@ def check_fingerprint(url: str, key: bytes, expected: str) -> None:
 
 
 def unverified_key(url: str, name: str, *, overrule: bool) -> WaggleError:
-    """`overrule` says that this machine's own key still works there."""
+    """Return the error for a key that cannot be verified. `overrule`: this machine's own key still works there."""
     accept = f"`waggle clone {url} --name {name} --fingerprint FINGERPRINT`"
     return WaggleError(
         f"{url} has a key that this machine cannot verify, so nothing was exchanged",
@@ -123,6 +123,7 @@ _ATTEMPTS = 32
 
 
 def retrying(action: Callable[[], T]) -> T:
+    """Run the action, and again while another machine changes the remote under it."""
     for _ in range(_ATTEMPTS):
         with suppress(RemoteChangedError):
             return action()

@@ -25,6 +25,7 @@ _LISTED = 5
 
 
 def greet(url: str, key: str) -> wire.Hello:
+    """Check the API key with the server, and return the tenant and projects that it opens."""
     if not (key and key.isascii() and key.isprintable()):
         raise WaggleError(
             f"{url} needs an API key", "put it in WAGGLE_API_KEY, or in a file that WAGGLE_API_KEY_FILE names"
@@ -37,7 +38,7 @@ class ServerRemote:
         self.traffic = Traffic()
         self._store, self._remote, self._progress, self._dry_run = store, remote, progress, dry_run
         self._key = registry.key_of(store, remote).decode()
-        self._arrivals = transfer.ChunkSink(store, dry_run=dry_run)
+        self._sink = transfer.ChunkSink(store, dry_run=dry_run)
         self._fetched = Snapshot()
 
     def check(self) -> None:
@@ -46,7 +47,7 @@ class ServerRemote:
     def fetch(self) -> FetchResult:
         store, name = self._store, f"the server {self._remote.url}"
         known = registry.indexes(store, self._remote).get(_KNOWN, "").split()
-        held = {*known, *self._arrivals.frames} - set(store.objects.missing(set(known) - self._arrivals.frames.keys()))
+        held = {*known, *self._sink.frames} - set(store.objects.missing(set(known) - self._sink.frames.keys()))
         while True:  # each page comes with the tree as it is then, so the last one gives a whole state
             asked = wire.Fetch(sorted(held), self._remote.view.embeddings, self._remote.view.project)
             page = wire.decode(self._post(wire.FETCH, asked), wire.FetchPage)
@@ -62,7 +63,7 @@ class ServerRemote:
                 break
             if not arrived:
                 raise DamagedError(f"{name} lists chunks that it does not send", "run `waggle fsck` there")
-        self._fetched = self._arrivals.snapshot(tree, name)
+        self._fetched = self._sink.snapshot(tree, name)
         return FetchResult(self._fetched, projects=page.projects)
 
     def publish(self, cleared: "Cleared[Any]") -> None:
@@ -86,15 +87,18 @@ class ServerRemote:
         return http_client.post(self._remote.url, route, self._key, message, self.traffic)
 
     def _take(self, tree: trees.Tree, parcels: dict[str, wire.ChunkPayload]) -> set[str]:
-        """Return the digests of those parcels that the tree lists."""
+        """Store the received chunks that the tree lists, and return their digests."""
         new = [(kind, one, parcels[one.digest]) for kind in KINDS for one in tree[kind] if one.digest in parcels]
         packed = sum(len(payload.frame) for payload in parcels.values())
         limits.check_expansion(self._remote.url, packed, sum(chunk.size for _, chunk, _ in new))
-        self._arrivals.take(self._remote.url, new)
+        self._sink.take(self._remote.url, new)
         return {chunk.digest for _, chunk, _ in new}
 
     def _keep(self, snapshot: Snapshot) -> None:
-        """Unless others pushed too, the server now has these very chunks, so they need not be fetched back."""
+        """Store the pushed chunks locally.
+
+        Unless others pushed too, the server has the same, so none is fetched back.
+        """
         transfer.keep_chunks(self._store, snapshot, set(self._store.objects.missing(_digests(snapshot.tree))))
         self._remember(_digests(snapshot.tree))
 
@@ -108,7 +112,7 @@ def _digests(tree: trees.Tree) -> set[str]:
 
 
 def _batches(found: Changes) -> Iterator[dict[Kind, list[bytes]]]:
-    """Nodes go before their edges, so a push that breaks off leaves the server whole."""
+    """Split a push into requests. Nodes go before their edges, so a push that breaks off leaves none dangling."""
     batch: dict[Kind, list[bytes]] = {}
     size = 0
     for kind in KINDS:

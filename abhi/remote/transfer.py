@@ -1,4 +1,4 @@
-"""The vectors that travel with a chunk, and keeping what has travelled so that it need not travel again."""
+"""Packing a chunk's vectors for transfer, and storing received chunks so that they are not fetched again."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -24,7 +24,7 @@ from abhi.store.protocol import Store
 
 
 class _Rows(Struct, frozen=True, array_like=True):
-    """One for each text of the chunk, in order, so that no other text's vector can ride along."""
+    """One model's vectors for a chunk: a row for each of its texts, in order, so no other text's vector can be sent."""
 
     model: str
     dim: Annotated[int, Meta(ge=1, le=limits.VECTOR_DIMENSIONS)]
@@ -53,7 +53,7 @@ def _unpack_vectors(kind: Kind, data: bytes, frame: bytes) -> dict[Model, dict[b
 
 
 def inflate(frame: bytes) -> bytes:
-    """A frame's bytes, or none if it is broken or too large."""
+    """Decompress a frame. Return empty bytes if it is broken or too large."""
     try:
         return zstandard.decompress(frame) if 0 < zstandard.frame_content_size(frame) <= limits.MANIFEST_BYTES else b""
     except zstandard.ZstdError:
@@ -91,7 +91,7 @@ class ChunkSink:
 
 
 def _may_keep(store: Store, kind: Kind, data: bytes) -> bool:
-    """Whether a chunk has no other form of a record that is here. If it has, that form may have been purged."""
+    """Whether a chunk may be stored: not if it has another form of a local record, which may hold purged text."""
     ids = [key.id for key in lines.keys(data)]
     return set(chunks.split(data)).issuperset(store.graph.lines(kind, ids).values())
 

@@ -40,7 +40,7 @@ class FetchPage(Struct, frozen=True):
     tree: Tree
     parcels: dict[str, ChunkPayload]  # by digest
     projects: tuple[str, ...]
-    senders: dict[str, dict[str, str]] = {}  # for the nodes in the parcels: see `abhi.history.senders`
+    senders: dict[str, dict[str, str]] = {}  # for the nodes in these chunks: see `abhi.history.senders`
 
 
 class Push(Struct, frozen=True):

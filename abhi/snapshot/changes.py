@@ -35,14 +35,16 @@ def no_changes() -> Changes:
 
 
 def between(old: Snapshot, new: Snapshot) -> Changes:
-    """The records whose lines differ. Chunks that both hold are never read."""
+    """Return the records whose lines differ. Chunks that both snapshots share are never read."""
     apart = {
         kind: (_unshared(old.tree[kind], new.tree[kind]), _unshared(new.tree[kind], old.tree[kind])) for kind in KINDS
     }
-    gone, come = apart[EDGES]
-    if not worth_a_process(gone + come):
+    removed, added = apart[EDGES]
+    if not worth_a_process(removed + added):
         return {kind: _paired(*_differing(kind, old, new, *apart[kind])) for kind in KINDS}
-    with background.process(partial(_differing, EDGES, old.detached(gone), new.detached(come), gone, come)) as edges:
+    with background.process(
+        partial(_differing, EDGES, old.detached(removed), new.detached(added), removed, added)
+    ) as edges:
         found = {kind: _differing(kind, old, new, *apart[kind]) for kind in KINDS if kind != EDGES}
         return {kind: _paired(*(edges() if kind == EDGES else found[kind])) for kind in KINDS}
 
@@ -56,8 +58,8 @@ def _differing(
     kind: Kind, old: Snapshot, new: Snapshot, old_chunks: list[Chunk], new_chunks: list[Chunk]
 ) -> tuple[ById, ById]:
     """The lines that only the old chunks hold, and those that only the new ones do."""
-    gone: set[bytes] = set()
-    come: set[bytes] = set()
+    removed: set[bytes] = set()
+    added: set[bytes] = set()
     # Walking both sides in order lets equal lines cancel at once, so memory follows the change.
     walk = heapq.merge(
         ((chunk.first, 0, data) for chunk, data in old.read(kind, old_chunks)),
@@ -67,11 +69,11 @@ def _differing(
         runs: tuple[list[bytes], list[bytes]] = [], []
         for _, side, data in starting_alike:
             runs[side].extend(chunks.ended_lines(data))
-        for run, own, other in zip(_without_equal_ends(*runs), (gone, come), (come, gone), strict=True):
+        for run, own, other in zip(_without_equal_ends(*runs), (removed, added), (added, removed), strict=True):
             common = other.intersection(run)
             other -= common
             own.update(filterfalse(common.__contains__, run))
-    return _by_id(kind, old, gone), _by_id(kind, new, come)
+    return _by_id(kind, old, removed), _by_id(kind, new, added)
 
 
 def _paired(before: ById, after: ById) -> dict[str, Change]:
@@ -79,7 +81,10 @@ def _paired(before: ById, after: ById) -> dict[str, Change]:
 
 
 def _without_equal_ends(old: list[bytes], new: list[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """Most changed chunks differ in one line, and comparing lines costs a tenth of hashing them."""
+    """Strip the lines that both runs start or end with.
+
+    Most changed chunks differ in one line, and comparing lines costs a tenth of hashing them.
+    """
 
     def equal(ours: Iterable[bytes], theirs: Iterable[bytes]) -> int:
         return next(compress(count(), map(ne, ours, theirs)), min(len(old), len(new)))
@@ -100,6 +105,7 @@ def _by_id(kind: Kind, snapshot: Snapshot, found: set[bytes]) -> ById:
 
 
 def checked_ids(kind: Kind, name: str, run: list[bytes]) -> Iterator[str]:
+    """Validate lines and yield their ids. Raise DamagedError if one is malformed."""
     try:
         for part in batched(run, LINES_AT_ONCE):
             yield from (record.id for record in schema.check(kind, chunks.join(part)))

@@ -1,4 +1,4 @@
-"""Chunks: runs of sorted lines, cut where an id says so, compressed, and named by their digest."""
+"""Chunks: runs of sorted lines, compressed and named by their digest. A hash of each id decides where they end."""
 
 import io
 import zlib
@@ -21,18 +21,20 @@ _EMPTY_BLOCK = bytes(3)  # the header of a raw block of no bytes (RFC 8878, 3.1.
 
 
 class Chunk(Struct, frozen=True, gc=False, array_like=True):
+    """A reference to a chunk. Its content is stored apart, as a zstd frame."""
+
     digest: str
     first: str  # the sort key of its first line
     size: Annotated[int, Meta(ge=1, le=MAX_BYTES)]  # before compression
 
 
 def remainders(ids: Iterable[str]) -> list[int]:
-    """A number for each id. A line whose number is zero ends a chunk."""
+    """Return each id's hash modulo RECORDS. A line whose remainder is zero ends a chunk."""
     return [number % RECORDS for number in map(zlib.crc32, map(str.encode, ids))]
 
 
 def cut(run: list[bytes], may_end: Container[bytes] | None = None) -> tuple[list[bytes], list[bytes]]:
-    """The whole chunks at the start of a run of sorted lines, and the lines left over.
+    """Split sorted lines into complete chunks, and return those with the lines left over.
 
     A line outside `may_end` is known to have been in the middle of a chunk, so its id need not be read.
     """
@@ -63,11 +65,12 @@ def ended_lines(data: bytes) -> list[bytes]:
 
 
 def describe(data: bytes) -> Chunk:
+    """Return the reference to the chunk with this content."""
     return Chunk(canonical.digest(data), lines.sort_key(data[: data.index(b"\n")]), len(data))
 
 
 def batches(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
-    """Groups that are worth one query or write, and small enough to stay in cache."""
+    """Group chunks into batches that are worth one query or write, and small enough to stay in cache."""
     batch: list[Chunk] = []
     size = 0
     for chunk in chunks:
@@ -81,6 +84,7 @@ def batches(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
 
 
 def compress(datas: Sequence[bytes]) -> list[bytes]:
+    """Return one zstd frame for each input."""
     compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
     frames: Any = compressor.multi_compress_to_buffer(list(datas), threads=-1) if datas else ()
     return [frames[index].tobytes() for index in range(len(datas))]

@@ -1,4 +1,4 @@
-"""Counting what readers see: plain records in bulk, and the few deleted or conflicting ones face by face."""
+"""Counting visible records: ordinary ones in bulk, and the few deleted or conflicting ones one at a time."""
 
 from collections import Counter
 from operator import attrgetter
@@ -22,6 +22,8 @@ class Endpoints(Struct, frozen=True):
 
 
 class RecordCounter:
+    """Accumulates the counts of a `Summary`, with the conflicts and dangling edges met on the way."""
+
     def __init__(self) -> None:
         self.counts: Counter[Kind] = Counter()
         self.node_types: Counter[str] = Counter()
@@ -37,6 +39,7 @@ class RecordCounter:
         self.keys: list[bytes] = []
 
     def absorb(self, later: "RecordCounter") -> None:
+        """Add the counts of a counter that read later chunks."""
         for name, more in vars(later).items():
             setattr(self, name, getattr(self, name) + more)
 
@@ -63,9 +66,9 @@ class RecordCounter:
             counted = {record.id for record in plain}
             for record, line in zip(records, run, strict=True):
                 if record.id not in counted:
-                    self._add_faces(kind, record.id, line[:-1], ends, keys=keys)
+                    self._add_visible(kind, record.id, line[:-1], ends, keys=keys)
 
-    def _add_faces(self, kind: Kind, id: str, line: bytes, ends: Endpoints, *, keys: bool) -> None:
+    def _add_visible(self, kind: Kind, id: str, line: bytes, ends: Endpoints, *, keys: bool) -> None:
         shown = visible_records(kind, line)
         if shown and (shown[0].conflict or shown[0].is_open_contradiction):
             self.contested.append((kind, line))

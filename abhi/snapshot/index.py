@@ -14,6 +14,8 @@ from abhi.snapshot.snapshot import Snapshot
 
 
 class RecordIndex(Protocol):
+    """Looks up records by id, edges by endpoint, and nodes by project."""
+
     def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
         """The lines of those records that exist, deleted ones included."""
 
@@ -21,10 +23,12 @@ class RecordIndex(Protocol):
         """The lines of the edges with an end among these nodes, hidden and deleted ones included."""
 
     def node_runs(self, projects: Iterable[str]) -> Iterable[list[bytes]]:
-        """The lines of at least the live nodes of these projects, some at a time."""
+        """Batches of node lines that include every live node of these projects."""
 
 
 class Scan(Struct, frozen=True):
+    """A `RecordIndex` that answers by scanning a snapshot's chunks."""
+
     snapshot: Snapshot
 
     def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:

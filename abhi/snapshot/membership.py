@@ -1,4 +1,4 @@
-"""Whether a record is in a view. Exports, remotes, `diff`, `restore` and `--base` all ask here."""
+"""The view rule: whether a record is in a view. Exports, remotes, `diff`, `restore` and `--base` all use it."""
 
 from collections.abc import Container, Iterator
 from typing import Any, Literal
@@ -17,7 +17,7 @@ Verdict = Literal["inside", "elsewhere", "turn", "unreviewed", "work"]
 
 
 def verdicts(view: View, kind: Kind, record: TypedLine[Any]) -> list[Verdict]:
-    """Whether each version of a node or turn is in the view, or why not, in the order of its line."""
+    """Return for each version of a node or turn, in line order, "inside" or the reason that it is not."""
     # The versions of one record stay together in time, so that a conflict shows both its sides.
     changed = view.since and max(map(times.sortable, _times(record)))
     return [
@@ -36,7 +36,7 @@ def holds_project(view: View, project: str) -> bool:
 
 
 def holds_edge(nodes: Container[str], edge: TypedLine[Any]) -> bool:
-    """Whether an edge is in a view that holds these nodes."""
+    """Whether an edge is in a view that has these nodes: both its endpoints must be, in every version."""
     return all(
         fields.source_id in nodes and fields.target_id in nodes for fields, _ in ((edge.fields, None), *edge.others)
     )

@@ -1,4 +1,4 @@
-"""Making snapshots: from lines, or from another one and changes, at a cost that follows their size."""
+"""Building a snapshot from lines, or applying changes to one at a cost proportional to the changes."""
 
 from bisect import bisect_right
 from collections import defaultdict, deque
@@ -35,15 +35,15 @@ def apply(snapshot: Snapshot, changes: Changes) -> Snapshot:
 
 @contextmanager
 def applying(snapshot: Snapshot, changes: Changes) -> Iterator[Callable[[], Snapshot]]:
-    """As `apply`, on another core while the block runs, if that is worth it. Yields a function that waits for it."""
+    """Fast path for `apply`: run it in a forked process during the block. Yields a function that waits for it."""
     wanted = []
     for kind, by_id in changes.items():
         listed = snapshot.tree[kind]
-        touched = _places(listed, (line for change in by_id.values() for line in change if line))
+        touched = _chunk_indexes(listed, (line for change in by_id.values() for line in change if line))
         wanted += [listed[at] for at in sorted(set(touched)) if listed]
         # A chunk that loses its last line runs on into the next.
         ended = (old for old, _ in by_id.values() if old and not chunks.remainders([lines.key(old).id])[0])
-        wanted += [chunk for at in _places(listed, ended) for chunk in listed[at + 1 : at + 2]]
+        wanted += [chunk for at in _chunk_indexes(listed, ended) for chunk in listed[at + 1 : at + 2]]
     if not worth_a_process(wanted):
         yield partial(apply, snapshot, changes)
         return
@@ -86,21 +86,21 @@ def build_sorted(kind: Kind, ordered: Iterator[bytes], fresh: dict[str, bytes], 
     return _pack(pieces(), fresh)
 
 
-def _places(listed: list[Chunk], found: Iterable[bytes]) -> list[int]:
-    """The number of the chunk that each line belongs in."""
+def _chunk_indexes(listed: list[Chunk], found: Iterable[bytes]) -> list[int]:
+    """Return the index of the chunk that each line belongs in."""
     firsts = [chunk.first.encode() for chunk in listed]
     return [max(bisect_right(firsts, line) - 1, 0) for line in found]
 
 
 def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[bytes]) -> Iterator[Chunk | bytes]:
-    """The new chunks in order: an untouched one as it is, a changed one as its bytes."""
+    """Yield the new chunks in order: a reference for an untouched one, and the bytes of a changed one."""
     old = snapshot.tree[kind]
     removed, may_end = set(gone), set(added)
-    arrivals: dict[int, list[bytes]] = defaultdict(list)
-    places = _places(old, added + gone)
-    for place, line in zip(places, added, strict=False):
-        arrivals[place].append(line)
-    touched = set(places)
+    added_by_chunk: dict[int, list[bytes]] = defaultdict(list)
+    positions = _chunk_indexes(old, added + gone)
+    for position, line in zip(positions, added, strict=False):
+        added_by_chunk[position].append(line)
+    touched = set(positions)
     reader = snapshot.read(kind, (chunk for index, chunk in enumerate(old) if index in touched))
 
     rest: list[bytes] = []  # lines that no chunk boundary has followed yet
@@ -110,7 +110,7 @@ def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[byte
             continue
         held = chunks.split(next(reader if index in touched else snapshot.read(kind, [old[index]]))[1]) if old else []
         may_end.update(held[-1:])
-        run = [line for line in held if line not in removed] + arrivals.pop(index, [])
+        run = [line for line in held if line not in removed] + added_by_chunk.pop(index, [])
         for part in batched(sorted(run), LINES_AT_ONCE):
             whole, rest = chunks.cut(rest + part, may_end)
             yield from whole
@@ -119,6 +119,7 @@ def _patched(snapshot: Snapshot, kind: Kind, gone: list[bytes], added: list[byte
 
 
 def _pack(pieces: Iterator[Chunk | bytes], fresh: dict[str, bytes]) -> list[Chunk]:
+    """Compress new chunks into `fresh`, and return the references to all of them."""
     listed: list[Chunk] = []
     waiting: dict[str, bytes] = {}
 

@@ -24,6 +24,8 @@ _NEWEST = 32  # chunks
 
 
 class Snapshot(Struct, frozen=True):
+    """An immutable set of records: a tree that lists chunks, and a way to read their compressed frames."""
+
     tree: trees.Tree = field(default_factory=trees.empty)
     stored: ReadFrames | None = None
     fresh: Mapping[str, bytes] = {}  # frames that exist only in memory
@@ -43,7 +45,7 @@ class Snapshot(Struct, frozen=True):
         return sum(chunk.size for listed in self.tree.values() for chunk in listed)
 
     def frames(self, wanted: Sequence[Chunk]) -> list[bytes]:
-        """Compressed chunks as they are kept and sent, unchecked."""
+        """Return the compressed chunks, without checking them."""
         elsewhere = [chunk.digest for chunk in wanted if chunk.digest not in self.fresh]
         stored = iter(self.stored(elsewhere) if self.stored and elsewhere else ())
         found = (self.fresh[chunk.digest] if chunk.digest in self.fresh else next(stored, b"") for chunk in wanted)
@@ -57,7 +59,10 @@ class Snapshot(Struct, frozen=True):
                 yield chunk, chunks.unpack(chunk, frame, decompressor)
 
     def in_halves(self, wanted: Sequence[Chunk], work: "Callable[[Snapshot, Sequence[Chunk]], T]") -> list[T]:
-        """The results of `work` on these chunks, in order. Parsing holds the GIL, so many go to two processes."""
+        """Run `work` over these chunks and return its results in order.
+
+        Parsing holds the GIL, so as a fast path a large input is split between this process and a forked one.
+        """
         if not worth_a_process(wanted):
             return [work(self, wanted)]
         first, second = wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]
@@ -80,6 +85,7 @@ class Snapshot(Struct, frozen=True):
             yield chunk, data
 
     def lines(self, kind: Kind) -> Iterator[bytes]:
+        """Yield every line of a kind in order, after checking its types."""
         for _, data in self.read(kind):
             schema.decode(kind, data, self.name)
             yield from chunks.split(data)

@@ -14,6 +14,8 @@ _BLOCK_LINES = 256  # reading holds one block of each run unpacked
 
 
 class Sorter:
+    """Collects lines with `add`, and yields them in sorted order when iterated."""
+
     def __init__(self) -> None:
         self._runs: list[list[bytes]] = []
         self._waiting: list[bytes] = []

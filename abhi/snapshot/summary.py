@@ -1,4 +1,4 @@
-"""What is said about a snapshot: its counts, its commit and the view that it holds."""
+"""A snapshot's metadata: its counts, its commit, and the view that selected its records."""
 
 from msgspec import Struct
 
@@ -40,6 +40,7 @@ class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def narrows(self) -> bool:
+        """Whether the view can leave out nodes."""
         return bool(self.project or self.agent_id or self.session_id or self.since or self.for_others)
 
     @property
@@ -47,6 +48,7 @@ class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.transcripts and not self.for_others
 
     def admits(self, project: str, agent_id: str, session_id: str, changed: str) -> bool:
+        """Whether a record with this scope and time of last change passes the filter."""
         return (
             self.project in ("", project)
             and self.agent_id in ("", agent_id)
@@ -55,7 +57,7 @@ class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
     def widened(self, other: "View") -> "View":
-        """The narrowest view that holds both."""
+        """Return the narrowest view that includes both views."""
         return View(
             project=self.project if self.project == other.project else "",
             agent_id=self.agent_id if self.agent_id == other.agent_id else "",

@@ -1,6 +1,6 @@
 """Trees: the chunks of each kind, listed in pages under one root whose digest is the content hash.
 
-Pages end where a chunk's digest says so, so that two trees share nearly all their pages.
+A chunk's digest decides whether it ends a page, so two similar trees share nearly all their pages.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ def empty() -> Tree:
 
 
 def encode(tree: Tree) -> tuple[str, dict[str, bytes]]:
-    """The root's digest, and the root and its pages by digest."""
+    """Return the root's digest, and the encoded root and pages by digest."""
     objects: dict[str, bytes] = {}
 
     def keep(value: object) -> str:
@@ -42,7 +42,7 @@ def decode(root: str, read: ReadObjects) -> Tree:
 
 
 def unseen(root: str, read: ReadObjects, seen: set[str]) -> list[Chunk]:
-    """The tree's chunks that are not in `seen`. Pages in it are skipped, and all that is met is added to it."""
+    """Return the tree's chunks that are not in `seen`, skipping pages that are. Add what was visited to `seen`."""
     pages = [page for listed in _root.decode(read([root])[0]).values() for page in listed if page not in seen]
     chunks = [chunk for page in read(pages) for chunk in _page.decode(page) if chunk.digest not in seen]
     seen.update([root], pages, (chunk.digest for chunk in chunks))

@@ -23,7 +23,7 @@ from abhi.snapshot.summary import Summary
 
 class ValidationReport(Struct, frozen=True):
     summary: Summary
-    projects: set[str]  # all that it names, if only in a tombstone
+    projects: set[str]  # every project that a record names, tombstones included
     problems: list[str]
     dangling: list[str]  # ids of edges with an end that the snapshot has no record of
     contested: list[tuple[Kind, bytes]]  # the records in an open conflict
@@ -34,40 +34,41 @@ class ValidationReport(Struct, frozen=True):
 class _Part(Struct, frozen=True):
     """What was found in a run of chunks."""
 
-    tally: RecordCounter = field(default_factory=RecordCounter)
+    counter: RecordCounter = field(default_factory=RecordCounter)
     problems: list[str] = []
     id_hashes: list[int] = []  # keeping the ids would double the time
 
 
 def validate(snapshot: Snapshot, *, text_keys: bool = False) -> ValidationReport:
-    tally, ends, nodes_whole = RecordCounter(), Endpoints(), True
+    counter, ends, nodes_whole = RecordCounter(), Endpoints(), True
     problems: list[str] = []
     for kind in KINDS:
-        parts = snapshot.in_halves(snapshot.tree[kind], partial(_survey_part, kind, ends, text_keys))
+        parts = snapshot.in_halves(snapshot.tree[kind], partial(_validate_part, kind, ends, text_keys))
         for part in parts:
-            tally.absorb(part.tally)
+            counter.absorb(part.counter)
             problems += part.problems
         if len(set().union(*(part.id_hashes for part in parts))) < sum(len(part.id_hashes) for part in parts):
             problems.append(f"two of its {kind} have the same id")
         if kind == NODES:
-            ends, nodes_whole = Endpoints(frozenset(tally.live), frozenset(tally.deleted)), not problems
-            tally.live = []
+            ends, nodes_whole = Endpoints(frozenset(counter.live), frozenset(counter.deleted)), not problems
+            counter.live = []
     # Edges to the nodes of a damaged chunk are a consequence, not a finding of their own.
-    dangling = tally.dangling if nodes_whole else []
-    projects = tally.projects.keys() | tally.buried_projects.keys()
+    dangling = counter.dangling if nodes_whole else []
+    projects = counter.projects.keys() | counter.buried_projects.keys()
     return ValidationReport(
-        tally.summary(), projects, problems, dangling, tally.contested, bool(tally.private), tally.keys
+        counter.summary(), projects, problems, dangling, counter.contested, bool(counter.private), counter.keys
     )
 
 
 def require_valid(snapshot: Snapshot, *, text_keys: bool = False) -> ValidationReport:
+    """As `validate`, but raise DamagedError for the first problem."""
     found = validate(snapshot, text_keys=text_keys)
     if found.problems:
         raise DamagedError(f"{snapshot.name} is damaged: {found.problems[0]}", "`waggle fsck` lists the damage")
     return found
 
 
-def _survey_part(kind: Kind, ends: Endpoints, keys: bool, snapshot: Snapshot, wanted: Sequence[Chunk]) -> _Part:
+def _validate_part(kind: Kind, ends: Endpoints, keys: bool, snapshot: Snapshot, wanted: Sequence[Chunk]) -> _Part:
     listed, part = snapshot.tree[kind], _Part()
     start = listed.index(wanted[0]) if wanted else 0
     for number, (chunk, data) in enumerate(snapshot.read_or_none(wanted), start + 1):
@@ -81,7 +82,7 @@ def _survey_part(kind: Kind, ends: Endpoints, keys: bool, snapshot: Snapshot, wa
             part.problems.append(f"{kind} chunk {number} of {len(listed)} ({chunk.digest[:12]}): {error}")
         else:
             part.id_hashes.extend(map(hash, ids))
-            part.tally.add(kind, records, run, ends, keys=keys)
+            part.counter.add(kind, records, run, ends, keys=keys)
     return part
 
 

@@ -1,4 +1,4 @@
-"""Vectors: a cache keyed by model and text, outside the content hash."""
+"""Embedding vectors: a cache keyed by model and text, outside the content hash."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ class Model(Struct, frozen=True, order=True):
 
 
 class Vectors(Protocol):
-    """Somewhere that holds vectors, each `dim` signed bytes."""
+    """A source of vectors, looked up by `text_key`. Each is `dim` signed bytes."""
 
     def models(self) -> list[Model]: ...
 
@@ -27,7 +27,7 @@ class Vectors(Protocol):
 
 
 class MemoryVectors:
-    """Vectors in memory, packed, since an object for each would add a third."""
+    """Vectors in memory. They are packed into one buffer, since an object for each would take a third more."""
 
     def __init__(self) -> None:
         self._by_model: dict[Model, tuple[dict[bytes, int], bytearray]] = {}
@@ -49,7 +49,7 @@ class MemoryVectors:
 
 
 class ChainedVectors(Struct, frozen=True):
-    """The vectors of two places. The first wins where both have one."""
+    """Two sources of vectors. The first wins where both have one."""
 
     first: Vectors
     second: Vectors
@@ -66,6 +66,7 @@ class ChainedVectors(Struct, frozen=True):
 
 
 def text_key(text: str) -> bytes:
+    """Return the key under which a text's vector is cached."""
     return hashlib.sha256(text.encode()).digest()[:KEY_BYTES]
 
 
@@ -79,6 +80,7 @@ def quantise(rows: "NDArray[np.float32]") -> list[bytes]:
 
 
 def unit_rows(vectors: Sequence[bytes], dim: int) -> "NDArray[np.float32]":
+    """Convert quantised vectors to a matrix of unit-length float rows."""
     import numpy as np
 
     rows = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, dim).astype(np.float32)

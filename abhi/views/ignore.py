@@ -26,9 +26,9 @@ def files_in(folders: Iterable[Path]) -> list[Path]:
 
 
 def load(files: Iterable[Path], projects: Callable[[], list[Project]] = list) -> Ignores | None:
-    """The rules of these files, or None if there are none. Each file decides on its own.
+    """Return a test of whether these files' rules ignore a record, or None without files. Any one file can ignore it.
 
-    A rule that names a project goes on applying to it after a rename or a merge, which `projects` tells of.
+    A rule that names a project goes on applying to it after a rename or a merge, as recorded in `projects`.
     """
     specs = list(map(_read, files))
     if not specs:
@@ -46,7 +46,7 @@ def load(files: Iterable[Path], projects: Callable[[], list[Project]] = list) ->
 
 
 def _paths(*names: str) -> set[str]:
-    """A slash in a name may be spelled out in a rule, as in `acme/shop/`, or be covered by one `*`."""
+    """Return the paths to match. A slash in a name may be written out in a rule, as in `acme/shop/`, or match a `*`."""
     parts = [_fold(name) or EMPTY for name in names]
     return {"/".join(parts), "/".join(part.replace("/", _LIKE_A_SLASH) for part in parts)}
 
@@ -69,5 +69,5 @@ def _last_rule_ignores(spec: "GitIgnoreSpec", paths: Iterable[str]) -> bool:
 
 
 def _fold(text: str) -> str:
-    """Letter case, spacing and the way that accents are composed must not decide what leaks."""
+    """Normalise letter case, spacing and accents, so that they never decide what is shared."""
     return unicodedata.normalize("NFC", " ".join(text.lower().split()))

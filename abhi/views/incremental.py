@@ -1,4 +1,4 @@
-"""A view's share of a memory that keeps changing, at a cost that follows the change."""
+"""Filtering a memory by a view, with a fast path that updates an earlier result from the changes since."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -24,31 +24,36 @@ FindLines = Callable[[Kind, Iterable[str]], dict[str, bytes]]
 
 
 class FilterResult(Struct, frozen=True):
+    """A memory (`whole`) and the part of it that may be shared (`share`)."""
+
     whole: Snapshot  # without private records and dangling edges
     share: Snapshot
     findings: Findings
     has_stand_ins: bool
-    ignored_turns: frozenset[str]  # as the sieve was given them
+    ignored_turns: frozenset[str]  # as the filter was given them
 
     @property
     def is_complete(self) -> bool:
-        """Whether the share has every record of its view as it is, but for private ones."""
+        """Whether `share` has every record of its view unaltered, apart from private ones."""
         return not (self.findings.ignored or self.has_stand_ins)
 
 
 class IncrementalFilter(Struct, frozen=True):
+    """Applies a view, private marks and ignore rules to successive states of one memory."""
+
     view: View
     private: Private
     ignores: Ignores | None
     salt: str
 
     def sift(self, whole: Snapshot, known: Findings | None = None) -> FilterResult:
+        """Filter a whole snapshot."""
         kept = restrict(whole, self.view, self.private, self.ignores, known)
         share = redact_records(kept.snapshot, Redactor(()), kept.findings.quoting(self.view), self.salt)
         return FilterResult(whole, share, kept.findings, share is not kept.snapshot, self.private.ignored_turns)
 
     def follow(self, earlier: FilterResult, whole: Snapshot, find: FindLines) -> FilterResult | None:
-        """What `sift(whole)` gives, from the records that have changed since this sieve gave `earlier`.
+        """Fast path for `sift(whole)`: update `earlier`, a result of this filter, from the records changed since.
 
         None if a change could alter the verdict on a record that has not changed. `find` reads `whole` by id.
         """
@@ -58,13 +63,15 @@ class IncrementalFilter(Struct, frozen=True):
             return None
         if not any(changed.values()):
             return replace(earlier, whole=whole)
-        if not all(_stays_in_place(change) for by_id in changed.values() for change in by_id.values()):
+        if not all(_keeps_scope(change) for by_id in changed.values() for change in by_id.values()):
             return None
-        around = _with_ends(changed, find)
+        around = _with_endpoints(changed, find)
         before = self.sift(_part(earlier.whole, around, 0), earlier.findings)
         after = self.sift(_part(whole, around, 1), earlier.findings)
         found = changes.between(before.share, after.share)
-        if not _only_new_records_enter(changed, found) or self._reaches_back(earlier.findings, after.findings):
+        if not _only_new_records_enter(changed, found) or self._changes_earlier_quotes(
+            earlier.findings, after.findings
+        ):
             return None
         if not all(_fits(earlier.share, kind, by_id) for kind, by_id in found.items()):
             return None
@@ -73,15 +80,15 @@ class IncrementalFilter(Struct, frozen=True):
         has_stand_ins = earlier.has_stand_ins or after.has_stand_ins
         return FilterResult(whole, patch.apply(earlier.share, found), findings, has_stand_ins, after.ignored_turns)
 
-    def _reaches_back(self, old: Findings, new: Findings) -> bool:
+    def _changes_earlier_quotes(self, old: Findings, new: Findings) -> bool:
         """Whether the new findings change what an earlier node may quote."""
         was, now = old.quoting(self.view), new.quoting(self.view)
         requoted = (was.foreign_sessions ^ now.foreign_sessions) | (was.muted_sessions ^ now.muted_sessions)
         return not old.quoted_sessions.isdisjoint(requoted)
 
 
-def _stays_in_place(change: Change) -> bool:
-    """Whether the record is new, or still there and in the same scopes."""
+def _keeps_scope(change: Change) -> bool:
+    """Whether the record is new, or still exists with the same project, agent and session."""
 
     def scopes(line: bytes) -> set[tuple[str, ...]]:
         return {
@@ -93,7 +100,7 @@ def _stays_in_place(change: Change) -> bool:
 
 
 def _only_new_records_enter(changed: Changes, found: Changes) -> bool:
-    """A node that enters or leaves the share takes its edges along, and those may not have changed."""
+    """Whether no existing record enters or leaves the share. One that did would move its unchanged edges too."""
     for kind, by_id in found.items():
         new = {id for id, change in changed[kind].items() if change.old is None}
         entering = {id for id, change in by_id.items() if change.old is None} - new
@@ -105,14 +112,14 @@ def _only_new_records_enter(changed: Changes, found: Changes) -> bool:
 
 
 def _part(snapshot: Snapshot, around: Changes, side: int) -> Snapshot:
-    """One side of these records, with all the snapshot's windows and repos."""
+    """Return a snapshot of the old (0) or new (1) lines of these records, with all the windows and repos."""
     emptied = replace(snapshot, tree=snapshot.tree | {kind: [] for kind in around})
     held = {kind: {id: Change(None, change[side]) for id, change in by_id.items()} for kind, by_id in around.items()}
     return patch.apply(emptied, held)
 
 
-def _with_ends(changed: Changes, find: FindLines) -> Changes:
-    """The changed nodes, edges and turns, and as they are the nodes that decide whether those edges go in."""
+def _with_endpoints(changed: Changes, find: FindLines) -> Changes:
+    """Return the changed nodes, edges and turns, plus the unchanged nodes at those edges' endpoints."""
     versions = (
         fields
         for change in changed[EDGES].values()

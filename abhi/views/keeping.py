@@ -33,7 +33,7 @@ def would_drop(sent: Snapshot, held: Snapshot) -> bool:
 
 
 def kept_records(sent: Snapshot, allowed: Snapshot, held: Snapshot, view: View, known: KnownIds) -> Changes:
-    """What to add to `sent`, which is cut by `view`, so that the file keeps its records.
+    """Return the changes that add to `sent`, the records in `view`, those that the file (`held`) must keep.
 
     `allowed` is all of this memory that the file's own view holds, without what is private or ignored. A record that
     this memory has and `allowed` lacks is not kept. Nor is one in `view` that is still to be pulled.
@@ -72,7 +72,7 @@ def quotes_in(held: Snapshot) -> set[str]:
 
 
 def _newest_that_may_go(kind: Kind, newest: bytes, held: bytes, sent: bytes | None) -> bytes | None:
-    """A deletion goes, and so does a change such as the end of a node's validity. New wording stays back."""
+    """Choose the line to write: deletions and changes such as an end of validity go out, but new wording does not."""
     if not covers(newest, held):
         is_to_be_pulled = sent is not None
         return None if is_to_be_pulled else held

@@ -8,6 +8,8 @@ from abhi.snapshot.changes import Changes
 
 
 class Private(Struct, frozen=True):
+    """What an export must hide: the private records, and the labels and conversations that could reveal them."""
+
     ids: frozenset[str] = frozenset()  # these stay out of commits from before they were private, too
     labels: frozenset[str] = frozenset()
     muted_sessions: frozenset[str] = frozenset()  # the conversations that have a private turn
@@ -16,6 +18,7 @@ class Private(Struct, frozen=True):
 
 
 def private_in(withheld: Changes) -> Private:
+    """Build a `Private` from the changes that remove the private records."""
     fields = {kind: [lines.parts(old).fields for old, _ in withheld[kind].values() if old] for kind in TEXT_FIELD}
     sessions = {kind: frozenset(one.get("session_id", "") for one in fields[kind]) for kind in TEXT_FIELD}
     return Private(

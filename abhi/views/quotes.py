@@ -1,4 +1,7 @@
-"""A node quotes its conversation, in evidence and in its source prompt. Quotes follow the turns that they came from."""
+"""Which quotes a shared node may keep.
+
+A node quotes its conversation in its evidence and its source prompt. A quote may leave only if its turn may.
+"""
 
 from collections.abc import Iterator, Set
 
@@ -10,6 +13,8 @@ IN_A_LINE = (b'"evidence_records":', b'"source_prompt":')
 
 
 class Quoting(Struct, frozen=True):
+    """The rule for quotes in one export. A muted conversation may be named but not quoted."""
+
     session_id: str = ""  # if set, the only conversation that may be named
     turns: bool = True  # False: every conversation is muted
     foreign_sessions: Set[str] = frozenset()  # these may not even be named
@@ -41,7 +46,10 @@ class Quoting(Struct, frozen=True):
         return words in self.already_sent and session not in self.muted_sessions
 
     def _is_muted(self, session: str) -> bool:
-        """Nodes that were typed or imported have no session either, so the empty one mutes only quotes of turns."""
+        """Whether a conversation may not be quoted.
+
+        The empty session never counts: typed and imported nodes share it.
+        """
         return not self.turns or (session != "" and session in self.muted_sessions)
 
 

@@ -1,4 +1,4 @@
-"""Replacing the records that say too much by stand-ins that do not."""
+"""Replacing each record that has redacted text or a forbidden quote with a stand-in that lacks it."""
 
 from collections.abc import Iterable
 
@@ -21,14 +21,14 @@ _KNOWN_FIELDS = {kind: defaults.keys() | {"updated_at"} for kind, defaults in DE
 
 def redact_records(snapshot: Snapshot, redactor: Redactor, quoting: Quoting, salt: str) -> Snapshot:
     """The snapshot without redacted text and forbidden quotes. It is the same object if it had neither."""
-    trimmer = _Trimmer(snapshot, redactor, quoting, salt)
+    records = _RecordRedactor(snapshot, redactor, quoting, salt)
     found = no_changes()
     for kind in KINDS:
-        found[kind] = trimmer.changes_to(kind)
+        found[kind] = records.changes_to(kind)
     return patch.apply(snapshot, found) if any(found.values()) else snapshot
 
 
-class _Trimmer:
+class _RecordRedactor:
     def __init__(self, snapshot: Snapshot, redactor: Redactor, quoting: Quoting, salt: str) -> None:
         self._snapshot, self._redactor, self._quoting = snapshot, redactor, quoting
         self._salt = f"{salt} {[pattern.pattern for pattern in redactor.patterns]} {quoting.turns}"
@@ -38,25 +38,30 @@ class _Trimmer:
             self._find_redacted_groups()
 
     def _find_redacted_groups(self) -> None:
-        """The id of a repo or window spells its name, perhaps in a form that the pattern does not match."""
+        """Note the repos and windows whose name is redacted.
+
+        Their ids spell it, perhaps in a form the pattern misses.
+        """
         for kind, name in _GROUP_NAMES.items():
             for group in map(lines.parts, self._snapshot.lines(kind)):
                 if self._redactor.matches(group.fields.get(name, "")) or self._is_unnameable(group):
                     self._gone.add(group.id)
 
     def changes_to(self, kind: Kind) -> dict[str, Change]:
-        """Ask for nodes before edges, which follow their ends."""
+        """Return the changes to one kind. Call it for nodes before edges, which must point at the nodes' stand-ins."""
         removed: dict[str, bytes] = {}
         made: dict[str, bytes] = {}
         for line in self._candidates(kind):
             found = lines.parts(line)
             unnameable = self._is_unnameable(found)
-            if not (unnameable or self._says_too_much(kind, found)):
+            if not (unnameable or self._needs_stand_in(kind, found)):
                 continue
             removed[found.id] = line
             record = lines.decode(line)
             if kind in MEMORY_KINDS and record.live and not unnameable:
-                new = stand_in.make(record, lambda fields: self._shed(kind, fields), self._redactor.text, self._salt)
+                new = stand_in.make(
+                    record, lambda fields: self._stand_in_fields(kind, fields), self._redactor.text, self._salt
+                )
                 made[new.id] = lines.encode(new)
                 if kind == NODES:
                     self._moved[record.id] = new.id
@@ -82,7 +87,7 @@ class _Trimmer:
             str(one.get(name)) in self._gone for one in versions for name in _REFERENCES
         )
 
-    def _says_too_much(self, kind: Kind, found: lines.Parts) -> bool:
+    def _needs_stand_in(self, kind: Kind, found: lines.Parts) -> bool:
         for fields, head in ((found.fields, found.head), *found.others):
             authors = [head.by, *(writer.by for writer in head.kept)] if head else []
             unknown_names = fields.keys() - _KNOWN_FIELDS[kind]
@@ -104,7 +109,7 @@ class _Trimmer:
             redacted |= self._label(fields, redacted["content"])
         return redacted
 
-    def _shed(self, kind: Kind, fields: Fields) -> Fields:
+    def _stand_in_fields(self, kind: Kind, fields: Fields) -> Fields:
         """The fields of a stand-in."""
         return {
             name if name in _KNOWN_FIELDS[kind] else self._redactor.text(name): value
@@ -113,7 +118,10 @@ class _Trimmer:
         }
 
     def _label(self, node: Fields, redacted_content: str) -> Fields:
-        """A label that was cut from the content may end in the middle of a match, where no pattern finds it."""
+        """Redact a label that was cut from the content.
+
+        It may end in the middle of a match, where no pattern finds it.
+        """
         label = node.get("label", "")
         start = label.removesuffix("…").removesuffix("...")
         if not start or not _one_line(node["content"]).startswith(_one_line(start)):

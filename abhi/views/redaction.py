@@ -20,11 +20,13 @@ _EVIDENCE_FIELDS = {"evidence_id", "session_id", "source_role", "source_text", "
 
 
 class Redactor:
+    """Replaces the matches of the user's patterns with `[redacted]`."""
+
     def __init__(self, patterns: Iterable[str]) -> None:
         self.patterns = [compile_regex(pattern) for pattern in patterns]
 
     def text(self, text: str) -> str:
-        """All patterns look at the text as it was, so that one cannot hide another's match."""
+        """Return the redacted text. All patterns search the original, so that one cannot hide another's match."""
         if not self._may_match(text):
             return text
         spans = sorted(found.span() for pattern in self.patterns for found in pattern.finditer(text) if found[0])
@@ -40,6 +42,7 @@ class Redactor:
         return self.text(text) != text
 
     def touches_id(self, id: str) -> bool:
+        """Whether a pattern matches an id that could carry meaning, which a UUID or a time cannot."""
         return self.matches(id) and not _STRUCTURE.fullmatch(id)
 
     def _may_match(self, text: str) -> bool:

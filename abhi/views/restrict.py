@@ -1,4 +1,4 @@
-"""A snapshot with one view's records and no trace of the others."""
+"""Filtering a snapshot down to one view's records, with no trace of the others."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -26,7 +26,7 @@ Judge = Callable[[TypedLine[Any], bytes], bytes | None]  # from a record and its
 
 
 class Findings(Struct):
-    """What the nodes and turns of a snapshot say about its other records, and about who may quote what."""
+    """What filtering the nodes and turns found. It decides which other records stay, and what nodes may quote."""
 
     sessions: set[tuple[str, str]] = set()  # project and session of what is kept
     named_windows: set[str] = set()  # by the nodes that are kept
@@ -62,7 +62,7 @@ def restrict(
         if (kind == TURNS and not view.transcripts) or (kind in (WINDOWS, WINDOW_EDGES) and view.for_others):
             snapshot = replace(snapshot, tree=snapshot.tree | {kind: []})
         else:
-            snapshot = (_gathered if view.narrows else _thinned)(snapshot, kind, judge)
+            snapshot = (_rebuilt if view.narrows else _patched)(snapshot, kind, judge)
     return Restricted(snapshot, selection.found)
 
 
@@ -71,15 +71,15 @@ def _records(snapshot: Snapshot, kind: Kind) -> Iterator[tuple[TypedLine[Any], b
         yield from zip(schema.decode(kind, data, snapshot.name), chunks.split(data), strict=True)
 
 
-def _gathered(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
-    """New chunks, for when few records stay."""
+def _rebuilt(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
+    """Filter by building new chunks, which is faster when few records stay."""
     fresh = dict(snapshot.fresh)
     kept = filter(None, (judge(record, line) for record, line in _records(snapshot, kind)))
     return replace(snapshot, tree=snapshot.tree | {kind: patch.build(kind, kept, fresh, snapshot.name)}, fresh=fresh)
 
 
-def _thinned(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
-    """The same result, for when few records go: the other chunks stay as they are, compressed and scanned."""
+def _patched(snapshot: Snapshot, kind: Kind, judge: Judge) -> Snapshot:
+    """Filter by patching, which is faster when few records go: other chunks stay compressed and already scanned."""
     judged = ((record.id, Change(line, judge(record, line))) for record, line in _records(snapshot, kind))
     return patch.apply(snapshot, {kind: {id: change for id, change in judged if change.old != change.new}})
 
@@ -175,7 +175,7 @@ class _Selection:
         return line
 
     def _window_edge(self, _edge: TypedLine[Any], line: bytes) -> bytes | None:
-        """Such an edge lists the labels of the nodes that its two windows share."""
+        """Keep an edge between kept windows, unless its list of shared labels names a hidden node."""
         for fields in lines.parts(line).all_fields:
             ends = {fields.get("source_window_id"), fields.get("target_window_id")}
             labels = {str(label).casefold() for label in fields.get("shared_entities", ())}
@@ -188,7 +188,7 @@ class _Selection:
 
 
 def _only_versions(line: bytes, wanted: list[bool]) -> bytes:
-    """A record that two machines moved to different scopes has a part in each."""
+    """Keep only the wanted versions, for a record that two machines moved to different scopes."""
     record = lines.decode(line)
     kept = tuple(version for version, is_wanted in zip(record.versions, wanted, strict=True) if is_wanted)
     return lines.encode(Record(record.id, record.created, kept))

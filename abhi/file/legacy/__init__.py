@@ -1,1 +1,1 @@
-"""The formats of waggle-mcp 0.0.1, "the reference": schema-2 files and JSON backups."""
+"""The legacy formats of waggle-mcp 0.0.1, which the code also calls "the reference": schema 2 and JSON backups."""

@@ -1,4 +1,4 @@
-"""Building a snapshot from the reference's rows, wherever they come from."""
+"""Building a snapshot from legacy rows, whether they come from a file, a JSON backup or a database."""
 
 import binascii
 import heapq
@@ -35,6 +35,8 @@ class Pool(Struct, frozen=True):
 
 
 class Importer:
+    """Converts legacy rows to a snapshot, one kind at a time."""
+
     def __init__(self, name: str, pool: Pool, *, vectors: bool) -> None:
         self._name, self._pool, self._want_vectors = name, pool, vectors
         self._tree = tree.empty()
@@ -42,7 +44,7 @@ class Importer:
         self._waiting: dict[tuple[str, int], dict[bytes, bytes]] = defaultdict(dict)
 
     def add(self, kind: Kind, found: Iterable[Any], whole_lines: Iterable[Any] = ()) -> None:
-        """Take all the rows of one kind, and the lines that travelled beside them."""
+        """Add all the rows of one kind, and the whole lines that were stored beside them."""
         records = _Records()
         number = 0
         try:
@@ -99,12 +101,13 @@ class Importer:
 
 
 def model_name(model_id: str) -> str:
-    """The reference adds the class that ran a model to its name. The vectors do not depend on it."""
+    """Strip the class path that waggle-mcp 0.0.1 appends to a model's name. The vectors do not depend on it."""
     name, _, runner = model_id.rpartition(":")
     return name if name and runner != _WORD_HASH else model_id
 
 
 def model_id(name: str) -> str:
+    """Return a model's name as waggle-mcp 0.0.1 writes it."""
     return name if ":" in name else f"{name}:{_CLASS_PATH}"
 
 
@@ -137,6 +140,7 @@ class _Records:
 
 
 def whole_lines(name: str, value: object) -> dict[Kind, list[Any]]:
+    """Parse, by kind, the lines of the records that a legacy row cannot express."""
     try:
         return defaultdict(list, msgspec.convert(value or {}, dict[Kind, list[Any]]))
     except msgspec.ValidationError as error:

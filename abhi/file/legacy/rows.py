@@ -1,4 +1,4 @@
-"""The reference's flat rows, to and from records.
+"""Converting between records and the flat rows of waggle-mcp 0.0.1.
 
 A row has no versions, so one that Waggle wrote carries a note under the key `waggle`. With the notes, and the
 whole lines of the records that no row can express, a snapshot comes back with the hash that it had.
@@ -32,16 +32,22 @@ _COMPUTED: dict[Kind, tuple[str, ...]] = {
     WINDOWS: (*_VECTOR, "node_count", "embedding_stale", "updated_at"),
     REPOS: ("updated_at",),
 }
-_OURS = ("private", "aliases", "message_identity")  # the reference's files never have these: write them only if set
+_NEW_FIELDS = (
+    "private",
+    "aliases",
+    "message_identity",
+)  # the reference's files never have these: write them only if set
 
 
 class RowAnnotation(Struct, frozen=True, omit_defaults=True):
+    """What Waggle adds to a row so that it can restore the record's version."""
+
     of: str  # a fingerprint of the row's fields, to tell when somebody has edited it
     head: Head | None = None  # absent: the row only shows a record that travels as a whole line
 
 
 def to_line(kind: Kind, row: Fields) -> tuple[str, bytes | None]:
-    """The row's id and line. There is no line for a row that only shows another record. Takes `row` apart."""
+    """Return a row's id and line, modifying `row`. The line is None if the record is stored as a whole line."""
     note = row.pop(NOTE, None)
     id, created, fields = _parts(kind, row)
     if note is None:
@@ -117,7 +123,7 @@ class Exporter:
                 )
 
     def _row(self, record: VisibleRecord) -> Fields:
-        row = {name: value for name, value in record.row().items() if value or name not in _OURS}
+        row = {name: value for name, value in record.row().items() if value or name not in _NEW_FIELDS}
         if record.kind == NODES:
             self._live.add(record.id)
             self._count(row["context_window_id"], row["updated_at"])
@@ -138,6 +144,6 @@ class Exporter:
 
 
 def checked_line(kind: Kind, value: object) -> tuple[str, bytes]:
-    """The id and bytes of a record that travelled as a whole line."""
+    """Validate a record that was stored as a whole line, and return its id and bytes."""
     line = canonical.encode(value)
     return schema.check(kind, line + b"\n")[0].id, line

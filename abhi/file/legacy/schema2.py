@@ -214,5 +214,6 @@ def _parse(name: str, member: str, data: bytes, decode: Callable[[bytes], Any] =
 
 
 def hash_of_manifest(manifest: dict[str, Any]) -> "hashlib._Hash":
+    """Start the content hash with the parts of the manifest that it covers. The caller adds the rows."""
     covered = {key: value for key, value in manifest.items() if key not in _UNHASHED} | {"signatures": UNSIGNED}
     return hashlib.sha256(canonical_json(covered).encode())

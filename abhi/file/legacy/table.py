@@ -39,7 +39,10 @@ def main_embedding(vectors: Vectors, text_keys: list[bytes]) -> Embedding | None
 
 
 class Table:
-    """Rows wait with a placeholder for each vector, which would be most of their size."""
+    """The sorted rows of one kind.
+
+    Vectors would be most of their size, so each is a placeholder until it is written.
+    """
 
     def __init__(self, kind: Kind, rows: Iterable[Fields], embedding: Embedding | None) -> None:
         self._kind, self._embedding = kind, embedding
