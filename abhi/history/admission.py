@@ -1,4 +1,4 @@
-"""The one way into the working graph. Every change passes the purge, ignore and private guards here."""
+"""The only writer of the working graph. Every change passes the purge, ignore and private guards here."""
 
 from typing import Literal
 
@@ -8,18 +8,18 @@ from abhi.model.kinds import KINDS, MEMORY_KINDS
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store
 
-# typed: new values from a user or an assistant, who may type again what a purge took from a record that stayed.
-# unmarked: the same, from a user who is lifting a private mark. Nothing else lifts one.
-# copied: new versions with values from elsewhere, as in an import, a restore, a revert or an undo.
-# merged: the versions of another machine or branch. They become part of a commit.
-# checkout: the lines of one of this machine's commits, which a purge has cleaned already.
+# Where a change comes from, which decides the guards that it must pass. typed: new values from a user or an assistant.
+# They may enter again what a purge took from a record that stayed. unmarked: the same, from a user who is lifting a
+# private mark. Nothing else lifts one. copied: new versions with values from elsewhere, as in an import, a restore, a
+# revert or an undo. merged: the versions of another machine or branch. They become part of a commit. checkout: the
+# lines of one of this machine's commits, which a purge has cleaned already.
 Route = Literal["typed", "unmarked", "copied", "merged", "checkout"]
 
-_MARKS_SPREAD = "private-marks-spread"  # a setting: the marks of an earlier release have been caught up with
+_MARKS_SPREAD = "private-marks-spread"  # a setting: `catch_up` has run
 
 
 def screen(store: Store, changes: Changes, author: str, route: Route) -> Changes:
-    """What `write` would store of these changes. It changes nothing, so previews use it."""
+    """Return what `write` would store of these changes, without storing it. Previews use this."""
     if route == "checkout":
         return changes
     if route in ("copied", "merged"):
@@ -40,7 +40,7 @@ def _is_live(line: bytes | None) -> bool:
 def write(store: Store, changes: Changes, author: str, route: Route = "copied") -> Changes:
     """Store the changes that the guards admit, and return those.
 
-    The private marks that follow from them are further edits, which stay uncommitted and which no undo takes back.
+    Any private marks that they cause are written as further edits, which stay uncommitted and are never undone.
     """
     admitted = screen(store, changes, author, route)
     departing = ignored_turns.departing(store, admitted)
@@ -59,7 +59,7 @@ def write(store: Store, changes: Changes, author: str, route: Route = "copied") 
 
 
 def make_pending(store: Store, to_head: Changes) -> None:
-    """Leave every line as it is, and count as uncommitted just what `to_head` would change."""
+    """Keep the working graph as it is, and record as pending its difference from the head, given as `to_head`."""
     store.graph.forget_pending()
     store.graph.write(to_head, committed=True)
     store.graph.write(

@@ -1,4 +1,4 @@
-"""Pulling the part of a large snapshot that no merge touches: its chunks are taken as they are, a few at a time."""
+"""Fast path for pulling a large snapshot: chunks that the merge does not affect are stored as they are."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,9 +18,10 @@ _RECORDS_AT_ONCE = 16_384
 def adopt(
     store: Store, theirs: Snapshot, near: Snapshot, merged: Snapshot, adjust: Callable[[Changes], Changes], author: str
 ) -> Snapshot:
-    """Add what `theirs` holds beyond `near` to a working graph that reads as `merged`, and return the result.
+    """Add the records of `theirs` outside `near`, its merged part, to the working graph. Return the new snapshot.
 
-    `theirs` must have passed a survey. `adjust` may change each batch before it is written.
+    `merged` is the working graph so far. `theirs` must have been validated. `adjust` may change each batch before it is
+    written.
     """
     departures = changes.between(near, merged)  # from theirs
     for batch in _beyond(theirs, near):

@@ -1,4 +1,4 @@
-"""Moving this machine to another commit. Neither move writes versions, so neither travels."""
+"""Moving a branch and the working graph to another commit. This writes no versions, so it never syncs."""
 
 from abhi.history import admission, commits, refs
 from abhi.snapshot import changes

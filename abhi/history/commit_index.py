@@ -1,4 +1,4 @@
-"""The working graph's indexes, made to answer for a commit, so that its diff scans nothing."""
+"""Looking up a commit's records through the working graph's indexes, so that its diff scans nothing."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from abhi.store.protocol import Store
 
 
 class CommitIndex:
-    """An Index of one snapshot after another. A move costs what differs between the two."""
+    """A `RecordIndex` for one snapshot at a time. `move_to` costs as much as the difference between the two."""
 
     def __init__(self, store: Store) -> None:
         self._graph, self._snapshot = store.graph, commits.working(store)

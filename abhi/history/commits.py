@@ -37,6 +37,7 @@ def snapshot_of(store: Store, commit: Commit | None) -> Snapshot:
 
 
 def tree_objects(store: Store, digests: Sequence[str]) -> list[bytes]:
+    """Return the roots or pages with these digests, decompressed and checked."""
     try:
         found = [zstandard.decompress(frame) for frame in store.objects.frames(digests)]
     except zstandard.ZstdError:

@@ -1,4 +1,4 @@
-"""The vectors that come with another snapshot's records."""
+"""Caching the vectors that arrive with pulled records."""
 
 from abhi.batches import batched
 from abhi.model.kinds import TEXT_FIELD

@@ -1,4 +1,4 @@
-"""The ignore guard: the turns that an ignored node came from stay back, even once the node has changed or gone."""
+"""The ignore guard: an ignored node's source turns are never shared, even after the node is changed or deleted."""
 
 import os
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ Use = Literal["remote", "export"]
 
 
 def rule_folders(store: Store, use: Use) -> list[Path]:
-    """The folders whose rules have applied to a sync, or to any output."""
+    """Return the folders whose .abhiignore has been applied to an earlier sync, or to an earlier export."""
     noted = msgspec.json.decode(store.settings.get(f"{use}-rules/folders") or "[]", type=list[bytes])
     return [Path(os.fsdecode(folder)) for folder in noted]
 
@@ -50,7 +50,7 @@ def ignored_among(store: Store, nodes: list[VisibleRecord]) -> list[VisibleRecor
 
 
 def path_of(node: VisibleRecord) -> tuple[str, str, str]:
-    """What rules match a node by."""
+    """Return the project, type and label that ignore rules match a node by."""
     return node.fields.get("project", ""), node.fields.get("node_type", ""), node.fields.get("label", "")
 
 
@@ -74,6 +74,7 @@ def _departing(change: Change) -> list[VisibleRecord]:
 
 
 def mark_sources(store: Store, nodes: list[VisibleRecord]) -> None:
+    """Record the source turns of these ignored nodes, so that exports go on excluding them."""
     for turn in citations.source_turns(store, nodes) if nodes else ():
         store.settings.set(_TURN + quote(turn.record), "")
 

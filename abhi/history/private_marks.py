@@ -1,4 +1,4 @@
-"""The private guard: a mark stays until a user lifts it, and reaches the records that hold the same text."""
+"""The private guard: a mark stays until a user removes it, and spreads to records that hold the same text."""
 
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
@@ -24,17 +24,17 @@ _COPY_EDGES = (b'"relationship":"updates"', b'"relationship":"contradicts"', b'"
 
 
 def has_mark(line: bytes | None) -> bool:
-    """Whether a record is private. Unlike its faces, this also tells of a deleted one."""
+    """Whether a record is marked private. This works on a deleted record too."""
     return line is not None and _MARK in line and any(fields.get("private") for fields in lines.parts(line).all_fields)
 
 
 def left_private(store: Store, kind: Kind) -> set[str]:
-    """The records that were private when they left the working graph, and have left no mark in it."""
+    """Return the ids of records that were private when they left the working graph, as on a switch of branch."""
     return {unquote(name) for name in store.settings.under(f"{_LEFT_PRIVATE}{kind}/")}
 
 
 def inherited(store: Store, newer: Store, author: str) -> Changes:
-    """The edits that mark what is private in another database. A record that is not here is marked when it comes."""
+    """Return the edits that mark what is private in `newer`. A record that is absent is marked when it arrives."""
     unmarked, withheld = no_changes(), newer.graph.withheld()  # deleted private records are among those
     for kind in TEXT_FIELD:
         ids = {*withheld[kind], *left_private(newer, kind)}
@@ -46,7 +46,7 @@ def inherited(store: Store, newer: Store, author: str) -> Changes:
 
 
 def kept(store: Store, written: Changes, author: str) -> Changes:
-    """The edits that mark again each record that was private, here or before it left, and is now written without."""
+    """Return the edits that restore the mark on each record that was private and has just been written without it."""
     edits = no_changes()
     for kind in TEXT_FIELD:
         by_id, prefix = written.get(kind, {}), f"{_LEFT_PRIVATE}{kind}/"
@@ -65,7 +65,10 @@ def kept(store: Store, written: Changes, author: str) -> Changes:
 
 
 def _with_text_and_mark(kind: Kind, old: bytes | None, new: bytes, author: str) -> Record:
-    """Waggle 0.1.0 stored some marks as a version with no text, which is all that a pulled deletion leaves live."""
+    """Return the record with its mark, and with its text if only a mark is left.
+
+    Waggle 0.1.0 stored some marks as a version with no text. After a pulled deletion, only that version is live.
+    """
     record = lines.decode(new)
     if old and all(dict(version.cells).keys() == {_PRIVATE} for version in record.live):
         return union(record, _marked(lines.decode(old), author))
@@ -73,7 +76,7 @@ def _with_text_and_mark(kind: Kind, old: bytes | None, new: bytes, author: str) 
 
 
 def _marked(record: Record, author: str) -> Record:
-    """Each live version is replaced on its own, so an open conflict keeps its sides and their authors."""
+    """Mark each live version separately, so that an open conflict keeps its sides and their authors."""
     result = record
     for version in record.live:
         stamp = new_stamp(author)
@@ -84,7 +87,7 @@ def _marked(record: Record, author: str) -> Record:
 
 
 def spread(store: Store, written: Changes, author: str) -> Changes:
-    """The edits that mark what follows from these changes: copies, source turns, and notes of work on those turns."""
+    """Return the edits that mark the copies and source turns of private nodes, and notes of work on those turns."""
     nodes = [node for change in written.get(NODES, {}).values() for node in _newly_private(change)]
     known = {id for id, change in written.get(NODES, {}).items() if change.old}
     edges = [
@@ -94,15 +97,15 @@ def spread(store: Store, written: Changes, author: str) -> Changes:
     ]
     copies = _all_copies(store, nodes, edges)
     nodes += [copy for copy in copies if copy.fields.get("node_type") != WORK]
-    turns = _turns_behind(store, nodes, everywhere=bool(copies) or any(node.record in known for node in nodes))
-    turns += _arriving_sources(store, written.get(TURNS, {}))
+    turns = _source_turns(store, nodes, everywhere=bool(copies) or any(node.record in known for node in nodes))
+    turns += _new_source_turns(store, written.get(TURNS, {}))
     marked_turns = [
         turn
         for old, new in written.get(TURNS, {}).values()
         if has_mark(new) and not has_mark(old)
         for turn in visible_records(TURNS, new)
     ]
-    notes = citations.work_notes(store, [*turns, *marked_turns]) + _arriving_notes(store, written.get(NODES, {}))
+    notes = citations.work_notes(store, [*turns, *marked_turns]) + _new_work_notes(store, written.get(NODES, {}))
     return _marks(store, [*copies, *turns, *notes], author)
 
 
@@ -113,7 +116,7 @@ def spread_all(store: Store, author: str) -> Changes:
 
 
 def _newly_private(change: Change) -> list[VisibleRecord]:
-    """The faces of a node that has become private, or is private and says something new."""
+    """Return a node's visible records if it has become private, or is private and has new text."""
     if not has_mark(change.new):
         return []
 
@@ -127,8 +130,11 @@ def _newly_private(change: Change) -> list[VisibleRecord]:
     return [] if has_mark(change.old) and words(said(change.old)) == words(now) else now
 
 
-def _turns_behind(store: Store, nodes: list[VisibleRecord], *, everywhere: bool) -> list[VisibleRecord]:
-    """A note of work that only follows one private turn does not take its other turns along."""
+def _source_turns(store: Store, nodes: list[VisibleRecord], *, everywhere: bool) -> list[VisibleRecord]:
+    """Return the turns that these nodes came from or that repeat them.
+
+    A note of work that is private only because one of its turns is does not make its other turns private.
+    """
     nodes = [node for node in nodes if not _follows_a_private_turn(store, node)]
     if not nodes:
         return []
@@ -140,8 +146,11 @@ def _turns_behind(store: Store, nodes: list[VisibleRecord], *, everywhere: bool)
     return [*filter(repeats.include, possible), *citations.source_turns(store, nodes)]
 
 
-def _arriving_sources(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
-    """A hook stores a turn after the assistant has stored its private node, and a user may say the same again."""
+def _new_source_turns(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
+    """Return the newly written turns that an existing private node came from, or that repeat one.
+
+    A hook stores a turn after the assistant has stored its private node, and a user may say the same again.
+    """
     arriving = [new for _, new in written.values() if new and not has_mark(new)]
     held = store.graph.private_lines(NODES).values() if arriving else ()
     nodes = [node for line in held if provenance.WORK_NOTE not in line for node in visible_records(NODES, line)]
@@ -156,7 +165,7 @@ def _arriving_sources(store: Store, written: dict[str, Change]) -> list[VisibleR
     ]
 
 
-def _arriving_notes(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
+def _new_work_notes(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
     arriving = (new for _, new in written.values() if new and provenance.WORK_NOTE in new and not has_mark(new))
     return [note for line in arriving for note in visible_records(NODES, line) if _follows_a_private_turn(store, note)]
 
@@ -177,7 +186,7 @@ def _all_copies(store: Store, nodes: list[VisibleRecord], new_edges: list[bytes]
         seen |= originals.keys()
         returned = graph.visible(NODES, map(stand_in.id_for, originals)).values()  # that somebody edited and sent back
         copies = [*returned, *_copies(store, originals, graph.edge_lines_at(originals).values())]
-        # A text that holds a private statement does not take its other statements along.
+        # A longer text that contains a private statement becomes private, but its other parts do not.
         wholes = [copy for copy in copies if any(one.text in copy.text != one.text for one in originals.values())]
         found |= {copy.id: copy for copy in copies if copy.id not in seen}
         originals = {copy.id: copy for copy in copies if copy.id not in seen and copy not in wholes}

@@ -1,4 +1,4 @@
-"""The purges that were made elsewhere and that this machine's history has yet to follow."""
+"""Notices of purges that were made on other machines, and not yet applied to this machine's history."""
 
 from urllib.parse import quote, unquote
 
@@ -14,7 +14,7 @@ _DONE = "purge-done/"  # then the id of a purge's version
 
 
 def note_arrivals(store: Store, written: Changes) -> None:
-    """Note each record that brings news of a purge, if this machine may have held it, or its stand-in, before."""
+    """Add a notice for each incoming record that was purged, if this machine may have held it or its stand-in."""
     arriving = [
         (kind, id, old)
         for kind in MEMORY_KINDS
@@ -23,14 +23,14 @@ def note_arrivals(store: Store, written: Changes) -> None:
         and IN_LINE in new
         and any(store.settings.get(_DONE + purge) is None for purge in purge_ids(new) - purge_ids(old))
     ]
-    has_left_commits = any(not old for _, _, old in arriving) and _has_left_commits(store)
+    has_other_history = any(not old for _, _, old in arriving) and _has_other_history(store)
     for kind, id, old in arriving:
         copy = stand_in.id_for(id)  # which the original's tombstone may have just displaced
-        if old or has_left_commits or copy in written[kind] or store.graph.lines(kind, [copy]):
+        if old or has_other_history or copy in written[kind] or store.graph.lines(kind, [copy]):
             store.settings.set(f"{NOTICES}{kind}/{quote(id)}", "")
 
 
-def _has_left_commits(store: Store) -> bool:
+def _has_other_history(store: Store) -> bool:
     """Whether history may hold records that the working graph has never had."""
     return len(store.settings.under(refs.BRANCHES)) > 1 or any(
         operation.effect == "reset" and (operation.undone or operation.name == "switch")

@@ -1,4 +1,4 @@
-"""The purge guard: what was purged here stays out, and a rewrite that was made elsewhere without it comes in."""
+"""The purge guard: purged text cannot come back, but a new wording from another machine can."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from functools import partial
@@ -36,21 +36,21 @@ class _Purge(Struct, frozen=True):
 
 
 def remember(store: Store, kind: Kind, id: str, versions: Iterable[str] | None = None) -> None:
-    """The record is deleted for good. Given `versions`, it may return with content that none of them wrote."""
+    """Record that a record was purged. Given `versions`, it may return with content that none of them wrote."""
     name = f"{PURGED}{kind}/{_key(kind, id)}"
     earlier = (store.settings.get(name) or "").split()[1:]
     store.settings.set(name, "" if versions is None else " ".join([_VERSIONS, *sorted({*earlier, *versions})]))
 
 
 def remember_values(store: Store, kind: Kind, id: str, values: Iterable[bytes]) -> None:
-    """The record may never again receive one of these values."""
+    """Record that these values were purged from a record, which may never receive them again."""
     name = f"{CLEANED}{kind}/{id}"
     fingerprints = {*(store.settings.get(name) or "").split(), *(_fingerprint(id, value) for value in values)}
     store.settings.set(name, " ".join(sorted(fingerprints)) or None)
 
 
 def among(store: Store, kind: Kind, ids: Collection[str]) -> set[str]:
-    """Those of these records that a purge has deleted."""
+    """Return those of these ids whose record a purge has deleted."""
     keys = {_key(kind, id): id for id in ids}
     return {keys[key] for key in settings_among(store.settings, f"{PURGED}{kind}/", keys)}
 
@@ -77,9 +77,9 @@ def inherit(store: Store, newer: Store) -> None:
 
 
 def kept_out(store: Store, found: Changes, ours: FindLines, author: str, *, rewrites: bool = False) -> Changes:
-    """The changes without purged text: a tombstone in place of a purged record, or our value in place of a purged one.
+    """Return the changes without purged text: a purged record becomes a tombstone, and a purged value ours.
 
-    `ours` finds the lines that such values may be taken from: for changes that leave, only lines that may leave.
+    `ours` finds the lines to take replacement values from. For outgoing changes it must find only shareable lines.
     `rewrites` says that the versions are other machines' own, so that their ids tell who wrote each value. Then a
     purged node comes back if its content is new. A window or a repo is left out, since its tombstone would spell its
     name.
@@ -178,7 +178,7 @@ def _was_written_before(purge: _Purge, version: Version, name: Name, cell: Cell)
 
 
 def _is_rewrite(version: Version, is_purged: Callable[[Name, Cell], bool]) -> bool:
-    """Whether somebody edited the node so that its content and project were not purged. Nobody wrote a note of work."""
+    """Whether somebody gave the node content and a project that were not purged. Never true of a note of work."""
     cells = dict(version.cells)
     if not version.replaces or _CONTENT not in cells or unflatten(version.cells).get("node_type") == WORK:
         return False
@@ -186,7 +186,7 @@ def _is_rewrite(version: Version, is_purged: Callable[[Name, Cell], bool]) -> bo
 
 
 def without(version: Version, is_purged: Callable[[Name, Cell], bool], clean: Mapping[Name, Cell]) -> dict[Name, Cell]:
-    """A version's cells, with those of `clean` in place of the purged ones. A label cut from one goes too."""
+    """Return a version's cells with the purged ones replaced from `clean`. A label cut from purged text goes too."""
     cells = dict(version.cells)
     names = {name for name, cell in version.cells if is_purged(name, cell)}
     if _CONTENT in names and _LABEL in cells and sides.follows_text(cells[_LABEL], [cells[_CONTENT]]):
@@ -200,5 +200,5 @@ def _fingerprint(id: str, value: bytes) -> str:
 
 
 def _key(kind: Kind, id: str) -> str:
-    """The id of a window or repo spells its name, so only a fingerprint of it is kept."""
+    """Return the key under which a purge is stored. A window's or repo's id spells its name, so it is hashed."""
     return id if kind in MEMORY_KINDS else canonical.fingerprint("purged", id)

@@ -1,4 +1,4 @@
-"""What history still needs, and dropping the rest."""
+"""Finding the commits and objects that are still reachable, and dropping the rest."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -37,7 +37,7 @@ def new_chunks(store: Store, commit: Commit, seen: set[str]) -> list[Chunk]:
 
 
 def drop_unreachable(store: Store) -> tuple[int, int]:
-    """Return how many commits and objects went."""
+    """Delete what no branch, tag or operation reaches. Return how many commits and objects went."""
     for name in store.settings.under(CACHED_SHARES):
         store.settings.set(CACHED_SHARES + name, None)
     kept = ancestry(store, tips(store))

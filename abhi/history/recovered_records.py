@@ -1,4 +1,4 @@
-"""Working out a damaged database's graph. Each record is stored twice, in a table and in history."""
+"""Reconstructing a damaged database's graph. Each record is stored twice, in a table and in history."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -42,7 +42,7 @@ def snapshot_from(records: Lines) -> Snapshot:
 
 
 def last_committed(old: DamagedDatabase) -> Lines:
-    """The last commit's records, as the tables alone tell them."""
+    """Return the last commit's records, worked out from the tables alone."""
     found = {kind: _in_table(old, kind) for kind in KINDS}
     for (kind, id), before in _pending(old).items():
         found[kind].pop(id, None)
@@ -51,7 +51,10 @@ def last_committed(old: DamagedDatabase) -> Lines:
 
 
 def recover_graph(store: Store, old: DamagedDatabase) -> RecoveredGraph:
-    """`store` has the history that is left. A committed line is taken from there, where a hash vouches for it."""
+    """Rebuild the working graph from the old tables and from the history that is left in `store`.
+
+    A committed line is taken from history, where a hash vouches for it.
+    """
     pending, found = _pending(old), RecoveredGraph({})
     for kind in KINDS:
         held = found.lines[kind] = _in_table(old, kind)
@@ -93,7 +96,7 @@ def _texts(kind: Kind, line: bytes) -> list[VisibleRecord]:
 
 
 def _in_table(old: DamagedDatabase, kind: Kind) -> dict[str, bytes]:
-    """Windows, their edges and repos have the same columns, so a page that was cut off may be of any of them."""
+    """Return a table's intact lines. Windows, their edges and repos share columns, so an orphan page may be of any."""
     rows = sorted((row["seq"], row["line"]) for row in old.rows(TABLES[kind]) if row.get("line"))
     ambiguous = kind not in MEMORY_KINDS and TABLES[kind] in old.damaged
     found = dict(_sound(kind, (line for _, line in rows if not ambiguous or likely_kind(line) == kind)))

@@ -1,4 +1,4 @@
-"""Making history whole again from the commits, pages and chunks that a damaged database still holds."""
+"""Repairing history from the commits, pages and chunks that a damaged database still holds."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -38,7 +38,7 @@ def childless(history: Iterable[Commit]) -> list[Commit]:
 
 
 def drop_broken_commits(store: Store) -> tuple[int, list[str]]:
-    """Link the whole commits past those that lack a part. A name moves back to the nearest whole commit, or goes.
+    """Drop incomplete commits and relink the rest. A branch or tag moves to its nearest complete commit, or goes.
 
     Return how many commits are gone, and the branches and tags that named one.
     """

@@ -30,7 +30,7 @@ def every_chunk(store: Store, history: list[Commit]) -> Iterator[tuple[Kind, str
 
 
 def rewrite(store: Store, replacements: dict[bytes, bytes | None], reword: Callable[[str], str]) -> int:
-    """Put each key's value in its place, in every commit. Return how many commits changed."""
+    """Apply `replacements` to the lines of every commit, and `reword` to its message. Return how many changed."""
     history = all_commits(store)
     tainted = {
         digest: (kind, held)

@@ -1,4 +1,4 @@
-"""Whose key brought each field of a node to a team server.
+"""Recording whose API key pushed each field of a node to a team server.
 
 A version names its own author, and a machine can put any name there. The server cannot correct it, because a version
 never changes. It notes the key's owner beside the node instead, and hands those notes to the machines that pull.

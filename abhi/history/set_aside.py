@@ -15,7 +15,7 @@ from abhi.store.protocol import Store
 
 
 def after_reset(store: Store, reset: Changes, since: int) -> Changes:
-    """Deal with the versions that a reset took out, and that were written after the operation `since`.
+    """Preserve the local versions that a reset removed and that were written after the operation `since`.
 
     Return the edits that put back those that make no difference to readers. The others hold something of the pull,
     so they are set aside until that is pulled again. So is a record whose conflict was split: it replaces the pulled

@@ -21,12 +21,12 @@ _NEGATED = str.maketrans("0123456789", "9876543210")
 
 
 def newest_first(store: Store, tips: Iterable[Commit]) -> Iterator[Commit]:
-    """Every commit comes before its parents, whatever the clocks said. Times only order parallel branches."""
+    """Yield commits newest first. Each comes before its parents whatever the clocks said; times order branches."""
     return _children_first(tips, lambda commit: (commits.read(store, id) for id in commit.parents))
 
 
 def _children_first(tips: Iterable[Commit], before: Callable[[Commit], Iterable[Commit]]) -> Iterator[Commit]:
-    """Until history forks, only as many commits are read as are asked for."""
+    """Yield each commit before its parents. Until history forks, commits are read only as they are asked for."""
     starts = {commit.id: commit for commit in tips}
     while len(starts) == 1:
         (commit,) = starts.values()
@@ -56,7 +56,7 @@ def _newest(commit: Commit) -> tuple[str, str, Commit]:
 
 
 class Trail:
-    """The line that a record of the working graph has in any commit. Each page and chunk is read once."""
+    """Follows one record of the working graph through history. Each page and chunk is read once."""
 
     def __init__(self, store: Store, kind: Kind, line: bytes) -> None:
         self._store, self._kind, self._id = store, kind, lines.key(line).id
@@ -67,14 +67,16 @@ class Trail:
 
     def changes(self, tips: Iterable[Commit]) -> Iterator[Commit]:
         """The commits in which the record differs from every parent's, newest first."""
-        found = _children_first(self._arrivals(tip.id for tip in tips), lambda commit: self._arrivals(commit.parents))
+        found = _children_first(
+            self._first_commits(tip.id for tip in tips), lambda commit: self._first_commits(commit.parents)
+        )
         return (commit for commit in found if self.line_at(commit.id) not in map(self.line_at, commit.parents))
 
-    def _arrivals(self, ids: Iterable[str]) -> Iterator[Commit]:
+    def _first_commits(self, ids: Iterable[str]) -> Iterator[Commit]:
         """For each commit that holds the record, the oldest along its first parents in which it has that line."""
-        return (self._arrival(id) for id in ids if self.line_at(id))
+        return (self._first_commit(id) for id in ids if self.line_at(id))
 
-    def _arrival(self, id: str) -> Commit:
+    def _first_commit(self, id: str) -> Commit:
         # Versions only pile up, so a line that is the same at both ends of a run of commits is the same throughout.
         line, run = self.line_at(id), [self._commit(id)]
         while run[-1].parents and self.line_at(run[-1].id) == line:
@@ -92,10 +94,13 @@ class Trail:
                     page[bisect_right(page, key, key=lambda chunk: chunk.first.encode()) - 1], key
                 ):
                     return line
-        return self._elsewhere(pages)
+        return self._find_by_id(pages)
 
-    def _elsewhere(self, pages: list[str]) -> bytes | None:
-        """A merge can give a record an earlier creation time, and with it another place."""
+    def _find_by_id(self, pages: list[str]) -> bytes | None:
+        """Search for the record by id.
+
+        A merge can give it an earlier creation time, which moves it to another chunk.
+        """
         searched = self._searched
         if not searched:
             searched.update(chunk.digest for chunk in commits.working(self._store).tree[self._kind])

@@ -21,7 +21,10 @@ _FULL_STOP = re.compile(rb'\.(?=[\s"])')
 
 
 class Catalogue:
-    """Loads the rules, which takes seconds the first time on a machine, only once a text may match or much has come."""
+    """Scans with Kingfisher's rules.
+
+    Loading them can take seconds, so it waits for a text that may match or is large.
+    """
 
     def __init__(self) -> None:
         self._budget = _CLUE_BUDGET
@@ -44,7 +47,7 @@ class Catalogue:
 
 
 def is_reported(rule_id: str, visible: bool) -> bool:
-    """Hidden rules find parts such as a client id. Waggle's own rule for URLs knows more placeholders."""
+    """Whether a rule's hits count. Hidden rules find parts such as a client id, and Waggle has a better URL rule."""
     return visible and rule_id != "betterleaks.generic-credential-uri"
 
 

@@ -1,4 +1,4 @@
-"""A quick proof that no rule of the catalogue can match a text, which saves loading the catalogue.
+"""Fast path for the scan: a proof that no rule of the catalogue can match a text, which saves loading the rules.
 
 `tools/make_secret_clues.py` derives from each rule some things that every match of it must contain.
 """
@@ -31,17 +31,17 @@ class Clue(msgspec.Struct, frozen=True, array_like=True):
     needs: list[Need]
 
     def fits(self, text: str) -> bool:
-        places = [at for keyword in self.keywords for at in _occurrences(text, keyword)]
+        offsets = [at for keyword in self.keywords for at in _occurrences(text, keyword)]
         for need in self.needs:
-            if not places:
+            if not offsets:
                 break
             search = re.compile(need.pattern).search
             if need.reach:
                 start, end = need.reach
-                places = [at for at in places if search(text, max(0, at + start), max(0, at + end))]
+                offsets = [at for at in offsets if search(text, max(0, at + start), max(0, at + end))]
             elif not search(text):
                 return False
-        return bool(places)
+        return bool(offsets)
 
 
 def _occurrences(text: str, keyword: str) -> Iterator[int]:

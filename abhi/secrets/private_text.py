@@ -70,11 +70,11 @@ def private_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def without_private(text: str, *, keep_lines: bool = False) -> str:
     """The text with the placeholder for each `<private>` element, or with only its line breaks."""
-    pieces, place = [], 0
+    pieces, done = [], 0
     for start, end in private_spans(text):
-        pieces += [text[place:start], "\n" * text.count("\n", start, end) if keep_lines else PLACEHOLDER]
-        place = end
-    return "".join([*pieces, text[place:]])
+        pieces += [text[done:start], "\n" * text.count("\n", start, end) if keep_lines else PLACEHOLDER]
+        done = end
+    return "".join([*pieces, text[done:]])
 
 
 def request_in(message: str) -> Request | None:

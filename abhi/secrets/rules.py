@@ -37,7 +37,7 @@ def _is_real(value: bytes) -> bool:
 
 
 def _is_token(value: bytes) -> bool:
-    """After a vendor's prefix, anything but a filler or lower-case words."""
+    """Whether a value with a vendor's prefix is a token: anything but a filler or lower-case words."""
     return _is_real(value) and len(set(value[-16:])) > 4 and not re.fullmatch(rb"[a-z_-]+", value)
 
 
@@ -49,7 +49,7 @@ def _is_random(value: bytes) -> bool:
 
 
 def _is_password(value: bytes) -> bool:
-    """Where any word could stand, a password is told by a digit, a symbol, a jumble of cases or a chain of words."""
+    """Whether an unquoted value looks like a password: it has a digit, a symbol, mixed cases or a chain of words."""
     if not _is_real(value) or _UUID.fullmatch(value):
         return False
     if len(value) >= 12 and value.isalnum() and _is_random(value):
@@ -60,7 +60,7 @@ def _is_password(value: bytes) -> bool:
 
 
 def _is_quoted_password(value: bytes) -> bool:
-    """In quotes a plain word counts too, though not a message or a label."""
+    """Whether a quoted value looks like a password. A plain word counts, but not a message or a label."""
     is_sentence = b" " in value and (not value.islower() or re.search(rb"pass|required|[.:=,]|^ ", value))
     return _is_real(value) and not is_sentence and not re.fullmatch(rb"[A-Z]+(_[A-Z]+)+|string|hidden", value)
 
@@ -118,7 +118,7 @@ RULES = (
 
 
 def hits(text: bytes) -> Iterator[Hit]:
-    """One pass says which rules match anywhere, and only those are compiled and run."""
+    """Yield the matches of all rules. One pass finds which rules match at all, and only those are compiled and run."""
     for index in sorted(_all_rules().Match(text) or ()):
         rule = RULES[index]
         for match in _compiled(rule.pattern).finditer(text):

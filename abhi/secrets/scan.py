@@ -101,7 +101,7 @@ def _rare_character(escape: re.Match[bytes]) -> bytes:
 
 
 def _hits(data: bytes) -> list[Hit]:
-    """Every change made to the text on the way keeps its length, so offsets hold for `data`."""
+    """Run both sets of rules. Every change made to the text keeps its length, so the offsets hold for `data`."""
     text = data.replace(b"\0", b" ")  # the catalogue would take the text for UTF-16
     own = list(rules.hits(text))
     if b"\\" in text:  # pasted logs and code bring escapes of their own

@@ -1,7 +1,7 @@
 """The readers that this machine's user has approved for each encrypted file.
 
-Anyone can encrypt a file to a list of public keys, so a file's own list proves nothing. It counts on first contact.
-After that it may shrink, and only the user may let it grow.
+Anyone can encrypt a file to a list of public keys, so a file's own list proves nothing. The list is trusted the first
+time the file is seen. After that it may shrink, and only the user may let it grow.
 """
 
 from collections.abc import Iterable
@@ -29,13 +29,14 @@ class Approved(Struct, frozen=True):
 
 
 def of(audience: Audience) -> Approved:
+    """Return an audience in the form that is stored."""
     slot = audience.header.passphrase_slot
     passphrase = canonical.fingerprint("passphrase slot", slot.hex(), audience.file_key.hex()) if slot else ""
     return Approved(frozenset(map(str, audience.recipients)), passphrase)
 
 
 def load(store: Store, path: Path) -> Approved | None:
-    """None if the file was never seen encrypted here."""
+    """Return a file's approved readers, or None if it was never seen encrypted here."""
     text = store.settings.get(_name(path))
     return msgspec.json.decode(text, type=Approved) if text else None
 
@@ -47,7 +48,7 @@ def save(store: Store, path: Path, approved: Approved | None) -> None:
 
 
 def note_read(store: Store, path: Path, audience: Audience | None) -> None:
-    """After a pull. A reader whom the file has dropped is no longer approved."""
+    """Update the approved readers after a pull. One whom the file has dropped is no longer approved."""
     if audience is None:
         return
     before, now = load(store, path), of(audience)
@@ -100,7 +101,7 @@ def unapproved(approved: Approved, audience: Audience) -> set[PublicKey]:
 
 
 def has_new_passphrase(approved: Approved, audience: Audience) -> bool:
-    """A passphrase that the user gave to open the file may take the place of the approved one."""
+    """Whether the file has an unapproved passphrase. One that the user gave to open it may replace the old one."""
     replaces_one = audience.passphrase is not None and approved.passphrase
     return of(audience).passphrase not in ("", approved.passphrase) and not replaces_one
 

@@ -1,4 +1,4 @@
-"""What this machine sends to a file, and the mistakes in choosing that which would go unnoticed.
+"""Choosing the view that an export sends, and refusing choices that would share too much or nothing by mistake.
 
 Only this machine's user widens what it sends. A file's own view can narrow it.
 """
@@ -42,13 +42,15 @@ class Target(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
+    """How to filter and scan one export."""
+
     cut: Cut
     scan: Scan
     projects_were_chosen: bool  # by this machine's user, now or at an earlier write
 
 
 def plan(workspace: Workspace, export: Export, source: Source, target: Target) -> Plan:
-    """What to send: what the export says, then what this machine last sent there, then what the file's view says."""
+    """Choose what to send. The options come first, then what this machine last sent there, then the file's view."""
     path, existing = target.path, target.existing
     before = sent_views.last(workspace.store, path) if path and existing and source.is_local else None
     file_view = existing.view if existing else View()
@@ -181,7 +183,7 @@ def _projects_in(existing: Source, wanted: Collection[str]) -> set[str]:
 
 
 def _check_empty_output(export: Export, source: Source, existing: Source | None) -> None:
-    """An output may be empty, but not for `Shop` in place of `shop`, or for a view that was kept unawares."""
+    """Refuse an output that is empty by mistake: `Shop` typed for `shop`, or a view that the file kept."""
     if wanted := export.project:
         projects = require_valid(source.snapshot()).summary.projects
         alike = [name for name in projects if name.casefold().strip() == wanted.casefold().strip()]

@@ -28,7 +28,7 @@ class Scan(Struct, frozen=True, kw_only=True):
 
 
 class Proposal(Struct, Generic[T], frozen=True):
-    """What a writer makes of a share: the records that it would write, and `detail` for its own use."""
+    """What a writer would write of the filtered records, with `detail` for its own use."""
 
     snapshot: Snapshot
     detail: T
@@ -38,7 +38,7 @@ class Proposal(Struct, Generic[T], frozen=True):
 
 @final
 class Cleared(Generic[T]):
-    """Records that may leave: cut by a view, private marks, ignore rules and redaction, and scanned for secrets."""
+    """Records that may leave: filtered by view, private marks, ignore rules and redaction, and scanned for secrets."""
 
     def __init__(self, key: object, shared: Share, proposal: Proposal[T], allowed_secrets: int) -> None:
         if key is not _KEY:
@@ -51,7 +51,7 @@ class Cleared(Generic[T]):
 def clear(
     workspace: Workspace, source: Source, cut: Cut, scan: Scan, propose: Callable[[Share], Proposal[T]]
 ) -> Cleared[T]:
-    """Cut the source, let the writer `propose` what to write of that, and refuse it if it holds a secret.
+    """Filter the source, let the writer `propose` what to write of that, and refuse it if it holds a secret.
 
     The scan guards what leaves a database, so files that are merged or converted pass without one.
     """

@@ -1,4 +1,4 @@
-"""Cutting a source down to what may be handed over. `clearance.clear` does this for everything that leaves."""
+"""Filtering a source down to what may be shared. `clearance.clear` does this for everything that leaves."""
 
 import os
 from collections import Counter
@@ -34,7 +34,7 @@ NAMES = ("project", "agent_id", "session_id")  # the fields of a view that hold 
 
 
 class Cut(Struct, frozen=True, kw_only=True):
-    """What to send of a source."""
+    """How to filter a source: its view, redaction patterns and ignore rules."""
 
     view: View
     redact: Sequence[str] = ()
@@ -46,6 +46,8 @@ class Cut(Struct, frozen=True, kw_only=True):
 
 
 class Share(Struct, frozen=True, kw_only=True):
+    """The records of a source that may be shared, and counts of those that were left out."""
+
     snapshot: Snapshot
     view: View  # for a file to state
     complete: bool  # False if records of the view are missing, or stand-ins take their place
@@ -165,7 +167,7 @@ def _ignores(source: Source, cut: Cut) -> ignore.Ignores | None:
 
 
 def _unpurged(store: Store, found: Changes) -> Changes:
-    """Without the lines that hold what was purged here."""
+    """Return the changes without the lines that hold text which was purged here."""
     arriving = {kind: {id: Change(None, new) for id, (_, new) in by_id.items()} for kind, by_id in found.items()}
     admitted = purged.kept_out(store, arriving, store.graph.lines, "")
     return {
@@ -175,6 +177,7 @@ def _unpurged(store: Store, found: Changes) -> Changes:
 
 
 def narrowed(held: View, chosen: View) -> View:
+    """Combine two views. Where both name a project, agent or session, `chosen` wins; other limits add up."""
     return View(
         project=chosen.project or held.project,
         agent_id=chosen.agent_id or held.agent_id,
@@ -187,7 +190,7 @@ def narrowed(held: View, chosen: View) -> View:
 
 
 def private_records(store: Store) -> Private:
-    """Also those that are private on the branch that was left, since other commits may hold them from before."""
+    """Return the private records, including those of a branch that was left: older commits may hold them unmarked."""
     private = private_in(store.graph.withheld())
     ids = private.ids.union(*(private_marks.left_private(store, kind) for kind in TEXT_FIELD))
     return replace(private, ids=ids)
@@ -198,7 +201,7 @@ def _salt_for(workspace: Workspace, source: Source) -> str:
 
 
 def salt(store: Store) -> str:
-    """A random text that never leaves this machine."""
+    """Return this machine's random salt for the version ids of stand-ins. It never leaves the database."""
     if found := store.settings.get("salt"):
         return found
     with store.writing():

@@ -1,4 +1,4 @@
-"""Cutting a view from the working graph without reading all of it: from a cache of the last cut, or from its tables."""
+"""Fast paths for filtering the working graph: update a cached result, or read one conversation from the tables."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +36,7 @@ class _Cached(Struct, frozen=True):
 def sifted(
     store: Store, whole: Snapshot, view: View, private: Private, salt: str, rule_files: Sequence[Path]
 ) -> FilterResult:
-    """What is inside the view, less what is private or ignored. Only the working graph's is cached."""
+    """Fast path for `IncrementalFilter.sift`, which caches the result if `whole` is the working graph."""
     name = CACHED_SHARES + canonical.fingerprint(view, list(map(bytes, rule_files)))
     known = projects_in(store) if rule_files else []
     rules = canonical.fingerprint(
@@ -59,7 +59,7 @@ def sifted(
 
 
 def around_conversation(store: Store, whole: Snapshot, session_id: str) -> Snapshot:
-    """Enough of `whole` to cut one conversation from. It may quote no other, so the others decide nothing."""
+    """Return enough of `whole` to export one conversation. It may quote no other, so the others do not matter."""
     with store.reading():
         if not is_working_graph(store, whole):
             return whole

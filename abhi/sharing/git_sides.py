@@ -73,7 +73,7 @@ def open_sides(sources: Sources, name: str, found: git.Unmerged) -> Sides:
 
 
 def _still_unmerged(path: Path) -> git.Unmerged | None:
-    """A file that equals neither side has been written since, and git only waits for it to be added."""
+    """Return the sides if the file is still unmerged. One that equals neither side has been merged since."""
     found = git.unmerged(path)
     if not (found and found.ours and found.theirs):
         return None
@@ -103,7 +103,7 @@ def merged(workspace: Workspace, sides: Sides, name: str) -> Source:
 
 
 def _merge(sides: Sides, stamp: Callable[[], Stamp]) -> Source:
-    """In a merge or a rebase both sides descend from the base, and their union is the answer.
+    """Merge the sides. In a merge or a rebase both descend from the base, and the result is their union.
 
     In a revert or a cherry-pick one does not, and only the change from the base to theirs is wanted.
     """
@@ -128,7 +128,7 @@ def _merge(sides: Sides, stamp: Callable[[], Stamp]) -> Source:
 
 
 def _forwards(found: Changes, *, absence_counts: bool) -> Changes:
-    """Without the records that are older than the base's, or absent, as private ones are.
+    """Drop the changes that go back to an older version, or that only omit a record, as files do with private ones.
 
     The reference has no private records and no tombstones, so in its files absence counts as a deletion.
     """
@@ -155,7 +155,7 @@ def _added(own: Changes, other: Changes) -> tuple[list[bytes], list[bytes]]:
 
 
 def _stamps(sides: Sides, author: str) -> Callable[[], Stamp]:
-    """Stamps that follow from the sides, so that a pull and the write after it see the same new versions."""
+    """Return a source of stamps derived from the sides, so that a pull and the next write make the same versions."""
     roots = [side.snapshot().root for side in (sides.base, sides.ours, sides.theirs) if side]
     ids = (canonical.fingerprint("replay", roots, sides.time, author, number) for number in count())
     return lambda: Stamp(sides.time, next(ids), author)

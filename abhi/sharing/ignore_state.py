@@ -33,7 +33,7 @@ class _Marked(Struct, frozen=True):
 
 
 def rule_files_for(workspace: Workspace, remote: Remote) -> list[Path]:
-    """Rules that have guarded one sync go on doing so, from whichever folder the next one runs."""
+    """Return the ignore files for a sync. Rules that applied to one sync apply to all later ones, from any folder."""
     store = workspace.store
     own = [] if backends.is_bucket(remote.url) else [Path(remote.url)]
     files = ignore.files_in([workspace.db.parent, Path(), *ignored_turns.rule_folders(store, "remote"), *own])

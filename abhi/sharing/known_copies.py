@@ -19,6 +19,7 @@ _FORGOTTEN = "?"  # in place of a fingerprint
 
 
 def note(store: Store, path: Path) -> None:
+    """Record that this machine has written or pulled a file."""
     if store.settings.get(_name(path)) is None:
         note_written(store, path, ())
 
@@ -31,13 +32,13 @@ def note_written(store: Store, path: Path, patterns: Iterable[str]) -> None:
 
 
 def note_download(store: Store, suffix: str) -> None:
-    """A browser has saved an export, and only the browser knows where."""
+    """Record that a browser saved an export. Only the browser knows where."""
     with store.writing():
         store.settings.set(f"{_DOWNLOAD}{times.now()[:16].replace('T', ' ')}", suffix)
 
 
 def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
-    """Whether the file was last written with a pattern that is not among these. Any may stand for forgotten ones."""
+    """Whether the file was last redacted with a pattern not among these. If a purge forgot them, any will do."""
     given, wanted = _fingerprints(patterns), (store.settings.get(_name(path)) or "").split()
     return not given if _FORGOTTEN in wanted else not given.issuperset(wanted)
 
@@ -48,7 +49,7 @@ def forget_patterns(store: Store) -> None:
 
 
 def files(workspace: Workspace) -> list[str]:
-    """Those that may still exist, the Studio's downloads, and the copies kept beside the database."""
+    """Return the known files that may still exist, the Studio's downloads, and the copies beside the database."""
     noted = [path for path in workspace.store.settings.under(_COPY) if _may_exist(path)]
     downloads = sorted(workspace.store.settings.under(_DOWNLOAD).items())
     noted += [f"the {suffix} file that Graph Studio downloaded at {time} UTC" for time, suffix in downloads]
@@ -58,7 +59,7 @@ def files(workspace: Workspace) -> list[str]:
 
 
 def ever_noted(store: Store) -> list[str]:
-    """The paths of all those files, deleted ones too."""
+    """Return the path of every file that was written or pulled, including deleted ones."""
     return list(store.settings.under(_COPY))
 
 
@@ -81,5 +82,5 @@ def _name(path: Path) -> str:
 
 
 def _fingerprints(patterns: Iterable[str]) -> set[str]:
-    """A pattern is often the very text that it hides, so it is not kept."""
+    """Return fingerprints of the patterns. A pattern is often the very text that it hides, so it is not stored."""
     return {canonical.fingerprint("pattern", ascii(pattern)) for pattern in patterns}

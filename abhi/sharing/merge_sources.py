@@ -1,4 +1,4 @@
-"""The union of two sources, as a source."""
+"""Merging two sources into a third, in memory."""
 
 from msgspec.structs import replace
 
@@ -44,7 +44,7 @@ def merge_sources(left: Source, right: Source, base: Source | None, strategy: St
 
 
 def _with_agreed_names(*sides: Source) -> list[Source]:
-    """One side may have renamed a project, or have an unrelated one of the same name."""
+    """Give both sides the same project names. One may have renamed a project, or have an unrelated namesake."""
 
     def renamed(side: Source, snapshot: Snapshot, new_names: dict[str, str]) -> Source:
         view = replace(side.view, project=new_names.get(side.view.project, side.view.project))
@@ -55,14 +55,14 @@ def _with_agreed_names(*sides: Source) -> list[Source]:
 
 
 def _origin(*sides: Source) -> Format:
-    """A merge needs every check on the way out that either side would."""
+    """Return the format under which the merge gets every check that either side would get when it is written."""
     if any(side.is_local for side in sides):
         return "working"
     return "database" if any(side.is_database for side in sides) else "abhi"
 
 
 def _order(source: Source) -> tuple[int, str, str]:
-    """The larger comes first, since the merge is made by changing that one."""
+    """Sort key that puts the larger source first, since the merge is made by patching that one."""
     return -source.snapshot().size, source.snapshot().root, source.identity
 
 

@@ -1,4 +1,4 @@
-"""What to write, and what was written."""
+"""The options of an export, and its result."""
 
 import os
 from collections.abc import Sequence

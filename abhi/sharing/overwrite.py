@@ -87,7 +87,7 @@ def check_redactions(existing: Source, patterns: Iterable[str]) -> None:
 
 
 def redactions_of(source: Source) -> int:
-    """A file of Waggle 0.1.0 does not state the number, so one pattern is assumed if it holds redacted text."""
+    """Return how many patterns a file was redacted with. One of 0.1.0 does not say, so redacted text counts as one."""
     if source.redactions is not None or source.complete:
         return source.redactions or 0
     with suppress(DamagedError):  # whoever reads the records next reports that

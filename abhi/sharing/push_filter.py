@@ -39,7 +39,7 @@ class RemoteShare(Struct, frozen=True):
 
 
 class Offer(Struct, frozen=True):
-    """The working graph at one moment, and how to cut it for a remote."""
+    """The working graph at one moment, and how to filter it for a remote."""
 
     source: Source
     cut: Cut
@@ -80,7 +80,7 @@ def to_pull(store: Store, remote: Remote, fetched: FetchResult) -> FetchResult:
 
 @contextmanager
 def widened(workspace: Workspace, remote: Remote, fetched: FetchResult) -> Iterator[Snapshot]:
-    """A snapshot to pull in place of the remote's, to the same effect. Pull it inside the block.
+    """Fast path for a pull: yield a snapshot that merges to the same result as the remote's. Pull it in the block.
 
     It also has this machine's records that the remote may not have, so that the merge passes over them unread.
     """

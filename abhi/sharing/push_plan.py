@@ -41,6 +41,8 @@ class Sending(Struct, frozen=True, kw_only=True):
 
 
 class Sent(Struct, frozen=True, kw_only=True):
+    """What a push changed on the remote, and what it left out."""
+
     changes: Counts  # to what the remote holds
     changed: bool
     projects: list[str]  # of the nodes and turns that went

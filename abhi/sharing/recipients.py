@@ -13,11 +13,15 @@ from abhi.sharing.options import Export
 
 
 def is_explicit(export: Export) -> bool:
+    """Whether the user said how to encrypt the output, or not to."""
     return bool(export.encrypt or export.recipients or export.decrypt)
 
 
 def audience_for(export: Export, keys: Keys, inputs: Sequence[Source]) -> Audience | None:
-    """`inputs` are the files that the output is made from, and the one that it replaces."""
+    """Return the readers to encrypt an output for, or None for plaintext.
+
+    `inputs` are the files that the output is made from, and the one that it replaces.
+    """
     if export.decrypt:
         if export.encrypt or export.recipients:
             raise WaggleError("--decrypt does not go with --encrypt or --recipient")
@@ -40,7 +44,7 @@ def audience_of(source: Source) -> Audience | None:
 
 
 def schema2_passphrase(audience: Audience | None) -> str | None:
-    """The reference reads only its own encryption, which has one passphrase and no recipients."""
+    """Return the passphrase for schema 2's own encryption, or None if the audience needs recipients."""
     return audience.passphrase.decode() if audience and audience.passphrase and not audience.recipients else None
 
 

@@ -1,8 +1,8 @@
-"""Keeping a change that git has taken back out of the next write of a file.
+"""Keeping changes that were rejected in git, by a closed branch or a revert, out of the next write of a file.
 
-A pull cannot be taken back by git, so a rejected branch or a reverted commit lives on in the working graph. This
-machine therefore remembers the ids of the versions that it read from or wrote to each file in a work tree. One that
-the checked-out file neither holds nor replaces was rejected, or waits on another branch: it stays out.
+Git cannot undo a `waggle pull`, so a rejected branch or a reverted commit lives on in the working graph. This machine
+therefore remembers the ids of the versions that it read from or wrote to each file in a work tree. One that the
+checked-out file neither holds nor replaces was rejected, or waits on another branch: it stays out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -62,7 +62,7 @@ class SeenVersions:
         self.save(self.updates(Screened(snapshot)))
 
     def updates(self, written: Screened, *, afresh: bool = False) -> Updates:
-        """What there is to remember once this is in the file, and with `afresh` in place of all else.
+        """Return what to remember once `written` is in the file. With `afresh`, it replaces all that was remembered.
 
         What this machine itself takes out of the file is forgotten: it was not rejected, so it may go in again.
         """
@@ -103,7 +103,7 @@ def screen(
     `outgoing` was cut from `source`, which has the originals of its stand-ins.
     """
     differing = changes.between(file, outgoing)
-    staying = {kind: dict(_staying(seen, kind, differing[kind], source)) for kind in MEMORY_KINDS}
+    staying = {kind: dict(_rejected_records(seen, kind, differing[kind], source)) for kind in MEMORY_KINDS}
     resent = _take_resent(staying, differing, resend)
     found = no_changes()
     for kind, by_id in staying.items():
@@ -112,7 +112,7 @@ def screen(
             duplicate = stand_in.original_of(differing[kind][id].new) or stand_in.id_for(id)
             if line is None and duplicate in differing[kind] and differing[kind][duplicate].new is None:
                 found[kind][duplicate] = Change(None, _unless_redacted(differing[kind][duplicate].old, redactor))
-    found[EDGES] |= _loose_edges(found, differing, outgoing)
+    found[EDGES] |= _dangling_edges(found, differing, outgoing)
 
     withdrawn, unsent = no_changes(), no_changes()
     for kind in MEMORY_KINDS:
@@ -130,7 +130,7 @@ def screen(
     return Screened(replace(patch.apply(outgoing, found), vectors=vectors), named, withdrawn)
 
 
-def _staying(
+def _rejected_records(
     seen: SeenVersions, kind: Kind, differing: dict[str, Change], source: Snapshot
 ) -> Iterator[tuple[str, bytes | None]]:
     """Each record with a rejected version, and the line to write instead. None leaves the record out."""
@@ -181,7 +181,7 @@ def _take_resent(
             amount = "several changes that stay out start" if matching else "no change that stays out starts"
             raise NotFoundError(f"{amount} with {given!r}", "write the file without --resend to list them")
         named |= matching
-    named |= {id for id in staying[EDGES] if not named.isdisjoint(_ends(differing[EDGES][id].new))}
+    named |= {id for id in staying[EDGES] if not named.isdisjoint(_endpoints(differing[EDGES][id].new))}
     resent = {kind: [id for id in by_id if id in named] for kind, by_id in staying.items()}
     for kind, ids in resent.items():
         for id in ids:
@@ -189,7 +189,7 @@ def _take_resent(
     return resent
 
 
-def _loose_edges(found: Changes, differing: Changes, outgoing: Snapshot) -> dict[str, Change]:
+def _dangling_edges(found: Changes, differing: Changes, outgoing: Snapshot) -> dict[str, Change]:
     """The removal of the edges that would lack an end once `found` is applied."""
     if not (found[NODES] or found[EDGES]):
         return {}
@@ -197,18 +197,18 @@ def _loose_edges(found: Changes, differing: Changes, outgoing: Snapshot) -> dict
     touching = outgoing.lines_with(EDGES, gone) if any(differing[NODES][id].old for id in found[NODES]) else ()
     edges = {lines.key(line).id: Change(line, line) for line in touching}
     edges |= {id: Change(new, new) for id, (_, new) in differing[EDGES].items() if new} | found[EDGES]
-    ends = {end for _, line in edges.values() for end in _ends(line)}
+    ends = {end for _, line in edges.values() for end in _endpoints(line)}
     present = {*outgoing.find(NODES, ends - found[NODES].keys()), *(id for id, one in found[NODES].items() if one.new)}
-    return {id: Change(old, None) for id, (old, line) in edges.items() if not present.issuperset(_ends(line))}
+    return {id: Change(old, None) for id, (old, line) in edges.items() if not present.issuperset(_endpoints(line))}
 
 
 def _unless_redacted(line: bytes | None, redactor: Redactor) -> bytes | None:
-    """The file's own version cannot stay if this write is to take its text out."""
+    """Return the file's own line, or None if this write must redact text in it."""
     versions = lines.parts(line).all_fields if line and redactor.patterns else ()
     return None if any(redactor.fields(fields) != fields for fields in versions) else line
 
 
-def _ends(edge: bytes | None) -> set[str]:
+def _endpoints(edge: bytes | None) -> set[str]:
     versions = lines.parts(edge).all_fields if edge else ()
     return {fields[end] for fields in versions for end in ENDS if end in fields}
 

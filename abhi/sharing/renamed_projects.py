@@ -1,4 +1,4 @@
-"""Carrying a rename to a file or remote that holds records which this machine would not send it."""
+"""Applying a project's rename to the records in a file or remote that this machine would not send again."""
 
 from abhi import canonical
 from abhi.model import projects
@@ -24,15 +24,15 @@ def with_current_names(held: Snapshot, memory: Snapshot) -> Snapshot:
 
 
 def with_news_of_renames(share: Snapshot, view: View, memory: Snapshot, remote: Snapshot) -> Snapshot:
-    """The share, with the record of each project in its view that the remote still holds under an earlier name."""
+    """Add to the share the record of each renamed project that the remote still holds under an earlier name."""
     records = names.records_of(memory)
     renamed = [project for project in projects.read(records) if project.names != {project.name}]
     known = names.records_of(remote) | names.records_of(share) if renamed else {}
-    news: dict[str, Change] = {}
+    added: dict[str, Change] = {}
     for project in renamed:
         unsent = [id for id in project.records if known.get(id) != records[id]]
         if unsent and membership.holds_project(view, project.name):
             needles = [b'"project":' + canonical.encode(name) for name in project.names - {project.name}]
             if any(line for kind in TEXT_FIELD for line in remote.lines_with(kind, needles)):
-                news |= {id: Change(None, records[id]) for id in unsent}
-    return patch.apply(share, {REPOS: news})
+                added |= {id: Change(None, records[id]) for id in unsent}
+    return patch.apply(share, {REPOS: added})

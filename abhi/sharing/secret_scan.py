@@ -106,6 +106,7 @@ def forget_allowances(store: Store) -> None:
 
 
 def with_allowances(secrets: list[Secret], store: Store | None, *, encrypted: bool) -> list[Secret]:
+    """Set `allowed` on each secret that the user has allowed for an output of this kind."""
     allowed = store.settings.under(_ALLOWED) if store and secrets else {}
     enough = (ANYWHERE, _ENCRYPTED) if encrypted else (ANYWHERE,)
     return [replace(secret, allowed=allowed.get(secret.fingerprint) in enough) for secret in secrets]

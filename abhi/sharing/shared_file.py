@@ -39,7 +39,7 @@ def is_remote(workspace: Workspace, path: Path) -> bool:
 
 
 class SharedFile:
-    """One write to a path. `existing` is the file that is there, if it can be read."""
+    """The checks and bookkeeping for one write to a path. `existing` is the file that is there, if readable."""
 
     def __init__(self, workspace: Workspace, export: Export, path: Path, existing: Source | None) -> None:
         self._workspace, self._export, self._path, self._existing = workspace, export, path, existing
@@ -115,14 +115,14 @@ class SharedFile:
         return existing.audience is self._audience
 
     def _may_keep_commit(self, existing: Source, outgoing: Outgoing) -> bool:
-        """Its message may hold text that has been redacted or purged since."""
+        """Whether the file's commit can stay. Its message may hold text that has since been redacted or purged."""
         held, ours = existing.commit, outgoing.commit
         if held and ours and held.author == ours.author and held.message != ours.message:
             return False
         return not (held and any(map(Redactor(self._export.redact).matches, (held.author, held.message))))
 
     def _is_signed_as_asked(self, existing: Source, outgoing: Outgoing) -> bool:
-        """Any trusted signature will do for --sign, but not for --sign-as. A broken one never does."""
+        """Whether the file's signature will do. --sign takes any trusted one, and --sign-as only that identity's."""
         try:
             verdict = existing.signer()
         except WaggleError:
@@ -133,7 +133,7 @@ class SharedFile:
         return bool(verdict and verdict.trusted and wanted in (None, verdict.key))
 
     def note_written(self, *, unchanged: bool) -> None:
-        """Call this once the file is in place. Versions that never reached it must not count as taken back."""
+        """Record the write. Call it once the file is in place, or unwritten versions would count as rejected."""
         if self._versions:
             seen, updates = self._versions
             seen.save(updates)

@@ -1,7 +1,7 @@
-"""Changes to a record that a remote holds, when the record can no longer go there as it is.
+"""Sending edits and deletions of a record that a remote already holds, but that may no longer be sent whole.
 
-The remote gets a version of its own, which says only what it may know. This machine writes one more, which replaces
-that one and reads as before, so the next pull takes nothing away.
+The remote gets a special version with only the values that it may have. This machine then replaces that version with
+one that has all the values, so the next pull takes nothing away.
 """
 
 from msgspec import Struct, field
@@ -29,7 +29,10 @@ class Relayed(Struct, frozen=True):
 
 
 def relay(workspace: Workspace, shared: RemoteShare, entries: Entries, *, withdraw: bool) -> Relayed:
-    """`entries` are those of a merge, with the remote on the left and the share on the right."""
+    """Write the versions that carry withheld edits and deletions to the remote.
+
+    `entries` are those of a merge, with the remote on the left and the share on the right.
+    """
     store, relayed = workspace.store, Relayed()
     with store.writing():
         if commits.working(store).tree != shared.working.tree:
@@ -46,7 +49,7 @@ def relay(workspace: Workspace, shared: RemoteShare, entries: Entries, *, withdr
 def _relay_removals(
     workspace: Workspace, kind: Kind, shared: RemoteShare, entries: Entries, relayed: Relayed, *, withdraw: bool
 ) -> None:
-    """For a record that was deleted after it had left the share, and on request for a private one."""
+    """Send a tombstone for a record that was deleted after it left the share, and with `withdraw` for a private one."""
     theirs_alone = {id: entry.left for id, entry in entries[kind].items() if entry.left and not entry.right}
     originals = {id: stand_in.original_of(line) or id for id, line in theirs_alone.items()}
     held = workspace.store.graph.lines(kind, originals.values())
@@ -73,7 +76,7 @@ def _may_remove(kind: Kind, shared: RemoteShare, line: bytes) -> bool:
 
 
 def _relay_edits(workspace: Workspace, entries: Entries, relayed: Relayed) -> None:
-    """For a node that went whole and now has a quote that may not go. Where it is held, its stand-in is skipped."""
+    """Send the edits of a node that went whole and now has a forbidden quote. The remote would skip its stand-in."""
     graph, nodes = workspace.store.graph, entries[NODES]
     stand_ins = {id: entry.right for entry in nodes.values() if (id := stand_in.original_of(entry.right))}
     there = {id: line for id in stand_ins.keys() & nodes.keys() if (line := nodes[id].left) and not nodes[id].right}
@@ -92,22 +95,22 @@ def _relay_edits(workspace: Workspace, entries: Entries, relayed: Relayed) -> No
 
 
 def _drop_stand_ins(workspace: Workspace, entries: Entries, originals: dict[str, str], relayed: Relayed) -> None:
-    """An edge to such a node goes as it is. The node's stand-in goes only if an edge to another stand-in needs it."""
+    """Send the original edges to these nodes, and drop each stand-in unless an edge to another one needs it."""
     needed: set[str] = set()
     for id, edge in ((id, entry.right) for id, entry in entries[EDGES].items() if entry.right and not entry.left):
         original = stand_in.original_of(edge) or id
         line = workspace.store.graph.lines(EDGES, [original]).get(original) if original != id else None
-        if line and _ends(line) == [originals.get(end, end) for end in _ends(edge)]:
+        if line and _endpoints(line) == [originals.get(end, end) for end in _endpoints(edge)]:
             relayed.changes[EDGES] |= {id: Change(edge, None), original: Change(None, line)}
         else:
-            needed.update(_ends(edge))
+            needed.update(_endpoints(edge))
     for id in originals.keys() - needed:
         relayed.changes[NODES][id] = Change(entries[NODES][id].right, None)
 
 
 def _public_edit(ours: Record, theirs: Record, allowed: dict[Name, Cell]) -> Version:
-    """A version with our allowed values. It replaces only versions that both sides know, which hold no other."""
-    stamp, seen, their_cells = _again(ours), ours.known & theirs.known, _cells(theirs)
+    """Return a version with only our shareable values, which replaces only versions that both sides know."""
+    stamp, seen, their_cells = _restamped(ours), ours.known & theirs.known, _cells(theirs)
     cells = {}
     for name, cell in _cells(ours).items():
         if name in allowed and allowed[name].value == cell.value:
@@ -121,15 +124,15 @@ def _send(kind: Kind, line: bytes, version: Version, relayed: Relayed) -> None:
     ours, replaces = lines.decode(line), [version.stamp.id]
     if ours.live:
         written = {name: cell for name, cell in version.cells if cell.writer == version.stamp and not version.deleted}
-        own = supersede(ours, _again(ours), _cells(ours, kind) | written, replaces)
+        own = supersede(ours, _restamped(ours), _cells(ours, kind) | written, replaces)
     else:
-        own = tombstone(ours, _again(ours), replaces)
+        own = tombstone(ours, _restamped(ours), replaces)
     relayed.changes[kind][ours.id] = Change(None, lines.encode(replace(ours, versions=(version,))))
     relayed.own[kind][ours.id] = Change(line, lines.encode(own))
 
 
-def _again(record: Record) -> Stamp:
-    """A new id for what the record's last writer wrote."""
+def _restamped(record: Record) -> Stamp:
+    """Return the stamp of the record's last version, with a new id."""
     return replace(record.versions[-1].stamp, id=new_stamp("").id)
 
 
@@ -141,5 +144,5 @@ def _values(record: Record) -> list[dict[Name, bytes]]:
     return [{name: cell.value for name, cell in side.cells.items()} for side in sides.read(NODES, record).sides]
 
 
-def _ends(edge: bytes) -> list[str]:
+def _endpoints(edge: bytes) -> list[str]:
     return [lines.parts(edge).fields.get(end, "") for end in ENDS]

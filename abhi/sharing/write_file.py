@@ -46,7 +46,7 @@ class OutputChangedError(WaggleError):
 
 
 class _HoldsPrivateError(Exception):
-    """The source has private records that nothing warned of, so it must be cut again."""
+    """The source turned out to have private records, so it must be filtered again."""
 
 
 class _LeftAloneError(Exception):
@@ -54,7 +54,7 @@ class _LeftAloneError(Exception):
 
 
 class _Contents(Struct, frozen=True):
-    surveyed: ValidationReport
+    validation: ValidationReport
     commit: Commit | None
     left_out: list[Mention]
 
@@ -142,12 +142,12 @@ class Output:
             known_copies.note_written(self.workspace.store, self.path, export.redact)
             if self.workspace.by_person:
                 sent_views.note(self.workspace.store, self.path, export, cut.view, is_new=not self.existing)
-        self.cleared, self.contested = cleared, cleared.detail.surveyed.contested
+        self.cleared, self.contested = cleared, cleared.detail.validation.contested
         return Written(
             output_path=str(self.path or "-"),
             format=format,
             content_hash=content_hash,
-            summary=cleared.detail.surveyed.summary,
+            summary=cleared.detail.validation.summary,
             view=cleared.view,
             sent=cleared.view if cut.view == cut.file_view else cut.view,
             encrypted=audience is not None,
@@ -167,8 +167,8 @@ class Output:
         """Write the file, unless it holds all this already. Return its content hash, and whether it is signed."""
         outgoing = Outgoing(
             snapshot=cleared.snapshot,
-            summary=cleared.detail.surveyed.summary,
-            text_keys=cleared.detail.surveyed.text_keys,
+            summary=cleared.detail.validation.summary,
+            text_keys=cleared.detail.validation.text_keys,
             view=cleared.view,
             commit=cleared.detail.commit,
             complete=cleared.complete,
@@ -196,7 +196,7 @@ class Output:
         return held
 
     def _may_hold_private(self, source: Source) -> bool:
-        """A commit holds private records. Another database of Waggle's may hold windows that only they needed."""
+        """Whether the source may have private records, as a commit does, or windows that only those needed."""
         return source.is_local or any(one.format == "database" and not one.version for one in self.sources.all)
 
     def _format(self) -> FileFormat:
@@ -220,7 +220,10 @@ class Output:
         overwrite.check_replaceable(existing, replacement, holder, pullable=source.is_local)
 
     def _commit(self, commit: Commit | None, root: str, for_part: CommitForPart | None) -> Commit | None:
-        """The commit to name. A part of a commit says nothing of the whole: not its id, and not its message."""
+        """Return the commit that the file names.
+
+        A file with only part of a commit gets neither its id nor its message.
+        """
         candidates = (commit, self.existing.commit if self.existing else None)
         commit = next((one for one in candidates if one and one.tree == root), None)
         if commit is None and for_part:
@@ -235,7 +238,7 @@ class Output:
 
 @contextmanager
 def writing(workspace: Workspace, destination: Destination, merging: git.Unmerged | None = None) -> Iterator[Output]:
-    """`merging` has the sides that git gave to the merge driver."""
+    """Yield the `Output` for a destination. `merging` has the sides that git gave to the merge driver."""
     export = destination if isinstance(destination, Export) else Export(destination)
     if not isinstance(export.to, str | os.PathLike):
         with opened(workspace, vectors=True) as sources:

@@ -1,4 +1,4 @@
-"""What exports for other programs have in common: the same checks as a memory file, for a part of one."""
+"""Writing exports for other programs, such as bundles and GraphML, with the same checks as a memory file."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -48,7 +48,7 @@ def shareable_source(workspace: Workspace) -> Source:
 
 
 def path_of(export: Export) -> Path | None:
-    """None for a stream."""
+    """Return the path that an export writes to, or None for a stream."""
     if not isinstance(export.to, str | os.PathLike):
         return None
     path = usable_path(export.to).absolute()
@@ -63,7 +63,7 @@ def cleared_for(
     propose: Callable[[Snapshot], tuple[Proposal[T], Collection[str]]],
     existing: Source | None = None,
 ) -> Cleared[T]:
-    """Clear what `propose` takes from the export's view. It also gives the projects of what it took."""
+    """Run `clearance.clear` for a text export. `propose` returns what to write, and the projects that it is from."""
     source, target = shareable_source(workspace), choose_view.Target(path_of(export), existing)
     planned = choose_view.plan(workspace, replace(export, embeddings=False), source, target)
 
@@ -76,13 +76,13 @@ def cleared_for(
 
 
 def graph_of(snapshot: Snapshot) -> tuple[list[VisibleRecord], list[VisibleRecord]]:
-    """Its nodes and its edges."""
+    """Return the snapshot's visible nodes and edges."""
     found = list(takewhile(lambda record: record.kind in (NODES, EDGES), all_visible(snapshot)))
     return [record for record in found if record.kind == NODES], [record for record in found if record.kind == EDGES]
 
 
 def records_of(snapshot: Snapshot, records: Sequence[VisibleRecord]) -> Snapshot:
-    """The part of the snapshot that these faces come from."""
+    """Return the part of the snapshot that these visible records come from."""
     part = no_changes()
     for kind in MEMORY_KINDS:
         held = snapshot.find(kind, {visible.record for visible in records if visible.kind == kind})
@@ -91,7 +91,7 @@ def records_of(snapshot: Snapshot, records: Sequence[VisibleRecord]) -> Snapshot
 
 
 def check_replaceable(workspace: Workspace, export: Export, path: Path, opening: str, what: str) -> None:
-    """Only a file that starts as this kind does may be replaced, and a redacted one only by another."""
+    """Refuse to replace a file that does not start with `opening`, or a redacted one without the same patterns."""
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
     head = b""
@@ -111,7 +111,7 @@ def write(
     cleared: Cleared[T],
     render: Callable[[Cleared[T]], Iterable[str]],
 ) -> str:
-    """Write to the path, or else to the export's stream. Return what to call the place."""
+    """Write to the path, or else to the export's stream. Return the path, or "-"."""
     pieces = render(cleared)
     if path is None:
         assert not isinstance(export.to, str | os.PathLike)

@@ -86,7 +86,7 @@ class Database(Engine):
         self.connection.close()
 
     def _use_wal(self) -> None:
-        """Switching to WAL ignores the busy timeout, so processes that create a database together must retry."""
+        """Switch to WAL. That ignores the busy timeout, so processes that create a database together must retry."""
         deadline = time.monotonic() + BUSY_SECONDS
         with translating(self.path):
             while True:
@@ -101,7 +101,7 @@ class Database(Engine):
 
 @contextmanager
 def translating(path: Path) -> Iterator[None]:
-    """Turn SQLite's errors about this database into plain words."""
+    """Turn SQLite's errors about this database into WaggleErrors with a hint."""
     try:
         yield
     except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError) as error:
@@ -142,7 +142,7 @@ def _connect(path: Path) -> apsw.Connection:
 
 
 def _connect_unchanged(path: Path) -> apsw.Connection:
-    """Even a read-only connection creates files beside a WAL database, unless it is told that nobody is writing."""
+    """Open read-only without creating files beside the database, which takes `immutable` if it has no log."""
     path = path.resolve()
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     return apsw.Connection(f"{path.as_uri()}?{mode}", flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)

@@ -29,7 +29,7 @@ class Engine(ABC):
     @property
     @abstractmethod
     def name(self) -> str:
-        """For messages. It never holds a password."""
+        """The database's name for messages. It never contains a password."""
 
     @abstractmethod
     def all(self, sql: str, values: Values = ()) -> list[Any]: ...
@@ -49,7 +49,7 @@ class Engine(ABC):
 
     @abstractmethod
     def transaction(self, *, write: bool) -> AbstractContextManager[None]:
-        """A writer excludes other writers, and a reader sees one state. Inside another, it joins that one."""
+        """Start a transaction, or join the open one. A writer excludes other writers, and a reader sees one state."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -67,7 +67,7 @@ class Engine(ABC):
         self.run(script.read_text(encoding="utf-8"))
 
     def prepare(self) -> None:
-        """Make what the first migration needs."""
+        """Create what the first migration needs."""
         self.run("CREATE TABLE IF NOT EXISTS migration (name TEXT PRIMARY KEY)")
 
     def migrate(self, folder: Path = MIGRATIONS) -> None:
@@ -79,6 +79,7 @@ class Engine(ABC):
                     self.run("INSERT INTO migration VALUES (?)", (script.stem,))
 
     def unapplied(self, folder: Path = MIGRATIONS) -> list[Path]:
+        """Return the migrations that have not run yet. Raise if the database is from a newer release."""
         scripts = {script.stem: script for script in sorted(folder.iterdir())}
         applied = set(self.column("SELECT name FROM migration")) if "migration" in self.tables() else set()
         if applied - scripts.keys():

@@ -1,6 +1,7 @@
 """An index of nodes by tag, by author and by whether they await review. It is a cache that catches up when it is read.
 
-It holds a checksum of each facet and no text, so a reader must check the nodes that it finds.
+A facet is one such property, as in `tag:db`. The index holds a checksum of each facet and no text, so a reader must
+check the nodes that it finds.
 """
 
 import zlib
@@ -25,7 +26,7 @@ def written_by(author: str) -> str:
 
 
 def author_of(node: VisibleRecord, line: bytes) -> str:
-    """Who wrote the node's present text, given its record's line. Nobody wrote what Waggle extracted."""
+    """Return who wrote the node's current text, given its record's line. An extracted node has no author."""
     for fields, head in ((found := lines.parts(line)).fields, found.head), *found.others:
         if head and fields.get("content", "") == node.text:
             return next((writer.by for writer in head.kept if ["content"] in writer.wrote), head.by)

@@ -24,12 +24,14 @@ def _is_live(end: str) -> str:
     return f"EXISTS (SELECT 1 FROM node WHERE node.id = {end} AND node.live)"
 
 
-def _may_flip(change: Change) -> bool:
-    """False for a plain edit, which leaves the node as live as it was."""
+def _may_change_liveness(change: Change) -> bool:
+    """Whether a change may delete or revive a node. False for a plain edit."""
     return any(line is None or TOMBSTONE in line or SEVERAL_VERSIONS in line for line in change)
 
 
 class SqlGraph:
+    """The `Graph` protocol in SQL. Each visible record has a row; the record's own row also holds its line."""
+
     def __init__(self, db: Engine) -> None:
         self._db = db
 
@@ -50,10 +52,10 @@ class SqlGraph:
     def faces_of_rows(
         self, kind: Kind, rows: Iterable[tuple[str, str | None, bytes | None]]
     ) -> Iterator[VisibleRecord]:
-        """The face that each row of `id, record, line` stands for."""
+        """Yield the visible record for each row of `id, record, line`."""
         for id, record, line in rows:
             shown = visible_records(kind, line)
-            if record:  # an edge can be a face of a node's record
+            if record:  # an edge row may belong to a node in conflict
                 shown = [
                     visible
                     for of in {kind, NODES}
@@ -71,7 +73,7 @@ class SqlGraph:
             if not committed:
                 rows = ((kind, id, change.old) for id, change in by_id.items())
                 self._db.run_many("INSERT OR IGNORE INTO pending VALUES (?, ?, ?)", rows)
-        touched = self._remove_faces(changes)
+        touched = self._remove_side_rows(changes)
         # Every old row goes first: a node's conflict adds an edge row, under an id that an old edge may have had.
         for kind, by_id in changes.items():
             self._db.among(f"DELETE FROM {TABLES[kind]} WHERE id IN ()", (id for id, (old, _) in by_id.items() if old))
@@ -80,10 +82,12 @@ class SqlGraph:
             for batch in batched(new_lines, _RECORDS_AT_ONCE):
                 self._insert(kind, batch)
             if kind == NODES:
-                self._show_or_hide_edges({*touched, *(id for id, change in by_id.items() if _may_flip(change))})
+                self._show_or_hide_edges(
+                    {*touched, *(id for id, change in by_id.items() if _may_change_liveness(change))}
+                )
 
-    def _remove_faces(self, changes: Changes) -> list[str]:
-        """Drop the further faces of these records, and any whose id becomes a record's own."""
+    def _remove_side_rows(self, changes: Changes) -> list[str]:
+        """Delete the extra rows of these records' conflicts, and any extra row whose id a new record takes."""
         removed = []
         for kind in MEMORY_KINDS:
             owners = changes.get(kind, {}), changes.get(NODES, {})
@@ -99,16 +103,16 @@ class SqlGraph:
         for line in batch:
             for table, row in rows_of(kind, line):
                 groups[row[1] is not None, table].append(row)
-        for is_face, table in sorted(groups, key=lambda group: (group[0], KINDS.index(group[1]))):
+        for is_side, table in sorted(groups, key=lambda group: (group[0], KINDS.index(group[1]))):
             marks = {column: f"?{number}" for number, column in enumerate(COLUMNS[table], start=1)}
             if table == EDGES:
                 marks["live"] += f" AND {_is_live(marks['source_id'])} AND {_is_live(marks['target_id'])}"
-            elif table in (NODES, TURNS) and any(row[_PRIVATE] for row in groups[is_face, table]):
+            elif table in (NODES, TURNS) and any(row[_PRIVATE] for row in groups[is_side, table]):
                 self._db.run("INSERT OR IGNORE INTO setting VALUES (?, '')", (_EVER_PRIVATE,))
-            verb = "INSERT OR IGNORE" if is_face else "INSERT"
+            verb = "INSERT OR IGNORE" if is_side else "INSERT"
             sql = f"{verb} INTO {TABLES[table]} ({', '.join(marks)}) VALUES ({', '.join(marks.values())})"
             try:
-                self._db.run_many(sql, groups[is_face, table])
+                self._db.run_many(sql, groups[is_side, table])
             except DuplicateError:
                 raise DamagedError(f"the incoming memory is damaged: two of its {kind} have the same id") from None
 

@@ -19,7 +19,7 @@ class _InMemory(Database):
 
 
 def open_in_memory(name: str) -> SqliteStore:
-    """The stores of one name in this process share their content, which lasts until the last of them closes."""
+    """Open an in-memory store. Those of one name in a process share their content, until the last one closes."""
     db = _InMemory(name)
     db.migrate()
     return SqliteStore(db)

@@ -27,7 +27,7 @@ _COLUMNS = {
 _SIGN_DIGITS = bytes(b"01"[0 < byte < 128] for byte in range(256))
 
 
-class _Entry(NamedTuple):
+class _SearchEntry(NamedTuple):
     """A row of search_entry."""
 
     kind: Kind
@@ -49,7 +49,7 @@ def sign_bits(vector: bytes) -> bytes:
 
 
 def required_terms(any_of: Sequence[str], scope: Scope) -> list[list[str]]:
-    """A record matches if it has one term of each list."""
+    """Return lists of terms. A record matches if it has a term from each list."""
     marks = [[mark(column, value) for value in allowed] for column, allowed in scope.owners().items()]
     return [list(any_of), *marks] if any_of else marks
 
@@ -85,7 +85,7 @@ def keep_up_with_nodes(db: Engine) -> None:
 
 
 def is_current(db: Engine, of: Sequence[Kind] = KINDS) -> bool:
-    """One statement, since every search asks."""
+    """Whether the index is up to date. It takes one statement, since every search asks."""
     indexed = "SELECT seq FROM search_progress WHERE kind = '{}'"
     behind = (f"(SELECT max(seq) FROM {kind}) > ({indexed.format(kind)})" for kind in of)
     return not db.value(f"SELECT {' OR '.join(['EXISTS (SELECT 1 FROM search_stale)', *behind])}")
@@ -169,13 +169,13 @@ def _rows_after(db: Engine, kind: Kind, seq: int) -> list[Any]:
     return rows
 
 
-def _prepare(kind: Kind, fields: Mapping[str, Any], row: list[Any]) -> tuple[_Entry, str]:
+def _prepare(kind: Kind, fields: Mapping[str, Any], row: list[Any]) -> tuple[_SearchEntry, str]:
     seq, project, agent_id, session_id, text_key, begins, ends, updated, position = row
     terms, traits = (describe_node if kind == "node" else describe_turn)(fields)
     scope = {"project": project or "", "agent_id": agent_id or "", "session_id": session_id or ""}
     terms += [mark(column, value) for column, value in scope.items()]  # so that a search for terms can filter on them
     began = _seconds(begins) or 0.0
-    entry = _Entry(
+    entry = _SearchEntry(
         kind=kind,
         seq=seq,
         **scope,
@@ -190,7 +190,7 @@ def _prepare(kind: Kind, fields: Mapping[str, Any], row: list[Any]) -> tuple[_En
 
 
 def _seconds(text: str | None) -> float | None:
-    """None for a missing or unreadable time: one odd record must not stop all indexing."""
+    """Return a time as epoch seconds, or None if it is unreadable: one odd record must not stop all indexing."""
     try:
         moment = datetime.fromisoformat(text or "")
     except ValueError:
@@ -199,7 +199,7 @@ def _seconds(text: str | None) -> float | None:
 
 
 def _resize(db: Engine, kind: Kind, owners: Iterable[tuple[str, str]], sign: int) -> None:
-    """Count entries in or out. A project whose last entry goes leaves no name behind."""
+    """Add entries to their projects' counts, or subtract them. A count of zero is deleted, with the project's name."""
     db.run_many(
         """INSERT INTO search_size VALUES (?, ?, ?, ?)
         ON CONFLICT (kind, project, agent_id) DO UPDATE SET records = search_size.records + excluded.records""",
@@ -209,6 +209,7 @@ def _resize(db: Engine, kind: Kind, owners: Iterable[tuple[str, str]], sign: int
 
 
 def _sketch(db: Engine, kind: Kind, seqs: Sequence[int]) -> None:
+    """Store the sign bits of these records' vectors, which the nearest-neighbour scan reads."""
     rows = db.among(
         """SELECT data, model, kind, project, seq, ends, begins, agent_id, session_id
         FROM search_entry CROSS JOIN vector ON vector.key = text_key WHERE kind = ? AND seq IN ()""",

@@ -1,4 +1,4 @@
-"""The upkeep of what search reads: its protocol, and its SQL. Importing this loads no heavy library."""
+"""Keeping the search index and the vectors current: the protocol, and its SQL. This imports no heavy library."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -18,7 +18,7 @@ _NO_VECTOR = """live AND NOT EXISTS
 
 
 class Backlog(Struct, frozen=True):
-    """The next texts without a vector. Once they have one, so has every record of the kind up to `reached`."""
+    """A batch of texts that have no vector. Once they do, so does every record of the kind up to the seq `reached`."""
 
     kind: Kind
     seqs: list[int]
@@ -44,7 +44,7 @@ class Indexing(Protocol):
         """The last written of the indexed nodes that have one of the terms, whatever the scope's times."""
 
     def backlog(self, model: Model, limit: int) -> Backlog | None:
-        """None when every record has been seen to."""
+        """Return the next batch of texts to embed, or None if there is none."""
 
     def settle(self, model: Model, backlog: Backlog, vectors: Mapping[bytes, bytes]) -> None:
         """Store a backlog's vectors by text key, in place of any that those texts had."""
@@ -53,7 +53,7 @@ class Indexing(Protocol):
         """How many records lack a sound vector, by looking at every one."""
 
     def reopen_backlog(self, model: Model) -> None:
-        """Have `backlog` look at every record again."""
+        """Make `backlog` check every record again."""
 
 
 class SqlIndexing:

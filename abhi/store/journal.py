@@ -1,4 +1,4 @@
-"""The journal of operations: its protocol, and its tables."""
+"""The journal of operations that `undo` reads: its protocol, and its SQL."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Literal, Protocol
@@ -17,6 +17,8 @@ _NO_OPERATION = 0  # the `seq` of the lines that are set aside
 
 
 class Operation(Struct, frozen=True):
+    """One step that `undo` can take back, such as an edit, a commit or a pull."""
+
     seq: int
     name: str  # never memory text
     time: str
@@ -29,15 +31,15 @@ class Operation(Struct, frozen=True):
 
 class Journal(Protocol):
     def append(self, operation: Operation) -> int:
-        """Store it under a new, higher `seq`, and return that."""
+        """Store the operation under a new, higher `seq`, and return that."""
 
     def remember(self, seq: int, changes: Changes) -> None:
-        """Keep how each record read before the operation first wrote it."""
+        """Store each record's line from before the operation first changed it."""
 
     def newest_first(self) -> Iterator[Operation]: ...
 
     def old_lines(self, seq: int | None = None) -> Iterator[tuple[Kind, str, bytes | None]]:
-        """Of one operation, or of all and those set aside."""
+        """Yield the stored earlier lines of one operation. With None, yield all, including those set aside."""
 
     def written_after(self, seq: int, kind: Kind) -> set[str]:
         """The ids of the records that later operations edited."""
@@ -55,14 +57,15 @@ class Journal(Protocol):
     def mark(self, seq: int, *, undone: bool) -> None: ...
 
     def repoint(self, heads: dict[str, str]) -> None:
-        """Follow commits that were rewritten."""
+        """Update the commit ids in the journal after history was rewritten. `heads` maps old ids to new."""
 
     def forget_records(self, kind: Kind, ids: Iterable[str]) -> None: ...
 
     def forget_before(self, time: str) -> int:
         """Forget the first operations, up to one that is dated `time` or later. Return how many went.
 
-        A wrong clock thus leaves no gap, across which one undo would take back several operations.
+        Stopping there means that a wrong clock cannot leave a gap, across which one undo would take back several
+        operations.
         """
 
 

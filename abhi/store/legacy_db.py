@@ -40,7 +40,7 @@ def tenants(db: Database) -> list[str]:
 
 
 def chosen_tenant(db: Database, wanted: str) -> str:
-    """The only one that the database holds, or else the wanted one."""
+    """Return the database's only tenant, or else `wanted`, which it must have if it has several."""
     held = tenants(db)
     if len(held) > 1 and wanted not in held:
         raise WaggleError(

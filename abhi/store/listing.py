@@ -15,13 +15,13 @@ from abhi.store.engine import NO_LIMIT, Engine
 from abhi.store.graph import SqlGraph
 from abhi.store.rows import TABLES
 
-_TIE = "edge.id, source_id, target_id, relationship, weight, edge.conflict"
+_SUMMARY_COLUMNS = "edge.id, source_id, target_id, relationship, weight, edge.conflict"
 _CREATED_BYTES = 28
 _CREATED = f"substr(line, 1, {_CREATED_BYTES})"  # as the index edge_created has it
 
 
 class EdgeSummary(Struct, frozen=True, omit_defaults=True):
-    """A live edge, in brief."""
+    """The indexed fields of a live edge, which can be read without parsing its line."""
 
     id: str
     source_id: str
@@ -45,19 +45,21 @@ class NodeFilter(Struct, frozen=True, kw_only=True):
 
 
 class Listing(Protocol):
-    """Every method sees live records alone, and ignores the scope's times."""
+    """Lists live records. Every method ignores the scope's times."""
 
     def node_ids(
         self, scope: Scope, *, types: Sequence[str] = (), since: str = "", limit: int | None = None
     ) -> list[str]:
-        """The last changed first."""
+        """Return the ids of the scope's nodes, most recently changed first."""
 
     def node_page(
         self, scope: Scope, wanted: NodeFilter, limit: int, after: tuple[str, int] | None = None
     ) -> list[tuple[str, int, str]]:
-        """The time, seq and id of each node, the last changed first, past the time and seq of an earlier page's last.
+        """Return a page of (time, seq, id), most recently changed first.
 
-        A node may lack one of the facets. Do not call it inside a reading transaction.
+        `after` is the previous page's last time and seq.
+
+        Facets are matched by checksum, so the caller must check each node. Do not call it inside a reading transaction.
         """
 
     def ending_after(self, scope: Scope, time: str, limit: int) -> list[str]:
@@ -72,7 +74,7 @@ class Listing(Protocol):
         """A conversation's turns with this index or a later one, in order."""
 
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
-        """Of the indexed turns, the last said first."""
+        """Return the ids of the indexed turns, newest first."""
 
     def edge_summaries(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[EdgeSummary]:
         """The edges with an end among these nodes, in the order of writing."""
@@ -81,7 +83,7 @@ class Listing(Protocol):
         """The edges with both ends in the scope."""
 
     def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
-        """The newest first."""
+        """Return the edges created at or after this time, newest first."""
 
     def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
         """How many nodes or turns each project has in each of these sessions."""
@@ -118,8 +120,8 @@ class SqlListing:
         tests: list[tuple[str, Sequence[object]]] = [
             (f"live AND {where}", values),
             *(
-                (also if place else "first.facet = ?", [facets.checksum(one)])
-                for place, one in enumerate(wanted.facets)
+                (also if position else "first.facet = ?", [facets.checksum(one)])
+                for position, one in enumerate(wanted.facets)
             ),
             *([(f"{time} >= ?", [wanted.since])] if wanted.since else []),
             *([(f"{time} < ?", [wanted.before])] if wanted.before else []),
@@ -190,16 +192,18 @@ class SqlListing:
             seq: row
             for end in ("source_id", "target_id")
             for seq, *row in self._db.among(
-                f"SELECT seq, {_TIE} FROM edge WHERE live AND {where} AND {end} IN ()", ids, *values
+                f"SELECT seq, {_SUMMARY_COLUMNS} FROM edge WHERE live AND {where} AND {end} IN ()", ids, *values
             )
         }
-        return [_tie(*rows[seq]) for seq in sorted(rows)]
+        return [_edge_summary(*rows[seq]) for seq in sorted(rows)]
 
     def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
         where, values = within("node", scope)
         inside = f"IN (SELECT id FROM node WHERE live AND {where})"
         ends = f"+source_id {inside} AND +target_id {inside}" if values else "TRUE"
-        return starmap(_tie, self._db.each(f"SELECT {_TIE} FROM edge WHERE live AND {ends}", values * 2))
+        return starmap(
+            _edge_summary, self._db.each(f"SELECT {_SUMMARY_COLUMNS} FROM edge WHERE live AND {ends}", values * 2)
+        )
 
     def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
         sql = f"SELECT id, record, line FROM edge WHERE live AND {_CREATED} >= ? ORDER BY {_CREATED} DESC LIMIT ?"
@@ -220,7 +224,9 @@ def neighbours(listing: Listing, ids: Set[str]) -> dict[str, EdgeSummary]:
     return ways
 
 
-def _tie(id: str, source_id: str, target_id: str, relationship: str, weight: float, conflict: int) -> EdgeSummary:
+def _edge_summary(
+    id: str, source_id: str, target_id: str, relationship: str, weight: float, conflict: int
+) -> EdgeSummary:
     return EdgeSummary(id, source_id, target_id, relationship, weight, bool(conflict))
 
 

@@ -1,4 +1,4 @@
-"""Destroying data, which only gc and purge do, and the record of what the secret scan has seen."""
+"""Deleting stored data for gc and purge, and remembering which chunks the secret scan found clean."""
 
 from collections.abc import Iterable, Set
 from typing import Protocol
@@ -9,7 +9,7 @@ from abhi.store.engine import Engine
 
 class Maintenance(Protocol):
     def keep_only(self, commits: Set[str], objects: Set[str]) -> tuple[int, int]:
-        """Drop the other commits and objects, and vectors that no live text has. Return how many of the first two."""
+        """Drop all other commits and objects, and unused vectors. Return how many commits and objects went."""
 
     def compact(self) -> None:
         """Leave no trace of deleted data in the storage's own files. Call it outside a transaction."""

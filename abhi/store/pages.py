@@ -31,7 +31,10 @@ class _Tree(NamedTuple):
 
 
 class PageReader:
-    """`log` is the file's write-ahead log, if it has one. `damaged` names the tables that were not read whole."""
+    """Reads the rows of a SQLite file without SQLite.
+
+    `log` is the file's write-ahead log, if it has one. `damaged` names the tables that were not read whole.
+    """
 
     def __init__(self, data: bytes | mmap, log: bytes = b"") -> None:
         self._data = data
@@ -50,7 +53,7 @@ class PageReader:
         return name in self._trees
 
     def cells(self, table: str, fits: Callable[[Cell], bool]) -> Iterator[Cell]:
-        """The table's rows that fit. If it is damaged, so are those of the pages that nothing points to any more."""
+        """Yield the table's rows that pass `fits`. If it is damaged, also those in pages that nothing points to."""
         tree = self._trees.get(table) or _Tree([], whole="sqlite_schema" not in self.damaged)
         for number in tree.pages:
             for cell in self._cells_of(number):
@@ -70,7 +73,7 @@ class PageReader:
         return page
 
     def _pass_over_free_pages(self) -> None:
-        """They may still hold rows that were deleted."""
+        """Exclude the free pages from the search, since they may still hold deleted rows."""
         try:
             first = self._page(1)
             trunk = int.from_bytes(first[32:36]) if first.startswith(MAGIC) else 0

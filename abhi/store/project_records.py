@@ -9,7 +9,7 @@ _ALL = 1_000_000
 
 
 def records_in(store: Store) -> dict[str, bytes]:
-    """The lines of the live ones, by id."""
+    """Return the lines of the live project records, by id."""
     return store.graph.lines(REPOS, store.graph.complete(REPOS, ID_PREFIX, _ALL))
 
 

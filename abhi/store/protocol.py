@@ -1,4 +1,4 @@
-"""What the verbs ask of storage. Merging, history and ranking are written once, above this."""
+"""The storage interface that the verbs use. Merging, history and ranking are written once, above it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -23,16 +23,16 @@ _FEW = 8
 
 
 class Graph(RecordIndex, Protocol):
-    """The working graph."""
+    """The working graph: the current records, including uncommitted changes."""
 
     def conversation_lines(self, kind: Kind, session_id: str) -> dict[str, bytes]:
-        """Its nodes or turns, deleted ones included, and all in conflict, since one side of those may be its."""
+        """Return a conversation's nodes or turns, deleted ones too, and all in conflict: a side may belong to it."""
 
     def visible(self, kind: Kind, ids: Iterable[str]) -> dict[str, VisibleRecord]:
-        """Those that readers see."""
+        """Return the visible records with these ids. Deleted ones and hidden edges are left out."""
 
     def complete(self, kind: Kind, prefix: str, limit: int) -> list[str]:
-        """Ids that readers see and that start with `prefix`, in order."""
+        """Return the ids of visible records that start with `prefix`, in order."""
 
     def write(self, changes: Changes, *, committed: bool = False) -> None:
         """Replace lines. Unless `committed`, remember the change as pending."""
@@ -45,7 +45,7 @@ class Graph(RecordIndex, Protocol):
     def forget_pending(self) -> None: ...
 
     def withheld(self) -> Changes:
-        """The removal of what never goes into a file: private records, their edges, and dangling edges."""
+        """Return the changes that remove what never leaves: private records, their edges, and dangling edges."""
 
     def private_lines(self, kind: Kind) -> dict[str, bytes]:
         """The private nodes or turns that readers see."""
@@ -66,13 +66,13 @@ class Graph(RecordIndex, Protocol):
         """The live edges with an end among these nodes."""
 
     def count(self, kind: Kind) -> int:
-        """How many readers see."""
+        """Count the visible records of a kind."""
 
     def summary(self) -> Summary:
-        """What a survey of the working graph would count."""
+        """Return the counts that `validate` would give for the working graph."""
 
     def tally(self, kind: Kind, column: str, projects: Sequence[str] = ()) -> dict[str, int]:
-        """How many that readers see have each value of an indexed field, in these projects or in all."""
+        """Count the visible records by the value of an indexed field, in these projects or in all."""
 
     def most_connected(self, limit: int) -> dict[str, int]: ...
 
@@ -86,10 +86,10 @@ class VectorCache(Vectors, Protocol):
 
 
 class Objects(Protocol):
-    """Immutable things under their digests."""
+    """The content-addressed storage of history: chunks, tree pages and commits, by digest."""
 
     def frames(self, digests: Sequence[str]) -> list[bytes]:
-        """In the order asked for. A missing frame is empty."""
+        """Return the compressed objects in the order asked for. A missing one is empty."""
 
     def missing(self, digests: Iterable[str]) -> list[str]: ...
 
@@ -108,12 +108,12 @@ class StoreSettings(Protocol):
     def get(self, name: str) -> str | None: ...
 
     def under(self, prefix: str) -> dict[str, str]:
-        """By the rest of the name."""
+        """Return the settings whose name starts with `prefix`, keyed by the rest of the name."""
 
     def set(self, name: str, value: str | None) -> None: ...
 
     def get_many(self, names: Iterable[str]) -> dict[str, str]:
-        """Those that have a value."""
+        """Return those of these settings that have a value."""
 
     def set_many(self, values: Mapping[str, str]) -> None: ...
 
@@ -125,6 +125,8 @@ def settings_among(settings: StoreSettings, prefix: str, names: Collection[str])
 
 
 class Store(Protocol):
+    """One tenant's database: the working graph, history, settings and indexes."""
+
     rules_folder: Path | None  # where this memory's own .abhiignore is; None if no rules apply to it
 
     @property
@@ -152,9 +154,9 @@ class Store(Protocol):
         """One transaction that excludes other writers. Inside another, it joins that one."""
 
     def reading(self) -> AbstractContextManager[None]:
-        """Reads that all see one state."""
+        """A transaction in which all reads see one state."""
 
     def damage(self) -> list[str]:
-        """What the storage engine finds wrong with itself."""
+        """Return the problems that the database engine's own integrity check finds."""
 
     def close(self) -> None: ...

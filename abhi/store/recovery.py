@@ -1,4 +1,4 @@
-"""Taking the intact rows of a damaged database into a new one."""
+"""Copying the intact rows of a damaged database into a new one."""
 
 import mmap
 from collections.abc import Iterator
@@ -59,7 +59,7 @@ class DamagedDatabase:
 
 @contextmanager
 def read_damaged(path: Path, name: str, new: Database) -> Iterator[DamagedDatabase]:
-    """`path` is a copy that nothing else has open, and `name` is what messages call it."""
+    """Open a damaged database. `path` is a copy that nothing else has open, and messages call it `name`."""
     log = Path(f"{path}-wal")
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         old = DamagedDatabase(PageReader(data, log.read_bytes() if log.exists() else b""), new)
@@ -74,7 +74,7 @@ def read_damaged(path: Path, name: str, new: Database) -> Iterator[DamagedDataba
 
 
 def _named(columns: list[_Column], alias: str | None, cell: Cell) -> dict[str, Any]:
-    """A row from before a column was added is shorter. A column that names the rowid is stored as NULL."""
+    """Map a row's values to column names. An old row lacks later columns, and a rowid alias is stored as NULL."""
     row = dict(zip((column.name for column in columns), cell.values, strict=False))
     return row | {alias: cell.rowid} if alias and row.get(alias) is None else row
 

@@ -1,4 +1,4 @@
-"""Putting another database in the place of one that other processes may be using, and keeping a copy of the old one."""
+"""Replacing a database that other processes may be using, and keeping a copy of the old one."""
 
 import shutil
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The table rows that stand for a record: its line, and the indexed fields of each of its faces."""
+"""The table rows for a record: its line, and the indexed fields of each of its visible records."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -30,7 +30,7 @@ COLUMNS: dict[Kind, tuple[str, ...]] = dict.fromkeys(TABLES, _COMMON) | {
 
 
 def rows_of(kind: Kind, line: bytes) -> Iterator[tuple[Kind, tuple[Any, ...]]]:
-    """The record's own row, then one for each further face."""
+    """Yield the record's own row, then one for each further visible record of a conflict."""
     shown = visible_records(kind, line)
     if not shown:
         found = lines.parts(line)
@@ -58,7 +58,7 @@ def _row(visible: VisibleRecord, line: bytes | None, *, live: bool) -> tuple[Any
 
 
 def refuse_private(changes: Changes) -> None:
-    """For a store that others read: a private record would have left its machine."""
+    """Raise if a change has a private record. A store that others read must never receive one."""
     for kind in (NODES, TURNS):
         for _, new in changes.get(kind, {}).values():
             if (

@@ -1,6 +1,6 @@
 """The search index on SQLite: FTS5 finds terms, and sqlite-vec compares the sign bits of vectors.
 
-It holds no state, so it is as quick in a new process as in an old one. `search_upkeep` fills it.
+It holds no state, so it is as quick in a new process as in an old one. `index_writer` fills it.
 """
 
 from importlib.util import find_spec

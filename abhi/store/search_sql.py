@@ -27,7 +27,7 @@ _EDGE_ENDS = (("source_id", "target_id"), ("target_id", "source_id"))
 
 
 class SqlSearchIndex(ABC):
-    """An engine adds how terms are found, and the pieces of SQL below."""
+    """The base of each engine's search index. A subclass adds the term lookup and the SQL fragments below."""
 
     IS_WANTED: str  # after a column: that it is in the JSON list `:seqs`
     SPANS: str  # a table called `span`, with a `value` for each pair of the JSON list `:spans`
@@ -38,7 +38,7 @@ class SqlSearchIndex(ABC):
 
     @abstractmethod
     def _hamming_distance(self) -> str:
-        """From an entry's sketch to `:bits`."""
+        """Return the SQL for the distance from an entry's sign bits to `:bits`."""
 
     def size(self, kind: Kind, scope: Scope) -> int:
         return index_writer.size(self._db, kind, scope)
@@ -127,7 +127,7 @@ def _json(values: Sequence[Any]) -> str:
 
 
 def _began_within(spans: Sequence[Span]) -> str:
-    """1 or 0. The latest span is tried first, so that most rows are settled by a comparison or two."""
+    """Return SQL that is 1 if a row began in one of the spans. The latest is tried first, which settles most rows."""
     cases = (
         f"WHEN begins >= {end:f} THEN 0 WHEN begins >= {start:f} THEN 1"
         for start, end in sorted(spans, key=lambda span: span[1], reverse=True)

@@ -94,7 +94,7 @@ class SqlSettings:
 
 
 class SqlStore:
-    """An engine's store adds `upkeep`, `indexing` and `damage`."""
+    """The base of each engine's store. A subclass adds `maintenance`, `indexing` and `damage`."""
 
     rules_folder: Path | None = None
 

@@ -25,7 +25,7 @@ class Counts(Struct, frozen=True):
     transcripts_deleted: int = 0
 
     def describe(self) -> str:
-        """As in "2 nodes created, 1 edge deleted"."""
+        """Return the counts in words, as in "2 nodes created, 1 edge deleted"."""
         found = [(getattr(self, f"{kind}_{verb}"), kind, verb) for kind in MEMORY_KINDS for verb in _VERBS.values()]
         parts = [f"{count:,} {NOUNS[kind]}{'s' * (count != 1)} {verb}" for count, kind, verb in found if count]
         return ", ".join(parts) or "no visible change"

@@ -21,6 +21,7 @@ from abhi.store.sqlite import SqliteStore
 
 
 def open_local(store: Store, revision: str | None) -> Source | None:
+    """Return a commit as a source, or with None the working graph. None if there is no such commit."""
     if revision is None:
         return replace(working_source(cache(partial(commits.working, store))), vector_count=store.vectors.count)
     commit = revisions.find(store, revision)
@@ -85,7 +86,7 @@ def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> 
 
 
 def _without_private(store: Store) -> Snapshot:
-    """Also without the context windows that exist only for private records, since their ids name a project."""
+    """Return the shareable graph, less the windows that only private records need: their ids name a project."""
     from abhi.views.private import private_in
     from abhi.views.restrict import restrict
 

@@ -1,7 +1,7 @@
-"""Adding records whose ids follow from their source.
+"""Adding records whose ids are derived from their source, such as imported turns and extracted nodes.
 
-Such a record is added once. If the user deletes or purges it, it stays out. If an `undo` took it back, it may come
-again, so an undo signs its versions in a way that any machine can tell.
+Such a record is added once. If the user deletes or purges it, it stays out. If only an `undo` removed it, it may be
+added again, so an undo's versions have ids that any machine can recognise.
 """
 
 from collections.abc import Iterable, Mapping
@@ -31,14 +31,14 @@ def was_taken_back(line: bytes) -> bool:
 
 
 def blocked_ids(store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
-    """Those ids that may not be added: they are here, or the user deleted or purged them."""
+    """Return the ids that an import must skip: existing, deleted or purged."""
     wanted = set(ids)
     held = {id for id, line in store.graph.lines(kind, wanted).items() if not was_taken_back(line)}
     return held | purged.among(store, kind, wanted - held)
 
 
 def insert_derived(draft: Draft, kind: Kind, fresh: Mapping[str, bytes]) -> None:
-    """Write the fresh lines of records that are not `blocked_ids`. Nodes that come this way are unreviewed."""
+    """Write new records, which the caller has checked against `blocked_ids`. Nodes are marked unreviewed."""
     if not fresh:
         return
     if kind == NODES:

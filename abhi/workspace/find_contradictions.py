@@ -1,7 +1,8 @@
 """Comparing new nodes with their nearest neighbours, and recording the contradictions found.
 
 This runs after the writes, as embedding does. Its edges have derived ids and no text, so two machines that judge one
-pair write one edge, and an edge tells nothing of its ends. They belong to no operation, so `undo` passes over them.
+pair write one edge, and an edge reveals nothing about its nodes. They belong to no operation, so `undo` passes over
+them.
 """
 
 import time
@@ -56,7 +57,7 @@ def judge_new(workspace: Workspace, embedder: Embedder, seconds: float | None) -
 def _near_pairs(
     workspace: Workspace, model: str, backlog: dict[int, str], sketches: dict[str, neighbours.Sketches]
 ) -> tuple[list[tuple[VisibleRecord, VisibleRecord]], dict[str, Vectors]]:
-    """Each new node after each of its nearest earlier rows in its project, and the vector of each text."""
+    """Pair each new node with its nearest earlier nodes in its project. Also return the vector of each text."""
     judging, reader = workspace.store.judging, GraphReader(workspace.store, Scope())
     records = {node.id: node for node in reader.visible(backlog.values()) if is_judged(node, reader)}
     new = {seq: records[id] for seq, id in backlog.items() if id in records}
@@ -70,8 +71,8 @@ def _near_pairs(
     pairs = []
     for seq in sorted(new.keys() & nodes.keys()):
         others = [other for other in shortlists[seq] if other in nodes and not _said_together(nodes[other], nodes[seq])]
-        places = neighbours.worth_judging(vectors[seq], [vectors[other] for other in others])
-        pairs += [(nodes[others[place]], nodes[seq]) for place in places]
+        positions = neighbours.worth_judging(vectors[seq], [vectors[other] for other in others])
+        pairs += [(nodes[others[position]], nodes[seq]) for position in positions]
     return pairs, {node.text: vectors[seq] for seq, node in nodes.items()}
 
 
@@ -92,7 +93,7 @@ def _in_order(workspace: Workspace, pairs: list[tuple[VisibleRecord, VisibleReco
     authors = {id: writers.get(id) or (own if id in creations else "") for id in ids}
     ordered = []
     for pair in pairs:
-        earlier, later, is_known = _arrival(*pair, creations)
+        earlier, later, is_known = _storage_order(*pair, creations)
         same_author = bool(authors[later.id]) and authors[later.id] == authors[earlier.id]
         is_pinned = earlier.fields.get("metadata", {}).get("pinned")
         may_replace = is_known and same_author and not is_pinned and _titles_agree(earlier, later)
@@ -100,7 +101,7 @@ def _in_order(workspace: Workspace, pairs: list[tuple[VisibleRecord, VisibleReco
     return ordered
 
 
-def _arrival(
+def _storage_order(
     first: VisibleRecord, second: VisibleRecord, creations: dict[str, Creation]
 ) -> tuple[VisibleRecord, VisibleRecord, bool]:
     """The earlier and the later node, and whether this machine stored the later while it held the earlier."""
@@ -109,7 +110,7 @@ def _arrival(
         return (
             first,
             second,
-            theirs is not None and "updated_at" not in second.fields and _is_news(second, first, theirs),
+            theirs is not None and "updated_at" not in second.fields and _is_later(second, first, theirs),
         )
     if ours.name == theirs.name == "import":
         if _was_said_after(first, second):
@@ -119,16 +120,16 @@ def _arrival(
         first, second, theirs = second, first, ours
     # An edit may have given the earlier node its wording after the later one was stored.
     is_reworded = first.fields.get("updated_at", "") > second.created
-    return first, second, not is_reworded and _is_news(second, first, theirs)
+    return first, second, not is_reworded and _is_later(second, first, theirs)
 
 
-def _is_news(node: VisibleRecord, held: VisibleRecord, creation: Creation) -> bool:
-    """An import brings what was said in the past, perhaps before what is held."""
+def _is_later(node: VisibleRecord, held: VisibleRecord, creation: Creation) -> bool:
+    """Whether the node really is later than `held`. An import brings past turns, which may be earlier."""
     return creation.name != "import" or _was_said_after(node, held)
 
 
 def _was_said_after(node: VisibleRecord, other: VisibleRecord) -> bool:
-    """By their turns within one conversation, and else by the times of their turns."""
+    """Compare by turn index within one conversation, and otherwise by time."""
     ours, theirs = _first_turn(node), _first_turn(other)
     if ours is None or theirs is None or node.fields.get("session_id") != other.fields.get("session_id"):
         return node.created > other.created
@@ -141,7 +142,7 @@ def _first_turn(node: VisibleRecord) -> int | None:
 
 
 def _titles_agree(first: VisibleRecord, second: VisibleRecord) -> bool:
-    """A label can name the subject that the text leaves out."""
+    """Whether the labels allow the same subject. A label can name a subject that the text leaves out."""
     ours, theirs = title(first.fields), title(second.fields)
     return not (ours and theirs) or ours == theirs
 
@@ -158,8 +159,8 @@ def _record(workspace: Workspace, backlog: dict[int, str], judged: list[tuple[_P
             continue  # it changed while the model ran, and will be judged again
         id, fresh = link("contradicts", (earlier, later))
         held = store.graph.lines(EDGES, [id]).get(id)
-        links = linked.get(frozenset((earlier.id, later.id)), set())
-        if links - {id} or (held != fresh and blocked_ids(store, EDGES, [id])):
+        edge_ids = linked.get(frozenset((earlier.id, later.id)), set())
+        if edge_ids - {id} or (held != fresh and blocked_ids(store, EDGES, [id])):
             continue
         if judgement.is_certain and may_replace and held in (None, fresh):
             changes |= _replacement(workspace, earlier, later, held)

@@ -1,4 +1,7 @@
-"""The reference's vault gives no edge its id, so its database or backup brings each edge a second time."""
+"""Dropping the edges that a legacy vault import added, once a pull brings the same edges with their real ids.
+
+A vault of waggle-mcp 0.0.1 gives its edges no ids, so its database or backup would add each a second time.
+"""
 
 from abhi import canonical
 from abhi.model import line as lines
@@ -12,12 +15,12 @@ _BARE = {"source_id", "target_id", "relationship"}
 
 
 def without_repeated_links(graph: Graph, found: Changes, author: str) -> Changes:
-    """The changes of a pull, and a tombstone for each bare edge of a note's link that an arriving edge repeats."""
+    """Add to a pull's changes a tombstone for each edge from a vault that an incoming edge repeats."""
     arriving = (edge for old, new in found[EDGES].values() if not old for edge in visible_records(EDGES, new))
-    links = {canonical.derived_id("link", edge.row()["relationship"], *edge.endpoints) for edge in arriving}
-    buried = {
+    derived_ids = {canonical.derived_id("link", edge.row()["relationship"], *edge.endpoints) for edge in arriving}
+    tombstones = {
         id: Change(line, lines.encode(tombstone(lines.decode(line), new_stamp(author))))
-        for id, line in graph.lines(EDGES, links - found[EDGES].keys()).items()
+        for id, line in graph.lines(EDGES, derived_ids - found[EDGES].keys()).items()
         if [edge.fields.keys() <= _BARE for edge in visible_records(EDGES, line)] == [True]
     }
-    return found | {EDGES: found[EDGES] | buried}
+    return found | {EDGES: found[EDGES] | tombstones}

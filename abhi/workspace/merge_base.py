@@ -1,7 +1,7 @@
 """The working graph as one side of a pull with `--base`.
 
-A working graph deletes by tombstone, so what it lacks it never had. Its lack of a record is a deletion only where
-it stands in for a file that it pulled without a base, and that would have held the record.
+A working graph deletes by tombstone, so a record that it lacks was normally never there. The exception is a record that
+a file, pulled without a base, should have held: its absence counts as that file's deletion.
 """
 
 from collections import Counter
@@ -25,6 +25,7 @@ _PULLED = "pulled-scope/"
 
 
 def note_pulled(store: Store, source: Source) -> None:
+    """Record the scope of a complete file that was pulled."""
     name = _PULLED + msgspec.json.encode((source.view, source.weak_edges_below)).decode()
     if source.complete and not source.is_local and store.settings.get(name) is None:
         with store.writing():
@@ -32,6 +33,7 @@ def note_pulled(store: Store, source: Source) -> None:
 
 
 def relate(store: Store, ancestor: Source, theirs: Source, ours: Snapshot) -> Base:
+    """Return the `Base` of a merge: how the working graph and `theirs` each differ from the ancestor."""
     base = ancestor.snapshot()
     to_ours = changes.between(base, ours)
     noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in store.settings.under(_PULLED))

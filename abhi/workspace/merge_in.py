@@ -27,7 +27,7 @@ from abhi.workspace.projects.moves import deletions_over_moves
 
 
 class MergeRequest(Struct, frozen=True):
-    """A snapshot to take in, and how."""
+    """A snapshot to merge into the working graph, with the options of the merge."""
 
     snapshot: Snapshot
     author: str
@@ -43,11 +43,12 @@ class MergeRequest(Struct, frozen=True):
 class MergeResult(Struct, frozen=True):
     changes: Counts
     conflicts: list[Conflict]  # those that it opens
-    changed: bool  # perhaps in nothing that readers see
+    changed: bool  # True even if no change is visible
     commit: Commit | None = None
 
 
 def merge_in(store: Store, request: MergeRequest, *, dry_run: bool = False) -> MergeResult:
+    """Merge a snapshot into the working graph and commit it. Pending work is committed first."""
     with store.reading() if dry_run else store.writing():
         ours = commits.working(store)
         aligned = align(store, ours, request.snapshot, may_merge_any=request.reads_all)
@@ -59,13 +60,13 @@ def merge_in(store: Store, request: MergeRequest, *, dry_run: bool = False) -> M
         found = merged_changes(store, ours, replace(request, snapshot=near))
         adopts = near.size < theirs.size
         if adopts:
-            taken = _with_the_rest(store, request, near, found)
+            outcome = _with_the_rest(store, request, near, found)
         else:
             opened = conflicts.opened_by(found, partial(store.graph.lines, NODES))
-            taken = MergeResult(count_changes(found), opened, any(found.values()))
-        taken = replace(taken, changed=taken.changed or any(aligned.own_changes.values()))
-        if dry_run or not taken.changed:
-            return taken
+            outcome = MergeResult(count_changes(found), opened, any(found.values()))
+        outcome = replace(outcome, changed=outcome.changed or any(aligned.own_changes.values()))
+        if dry_run or not outcome.changed:
+            return outcome
         head = (
             commits.save(store, ours, request.author, "Follow projects' new names")
             if follows_names
@@ -81,10 +82,10 @@ def merge_in(store: Store, request: MergeRequest, *, dry_run: bool = False) -> M
             sides = admission.write(store, sides, request.author, "merged")
             result = patch.apply(replace(result, stored=store.objects.frames), sides)
             opened = conflicts.opened_by(sides, partial(store.graph.lines, NODES))
-            taken = replace(taken, conflicts=taken.conflicts + opened)
+            outcome = replace(outcome, conflicts=outcome.conflicts + opened)
         parents = [id for id in (head and head.id, request.parent) if id]
         commit = commits.record(store, result, request.author, request.message, parents)
-        return replace(taken, commit=commit)
+        return replace(outcome, commit=commit)
 
 
 def _begin(store: Store, ours: Snapshot, request: MergeRequest) -> Commit | None:
@@ -104,7 +105,7 @@ def _follow_names(store: Store, ours: Snapshot, request: MergeRequest, aligned: 
 
 
 def merged_changes(store: Store, ours: Snapshot, request: MergeRequest) -> Changes:
-    """What the arrival changes in the working graph, which reads as `ours`."""
+    """Return the changes that the merge makes to the working graph, whose snapshot is `ours`."""
     near = affected_part(ours, [*filter(None, [request.base]), request.snapshot], store.graph)
     base = request.relate(near) if request.relate else None
     found = merge(near, request.snapshot, base, request.strategy).changes_to_left()
@@ -121,7 +122,7 @@ def _adjusted(store: Store, request: MergeRequest, found: Changes) -> Changes:
 
 
 def _with_the_rest(store: Store, request: MergeRequest, near: Snapshot, found: Changes) -> MergeResult:
-    """What `found` brings together with the records beyond `near`, which all are new here."""
+    """Return the result of `found` together with the records outside `near`, which are all new here."""
     whole, part, counts = require_valid(request.snapshot), require_valid(near), count_changes(found)
     counts = replace(
         counts,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def open_store(path: Path, tenant: str, author: str) -> SqliteStore:
-    """Each tenant has a database of its own, so that no query can reach another's memory."""
+    """Open a tenant's SQLite database and migrate it. Each has its own file, so no query can reach another's memory."""
     db = Database(path)
     try:
         if "schema_migrations" in db.tables():
@@ -29,7 +29,7 @@ def open_store(path: Path, tenant: str, author: str) -> SqliteStore:
 
 
 def open_postgres(url: str, tenant: str) -> "Store":
-    """Each tenant has a schema of its own, and a connection sees that schema alone."""
+    """Open a tenant's PostgreSQL store. Each has its own schema, and a connection sees that schema alone."""
     from abhi.store.postgres.store import PostgresStore
 
     return PostgresStore.open(url, tenant)

@@ -1,4 +1,4 @@
-"""A file as a workspace of its own, so that every verb that reads can read it."""
+"""Opening a file as an in-memory workspace, so that every verb that reads can work on it."""
 
 import os
 from functools import cached_property
@@ -12,8 +12,8 @@ from abhi.workspace.verify import verifying
 from abhi.workspace.workspace import Workspace
 
 
-class _Transient(Workspace):
-    """Its database is in memory, and `db` only names it."""
+class _InMemoryWorkspace(Workspace):
+    """A workspace whose database is in memory. `db` only names it."""
 
     def __init__(self, name: str, like: Workspace) -> None:
         super().__init__(name, author=like.author, tenant=like.tenant, keys=like.keys, recalling=like.recalling)
@@ -25,11 +25,11 @@ class _Transient(Workspace):
         return self._store
 
     def for_another_thread(self) -> Workspace:
-        return _Transient(self.db.name, self)
+        return _InMemoryWorkspace(self.db.name, self)
 
 
 def open_for_viewing(workspace: Workspace, source: Ref) -> Workspace:
-    """The workspace's own memory is left alone, and nothing of the file is written to disk."""
+    """Return a workspace that holds a file or commit. Nothing is written to disk, or to the user's own memory."""
     with opened(workspace, vectors=True) as sources:
         found = sources.open(source)
         author, message = (found.commit.author, found.commit.message) if found.commit else ("", found.name)
@@ -39,6 +39,6 @@ def open_for_viewing(workspace: Workspace, source: Ref) -> Workspace:
 
 def open_snapshot(workspace: Workspace, snapshot: Snapshot, author: str = "", message: str = "") -> Workspace:
     """A workspace in memory that holds the snapshot, as one commit."""
-    viewed = _Transient(f"viewed-{os.urandom(8).hex()}", workspace)
+    viewed = _InMemoryWorkspace(f"viewed-{os.urandom(8).hex()}", workspace)
     merge_in(viewed.store, MergeRequest(snapshot, author, message))
     return viewed

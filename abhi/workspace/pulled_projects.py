@@ -35,6 +35,8 @@ _REFERENCES: dict[Kind, tuple[str, ...]] = {
 
 
 class Limit(Struct, frozen=True):
+    """Which projects a pull took from a file, and which it left."""
+
     taken: set[str] = set()  # the ids of the projects that passed it, for `remember`
     others: dict[str, int] = {}  # how many nodes and turns of each other project stay out
 
@@ -60,10 +62,10 @@ def _wanted(
     store = workspace.store
     if project is not None:
         return None if project == EVERY_PROJECT else names.names_in_snapshot(store, project, snapshot).__contains__
-    place = repository.locate(path.resolve().parent) if path else None
-    if not (path and place and place.git_dir) or default_project == EVERY_PROJECT:
+    location = repository.locate(path.resolve().parent) if path else None
+    if not (path and location and location.git_dir) or default_project == EVERY_PROJECT:
         return None
-    own = default_project or identify.project_at(workspace, place, record=False)
+    own = default_project or identify.project_at(workspace, location, record=False)
     own_names, named, known = (
         names.names_in_snapshot(store, own, snapshot),
         _named(store, path),
@@ -71,14 +73,14 @@ def _wanted(
     )
     theirs = projects.read(names.records_of(snapshot))
     if not default_project:  # the file may call it something else
-        named |= identify.identities_of(store, place)
+        named |= identify.identities_of(store, location)
 
     def wanted(name: str) -> bool:
         ids = _ids(theirs, name)
         if name in own_names or not ids.isdisjoint(named):
             return True
         # It may have been written before the repository had a commit or a remote to be known by.
-        return name == place.name and not (projects.called(known, name) or projects.with_id(known, *ids))
+        return name == location.name and not (projects.called(known, name) or projects.with_id(known, *ids))
 
     return wanted
 
@@ -110,7 +112,7 @@ def _limited(snapshot: Snapshot, wanted: Wanted) -> tuple[Snapshot, Limit]:
 
 
 def ids_of(snapshot: Snapshot, project_names: Iterable[str]) -> set[str]:
-    """What `remember` takes. What applies to every project is asked for each time."""
+    """Return the ids of these projects, for `remember`. `*` is never remembered, so it must be asked for each time."""
     theirs = projects.read(names.records_of(snapshot))
     return {id for name in project_names if name != EVERY_PROJECT for id in _ids(theirs, name)}
 

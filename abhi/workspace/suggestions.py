@@ -18,7 +18,7 @@ from abhi.workspace.draft import Draft
 from abhi.workspace.graph_reader import GraphReader, is_fragment
 
 _NOT_STATEMENTS = (review.WORK, "question", "entity")
-_DECIDING = ("updates", "contradicts", "depends_on", "derived_from")  # edges that say how two nodes stand
+_DECIDING = ("updates", "contradicts", "depends_on", "derived_from")  # edges that already settle how two nodes relate
 
 
 def is_judged(node: VisibleRecord, reader: GraphReader) -> bool:
@@ -29,7 +29,7 @@ def is_judged(node: VisibleRecord, reader: GraphReader) -> bool:
 
 
 def linked_pairs(store: Store, ids: Iterable[str]) -> dict[frozenset[str], set[str]]:
-    """For each pair with one of these nodes, the ids of the edges that say how the two stand."""
+    """Return, for each pair with one of these nodes, the ids of the edges that settle how the two relate."""
     found = defaultdict(set)
     for edge in store.listing.edge_summaries(ids, _DECIDING):
         found[frozenset((edge.source_id, edge.target_id))].add(edge.id)

@@ -37,7 +37,10 @@ def signer_of(source: Source, keys: Keys) -> "Verdict | None":
 
 @contextmanager
 def verifying(keys: Keys, *sources: Source | None) -> Iterator[Callable[[], object]]:
-    """Check the sources while the block runs. It gets a function that waits for the check, as its end does."""
+    """Verify the sources on another thread while the block runs.
+
+    Yields a function that waits for the result. The end of the block waits for it too.
+    """
     present = [source for source in sources if source]
     for source in present:
         signer_of(source, keys)

@@ -8,7 +8,7 @@ from abhi.snapshot.snapshot import Snapshot
 
 
 def all_visible(snapshot: Snapshot) -> Iterator[VisibleRecord]:
-    """Kind by kind, oldest first, and each edge after both its ends."""
+    """Yield every visible record, kind by kind and oldest first. An edge with a deleted endpoint is left out."""
     live: set[str] = set()
     for record in (record for kind in KINDS for line in snapshot.lines(kind) for record in visible_records(kind, line)):
         if record.kind == NODES:

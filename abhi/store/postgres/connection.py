@@ -143,7 +143,7 @@ class Connection(Engine):
         return set(self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = ?", (self.schema,)))
 
     def transaction(self, *, write: bool) -> AbstractContextManager[None]:
-        """Writers take turns, so that rows appear in the order of their `seq`, as the search index needs."""
+        """Start a transaction. Writers take turns, so that rows appear in `seq` order, as the search index needs."""
         if write:  # a writer must see all that was written before its turn
             return self._transaction("READ COMMITTED", f"SELECT pg_advisory_xact_lock({self._lock})")
         return self._transaction("REPEATABLE READ")
@@ -171,7 +171,7 @@ class Connection(Engine):
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
-        """Only the first line of the server's message is passed on: the others may quote a row."""
+        """Turn errors into WaggleErrors, with only the first line of the server's message: the rest may quote a row."""
         try:
             yield
         except errors.UniqueViolation:
@@ -198,7 +198,7 @@ def _bound(sql: str, values: Values) -> tuple[str, Sequence[Any]]:
 
 
 def _parsed(url: str) -> dict[str, Any]:
-    """libpq quotes a URL that it cannot read, and reads part of a password with @ or / in it as the host."""
+    """Parse a URL after checking it: libpq quotes a bad one, and reads part of a password with @ or / as the host."""
     with suppress(psycopg.Error, UnicodeError):
         if _URL.fullmatch(url):
             return dict(conninfo_to_dict(url))

@@ -1,4 +1,4 @@
-"""The few places where PostgreSQL spells the stores' SQL and text in another way than SQLite."""
+"""Translating the stores' SQL and text from SQLite's dialect to PostgreSQL's."""
 
 import re
 from functools import lru_cache
@@ -47,7 +47,7 @@ def definitions(script: str) -> str:
 
 
 def escaped(text: str) -> bytes:
-    """PostgreSQL's text cannot hold NUL. This spelling of it keeps order and prefixes."""
+    """Escape NUL, which PostgreSQL's text cannot hold, in a way that keeps sort order and prefixes."""
     return text.encode().replace(b"\x01", b"\x01\x03").replace(b"\x00", b"\x01\x02")
 
 

@@ -1,7 +1,8 @@
 """Making two memories agree on their projects' names before they are merged.
 
-Each side's records are read by that side's project records, and move to the name that the two sides together give
-the project. So records follow a rename that was made elsewhere, and unrelated repositories of one name stay apart.
+Each side's own project records say which project a name means there. Its nodes and turns then move to the name that the
+merged project records give that project. So records follow a rename that was made elsewhere, and unrelated repositories
+of one name stay apart.
 """
 
 from collections import defaultdict
@@ -35,7 +36,7 @@ class Alignment(Struct, frozen=True):
 
 
 def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool = False) -> Alignment:
-    """`ours` is the working graph. Nothing is written."""
+    """Work out the moves that give both sides the same project names. `ours` is the working graph. Writes nothing."""
     our_lines, their_lines = records_in(store), names.records_of(theirs)
     if not (our_lines or their_lines):
         return Alignment(theirs)
@@ -45,9 +46,9 @@ def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool
     agreed = dict(zip(merged, projects.distinct_names(merged), strict=True))
 
     our_names = _new_names_here(store, mine, agreed)
-    news = {id for id, line in their_lines.items() if line != held.get(id)}
-    their_names = _new_names_there(mine, projects.read(their_lines), news, agreed)
-    theirs = _with_arrivals_moved(store, ours, theirs, their_names)
+    differing_ids = {id for id, line in their_lines.items() if line != held.get(id)}
+    their_names = _new_names_there(mine, projects.read(their_lines), differing_ids, agreed)
+    theirs = _with_incoming_moved(store, ours, theirs, their_names)
 
     absorbed = _absorbed_here(store, mine, our_names)
     changes = _own_moves(store, theirs, our_names, set() if may_merge_any else absorbed)
@@ -84,7 +85,7 @@ def align_snapshots(*sides: Snapshot) -> list[tuple[Snapshot, dict[str, str]]]:
 
 
 def refuse_namesakes(left: Snapshot, right: Snapshot, hint: str) -> None:
-    """For a push, which moves no records: two unrelated projects of one name would become one."""
+    """Raise if the sides have unrelated projects of one name. A push moves no records, so it would join them."""
     merged = projects.read(_joined(names.records_of(left), names.records_of(right)))
     for project in merged:
         if len(projects.called(merged, project.name)) > 1:
@@ -104,7 +105,7 @@ def _agreed_name(agreed: dict[Project, str], project: Project) -> str:
 
 
 def _new_names_here(store: Store, mine: list[Project], agreed: dict[Project, str]) -> dict[str, str]:
-    """A name that no project record here explains goes with the one project that had it."""
+    """Map old names to agreed ones. A name without a project record here goes with the one project that had it."""
     new_names = {project.name: _agreed_name(agreed, project) for project in mine}
     explained = {name for project in mine for name in project.names}
     for project, name in agreed.items():
@@ -115,22 +116,24 @@ def _new_names_here(store: Store, mine: list[Project], agreed: dict[Project, str
 
 
 def _new_names_there(
-    mine: list[Project], theirs: list[Project], news: set[str], agreed: dict[Project, str]
+    mine: list[Project], theirs: list[Project], differing_ids: set[str], agreed: dict[Project, str]
 ) -> dict[str, str]:
-    """`news` are the ids of their project records that differ from ours. A snapshot may also hold ours, unchanged."""
+    """Map their old names to agreed ones. `differing_ids` are those of their project records that differ from ours."""
     new_names = {}
     for name in {name for project in (*agreed, *mine, *theirs) for name in project.names}:
         owners = projects.called(theirs, name) or projects.called(mine, name)
         if len(owners) > 1:
-            owners = [project for project in owners if project.name == name and not news.isdisjoint(project.records)]
+            owners = [
+                project for project in owners if project.name == name and not differing_ids.isdisjoint(project.records)
+            ]
         # Records that could be either project's stay as they are, until the machine that wrote them moves them.
         if len(owners) == 1 and (new := _agreed_name(agreed, owners[0])) != name:
             new_names[name] = new
     return new_names
 
 
-def _with_arrivals_moved(store: Store, ours: Snapshot, theirs: Snapshot, new_names: dict[str, str]) -> Snapshot:
-    """Lines that this machine holds too move with its own records, so the chunks that both hold are not read."""
+def _with_incoming_moved(store: Store, ours: Snapshot, theirs: Snapshot, new_names: dict[str, str]) -> Snapshot:
+    """Move their records to the new names. Lines that we hold too move with ours, so shared chunks are not read."""
     if not new_names:
         return theirs
     changes = moved(partial(_lines_in_other_chunks, theirs, ours), new_names)
@@ -158,7 +161,11 @@ def _absorbed_here(store: Store, mine: list[Project], new_names: dict[str, str])
 
 
 def _own_moves(store: Store, theirs: Snapshot, new_names: dict[str, str], absorbed: set[str]) -> Changes:
-    """Only someone who had some of a project's records may merge it: a file could otherwise get it sent anywhere."""
+    """Return the moves of our own records.
+
+    Only a side that had some of a project's records may merge it into another. Otherwise a file could get the project
+    sent wherever the other one goes.
+    """
     changes = no_changes()
     for old, new in new_names.items():
         moves, is_shared = moved(store.graph.all_lines, {old: new}), False

@@ -44,21 +44,21 @@ def project_of(workspace: Workspace, folder: str | os.PathLike[str], *, record: 
     return project_at(workspace, locate(Path(folder).resolve()), record=record)
 
 
-def project_at(workspace: Workspace, place: FolderIdentity, *, record: bool) -> str:
+def project_at(workspace: Workspace, location: FolderIdentity, *, record: bool) -> str:
     if not (record or workspace.has_store):
-        return place.name
+        return location.name
     store = workspace.store
     known = names.projects_in(store)
-    project = _identify(store, known, place)
-    if not record or _is_recorded(store, project, place):
+    project = _identify(store, known, location)
+    if not record or _is_recorded(store, project, location):
         return project.name
-    if source := _cloned_from(place):
+    if source := _cloned_from(location):
         project_at(workspace, source, record=True)
-    lineage = place.lineage  # this may take a while, so before the lock
+    lineage = location.lineage  # this may take a while, so before the lock
     with store.writing():
         known = names.projects_in(store)  # another process may have taken the name
-        project = _identify(store, known, place)
-        _record(store, _with_evidence(project, known, place, lineage), place, workspace.author)
+        project = _identify(store, known, location)
+        _record(store, _with_evidence(project, known, location, lineage), location, workspace.author)
     if not project.records and (kin := [one.name for one in known if one.lineage & lineage]):
         warnings.warn(
             f"this repository is a new project, {project.name}, though it began as {kin[0]} did; "
@@ -70,32 +70,34 @@ def project_at(workspace: Workspace, place: FolderIdentity, *, record: bool) -> 
 
 
 def adopt_from_file(workspace: Workspace, path: Path, snapshot: Snapshot) -> None:
-    """Before a pull: a file that is committed to a repository vouches for its project of that repository's name.
+    """Before a pull, adopt the project in a committed file that has the name of the file's repository.
 
     It matters for a project that was recorded before its repository had a remote, which no clone could recognise.
     """
-    unplaced = [project for project in names.projects_of(snapshot) if not project.qualified_name]
-    if not unplaced or not (place := locate(path.resolve().parent)).git_dir:
+    without_remote = [project for project in names.projects_of(snapshot) if not project.qualified_name]
+    if not without_remote or not (location := locate(path.resolve().parent)).git_dir:
         return
     store = workspace.store
     found = [
-        one for one in projects.called(unplaced, place.name) if not projects.with_id(names.projects_in(store), *one.ids)
+        one
+        for one in projects.called(without_remote, location.name)
+        if not projects.with_id(names.projects_in(store), *one.ids)
     ]
     if len(found) == 1 and git.was_ever_committed(path):
-        name = project_at(workspace, place, record=True)
+        name = project_at(workspace, location, record=True)
         with store.writing():
             (project,) = projects.called(names.projects_in(store), name)
-            _record(store, replace(project, ids=project.ids | found[0].ids), place, workspace.author)
+            _record(store, replace(project, ids=project.ids | found[0].ids), location, workspace.author)
 
 
-def identities_of(store: Store, place: FolderIdentity) -> frozenset[str]:
-    """Those of the place's project, even before it is recorded."""
-    return _identify(store, names.projects_in(store), place).ids
+def identities_of(store: Store, location: FolderIdentity) -> frozenset[str]:
+    """Return the ids of the folder's project, even before it is recorded."""
+    return _identify(store, names.projects_in(store), location).ids
 
 
-def is_known(workspace: Workspace, place: FolderIdentity) -> bool:
+def is_known(workspace: Workspace, location: FolderIdentity) -> bool:
     """Whether a project was ever recorded for this folder."""
-    return workspace.has_store and _note(workspace.store, place.folder) is not None
+    return workspace.has_store and _note(workspace.store, location.folder) is not None
 
 
 def folders(store: Store) -> dict[Path, FolderNote]:
@@ -113,127 +115,134 @@ def forget(store: Store, matches: Callable[[str], bool]) -> None:
             store.settings.set(names.MEANT_HERE + name, None)
 
 
-def _identify(store: Store, known: list[Project], place: FolderIdentity) -> Project:
+def _identify(store: Store, known: list[Project], location: FolderIdentity) -> Project:
     """The project that the strongest evidence points to, or else a new one."""
-    note = _note_on_same_repository(store, place)
-    origin = place.remotes[0] if place.remotes else None
+    note = _note_on_same_repository(store, location)
+    origin = location.remotes[0] if location.remotes else None
     by_origin = projects.with_id(known, origin.id) if origin else None
     if by_origin and origin and (origin.label == "origin" or not note):
         return by_origin
-    if not note and (source := _cloned_from(place)):
+    if not note and (source := _cloned_from(location)):
         return _identify(store, known, source)
-    if note := note or _note_from_before_a_move(store, place):
-        return projects.with_id(known, note.id) or _new_project(known, place, note.id, note.name)
-    return _forked_from(known, place) or _new_project(known, place, _new_id(store, place), place.name)
+    if note := note or _note_from_before_a_move(store, location):
+        return projects.with_id(known, note.id) or _new_project(known, location, note.id, note.name)
+    return _forked_from(known, location) or _new_project(known, location, _new_id(store, location), location.name)
 
 
-def _note_on_same_repository(store: Store, place: FolderIdentity) -> FolderNote | None:
+def _note_on_same_repository(store: Store, location: FolderIdentity) -> FolderNote | None:
     """The folder's note, unless another repository has taken the place of the one that it describes."""
-    note = _note(store, place.folder)
-    if note is None or not place.git_dir:
-        return note or _note_above_a_removed_folder(store, place.folder)
-    if note.remotes and note.remotes == [remote.id for remote in place.remotes]:
+    note = _note(store, location.folder)
+    if note is None or not location.git_dir:
+        return note or _note_above_a_removed_folder(store, location.folder)
+    if note.remotes and note.remotes == [remote.id for remote in location.remotes]:
         return note
     if note.root_commit:
-        return note if place.has_commit(note.root_commit) else None
-    return note if not note.remotes or note.inode == place.inode else None
+        return note if location.has_commit(note.root_commit) else None
+    return note if not note.remotes or note.inode == location.inode else None
 
 
 def _note_above_a_removed_folder(store: Store, folder: Path) -> FolderNote | None:
-    """For a folder inside a work tree that is gone."""
+    """Return the note of a deleted work tree that contained this folder."""
     notes = (_note(store, parent) for parent in folder.parents if not os.path.isdir(parent))  # noqa: PTH112
     return next((note for note in notes if note and note.inode), None)
 
 
-def _note_from_before_a_move(store: Store, place: FolderIdentity) -> FolderNote | None:
-    """A repository without a remote has moved if it has the history of one that has left its folder."""
-    if place.remotes or not place.git_dir:
+def _note_from_before_a_move(store: Store, location: FolderIdentity) -> FolderNote | None:
+    """Find the note of a moved repository without a remote: one with this history, whose folder it has left."""
+    if location.remotes or not location.git_dir:
         return None
     noted = folders(store)
     for folder, note in noted.items():
-        if note.root_commit and not note.remotes and (note.inode == place.inode or folder.name == place.folder.name):
-            old_places = (path for path, other in noted.items() if other == note)
-            if not any((path / ".git").is_dir() for path in old_places) and place.has_commit(note.root_commit):
+        if (
+            note.root_commit
+            and not note.remotes
+            and (note.inode == location.inode or folder.name == location.folder.name)
+        ):
+            old_folders = (path for path, other in noted.items() if other == note)
+            if not any((path / ".git").is_dir() for path in old_folders) and location.has_commit(note.root_commit):
                 return note
     return None
 
 
-def _cloned_from(place: FolderIdentity) -> FolderIdentity | None:
+def _cloned_from(location: FolderIdentity) -> FolderIdentity | None:
     """The work tree on this machine that it is a clone of, through any clones between."""
-    source, seen = place, {place.folder}
+    source, seen = location, {location.folder}
     while source.remotes and (path := source.remotes[0].path) and (path / ".git").exists():
         source = locate(path)
         if source.folder in seen:
             return None
         seen.add(source.folder)
-    return None if source is place else source
+    return None if source is location else source
 
 
-def _forked_from(known: list[Project], place: FolderIdentity) -> Project | None:
-    """A known project among its other remotes. A library that it vendors has another history, so is none."""
-    for remote in place.remotes[1:]:
+def _forked_from(known: list[Project], location: FolderIdentity) -> Project | None:
+    """Return a known project among the repository's other remotes. A vendored library's history differs, so is none."""
+    for remote in location.remotes[1:]:
         project = projects.with_id(known, remote.id) if remote.label != "template" else None
         if project and (
-            project.lineage & place.lineage or (remote.label == "upstream" and not (project.lineage and place.lineage))
+            project.lineage & location.lineage
+            or (remote.label == "upstream" and not (project.lineage and location.lineage))
         ):
             return project
     return None
 
 
-def _new_id(store: Store, place: FolderIdentity) -> str:
-    if place.remotes:
-        return place.remotes[0].id
-    if earlier := _note(store, place.folder):  # of another repository that was in this folder
-        return identity("after", earlier.id, earlier.root_commit, place.root_commit)
+def _new_id(store: Store, location: FolderIdentity) -> str:
+    if location.remotes:
+        return location.remotes[0].id
+    if earlier := _note(store, location.folder):  # of another repository that was in this folder
+        return identity("after", earlier.id, earlier.root_commit, location.root_commit)
     home = Path.home().resolve()
-    path = Path("~", place.folder.relative_to(home)) if place.folder.is_relative_to(home) else place.folder
-    return identity("folder", ascii(path.as_posix()), place.root_commit)
+    path = Path("~", location.folder.relative_to(home)) if location.folder.is_relative_to(home) else location.folder
+    return identity("folder", ascii(path.as_posix()), location.root_commit)
 
 
-def _new_project(known: list[Project], place: FolderIdentity, id: str, name: str) -> Project:
-    """The first repository to ask for a name gets it, with the records that bear it. Later ones get longer names."""
+def _new_project(known: list[Project], location: FolderIdentity, id: str, name: str) -> Project:
+    """Make a project. The first repository to ask for a name gets it and its records; later ones get longer names."""
     if found := projects.with_id(known, id):
         return found
     holders = projects.called(known, name)
     if len(holders) == 1 and not holders[0].has_repository:
         return replace(holders[0], ids=holders[0].ids | {id})
-    qualified = place.remotes[0].qualified_name if place.remotes else ""
+    qualified = location.remotes[0].qualified_name if location.remotes else ""
     free = (one for one in (name, qualified) if one and not projects.called(known, one))
     return Project(name=next(free, projects.numbered_name(name, id)), ids=frozenset({id}), qualified_name=qualified)
 
 
-def _with_evidence(project: Project, known: list[Project], place: FolderIdentity, lineage: frozenset[str]) -> Project:
-    """Other remotes may be anyone's, so only `origin`, and an `upstream` of the same name, become identities."""
-    own = [one for one in place.remotes if one.label == "origin"] or place.remotes[: not project.records]
-    own += [one for one in place.remotes if one.label == "upstream" and one.name.lower() == place.name.lower()]
+def _with_evidence(
+    project: Project, known: list[Project], location: FolderIdentity, lineage: frozenset[str]
+) -> Project:
+    """Add the repository's ids to a project: `origin`, and an `upstream` of the same name. Others may be anyone's."""
+    own = [one for one in location.remotes if one.label == "origin"] or location.remotes[: not project.records]
+    own += [one for one in location.remotes if one.label == "upstream" and one.name.lower() == location.name.lower()]
     ids = {remote.id for remote in own if not projects.with_id(known, remote.id)}
     qualified = project.qualified_name or next((remote.qualified_name for remote in own), "")
     return replace(project, ids=project.ids | ids, lineage=project.lineage | lineage, qualified_name=qualified)
 
 
-def _is_recorded(store: Store, project: Project, place: FolderIdentity) -> bool:
-    note = _note(store, place.top)
+def _is_recorded(store: Store, project: Project, location: FolderIdentity) -> bool:
+    note = _note(store, location.top)
     if not (note and project.records and note.id in project.ids and note.name == project.name):
         return False
-    if not place.git_dir:
+    if not location.git_dir:
         return True
-    is_same = note.remotes == [remote.id for remote in place.remotes] and note.inode == place.inode
-    return is_same and bool(note.root_commit or not place.root_commit)
+    is_same = note.remotes == [remote.id for remote in location.remotes] and note.inode == location.inode
+    return is_same and bool(note.root_commit or not location.root_commit)
 
 
-def _record(store: Store, project: Project, place: FolderIdentity, author: str) -> None:
-    """This is no operation of its own for `undo`, since the user did not ask for it."""
+def _record(store: Store, project: Project, location: FolderIdentity, author: str) -> None:
+    """Write the project record and the folder's note. The user did not ask for this, so `undo` does not see it."""
     admission.write(store, rewritten_records(store.graph.lines, project, new_stamp(author)), author, "typed")
-    earlier = _note(store, place.folder)
-    own = [*([earlier.id] if earlier else []), *(remote.id for remote in place.remotes), min(project.ids)]
+    earlier = _note(store, location.folder)
+    own = [*([earlier.id] if earlier else []), *(remote.id for remote in location.remotes), min(project.ids)]
     note = FolderNote(
         id=next(id for id in own if id in project.ids),  # after a merge, its own and not the other repository's
         name=project.name,
-        remotes=[remote.id for remote in place.remotes],
-        root_commit=place.root_commit,
-        inode=place.inode,
+        remotes=[remote.id for remote in location.remotes],
+        root_commit=location.root_commit,
+        inode=location.inode,
     )
-    for folder in place.work_trees:
+    for folder in location.work_trees:
         store.settings.set(_setting(folder), msgspec.json.encode(note).decode())
 
 

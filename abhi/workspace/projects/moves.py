@@ -39,14 +39,14 @@ def moved(all_lines: AllLines, new_names: Mapping[str, str]) -> Changes:
 
 
 def moved_line(line: bytes, new_names: Mapping[str, str]) -> bytes:
-    """Each version moves by itself, so an open conflict keeps its sides."""
+    """Return the line with its project renamed. Each version moves separately, so a conflict keeps its sides."""
     record = lines.decode(line)
     versions = sorted(_moved_version(version, new_names) for version in record.versions)
     return lines.encode(Record(record.id, record.created, tuple(versions)))
 
 
 def deletions_over_moves(merged: Changes) -> Changes:
-    """A record that one machine deleted while another only moved it is deleted, and no conflict."""
+    """Resolve as deleted each record that one machine deleted while another only moved it."""
     result = dict(merged)
     for kind in TEXT_FIELD.keys() & merged.keys():
         settled = {
@@ -126,7 +126,7 @@ def _is_only_a_move(version: Version, deletion: Version, seen: set[str]) -> bool
 
 
 def _moved_id(id: object, new_names: Mapping[str, str]) -> object:
-    """The ids of a context window and of its repo start with the project's name."""
+    """Rename the project in the id of a context window or repo, which starts with its name."""
     for old, new in new_names.items():
         if isinstance(id, str) and f"{id}:".startswith(f"{repo_id(old)}:") and old:
             return repo_id(new) + id.removeprefix(repo_id(old))
@@ -134,7 +134,7 @@ def _moved_id(id: object, new_names: Mapping[str, str]) -> object:
 
 
 def _moved_groups(kind: Kind, held: dict[str, bytes], new_names: Mapping[str, str]) -> dict[str, Change]:
-    """A record whose id changes is deleted, and made again under its new id."""
+    """Move windows, their edges or repos. One whose id changes is deleted, and created again under its new id."""
     new_names = {old: new for old, new in new_names.items() if old != NO_PROJECT_REPO}  # it shares them with ""
     changes = {}
     for id, line in held.items():

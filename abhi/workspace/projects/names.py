@@ -51,7 +51,7 @@ def find(store: Store, known: list[Project], name: str) -> Project | None:
 
 
 def keep_meaning(store: Store, project: Project) -> None:
-    """Let the project's names go on meaning it here, in scripts and rules, even if another project had them too."""
+    """Record that the project's names mean it on this machine, in scripts and rules, even if another had them too."""
     for name in project.names:
         if store.settings.get(MEANT_HERE + quote(name)) is None:
             store.settings.set(MEANT_HERE + quote(name), min(project.ids))
@@ -66,7 +66,7 @@ def current_name(store: Store, name: str) -> str:
 
 
 def name_for_ids(store: Store, name: str) -> str:
-    """The name that ids derive from in this project. A rename leaves it, so importing again still adds nothing."""
+    """Return the name that derived ids use for this project. A rename keeps it, so a second import adds nothing."""
     known = projects_in(store)
     project = meant_here(store, known, name)
     is_its_own = project and projects.called(known, project.first_name) == [project]

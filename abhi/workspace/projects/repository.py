@@ -66,7 +66,7 @@ class FolderIdentity:
 
     @cached_property
     def lineage(self) -> frozenset[str]:
-        """Digests of what it shares with its clones, but also with its template and its copies."""
+        """Digests of the root commit and of Waggle's config. Clones share them, but so do templates and copies."""
         is_whole = self.git_dir and not (self.git_dir / "shallow").exists()
         found = [("root", self.root_commit if is_whole else "")]
         found.append(("config", " ".join(self._git("cat-file", "blob", "HEAD:.waggle/config.toml").split())))
@@ -74,20 +74,20 @@ class FolderIdentity:
 
     @property
     def work_trees(self) -> set[Path]:
-        """Also those that were deleted, until git prunes them."""
+        """The repository's work trees, including deleted ones that git has not pruned."""
         links = self.git_dir.glob("worktrees/*/gitdir") if self.git_dir else ()
         return {self.folder, self.top, *(_pointed_at(link).parent for link in links)}
 
     @property
     def inode(self) -> int:
-        """It stays the same when the repository is moved within a disk, and differs in a copy."""
+        """The git folder's inode, which survives a move within a disk, and differs in a copy."""
         return self.git_dir.stat().st_ino if self.git_dir else 0
 
     def _git(self, *arguments: str) -> str:
         return _git(self.top, arguments) if self.git_dir else ""
 
     def _cached_git(self, *arguments: str) -> str:
-        """For answers that hold until the repository's configuration changes. A server asks on every call."""
+        """Run git, and cache the answer until the repository's configuration changes. A server asks on every call."""
         if not (self.git_dir and (config := self.git_dir / "config").is_file()):
             return ""
         status = config.stat()
@@ -95,7 +95,7 @@ class FolderIdentity:
 
 
 def locate(folder: Path) -> FolderIdentity:
-    """The place that an absolute, resolved folder belongs to. The folder need not exist."""
+    """Return the repository, or plain folder, that an absolute, resolved folder belongs to. It need not exist."""
     tops = [one for one in (folder, *folder.parents) if os.path.exists(one / ".git")]  # noqa: PTH110 - never raises
     tops = [top for top in tops if top != Path.home().resolve()]  # a home kept in git is not one project
     if not tops:
@@ -115,7 +115,7 @@ def locate(folder: Path) -> FolderIdentity:
 
 
 def parse_remote(label: str, url: str, folder: Path) -> GitRemote:
-    """Every spelling of one address gives the same id, whatever its scheme, user, password, port or letter case."""
+    """Parse a git remote. Its id ignores the URL's scheme, user, password, port and letter case."""
     found = _URL.match(url) or _SCP.fullmatch(url)
     if not (found and found["host"]):
         path = (folder / (unquote(found["path"]) if found else url)).resolve()

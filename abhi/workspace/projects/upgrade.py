@@ -1,4 +1,4 @@
-"""Version 0.1.0 stored what applies to every project as having no project. This tells the two apart, once."""
+"""A one-time upgrade: version 0.1.0 stored nodes for every project with no project, and they now get `*`."""
 
 from abhi.history import admission
 from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
@@ -24,7 +24,7 @@ def mark_every_project_nodes(store: Store) -> None:
 
 
 def _was_deliberate(node: Fields) -> bool:
-    """What was extracted from a conversation had no project only because its client named none."""
+    """Whether a node had no project on purpose. An extracted one had none only because its client named none."""
     return not node.get("project") and bool(
         node.get("metadata", {}).get("pinned") or not node.get("source_turn_pair_id")
     )
