@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from abhi import canonical
 from abhi.errors import WaggleError
+from abhi.model.kinds import EVERY_PROJECT
 from abhi.notes.folder import CONFIG, Folder
 
 _Count = Annotated[int, Meta(ge=0)]
@@ -63,7 +64,7 @@ def read(folder: Folder) -> Config:
 def project_name(folder: Folder) -> str:
     """What the file calls the project. A broken file names none, and does not stop the notes from being read."""
     try:
-        return read(folder).project.name
+        return read(folder).project.name.replace(EVERY_PROJECT, "_")
     except WaggleError:
         return ""
 

@@ -57,12 +57,16 @@ def _printable(name: str) -> str:
 class DiskFolder(Folder):
     def __init__(self, path: Path, name: str = "") -> None:
         self.path, self.name = path, (name or str(path)).replace(os.sep, "/").rstrip("/")
-        for folder in (path, path / NOTES):
+        self._refuse_links()
+
+    def _refuse_links(self) -> None:
+        for folder in (self.path, self.path / NOTES):
             if folder.is_symlink():
                 raise WaggleError(f"{folder} is a symbolic link, so its notes are not read", "make it a real folder")
 
     def states(self) -> dict[str, tuple[int, int, int, int]]:
         """For each name, what changes when its file does: the time of the last change, mtime, size and inode."""
+        self._refuse_links()
         found = {}
         try:
             with os.scandir(self.path / NOTES) as listed:

@@ -15,7 +15,6 @@ from abhi.model.labels import label_for
 from abhi.notes import markers
 
 UNDATED = "1970-01-01T00:00:00+00:00"  # the creation time of a note that states none
-ORIGIN = "repository_note"  # in the metadata of a mounted node: the path of its file. No file holds it.
 
 _INCOMING = "_this"  # `part_of_this:: [[a]]` is the edge "a is part of this note"
 _EXACT = "exact"  # the key whose JSON holds what the rest of the note cannot show

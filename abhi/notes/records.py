@@ -10,9 +10,10 @@ from abhi.model import line as lines
 from abhi.model.kinds import DEFAULTS, EDGES, NODES, Fields, Kind
 from abhi.model.record import Cell, Record, Stamp, Version, flatten
 from abhi.notes import note as notes
-from abhi.notes.note import Link, Sides
+from abhi.notes.note import UNDATED, Link, Sides
 
 Read = Callable[[str], bytes]  # a note's bytes by its file name. It raises WaggleError for a file that is refused.
+Extra = Callable[[str, Fields, bool], Fields]
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -60,11 +61,11 @@ def load(
     removed: Collection[str],
     read: Read,
     owner: Owner,
-    extra: Callable[[str, Fields], Fields] = lambda _name, fields: fields,
+    extra: Extra = lambda _name, fields, _is_dated: fields,
 ) -> Loaded:
     """Read the changed files, and those of the `known` ones whose ids or links depend on a changed or removed one.
 
-    `extra` may add to the fields of each node, given the name of its file.
+    `extra` may add to the fields of each node, given the name of its file and whether the note has a date.
     """
     parsed: dict[str, Sides] = {}
     entries: dict[str, Entry] = {}
@@ -98,7 +99,7 @@ def load(
     found: dict[Kind, dict[str, bytes]] = {NODES: {}, EDGES: {}}
     for name, sides in sorted(parsed.items()):
         entry = entries[name]
-        found[NODES][entry.node_id] = _node_line(entry.node_id, sides, owner.project, lambda f, n=name: extra(n, f))
+        found[NODES][entry.node_id] = _node_line(name, entry.node_id, sides, owner.project, extra)
         for id, line in _edge_lines(entry, sides, node_ids):
             if id not in found[EDGES]:
                 found[EDGES][id] = line
@@ -140,17 +141,17 @@ def _assign_node_ids(entries: dict[str, Entry], parsed: Collection[str]) -> None
         taken.add(entry.node_id)
 
 
-def _node_line(id: str, sides: Sides, project: str, extra: Callable[[Fields], Fields]) -> bytes:
+def _node_line(name: str, id: str, sides: Sides, project: str, extra: Extra) -> bytes:
     live = list(filter(None, sides))
     created, scope = min(side.created for side in live), {"project": project} if project else {}
     if len(sides) == 1:
-        return lines.fresh(created, id, extra(live[0].fields | scope))
+        return lines.fresh(created, id, extra(name, live[0].fields | scope, created != UNDATED))
     # A field that one side leaves out is a disagreement too, so each side states the default.
     stated = {name for side in live for name in side.fields} & DEFAULTS[NODES].keys()
     defaults = {name: DEFAULTS[NODES][name] for name in stated}
     versions = []
     for place, side in enumerate(sides):
-        fields = extra(defaults | side.fields | scope) if side else scope
+        fields = extra(name, defaults | side.fields | scope, created != UNDATED) if side else scope
         stamp = Stamp(created, f"{place:02}{canonical.fingerprint('side', id, side and side.fields)[2:]}", "")
         cells = sorted((name, Cell(stamp, value)) for name, value in flatten(fields).items())
         versions.append(Version(stamp, (), tuple(cells), deleted=side is None))

@@ -11,10 +11,11 @@ from abhi import canonical
 from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES
+from abhi.model.moved import ORIGIN
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.notes import note as notes
 from abhi.notes.folder import NOTE_BYTES
-from abhi.notes.note import ORIGIN, Link, Note, Sides
+from abhi.notes.note import Link, Note, Sides
 from abhi.notes.records import Entry, Read, edge_id, held_edge_id, id_of_name, link_key
 from abhi.snapshot.changes import Changes
 

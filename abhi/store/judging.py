@@ -40,6 +40,14 @@ class Judging:
             )
         )
 
+    def last_judged(self) -> int:
+        return int(self._db.value("SELECT seq FROM judged"))
+
+    def judged_after(self, seq: int, limit: int) -> list[int]:
+        """The first rows past a seq that have been judged here, and so are embedded and indexed."""
+        sql = "SELECT seq FROM node WHERE seq > ? AND seq <= (SELECT seq FROM judged) ORDER BY seq LIMIT ?"
+        return self._db.column(sql, (seq, limit))
+
     def advance(self, seq: int) -> None:
         self._db.run("UPDATE judged SET seq = ?1 WHERE seq < ?1", (seq,))
 

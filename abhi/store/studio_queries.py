@@ -1,7 +1,7 @@
 """What drawing a graph asks of storage. It reads indexed columns only, and never parses a record."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
 
@@ -136,8 +136,12 @@ class StudioQueries:
 
 
 def studio_queries_for(store: Store) -> StudioQueries:
-    assert isinstance(store, SqlStore)
-    return StudioQueries(store.db)
+    if isinstance(store, SqlStore):
+        return StudioQueries(store.db)
+    from abhi.store.overlay import Overlay
+    from abhi.store.overlay_studio import OverlayStudioQueries
+
+    return cast(StudioQueries, OverlayStudioQueries(cast(Overlay, store)))
 
 
 def _dot(id: str, label: str, node_type: str, conflict: int, private: int, valid_to: str | None) -> DrawnNode:

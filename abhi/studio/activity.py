@@ -15,6 +15,7 @@ from abhi.store.protocol import Store
 from abhi.store.studio_queries import studio_queries_for
 from abhi.verbs.history.undo import list_operations
 from abhi.workspace.change_counts import count_changes
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _EVENTS, _RECORDS_READ, _NODES_NAMED = 20, 200, 3
@@ -37,6 +38,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     undoable: Operation | None
 
 
+@with_notes
 def revision(workspace: Workspace) -> str:
     """Cheap to ask for, and different whenever `activity` would be."""
     store = workspace.store
@@ -45,6 +47,7 @@ def revision(workspace: Workspace) -> str:
         return f"{studio_queries_for(store).revision()}.{last and last.seq}.{refs.head(store)}"
 
 
+@with_notes
 def activity(workspace: Workspace) -> Activity:
     store = workspace.store
     with store.reading():

@@ -8,6 +8,7 @@ from abhi.batches import batched
 from abhi.recall.embedding import Embedder, HashEmbedder, Vectors, unit_rows
 from abhi.recall.index import Seqs
 from abhi.store.studio_queries import Row, StudioQueries, studio_queries_for
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _TOPICS = 40
@@ -43,6 +44,7 @@ class GraphCounts(Struct, frozen=True):
     clusters: int  # sets of two or more nodes that edges hold together
 
 
+@with_notes
 def cluster(workspace: Workspace, project: str | None) -> Clustering:
     """`topics` finds the topics among the newest nodes. Here every node joins the one whose centre is nearest."""
     import numpy as np
@@ -83,6 +85,7 @@ def _directions(
             yield batch, HashEmbedder().embed(values)
 
 
+@with_notes
 def graph_counts(workspace: Workspace, project: str | None) -> GraphCounts:
     queries = studio_queries_for(workspace.store)
     with workspace.store.reading():

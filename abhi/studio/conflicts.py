@@ -12,6 +12,7 @@ from abhi.model.visible import VisibleRecord, visible_records
 from abhi.store.protocol import Store
 from abhi.studio.optimistic_lock import versions
 from abhi.verbs.exchange.conflicts import list_conflicts
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _AT_ONCE = 30
@@ -28,6 +29,7 @@ class ConflictList(Struct, frozen=True):
     disputes: list[ConflictView]  # the oldest
 
 
+@with_notes
 def list_conflict_views(workspace: Workspace) -> ConflictList:
     with workspace.store.reading():
         found = list_conflicts(workspace, caught_up=True)

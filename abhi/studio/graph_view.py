@@ -10,6 +10,7 @@ from abhi import canonical
 from abhi.store.studio_queries import DrawnEdge, DrawnNode, Point, StudioQueries, studio_queries_for
 from abhi.studio.clusters import Clustering
 from abhi.studio.layout import lay_out
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 GROUPED_ABOVE = 1_000
@@ -42,6 +43,7 @@ class GraphView(Struct, frozen=True, kw_only=True):
     grouped_by: str = ""
 
 
+@with_notes
 def scene(
     workspace: Workspace,
     look: ViewQuery,

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from abhi.diff import Delta
 from abhi.grep import compile_pattern, grep
-from abhi.history import commits
 from abhi.model.graph import Node, as_result
 from abhi.model.kinds import NODES
 from abhi.snapshot.summary import Commit
@@ -15,6 +14,7 @@ from abhi.studio.optimistic_lock import version
 from abhi.verbs.history.blame import blame
 from abhi.verbs.history.log import log
 from abhi.workspace.draft import lookup
+from abhi.workspace.with_notes import everything_seen, with_notes
 from abhi.workspace.workspace import Workspace
 
 _MOST_FOUND, _MOST_NEIGHBOURS, _MOST_COMMITS = 50, 200, 20
@@ -48,12 +48,13 @@ class NodePast(Struct, frozen=True):
     steps: list[HistoryStep]  # the latest first
 
 
+@with_notes
 def find_nodes(workspace: Workspace, text: str, project: str | None) -> list[DrawnNode]:
     """The first nodes whose label, content or tags hold the text, in any letter case."""
     pattern = compile_pattern(text, ignore_case=True, fixed=True)
     found: dict[str, None] = {}
     with workspace.store.reading():
-        for hit in grep(commits.working(workspace.store), pattern):
+        for hit in grep(everything_seen(workspace), pattern):
             if hit.kind != NODES or len(found) == _MOST_FOUND:
                 break
             if project in (None, hit.project):
@@ -62,6 +63,7 @@ def find_nodes(workspace: Workspace, text: str, project: str | None) -> list[Dra
     return sorted(dots, key=lambda dot: (text.casefold() not in dot.label.casefold(), dot.label))
 
 
+@with_notes
 def inspect(workspace: Workspace, node_id: str) -> Inspected:
     store = workspace.store
     with store.reading():

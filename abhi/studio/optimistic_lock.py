@@ -9,6 +9,7 @@ from abhi.model.kinds import MEMORY_KINDS
 from abhi.model.visible import VisibleRecord
 from abhi.store.protocol import Graph
 from abhi.verbs.history.undo import Undone, list_operations, undo
+from abhi.workspace.with_notes import seeing_notes
 from abhi.workspace.workspace import Workspace
 
 
@@ -30,7 +31,7 @@ def versions(graph: Graph, ids: Iterable[str]) -> dict[str, str]:
 def unchanged(workspace: Workspace, read: Mapping[str, str]) -> Iterator[None]:
     """One transaction, which starts only if each of these records still has the version that was read."""
     with workspace.store.writing():
-        now = versions(workspace.store.graph, read)
+        now = versions(seeing_notes(workspace).store.graph, read)
         for id, expected in read.items():
             if now.get(id) != expected:
                 what = "changed" if id in now else "deleted"

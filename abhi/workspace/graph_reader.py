@@ -19,6 +19,7 @@ from abhi.store.listing import EdgeSummary, neighbours
 from abhi.store.protocol import Store
 from abhi.workspace.node_edits import FRAGMENT
 from abhi.workspace.projects import names
+from abhi.workspace.with_notes import WithNotes
 from abhi.workspace.workspace import Workspace
 
 _TELLING = ("updates", "contradicts", "similar_to", "depends_on")
@@ -84,7 +85,7 @@ def _recalled_in(workspace: Workspace, project: str) -> tuple[str, ...]:
     if workspace.opens_files and workspace.store.settings.under(names.PROJECTLESS):
         from abhi.workspace.projects.upgrade import mark_every_project_nodes
 
-        mark_every_project_nodes(workspace.store)
+        mark_every_project_nodes(workspace.own.store if isinstance(workspace, WithNotes) else workspace.store)
     return names.current_name(workspace.store, project), EVERY_PROJECT
 
 

@@ -7,12 +7,12 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.model import review
 from abhi.model.kinds import EDGES, NODES, Fields
+from abhi.model.labels import label_for as label_for
 from abhi.model.visible import VisibleRecord
 from abhi.secrets.private_text import without_private
 from abhi.workspace.draft import Draft
 
 FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
-_LABEL_CHARACTERS = 60
 
 
 class Details(TypedDict, total=False):
@@ -72,14 +72,6 @@ def end_of_validity(lifetime: str, valid_to: str | None) -> str | None:
     from abhi.recall.durations import from_now
 
     return from_now(lifetime)
-
-
-def label_for(content: str) -> str:
-    """The start of a text, cut between words."""
-    line = " ".join(content.strip().partition("\n")[0][: 4 * _LABEL_CHARACTERS].split())
-    if len(line) <= _LABEL_CHARACTERS:
-        return line
-    return (line[:_LABEL_CHARACTERS].rpartition(" ")[0] or line[:_LABEL_CHARACTERS]) + "…"
 
 
 def window_for(draft: Draft, fields: Fields) -> str | None:

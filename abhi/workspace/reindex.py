@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from abhi.recall.embedding import DEFAULT_MODEL, Embedder, model_name
 from abhi.snapshot.vectors import Model, quantise, text_key
+from abhi.workspace.with_notes import WithNotes, seeing_notes
 from abhi.workspace.workspace import SearchTimeouts, Workspace
 
 _TEXTS_AT_ONCE = 32
@@ -21,8 +23,19 @@ class IndexStatus(Struct, frozen=True):
 def catch_up(workspace: Workspace, patience: SearchTimeouts | None = None) -> IndexStatus:
     """Do as much as `patience` allows, which defaults to the workspace's. Call it outside a transaction."""
     patience = patience or workspace.recalling.patience
-    indexing = workspace.store.indexing
     workspace.model.wait(0)  # it loads while the index catches up
+    both = seeing_notes(workspace)
+    if not isinstance(both, WithNotes):
+        return _catch_up(workspace, patience)
+    both.mount.cache.indexing.catch_up(patience.index)  # before any wait for the model, since keywords need it
+    own = _catch_up(both.own, patience)
+    notes = _catch_up(both.notes, replace(patience, model=0))
+    is_judged = _judge_notes(both, notes.embedder, patience.vectors) if notes.embedder else True
+    return IndexStatus(notes.embedder, own.complete and notes.complete and is_judged, notes.note or own.note)
+
+
+def _catch_up(workspace: Workspace, patience: SearchTimeouts) -> IndexStatus:
+    indexing = workspace.store.indexing
     indexed = indexing.catch_up(patience.index)
     embedder = workspace.model.wait(patience.model)
     embedded = judged = True
@@ -45,6 +58,15 @@ def find_contradictions(workspace: Workspace, patience: SearchTimeouts | None = 
     A caller that can wait any time for the model waits for all of the work. Others get one round of it.
     """
     patience = patience or workspace.recalling.patience
+    both = seeing_notes(workspace)
+    _find_own_contradictions(both.own if isinstance(both, WithNotes) else workspace, patience)
+    if isinstance(both, WithNotes) and _has_notes_to_judge(both) and (embedder := both.model.wait(patience.model)):
+        seconds = None if patience.model is None else patience.vectors
+        _catch_up(both.notes, replace(patience, vectors=seconds))
+        _judge_notes(both, embedder, seconds)
+
+
+def _find_own_contradictions(workspace: Workspace, patience: SearchTimeouts) -> None:
     if not _has_nodes_to_judge(workspace) or (embedder := workspace.model.wait(patience.model)) is None:
         return
     if patience.model is None:
@@ -54,7 +76,7 @@ def find_contradictions(workspace: Workspace, patience: SearchTimeouts | None = 
         indexing.catch_up(of=("node",))
         _judge(workspace, embedder, None)
     else:
-        catch_up(workspace, patience)
+        _catch_up(workspace, patience)
 
 
 def can_judge(workspace: Workspace) -> bool:
@@ -73,6 +95,22 @@ def _judge(workspace: Workspace, embedder: Embedder, seconds: float | None) -> b
 
         judge_new(workspace, embedder, seconds)
     return not _has_nodes_to_judge(workspace)
+
+
+def _has_notes_to_judge(both: WithNotes) -> bool:
+    cache, own = both.mount.cache, both.own.store
+    return can_judge(both) and not (
+        cache.judging.is_current() and not own.judging.judged_after(cache.own_rows_judged(own), 1)
+    )
+
+
+def _judge_notes(both: WithNotes, embedder: Embedder, seconds: float | None) -> bool:
+    """Say whether every note has been judged, and every own node compared with the notes."""
+    if _has_notes_to_judge(both):
+        from abhi.workspace.note_verdicts import judge_notes
+
+        judge_notes(both, embedder, seconds)
+    return not _has_notes_to_judge(both)
 
 
 def embed_missing(

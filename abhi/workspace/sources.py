@@ -1,11 +1,11 @@
-"""Snapshot arguments: a file, a stream, a commit, or None for the working graph."""
+"""Snapshot arguments: a file, a folder of notes, a stream, a commit, `REV:PATH`, or None for the working graph."""
 
 import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from msgspec.structs import replace
 
@@ -14,6 +14,9 @@ from abhi.file.formats import SQLITE, Reader
 from abhi.file.source import Source
 from abhi.paths import usable_path
 from abhi.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.workspace.note_sources import NotesRead
 
 Ref = str | os.PathLike[str] | BinaryIO | None
 
@@ -32,6 +35,8 @@ class Sources:
     def _open(self, ref: Ref) -> Source:
         if ref is not None and not isinstance(ref, str | os.PathLike):
             return self._reader.open("standard input", io.BytesIO(ref.read()))
+        if source := self._open_notes(ref):
+            return source
         if ref is not None and (source := self.open_file(ref)):
             return source
         if ref is None or (isinstance(ref, str) and self._workspace.has_store and not ref.endswith(".abhi")):
@@ -39,9 +44,18 @@ class Sources:
 
             if source := database_sources.open_local(self._workspace.store, ref):
                 return source
+        if isinstance(ref, str) and ":" in ref and self._workspace.opens_files:
+            from abhi.workspace.note_sources import open_file_in_git
+
+            if source := open_file_in_git(ref, self._reader):
+                return source
         if isinstance(ref, str) and ref.upper().startswith("HEAD"):
             raise NotFoundError("there is no commit yet", "make one with `waggle commit`")
         raise NotFoundError(f"there is no file or commit called {ref}")
+
+    def _open_notes(self, ref: Ref) -> Source | None:
+        notes = notes_named(self._workspace, ref)
+        return notes.source() if notes else None
 
     def open_file(self, name: str | os.PathLike[str]) -> Source | None:
         """None if there is no such file."""
@@ -78,6 +92,18 @@ class Sources:
         from abhi.workspace import database_sources
 
         return database_sources.open_database(path, self._workspace.tenant, self._reader, self._stack)
+
+
+def notes_named(workspace: Workspace, ref: Ref) -> "NotesRead | None":
+    """The folder of notes that an argument names, by its path or as `REV:PATH`. None if it names something else."""
+    if not (isinstance(ref, str | os.PathLike) and workspace.opens_files and os.fspath(ref)):
+        return None
+    path = usable_path(ref)
+    if os.path.isfile(path) or not (os.path.lexists(path) or ":" in os.fspath(ref)):  # noqa: PTH113 (never raises)
+        return None
+    from abhi.workspace.note_sources import open_notes
+
+    return open_notes(workspace, os.fspath(ref))
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from abhi.paths import usable_path
 if TYPE_CHECKING:
     from abhi.recall.loader import Loader
     from abhi.store.protocol import Store
+    from abhi.workspace.mount import Mount
 
 DEFAULT_DB = "~/.waggle/memory.db"
 
@@ -49,6 +50,10 @@ class Workspace:
     opens_files = True  # whether a snapshot argument may be a path
     judges = True  # whether its calls look for contradictions; a server does that between calls
     serves_others = False  # whether several people write to its database
+    folder: Path | None = None  # where the caller works. Recall there includes that work tree's notes.
+    project = ""  # the project of those notes, if a setting chooses another than the repository's
+    refreshes_notes = True  # False if the caller has just brought the notes' cache up to date
+    last_mount: "Mount | None" = None  # kept open between calls
     by_person = True  # False while an assistant calls the verbs
 
     def __init__(
@@ -60,8 +65,13 @@ class Workspace:
         keys: Keys | None = None,
         recalling: Recalling | None = None,
         url: str = "",
+        folder: str | os.PathLike[str] | None = None,
     ) -> None:
-        """With a PostgreSQL `url`, memory is there, and `db` only says in which folder to look for ignore rules."""
+        """With a PostgreSQL `url`, memory is there, and `db` only says in which folder to look for ignore rules.
+
+        With a `folder` in a git work tree, recall and edits also reach the notes that this tree has checked out.
+        """
+        self.folder = None if folder is None else usable_path(folder).absolute()
         self.db = usable_path(db)
         self.url = url  # may hold a password
         self.tenant = tenant
@@ -104,7 +114,7 @@ class Workspace:
         other = Workspace(
             self.db, author=self._author, tenant=self.tenant, keys=self.keys, recalling=self.recalling, url=self.url
         )
-        other.model = self.model
+        other.model, other.folder, other.project = self.model, self.folder, self.project
         return other
 
     @property
@@ -125,7 +135,13 @@ class Workspace:
     def has_store(self) -> bool:
         return self._store is not None or bool(self.url) or self.db.exists()
 
+    def close_mount(self) -> None:
+        if self.last_mount is not None:
+            self.last_mount.cache.close()
+            self.last_mount = None
+
     def close(self) -> None:
+        self.close_mount()
         if self._store is not None:
             self._store.close()
             self._store = None

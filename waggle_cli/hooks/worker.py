@@ -16,7 +16,9 @@ from abhi.errors import WaggleError
 from abhi.verbs.exchange import project_checkpoints
 from abhi.verbs.imports import capture_switch, tail_transcripts
 from abhi.verbs.imports.tail_transcripts import Bookmark
+from abhi.workspace.projects.repository import locate
 from abhi.workspace.reindex import IndexStatus, catch_up
+from abhi.workspace.with_notes import current_mount
 from abhi.workspace.workspace import SearchTimeouts, Workspace
 from waggle_cli import config
 from waggle_cli.hooks import failures, protocol
@@ -39,6 +41,7 @@ class Job:
         self.settings = config.load()
         self.workspace = self.settings.workspace(download=False)
         self.workspace.db = self.workspace.db.absolute()
+        self.workspace.project, self._notes_read = self.settings.project, threading.Event()
         self.checkpoints = Path(self.settings.checkpoint_dir or self.workspace.db.with_name("checkpoints"))
         self.checkpoints = self.checkpoints.expanduser().absolute()
         self.folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd or "").resolve()
@@ -118,6 +121,7 @@ class Job:
         self.reply(b"")
 
     def tidy(self) -> None:
+        self.workspace.folder = self._work_tree()
         if self.workspace.has_store:
             catch_up(self.workspace, _AFTER_ANSWERING)
             self._ask_language_model()
@@ -136,13 +140,29 @@ class Job:
 
         def run() -> None:
             with failures.recorded(self.hook), self.workspace.for_another_thread() as workspace:
+                self._mount(workspace)
                 self._pull_checkpoints(workspace)
                 prepare(workspace)
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         thread.join(self._until(_PREPARED_BY))
+        if self._notes_read.is_set():  # or else the cache may hold another branch's notes, so answer without it
+            self.workspace.folder, self.workspace.refreshes_notes = self._work_tree(), False
         return thread
+
+    def _mount(self, workspace: Workspace) -> None:
+        """Bring the cache of the repository's notes up to date, once for this run."""
+        workspace.folder = self._work_tree()
+        with failures.recorded(self.hook):
+            current_mount(workspace)
+            self._notes_read.set()
+        workspace.refreshes_notes = False
+
+    def _work_tree(self) -> Path:
+        """An assistant may have moved into another work tree of the repository that it was opened in."""
+        now = Path(self.event.cwd or self.folder).resolve()
+        return now if now == self.folder or locate(now).folder == locate(self.folder).folder else self.folder
 
     def _until(self, seconds: float) -> float:
         return max(self._started + seconds - time.monotonic(), 0)

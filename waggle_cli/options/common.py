@@ -60,6 +60,7 @@ def verb(function: Callable[..., int | None]) -> Callable[..., int | None]:
             limits.check_number(parameter.opts[-1], arguments.get(parameter.name or ""))
         settings = load_settings(db)
         with settings.workspace() as workspace:
+            workspace.folder, workspace.project = working_folder().path, settings.project
             workspace.keys = keys.applied(workspace.keys)
             return function(Call(settings, workspace, as_json=as_json), **arguments)
 

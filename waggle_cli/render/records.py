@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from abhi.model.graph import Edge, Node
+from abhi.model.moved import MOVED, ORIGIN
 from waggle_cli.render.text import lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ def value(found: Any) -> str:
 
 def heading(node: "Node | NodeHit", *marks: str) -> str:
     start = f"{paint(short(node.id), 'yellow')}  {one_line(node.node_type)}  {paint(one_line(node.label), 'bold')}"
-    return start + "".join(f"  [{one_line(mark)}]" for mark in (node.project, *marks) if mark)
+    place = str(node.metadata.get(ORIGIN, "moved to the repository" if MOVED in node.metadata else ""))
+    return start + "".join(f"  [{one_line(mark)}]" for mark in (node.project, *marks, place) if mark)
 
 
 def arrow(source: str, relationship: str, target: str, labels: Mapping[str, str]) -> str:
@@ -35,7 +37,8 @@ def arrow(source: str, relationship: str, target: str, labels: Mapping[str, str]
 
 def mention(record: Node | Edge) -> str:
     if isinstance(record, Node):
-        return f"{one_line(record.node_type)} {one_line(record.id)}  {one_line(record.label)}"
+        file = f"  [{record.metadata[ORIGIN]}]" if ORIGIN in record.metadata else ""
+        return f"{one_line(record.node_type)} {one_line(record.id)}  {one_line(record.label + file)}"
     return f"edge {one_line(record.id)}  {arrow(record.source_id, record.relationship, record.target_id, {})}"
 
 

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     from abhi.verbs.read.fsck import Checked
     from abhi.verbs.read.show import Shown
 
-_FORMATS = {"abhi": "schema 3", "v2": "schema 2", "backup": "JSON backup", "database": "database", "commit": "commit"}
+_FORMATS = {
+    "abhi": "schema 3",
+    "v2": "schema 2",
+    "backup": "JSON backup",
+    "database": "database",
+    "commit": "commit",
+    "notes": "notes",
+}
 _LISTED = 10
 
 

@@ -9,6 +9,7 @@ from abhi.conflicts import Conflict
 from abhi.model.kinds import NODES
 from abhi.store.protocol import Graph
 from abhi.workspace.sources import Ref, opened
+from abhi.workspace.with_notes import seeing_notes
 from abhi.workspace.workspace import Workspace
 
 
@@ -22,6 +23,7 @@ def list_conflicts(
     if source is None:
         from abhi.workspace.reindex import find_contradictions
 
+        workspace = seeing_notes(workspace)
         if not caught_up:
             find_contradictions(workspace)
         with workspace.store.reading():

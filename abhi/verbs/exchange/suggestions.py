@@ -9,6 +9,7 @@ from abhi.workspace.draft import Draft, editing
 from abhi.workspace.graph_reader import GraphReader
 from abhi.workspace.reindex import find_contradictions
 from abhi.workspace.suggestions import open_as_conflict, open_suggestions
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import SearchTimeouts, Workspace
 
 _AT_ONCE = SearchTimeouts(index=0, model=0, vectors=0)
@@ -64,6 +65,7 @@ def dismiss_suggestion(workspace: Workspace, id: str) -> str:
         return settle(draft, _must_open(draft, id), both=True).id
 
 
+@with_notes
 def rivals_of(workspace: Workspace, node_id: str) -> Rivals:
     """What a node that was just stored replaces, contradicts or may contradict. It never waits for the model."""
     if not workspace.judges or workspace.model.embedder is None:

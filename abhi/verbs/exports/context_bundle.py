@@ -24,6 +24,7 @@ from abhi.verbs.recall.context import prime_context
 from abhi.verbs.recall.search import search
 from abhi.views.redaction import Redactor
 from abhi.workspace.graph_reader import Where
+from abhi.workspace.with_notes import without_notes
 from abhi.workspace.workspace import Workspace
 
 Format = Literal["markdown", "json", "both"]
@@ -207,10 +208,12 @@ def _recalled(
     )
     if selection.query:
         limit, mode = _SPARE * selection.max_nodes, selection.retrieval_mode
-        found = search(workspace, selection.query, where, limit=limit, depth=selection.max_depth, mode=mode)
+        found = search(
+            without_notes(workspace), selection.query, where, limit=limit, depth=selection.max_depth, mode=mode
+        )
         hits, replays = found.nodes, found.replay_hits
     else:
-        context = prime_context(workspace, where, token_budget=_NO_BUDGET)
+        context = prime_context(without_notes(workspace), where, token_budget=_NO_BUDGET)
         hits, replays = context.nodes, context.turns
     shown = {node.fields.get(stand_in.FIELD): node for node in nodes} | {node.id: node for node in nodes}
     turn_ids = [id for turn in replays for id in (turn.id, stand_in.id_for(turn.id))]

@@ -10,6 +10,7 @@ from abhi.grep import grep as grep_snapshot
 from abhi.model.kinds import NODES
 from abhi.model.visible import VisibleRecord
 from abhi.workspace.sources import Ref, opened
+from abhi.workspace.with_notes import everything_seen
 from abhi.workspace.workspace import Workspace
 
 
@@ -36,9 +37,10 @@ def query(workspace: Workspace, text: str, source: Ref = None) -> Found:
 def _found(workspace: Workspace, source: Ref, text: str, wanted: Pattern | Callable[[VisibleRecord], bool]) -> Found:
     with opened(workspace) as sources:
         found = sources.open(source)
+        snapshot = everything_seen(workspace) if source is None else found.snapshot()
         if isinstance(wanted, Pattern):
-            return Found(found.name, text, list(grep_snapshot(found.snapshot(), wanted)))
-        return Found(found.name, text, [_whole(record) for record in select(found.snapshot(), NODES, wanted)])
+            return Found(found.name, text, list(grep_snapshot(snapshot, wanted)))
+        return Found(found.name, text, [_whole(record) for record in select(snapshot, NODES, wanted)])
 
 
 def _whole(node: VisibleRecord) -> GrepHit:

@@ -9,6 +9,7 @@ from abhi.model.kinds import EDGES, NODES
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.snapshot import Snapshot
 from abhi.workspace.sources import Ref, opened
+from abhi.workspace.with_notes import seeing_notes
 from abhi.workspace.workspace import Workspace
 
 
@@ -23,6 +24,7 @@ def show_node(workspace: Workspace, node_id: str, source: Ref = None) -> NodeSho
     if source is None:
         from abhi.workspace.draft import lookup
 
+        workspace = seeing_notes(workspace)
         with workspace.store.reading():
             node = lookup(workspace.store.graph, node_id, NODES)
             edges = workspace.store.graph.edges_at([node.id])

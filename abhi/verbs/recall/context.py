@@ -11,6 +11,7 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.model import turn_metadata
 from abhi.model.kinds import TURNS
+from abhi.model.moved import ORIGIN
 from abhi.model.review import WORK
 from abhi.model.summaries import as_summarised
 from abhi.model.visible import VisibleRecord
@@ -24,6 +25,7 @@ from abhi.verbs.recall.retracted import without_retracted
 from abhi.verbs.recall.search import TurnHit, node_count, search, turn_hit
 from abhi.workspace.graph_reader import EVERYWHERE, GraphReader, NodeHit, Where, is_fragment, title
 from abhi.workspace.reindex import IndexStatus, catch_up
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 Effort = Literal["fast", "balanced", "deep"]
@@ -64,6 +66,7 @@ class Context(Struct, frozen=True, kw_only=True):
     note: str = ""
 
 
+@with_notes
 def prime_context(
     workspace: Workspace, where: Where = EVERYWHERE, *, token_budget: int = DEFAULT_BUDGET, caught_up: bool = False
 ) -> Context:
@@ -108,6 +111,7 @@ def _as_remembered(store: Store, turns: list[TurnHit], query: str) -> list[TurnH
     ]
 
 
+@with_notes
 def build_context(
     workspace: Workspace,
     query: str,
@@ -314,6 +318,7 @@ class _Pack:
             row["updated_at"][:10],
             row["valid_to"] and f"until {row['valid_to'][:10]}",
             "" if self._scope.projects else row["project"],
+            "from this repository's notes" if ORIGIN in row["metadata"] else "",
         )
         return _one_line(", ".join(filter(None, parts)), _TOKENS_AN_ASIDE)
 

@@ -13,6 +13,7 @@ from abhi.recall.index import Scope
 from abhi.store.protocol import Store
 from abhi.workspace.draft import editing, lookup
 from abhi.workspace.graph_reader import GraphReader, NodeHit
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _MAX_NODES = 200
@@ -43,6 +44,7 @@ class Scopes(Struct, frozen=True):
     session_ids: list[str]
 
 
+@with_notes
 def scopes(workspace: Workspace) -> Scopes:
     """Every agent, project and session that a node or a turn names."""
     graph = workspace.store.graph

@@ -10,6 +10,7 @@ from abhi.recall.sameness import wording_key
 from abhi.verbs.recall.topics import DUPLICATE_NODES, close_pairs, with_vectors
 from abhi.workspace.graph_reader import EVERYWHERE, Where
 from abhi.workspace.reindex import catch_up
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 
@@ -30,6 +31,7 @@ class Duplicates(Struct, frozen=True, omit_defaults=True):
     note: str = ""
 
 
+@with_notes
 def duplicates(
     workspace: Workspace, where: Where = EVERYWHERE, *, threshold: float = 0.85, limit: int = 100
 ) -> Duplicates:

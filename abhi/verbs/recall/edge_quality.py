@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from abhi.store.listing import EdgeSummary
 from abhi.workspace.graph_reader import EVERYWHERE, Where
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _LISTED = 5
@@ -25,6 +26,7 @@ class EdgeReport(Struct, frozen=True):
     total_edge_types: int
 
 
+@with_notes
 def edge_report(workspace: Workspace, where: Where = EVERYWHERE) -> EdgeReport:
     """The edges of each relationship, in numbers."""
     weights: dict[str, list[float]] = defaultdict(list)

@@ -19,6 +19,7 @@ from abhi.store.protocol import Store
 from abhi.workspace.graph_reader import GraphReader
 from abhi.workspace.node_edits import one_word
 from abhi.workspace.projects.names import current_name
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _LARGEST_PAGE = 2_000
@@ -36,6 +37,7 @@ class NodeList(Struct, frozen=True):
     more: bool  # further nodes match
 
 
+@with_notes
 def list_nodes(
     workspace: Workspace,
     *,

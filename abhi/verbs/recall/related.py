@@ -13,6 +13,7 @@ from abhi.store.listing import EdgeSummary, Listing, neighbours
 from abhi.verbs.recall.search import SearchResult, listed
 from abhi.workspace.draft import lookup
 from abhi.workspace.graph_reader import GraphReader, NodeHit, WalkStep
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 MAX_NODES = 100
@@ -45,6 +46,7 @@ class NodeHistory(Struct, frozen=True):
     edges: list[EdgeSummary]
 
 
+@with_notes
 def related(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = MAX_NODES) -> SearchResult:
     """A node and its neighbours, whichever way their edges point, the nearest first."""
     with workspace.store.reading():
@@ -52,6 +54,7 @@ def related(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = 
         return listed(workspace, reader, steps[0].node.id, [step.node for step in steps], note)
 
 
+@with_notes
 def tree(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = MAX_NODES) -> Tree:
     """The same nodes as `related`, each under the one that leads to it."""
     with workspace.store.reading():
@@ -64,6 +67,7 @@ def tree(workspace: Workspace, node_id: str, *, depth: int = 2, limit: int = MAX
         return Tree(branch, note)
 
 
+@with_notes
 def path(workspace: Workspace, source_id: str, target_id: str) -> Route:
     """A shortest chain of edges between two nodes."""
     store = workspace.store
@@ -99,6 +103,7 @@ def _way_back(reached: _Ways, id: str) -> list[EdgeSummary]:
     return edges
 
 
+@with_notes
 def node_history(workspace: Workspace, node_id: str, *, depth: int = 2) -> NodeHistory:
     """A whole node with its evidence, and what it replaced, rests on and gave way to."""
     with workspace.store.reading():

@@ -19,6 +19,7 @@ from abhi.store.protocol import Store
 from abhi.workspace.graph_reader import EVERYWHERE, GraphReader, NodeHit, Where
 from abhi.workspace.node_edits import one_word
 from abhi.workspace.reindex import IndexStatus, catch_up
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class SearchResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     note: str = ""  # what the search lacked, such as a model
 
 
+@with_notes
 def search(
     workspace: Workspace,
     query: str,
@@ -181,6 +183,7 @@ def _signals(hit: "RankedHit | None", wanted: bool) -> dict[str, float]:
     return {name: round(value, 3) for name, value in hit.signals.items()} if hit and wanted else {}
 
 
+@with_notes
 def aggregate(
     workspace: Workspace,
     where: Where = EVERYWHERE,

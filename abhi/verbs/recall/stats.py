@@ -9,6 +9,7 @@ from abhi.model.visible import visible_records
 from abhi.recall.index import Scope
 from abhi.store.project_records import records_in
 from abhi.store.protocol import Graph
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _LISTED = 5
@@ -38,6 +39,7 @@ class Stats(Struct, frozen=True, kw_only=True):
     most_recent_nodes: list[NodeDegree]
 
 
+@with_notes
 def stats(workspace: Workspace) -> Stats:
     """The working graph in numbers."""
     graph = workspace.store.graph

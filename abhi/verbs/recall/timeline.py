@@ -14,6 +14,7 @@ from abhi.recall.index import Scope
 from abhi.verbs.recall.related import related
 from abhi.verbs.recall.search import search
 from abhi.workspace.graph_reader import GraphReader, NodeHit, Where
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _SUMMARY = 300  # characters
@@ -43,6 +44,7 @@ class RecentChanges(Struct, frozen=True, kw_only=True):
     truncated: bool
 
 
+@with_notes
 def timeline(
     workspace: Workspace,
     *,
@@ -92,6 +94,7 @@ def _events(node: VisibleRecord) -> Iterator[TimelineEvent]:
         yield TimelineEvent("node_ended", row["valid_to"], row["label"], text, node.id)
 
 
+@with_notes
 def recent_changes(workspace: Workspace, since: str = "24h", *, limit: int = 100) -> RecentChanges:
     """The nodes and edges written since a date, or within a length of time. The latest come first."""
     store, start = workspace.store, durations.since(since)

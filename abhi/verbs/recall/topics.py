@@ -15,6 +15,7 @@ from abhi.snapshot.vectors import Model, text_key, unit_rows
 from abhi.store.listing import EdgeSummary
 from abhi.workspace.graph_reader import EVERYWHERE, GraphReader, Where, title
 from abhi.workspace.reindex import IndexStatus, catch_up
+from abhi.workspace.with_notes import with_notes
 from abhi.workspace.workspace import Workspace
 
 _TOPIC_NODES, DUPLICATE_NODES = 5_000, 20_000  # every pair is compared, so only the newest are read
@@ -51,6 +52,7 @@ class Community(Struct, frozen=True):
     centre: "Vectors"
 
 
+@with_notes
 def topics(workspace: Workspace, where: Where = EVERYWHERE, *, limit: int = 20) -> Topics:
     """Communities of nodes that are linked, tagged alike or close in meaning, the largest first."""
     found, note = named_communities(workspace, where, catch_up(workspace))

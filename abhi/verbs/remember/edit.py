@@ -7,8 +7,9 @@ from abhi.errors import WaggleError
 from abhi.model.graph import Node, as_result
 from abhi.model.kinds import NODES, Fields
 from abhi.model.sides import is_cut_from
-from abhi.workspace.draft import editing, lookup
+from abhi.workspace.draft import lookup
 from abhi.workspace.node_edits import FRAGMENT, clean, clean_tags, end_of_validity, label_for, window_for
+from abhi.workspace.note_edits import editing_records
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 
@@ -46,7 +47,7 @@ def edit(
     added, removed = clean_tags(add_tags), clean_tags(remove_tags)
     if not (changed or added or removed) and pinned is None:
         raise WaggleError("there is nothing to change", "give new content, a label, a type or tags")
-    with editing(workspace, "edit") as draft:
+    with editing_records(workspace, "edit", node_id) as draft:
         record = lookup(draft.graph, node_id, NODES)
         old = record.row()
         changed["tags"] = [tag for tag in (old | changed)["tags"] + added if tag not in removed]

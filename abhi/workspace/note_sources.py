@@ -1,0 +1,123 @@
+"""A folder of notes as a snapshot, from the disk or from git's history, and a file from git's history."""
+
+import io
+import os
+import warnings
+from functools import cache, cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from abhi import git
+from abhi.errors import DamagedError, NotFoundError, WaggleWarning
+from abhi.file.formats import Reader
+from abhi.file.source import Source
+from abhi.notes import config, records
+from abhi.notes.folder import NAME, NOTES, DiskFolder, Folder, GitFolder, folder_at
+from abhi.paths import usable_path
+from abhi.snapshot import patch
+from abhi.snapshot import tree as trees
+from abhi.snapshot.snapshot import Snapshot
+from abhi.snapshot.summary import View
+from abhi.workspace.with_notes import project_of_notes
+from abhi.workspace.workspace import Workspace
+
+
+class NotesRead:
+    """Every note of a folder. The files are read on first use."""
+
+    def __init__(self, folder: Folder, project: str, place: Path) -> None:
+        """`place` is where the folder is, or would be if it were checked out."""
+        self.folder, self.project, self.place = folder, project, place
+
+    @cached_property
+    def loaded(self) -> records.Loaded:
+        owner = records.Owner(self.project, [config.project_name(self.folder)])
+        return records.load({}, self.folder.names(), (), self.folder.read, owner)
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """Why each broken note is broken, by its path."""
+        entries = sorted(self.loaded.entries.items())
+        return {self.folder.path_of(name): entry.problem for name, entry in entries if entry.problem}
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """Of the notes that are whole."""
+        fresh: dict[str, bytes] = {}
+        name = self.folder.name
+        built = {kind: patch.build(kind, held.values(), fresh, name) for kind, held in self.loaded.lines.items()}
+        return Snapshot(trees.empty() | built, fresh=fresh, name=name)
+
+    def source(self) -> Source:
+        view = View(project=self.project, transcripts=False, embeddings=False)
+        return Source(
+            name=self.folder.name, format="notes", snapshot=cache(self._with_warnings), view=view, place=self.place
+        )
+
+    def _with_warnings(self) -> Snapshot:
+        for path, problem in self.problems.items():
+            warnings.warn(f"skipped {path}: {problem}", WaggleWarning, stacklevel=2)
+        return self.snapshot
+
+
+def on_disk(workspace: Workspace, path: Path, name: str = "") -> NotesRead:
+    folder = DiskFolder(path, name)
+    top = git.work_tree_of(path.absolute().parent / ".git")
+    is_mounted = top is not None and path.absolute().parent.resolve() == top and path.absolute().name == NAME
+    project = project_of_notes(workspace, top) if top and is_mounted else config.project_name(folder)
+    return NotesRead(folder, project, path.absolute())
+
+
+def in_git(workspace: Workspace, within: Path, revision: str, path: str) -> NotesRead:
+    """The folder at `path` in a commit of the repository that holds `within`. It is empty if the commit has none."""
+    top, name = git.work_tree_of(within / ".git") or within, f"{revision}:{path}"
+    found = git.find_object(within, name)
+    if found and found[1] != "tree":
+        raise DamagedError(f"{name} is not a folder", "a symbolic link in its place is not followed")
+    folder = GitFolder(top, found[0] if found else "", name)
+    place = _place(within, path)
+    project = project_of_notes(workspace, top) if place == top / NAME else config.project_name(folder)
+    return NotesRead(folder, project, place)
+
+
+def _place(within: Path, path: str) -> Path:
+    """Where the PATH of `REV:PATH` is in the work tree. As in git, it starts at the top unless it starts with a dot."""
+    start = within.resolve() if path.startswith(("./", "../")) else git.work_tree_of(within / ".git") or within
+    return Path(os.path.normpath(start / path))
+
+
+def open_notes(workspace: Workspace, name: str) -> NotesRead | None:
+    """The notes that an argument names, as a path or as `REV:PATH`. None if it names something else."""
+    if os.path.lexists(path := usable_path(name)):
+        folder = folder_at(path)
+        return on_disk(workspace, folder) if folder and (folder.is_symlink() or folder.is_dir()) else None
+    revision, path_in_git = split_revision(name)
+    here = Path.cwd()
+    if not (revision and git.find_object(here, f"{revision}^{{tree}}")):
+        return None
+    inside = path_in_git.rstrip("/")
+    inside = inside.removesuffix(f"/{NOTES}") if inside.endswith(f"{NAME}/{NOTES}") else inside
+    if inside.rpartition("/")[2] == NAME or git.find_object(here, f"{revision}:{inside}/{NOTES}"):
+        return in_git(workspace, here, revision, inside)
+    return None
+
+
+def split_revision(name: str) -> tuple[str, str]:
+    """The revision and the path of `REV:PATH`, or two empty texts."""
+    revision, _, path = name.partition(":")
+    return (revision, path) if path and not revision.startswith("-") else ("", "")
+
+
+def open_file_in_git(name: str, reader: Reader) -> Source | None:
+    """A memory file as `REV:PATH`. None if git knows no such revision."""
+    revision, path = split_revision(name)
+    here = Path.cwd()
+    if not (revision and git.find_object(here, f"{revision}^{{tree}}")):
+        return None
+    id, kind = git.find_object(here, name) or ("", "")
+    if kind != "blob":
+        raise NotFoundError(
+            f"{revision} has no memory file or folder called {path}", "give the path from the top of the work tree"
+        )
+    return replace(reader.open(name, io.BytesIO(git.blobs(here, [id]).get(id, b""))), place=_place(here, path))
