@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
 from urllib.parse import quote
 
 from abhi import canonical
@@ -16,7 +17,6 @@ from abhi.model.visible import VisibleRecord, visible_records
 from abhi.secrets.private_text import fields_without_private
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Graph, Store
-from abhi.workspace.workspace import Workspace
 
 
 def lookup(graph: Graph, prefix: str, *kinds: Kind) -> VisibleRecord:
@@ -152,8 +152,19 @@ def in_id(name: str) -> str:
     return "".join(quote(character) if character in ":%" else character for character in name)
 
 
+class Editor(Protocol):
+    """What `editing` needs of a Workspace, which this module cannot import: opening a database makes drafts."""
+
+    by_person: bool
+
+    @property
+    def store(self) -> Store: ...
+    @property
+    def author(self) -> str: ...
+
+
 @contextmanager
-def editing(workspace: Workspace, name: str, *, continues: int | None = None) -> Iterator[Draft]:
+def editing(workspace: Editor, name: str, *, continues: int | None = None) -> Iterator[Draft]:
     """One transaction on the working graph: all of its edits are kept, or none.
 
     `name` is what `undo` calls it, and must hold no memory text. A long job passes an earlier draft's
