@@ -1,5 +1,7 @@
 """What a caller may do."""
 
+from typing import NoReturn
+
 from msgspec import Struct
 
 from abhi.errors import WaggleError
@@ -30,3 +32,8 @@ def check_projects(projects: tuple[str, ...]) -> None:
     for project in projects:
         if project.strip() in _NOT_PROJECTS:
             raise WaggleError(f"a key cannot be limited to the project {project!r}", "name a project, or give none")
+
+
+def refuse_limited_key(*_placed: object, **_named: object) -> NoReturn:
+    """Stands for any method of a store whose result cannot be limited to projects."""
+    raise ForbiddenError("a key that is limited to projects cannot do this", "use a key for the whole tenant")

@@ -1,118 +1,105 @@
-"""A Store as a key sees it. Under a project limit, whatever is not written here is refused, so a new query is too."""
+"""A Store as a key sees it.
+
+Under a project limit, each method of the storage protocols is filtered, passed on or refused here by name.
+mypy reports a new method until it is one of the three.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, cast
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
 
 from abhi.history.purged import CLEANED, PURGED
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
 from abhi.model.visible import VisibleRecord
-from abhi.recall.index import NeighbourEdge, Scope, SearchIndex
+from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes
 from abhi.store.engine import NO_LIMIT
-from abhi.store.listing import EdgeSummary
-from abhi.store.protocol import Store, StoreSettings
-from abhi.store.rows import refuse_private
-from abhi.team.deletions import count_deletions
-from abhi.team.grants import ForbiddenError, Grant
+from abhi.store.journal import Journal
+from abhi.store.listing import EdgeSummary, Listing, NodeFilter
+from abhi.store.protocol import Store, StoreSettings, VectorCache
+from abhi.team.checked_writes import with_checked_writes
+from abhi.team.grants import Grant, refuse_limited_key
 from abhi.team.project_filter import ProjectFilter
+from abhi.team.restricted_search import RestrictedIndexing
 
-_ANY_TIME = Scope(include_invalidated=True)
 _LOOK_AHEAD = 2_000  # rows read to fill a short list, when the query cannot filter by project
 
 
 def as_granted(store: Store, grant: Grant) -> Store:
+    """Return the part of the store that the key may read and write."""
     whole = with_checked_writes(store, grant)
-    return cast(Store, _FencedStore(whole, ProjectFilter(store.graph, grant.projects))) if grant.projects else whole
+    if not grant.projects:
+        return whole
+    return _RestrictedStore(whole, ProjectFilter(store.graph, grant.projects))
 
 
-def with_checked_writes(store: Store, grant: Grant) -> Store:
-    """Return the whole store, which refuses any write that the key may not make in any project."""
-    return cast(Store, _Through(store, graph=_Through(store.graph, write=_checked_write(store, grant))))
+class _RestrictedStore:
+    rules_folder: Path | None = None
+    damage = close = refuse_limited_key
 
-
-def _checked_write(store: Store, grant: Grant) -> Callable[..., None]:
-    def write(changes: Changes, *, committed: bool = False) -> None:
-        grant.require_writing()
-        refuse_private(changes)
-        with store.writing():
-            store.graph.write(changes, committed=committed)
-            count_deletions(store, grant, changes)
-
-    return write
-
-
-class _Through:
-    """Another object, with some attributes replaced."""
-
-    def __init__(self, inner: object, **replaced: object) -> None:
-        vars(self).update(replaced, _inner=inner)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
-
-
-class _Only:
-    """The named attributes of another object, and no others."""
-
-    def __init__(self, inner: object, *names: str) -> None:
-        vars(self).update({name: getattr(inner, name) for name in names})
-
-    def __getattr__(self, name: str) -> Any:
-        raise _unfiltered()
-
-
-def _unfiltered() -> ForbiddenError:
-    return ForbiddenError("a key that is limited to projects cannot do this", "use a key for the whole tenant")
-
-
-def _narrowing(inner: object, project_filter: ProjectFilter, *names: str) -> dict[str, Callable[..., Any]]:
-    """These methods of `inner`, each of which takes a Scope, with that scope cut down to the fence."""
-
-    def narrowed(value: Any) -> Any:
-        return project_filter.narrowed(value) if isinstance(value, Scope) else value
-
-    def wrapped(method: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *placed, **named: method(
-            *map(narrowed, placed), **{name: narrowed(value) for name, value in named.items()}
-        )
-
-    return {name: wrapped(getattr(inner, name)) for name in names}
-
-
-class _FencedStore(_Only):
     def __init__(self, store: Store, project_filter: ProjectFilter) -> None:
-        super().__init__(store, "name", "writing", "reading")
-        self.rules_folder = None
-        self.graph = _FencedGraph(store, project_filter)
-        self.listing = _FencedListing(store, project_filter, self.graph)
-        self.indexing = _FencedIndexing(store, project_filter)
-        self.vectors = _Only(store.vectors, "models", "get")  # found by a text that the caller has already
-        self.settings = _FencedSettings(store.settings)
-        self.journal = _Only(store.journal, "append", "remember")
+        self.name, self.writing, self.reading = store.name, store.writing, store.reading
+        self.graph = _RestrictedGraph(store, project_filter)
+        self.listing = _RestrictedListing(store.listing, project_filter, self.graph)
+        self.indexing = RestrictedIndexing(store.indexing, project_filter)
+        self.vectors = _RestrictedVectors(store.vectors)
+        self.settings = _RestrictedSettings(store.settings)
+        self.journal = _RestrictedJournal(store.journal)
+
+    @property
+    def objects(self) -> NoReturn:
+        refuse_limited_key()
+
+    @property
+    def maintenance(self) -> NoReturn:
+        refuse_limited_key()
+
+    @property
+    def judging(self) -> NoReturn:
+        refuse_limited_key()
 
 
-class _FencedSettings(_Only):
+class _RestrictedVectors:
+    put = count = refuse_limited_key
+
+    def __init__(self, vectors: VectorCache) -> None:
+        self.models, self.get = vectors.models, vectors.get  # found by a text that the caller has already
+
+
+class _RestrictedJournal:
+    newest_first = old_lines = written_after = set_aside = set_aside_among = all_set_aside = refuse_limited_key
+    creator = mark = repoint = forget_records = forget_before = refuse_limited_key
+
+    def __init__(self, journal: Journal) -> None:
+        self.append, self.remember = journal.append, journal.remember
+
+
+class _RestrictedSettings:
     """An edit notes the branch that it was made on, and must not bring back what was purged."""
 
+    set = get_many = set_many = refuse_limited_key
+
     def __init__(self, settings: StoreSettings) -> None:
-        super().__init__(settings, "get")
-        self._settings = settings
+        self._settings, self.get = settings, settings.get
 
     def under(self, prefix: str) -> dict[str, str]:
         if not prefix.startswith((PURGED, CLEANED)):
-            raise _unfiltered()
+            refuse_limited_key()
         return self._settings.under(prefix)
 
 
-class _FencedGraph(_Only):
+class _RestrictedGraph:
+    edge_lines_at = node_runs = conversation_lines = private_lines = latest_lines = refuse_limited_key
+    pending = has_pending = forget_pending = withheld = summary = refuse_limited_key
+
     def __init__(self, store: Store, project_filter: ProjectFilter) -> None:
-        self._graph, self._listing, self._fence = store.graph, store.listing, project_filter
+        self._graph, self._listing, self._filter = store.graph, store.listing, project_filter
         self._scope = Scope(projects=project_filter.projects)
 
     def lines(self, kind: Kind, ids: Iterable[str]) -> dict[str, bytes]:
-        return self._fence.lines(kind, ids)
+        return self._filter.lines(kind, ids)
 
     def visible(self, kind: Kind, ids: Iterable[str]) -> dict[str, VisibleRecord]:
         return {record.id: record for record in self.inside(kind, self._graph.visible(kind, ids).values())}
@@ -120,7 +107,7 @@ class _FencedGraph(_Only):
     def inside(self, kind: Kind, shown: Iterable[VisibleRecord]) -> list[VisibleRecord]:
         found = list(shown)
         if kind == EDGES:  # an edge may be a face of a node's record
-            nodes = self._fence.nodes_among(end for visible in found for end in visible.endpoints)
+            nodes = self._filter.nodes_among(end for visible in found for end in visible.endpoints)
             return [visible for visible in found if nodes.issuperset(visible.endpoints)]
         records = self.lines(kind, {visible.record for visible in found})
         return [visible for visible in found if visible.record in records]
@@ -129,9 +116,9 @@ class _FencedGraph(_Only):
         return sorted(self.visible(kind, self._graph.complete(kind, prefix, _LOOK_AHEAD)))[:limit]
 
     def write(self, changes: Changes, *, committed: bool = False) -> None:
-        inside, outside = self._fence.sift(changes)
+        inside, outside = self._filter.sift(changes)
         if any(outside.values()):
-            raise self._fence.refusal()
+            raise self._filter.refusal()
         self._graph.write(inside, committed=committed)
 
     def was_ever_private(self) -> bool:
@@ -155,8 +142,8 @@ class _FencedGraph(_Only):
             return sum(1 for _ in self._listing.ties_within(self._scope))
         return len(self.visible(kind, self._ids(kind)))
 
-    def tally(self, kind: Kind, column: str) -> dict[str, int]:
-        return self._graph.tally(kind, column, self._fence.projects)
+    def tally(self, kind: Kind, column: str, projects: Sequence[str] = ()) -> dict[str, int]:
+        return self._graph.tally(kind, column, self._filter.narrowed(Scope(projects=tuple(projects))).projects)
 
     def most_connected(self, limit: int) -> dict[str, int]:
         edges = self._listing.ties_within(self._scope)
@@ -171,14 +158,34 @@ class _FencedGraph(_Only):
         return [lines.key(line).id for line in self._graph.all_lines(kind)]
 
 
-class _FencedListing(_Only):
-    def __init__(self, store: Store, project_filter: ProjectFilter, graph: _FencedGraph) -> None:
-        self._listing, self._fence, self._graph = store.listing, project_filter, graph
-        scoped = ("node_ids", "node_page", "ending_after", "turn_ids", "latest_turns", "ties_within")
-        vars(self).update(_narrowing(store.listing, project_filter, *scoped))
+class _RestrictedListing:
+    def __init__(self, listing: Listing, project_filter: ProjectFilter, graph: _RestrictedGraph) -> None:
+        self._listing, self._filter, self._graph = listing, project_filter, graph
+
+    def node_ids(
+        self, scope: Scope, *, types: Sequence[str] = (), since: str = "", limit: int | None = None
+    ) -> list[str]:
+        return self._listing.node_ids(self._filter.narrowed(scope), types=types, since=since, limit=limit)
+
+    def node_page(
+        self, scope: Scope, wanted: NodeFilter, limit: int, after: tuple[str, int] | None = None
+    ) -> list[tuple[str, int, str]]:
+        return self._listing.node_page(self._filter.narrowed(scope), wanted, limit, after)
+
+    def ending_after(self, scope: Scope, time: str, limit: int) -> list[str]:
+        return self._listing.ending_after(self._filter.narrowed(scope), time, limit)
+
+    def turn_ids(self, scope: Scope) -> list[str]:
+        return self._listing.turn_ids(self._filter.narrowed(scope))
+
+    def latest_turns(self, scope: Scope, limit: int) -> list[str]:
+        return self._listing.latest_turns(self._filter.narrowed(scope), limit)
+
+    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
+        return self._listing.ties_within(self._filter.narrowed(scope))
 
     def turn_before(self, project: str, session_id: str, index: int | None) -> VisibleRecord | None:
-        self._fence.narrowed(Scope(projects=(project,)))
+        self._filter.narrowed(Scope(projects=(project,)))
         turn = self._listing.turn_before(project, session_id, index)
         return turn if turn and self._graph.inside(TURNS, [turn]) else None
 
@@ -187,7 +194,7 @@ class _FencedListing(_Only):
 
     def edge_summaries(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[EdgeSummary]:
         found = self._listing.edge_summaries(node_ids, relationships)
-        nodes = self._fence.nodes_among(end for edge in found for end in (edge.source_id, edge.target_id))
+        nodes = self._filter.nodes_among(end for edge in found for end in (edge.source_id, edge.target_id))
         return [edge for edge in found if edge.source_id in nodes and edge.target_id in nodes]
 
     def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
@@ -195,34 +202,4 @@ class _FencedListing(_Only):
 
     def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
         found = self._listing.conversations(kind, *session_ids)
-        return {scope: count for scope, count in found.items() if scope[0] in self._fence.projects}
-
-
-class _FencedIndexing(_Only):
-    def __init__(self, store: Store, project_filter: ProjectFilter) -> None:
-        # A backlog's texts go to the embedding model alone.
-        super().__init__(store.indexing, "catch_up", "keep_up_with_nodes", "is_current", "backlog", "settle")
-        self._indexing, self._fence = store.indexing, project_filter
-        vars(self).update(_narrowing(store.indexing, project_filter, "nodes_with", "size"))
-
-    def index(self) -> "_FencedIndex":
-        return _FencedIndex(self._indexing.index(), self._fence)
-
-
-class _FencedIndex(_Only):
-    def __init__(self, inner: SearchIndex, project_filter: ProjectFilter) -> None:
-        self._inner, self._scope = inner, project_filter.narrowed(_ANY_TIME)
-        vars(self).update(
-            _narrowing(inner, project_filter, "size", "postings", "nearest", "during", "visible", "candidates")
-        )
-
-    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
-        found = self._inner.links(seqs, limit)
-        ends = sorted({seq for link in found for seq in (link.origin, link.other)})
-        inside = {node.seq for node in self._inner.candidates("node", self._scope, ends, None)}
-        return [link for link in found if link.origin in inside and link.other in inside]
-
-    def degrees(self, seqs: Sequence[int]) -> dict[int, int]:
-        linked = [seq for seq, edges in self._inner.degrees(seqs).items() if edges]
-        counts = Counter(link.origin for link in self.links(linked, NO_LIMIT))
-        return {seq: counts[seq] for seq in seqs}
+        return {scope: count for scope, count in found.items() if scope[0] in self._filter.projects}

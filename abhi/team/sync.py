@@ -18,11 +18,11 @@ from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 from abhi.store.rows import refuse_private
+from abhi.team.checked_writes import with_checked_writes
 from abhi.team.deletions import TooManyDeletionsError
 from abhi.team.grants import ForbiddenError, Grant
 from abhi.team.project_filter import ProjectFilter
 from abhi.team.project_limits import with_current_names
-from abhi.team.restricted_store import with_checked_writes
 from abhi.views.private import Private
 from abhi.views.restrict import restrict
 from abhi.workspace.database_sources import shareable
