@@ -54,7 +54,7 @@ def test_bad_requests_name_their_cause_and_change_nothing(laptop, start):
     studio = start(laptop)
     assert "empty" in studio.ask("add", status=400, fields={"content": " "})["message"]
     assert "content" in studio.ask("add", status=400, fields={"content": 3})["message"]
-    assert studio.ask("node", status=404, id="nothing")["kind"] == "missing"
+    assert studio.ask("node", status=404, id="nothing")["kind"] == "not_found"
     assert "old" in studio.ask("compare", status=400, old=str(REFERENCE / "plain.abhi"), new="")["message"]
     for body in (b"{", b"\xff", b'{"arguments":{"fields":' + b"[" * 100_000):
         assert studio.request("POST", "/api/add", body).status == 400

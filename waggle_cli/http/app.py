@@ -30,10 +30,11 @@ from abhi.remote import wire
 from abhi.store.protocol import Store
 from abhi.team import sync
 from abhi.team.grants import READ, WRITE, Grant
+from waggle_cli.error_codes import code_of
 from waggle_cli.http import logs, protocol
 from waggle_cli.http.address import Address
 from waggle_cli.http.auth import Verifier, grant_of
-from waggle_cli.http.dispatch import Dispatcher, explained, outcome_of
+from waggle_cli.http.dispatch import Dispatcher, explained
 from waggle_cli.http.limits import RateLimit, RateLimitedError
 from waggle_cli.http.oidc import Issuer
 
@@ -127,7 +128,7 @@ def _readiness(dispatcher: Dispatcher) -> Endpoint:
 
 async def _refusal(_: Request, error: Exception) -> Response:
     headers = {"Retry-After": str(error.seconds)} if isinstance(error, RateLimitedError) else None
-    return JSONResponse(explained(error), outcome_of(error)[1], headers)
+    return JSONResponse(explained(error), code_of(error).status, headers)
 
 
 class _Rationed:

@@ -8,35 +8,22 @@ from typing import TypeVar
 import anyio
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
-from abhi.errors import NotFoundError, WaggleError
+from abhi.errors import WaggleError
 from abhi.store.engine import UnavailableError
 from abhi.team import audit
-from abhi.team.grants import ForbiddenError, Grant
+from abhi.team.grants import Grant
 from abhi.team.service import Service
 from waggle_cli.config import Settings
+from waggle_cli.error_codes import code_of, error_payload
 from waggle_cli.http import logs
-from waggle_cli.http.limits import RateLimit, RateLimitedError
-from waggle_cli.http.maintenance import MaintenanceWorker
+from waggle_cli.http.limits import RateLimit
+from waggle_cli.mcp.indexer import BackgroundIndexer
 
 T = TypeVar("T")
-
-# For each kind of error, the first that fits: its name, and its HTTP status.
-OUTCOMES: dict[type[WaggleError], tuple[str, int]] = {
-    ForbiddenError: ("forbidden", 403),
-    RateLimitedError: ("rate_limited", 429),
-    UnavailableError: ("unavailable", 503),
-    NotFoundError: ("not_found", 404),
-    WaggleError: ("invalid", 400),
-}
-
-
-def outcome_of(error: Exception) -> tuple[str, int]:
-    return next((outcome for kind, outcome in OUTCOMES.items() if isinstance(error, kind)), ("internal", 500))
 
 
 def explained(error: Exception) -> dict[str, str]:
     """An error for its caller, who is told nothing of the server's insides."""
-    code, _ = outcome_of(error)
     if isinstance(error, UnavailableError):
         logs.event("unavailable", logging.WARNING, cause=str(error))
         message, hint = "the server cannot reach a service that it needs", "try again; a write may have been stored"
@@ -45,12 +32,12 @@ def explained(error: Exception) -> dict[str, str]:
     else:
         logging.getLogger(__name__).error("a call failed", exc_info=error)
         message, hint = f"unexpected {type(error).__name__}", "the server's log says where"
-    return {"error": message, "hint": hint, "error_code": code}
+    return error_payload(error, message, hint)
 
 
 class Dispatcher:
-    def __init__(self, settings: Settings, service: Service, worker: MaintenanceWorker) -> None:
-        self.settings, self.service, self._caretaker = settings, service, worker
+    def __init__(self, settings: Settings, service: Service, indexer: BackgroundIndexer) -> None:
+        self.settings, self.service, self._indexer = settings, service, indexer
         self._threads = anyio.CapacityLimiter(settings.max_concurrent_requests)
         self._writes = RateLimit("writes", settings.write_rate_limit_rpm)
         self.metrics = CollectorRegistry()
@@ -69,11 +56,11 @@ class Dispatcher:
                     self._writes.take(grant.tenant, grant.actor)
                 return work()
             except Exception as error:
-                status, _ = outcome_of(error)
+                status = code_of(error).code
                 raise
             finally:
                 if writes:
-                    self._caretaker.note_write(grant.tenant)
+                    self._indexer.note_write(grant.tenant)
                 self._record(audit.AuditEvent(grant.tenant, f"{kind}.called", grant.actor, kind, name, status), started)
 
         return await anyio.to_thread.run_sync(recorded, limiter=self._threads)

@@ -1,65 +1,38 @@
-"""The team server's background work: indexing and embedding what was written, committing, and retention."""
+"""The team server's tenants as its background indexer sees them, with their upkeep: retention and committing."""
 
-import logging
-import threading
-import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 from abhi.history import commits
 from abhi.team import registry, retention
 from abhi.team.service import Service
-from abhi.workspace.reindex import catch_up
-from abhi.workspace.workspace import SearchTimeouts
-
-_A_TURN = SearchTimeouts(index=1, model=None, vectors=1)  # for one tenant, before the next
-_PAUSE = 0.5  # seconds
-_BETWEEN_ROUNDS = 600
+from abhi.workspace.workspace import SearchTimeouts, Workspace
+from waggle_cli.mcp.indexer import Pace, logging_failure
 
 
-class MaintenanceWorker:
+class ServedTenants:
+    pace = Pace(
+        step=SearchTimeouts(index=1, model=None, vectors=1), after_write=0.5, between_steps=0.5, between_rounds=600
+    )
+
     def __init__(self, service: Service) -> None:
-        self._service, self._stopped = service, threading.Event()
-        self._behind: set[str] = set()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._service, self.model = service, service.model
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> bool:
-        """Say whether the work has ended. A model that is still loading cannot be interrupted."""
-        self._stopped.set()
-        self._thread.join(5)
-        return not self._thread.is_alive() and self._service.model.status != "loading"
-
-    def note_write(self, tenant_id: str) -> None:
-        self._behind.add(tenant_id)
-
-    def _run(self) -> None:
-        self._service.model.wait(0)
-        next_round = 0.0
-        while not self._stopped.wait(_PAUSE):
-            if time.monotonic() >= next_round:
-                next_round = time.monotonic() + _BETWEEN_ROUNDS
-                self._trying(self._round)
-            for tenant_id in list(self._behind):
-                self._trying(partial(self._catch_up, tenant_id))
-
-    def _trying(self, work: Callable[[], None]) -> None:
-        try:
-            if not self._stopped.is_set():
-                work()
-        except Exception:  # one tenant's fault must not stop the care of the others
-            logging.getLogger(__name__).exception("background work failed")
-
-    def _round(self) -> None:
+    def start_round(self) -> Iterator[str]:
         with self._service.registry() as db:
             tenant_ids = registry.tenant_ids(db)
-        self._behind.update(tenant_ids)
         for tenant_id in tenant_ids:
-            self._trying(partial(self._tend, tenant_id))
+            with logging_failure():
+                self._prune_and_commit(tenant_id)
+            yield tenant_id
 
-    def _tend(self, tenant_id: str) -> None:
+    def open(self, tenant_id: str) -> AbstractContextManager[Workspace]:
+        return self._service.tenant(tenant_id)
+
+    def close(self) -> None:
+        """The connections are the service's."""
+
+    def _prune_and_commit(self, tenant_id: str) -> None:
         with self._service.registry() as db, self._service.tenant(tenant_id) as workspace:
             if retention.claim_run(db, tenant_id):
                 retention.prune(db, workspace)
@@ -67,9 +40,3 @@ class MaintenanceWorker:
             if store.graph.has_pending():  # every sync reads all that is uncommitted
                 with store.writing():
                     commits.save(store, commits.working(store), workspace.author, "Save calls to the server")
-
-    def _catch_up(self, tenant_id: str) -> None:
-        self._behind.discard(tenant_id)
-        with self._service.tenant(tenant_id) as workspace:
-            if not catch_up(workspace, _A_TURN).complete:
-                self._behind.add(tenant_id)

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from mcp import MCPError, types
+from mcp import types
 from mcp.server import Server
 from msgspec.structs import replace
 
-from abhi.errors import NotFoundError
 from abhi.team.grants import Grant
 from waggle_cli.http import allowlist
 from waggle_cli.http.auth import grant_of
 from waggle_cli.http.dispatch import Dispatcher, explained
 from waggle_cli.mcp import resources, server
-from waggle_cli.mcp.registry import ALIASES, TOOLS, Session
+from waggle_cli.mcp.dispatch import ToolCall
+from waggle_cli.mcp.registry import TOOLS, Session
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class _Remote:
     """A `server.Backend`."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self._desk, self.settings = dispatcher, dispatcher.settings
+        self._dispatcher, self.settings = dispatcher, dispatcher.settings
 
     def offers_tool(self, context: Any, name: str) -> bool:
         return allowlist.allows(TOOLS[name], grant_of(context.request))
@@ -31,35 +31,29 @@ class _Remote:
     def offers_resource(self, uri: str) -> bool:
         return uri in allowlist.RESOURCES
 
-    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        name, implied = ALIASES.get(name, (name, {}))
-        grant, tool = grant_of(context.request), TOOLS.get(name)
+    async def call(self, context: Any, call: ToolCall) -> types.CallToolResult:
+        grant, tool = grant_of(context.request), call.tool
 
         def work() -> types.CallToolResult:
-            if tool is None:
-                raise NotFoundError(f"there is no tool called {name}")
-            allowlist.check(tool, grant)
-            payload = self._in_session(grant, lambda session: tool.call(session, implied | arguments))
-            return server.result(payload, is_error=False)
+            if tool:
+                allowlist.check(tool, grant)
+            return self._in_session(grant, call.run)
 
-        try:
-            writes = tool is not None and tool.effect != "reads"
-            return await self._desk.run(grant, "tool", tool.name if tool else "unknown", work, writes=writes)
-        except Exception as error:
-            return server.result(explained(error), is_error=True)
+        writes = tool is not None and tool.effect != "reads"
+        return await self._dispatcher.run(grant, "tool", tool.name if tool else "unknown", work, writes=writes)
 
     async def read(self, context: Any, uri: str) -> str:
         grant = grant_of(context.request)
-        try:
-            work = partial(self._in_session, grant, resources.RESOURCES[uri].read)
-            return await self._desk.run(grant, "resource", uri, work)
-        except Exception as error:
-            raise MCPError(types.INTERNAL_ERROR, explained(error)["error"]) from None
+        work = partial(self._in_session, grant, resources.RESOURCES[uri].read)
+        return await self._dispatcher.run(grant, "resource", uri, work)
+
+    def explain(self, error: Exception) -> dict[str, str]:
+        return explained(error)
 
     def _in_session(self, grant: Grant, work: Callable[[Session], T]) -> T:
         # The folder that the server runs in says nothing of a caller's project.
         project = grant.projects[0] if len(grant.projects) == 1 else ""
-        with self._desk.service.granted(grant) as workspace:
+        with self._dispatcher.service.granted(grant) as workspace:
             return work(Session(replace(self.settings, project=project, db_url=""), workspace, folder=None))
 
 

@@ -10,7 +10,8 @@ from waggle_cli.config import Settings
 from waggle_cli.http import app, logs
 from waggle_cli.http.address import Address
 from waggle_cli.http.dispatch import Dispatcher
-from waggle_cli.http.maintenance import MaintenanceWorker
+from waggle_cli.http.maintenance import ServedTenants
+from waggle_cli.mcp.indexer import BackgroundIndexer
 from waggle_cli.mcp.server import PATIENCE
 
 _CONNECTIONS = 1024  # more get 503
@@ -21,9 +22,9 @@ def serve(settings: Settings) -> None:
     with closing(Service(settings.workspace(PATIENCE))) as service:
         with service.registry():
             pass  # a database that cannot be used fails here, in plain words
-        address, worker = Address(settings), MaintenanceWorker(service)
+        address, indexer = Address(settings), BackgroundIndexer(ServedTenants(service))
         config = uvicorn.Config(
-            app.build(Dispatcher(settings, service, worker), address),
+            app.build(Dispatcher(settings, service, indexer), address),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -34,13 +35,13 @@ def serve(settings: Settings) -> None:
         logs.start(settings.log_level)
         if settings.startup_mode == "strict":
             service.model.wait()
-        worker.start()
+        indexer.start()
         logs.event("listening", url=address.local)
         try:
             uvicorn.Server(config).run([address.socket])
         except KeyboardInterrupt:
             logs.event("stopped")
         finally:
-            stopped = worker.stop()
+            stopped = indexer.stop(seconds=5)
     if not stopped:
         os._exit(0)  # ending the interpreter under a thread in native code can crash it

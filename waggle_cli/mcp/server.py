@@ -13,30 +13,31 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from abhi import __version__
-from abhi.errors import DamagedError, NotFoundError, WaggleError
+from abhi.errors import WaggleError
 from abhi.workspace.projects.repository import locate
 from abhi.workspace.workspace import SearchTimeouts
 from waggle_cli.config import Settings
+from waggle_cli.error_codes import error_payload
 from waggle_cli.mcp import resources, tools  # noqa: F401 (importing the tools registers them)
-from waggle_cli.mcp.indexer import BackgroundIndexer
+from waggle_cli.mcp.dispatch import ToolCall, tool_result
+from waggle_cli.mcp.indexer import BackgroundIndexer, OneTenant
 from waggle_cli.mcp.model_runner import ModelRunner
-from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
+from waggle_cli.mcp.registry import TOOLS, Session, Tool
 from waggle_cli.mcp.roots import Roots
 
 T = TypeVar("T")
 Answer = types.CallToolResult | types.InputRequiredResult
 
-_ERROR_CODES = {NotFoundError: "not_found", DamagedError: "damaged"}
-PATIENCE = SearchTimeouts(index=20, model=5, vectors=1)  # within every client's timeout; the keeper does the rest
+PATIENCE = SearchTimeouts(index=20, model=5, vectors=1)  # within every client's timeout; the indexer does the rest
 
 
 def serve(settings: Settings) -> None:
     with settings.workspace(PATIENCE) as workspace:
-        indexer, runner = BackgroundIndexer(workspace), ModelRunner(settings, workspace)
+        indexer, runner = BackgroundIndexer(OneTenant(workspace)), ModelRunner(settings, workspace)
         try:
             anyio.run(_run_on_stdio, Session(settings, workspace), indexer)
         finally:
-            stopped = all([indexer.stop(), runner.stop()])
+            stopped = all([indexer.stop(seconds=1), runner.stop()])
     if not stopped:
         os._exit(0)  # ending the interpreter under a thread in native code can crash it
 
@@ -61,16 +62,19 @@ class Backend(Protocol):
 
     def offers_resource(self, uri: str) -> bool: ...
 
-    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> Answer: ...
+    async def call(self, context: Any, call: ToolCall) -> Answer: ...
 
     async def read(self, context: Any, uri: str) -> str: ...
+
+    def explain(self, error: Exception) -> dict[str, str]:
+        """The payload that tells this backend's caller of an error."""
 
 
 class _Local:
     """The user's own assistant, which may do all that the user may."""
 
     def __init__(self, session: Session, indexer: BackgroundIndexer) -> None:
-        self._session, self._keeper, self.settings = session, indexer, session.settings
+        self._session, self._indexer, self.settings = session, indexer, session.settings
         self._one_at_a_time = anyio.CapacityLimiter(1)
         self._roots = Roots()
 
@@ -80,30 +84,37 @@ class _Local:
     def offers_resource(self, uri: str) -> bool:
         return True
 
-    async def call(self, context: Any, name: str, arguments: dict[str, Any]) -> Answer:
-        root = await self._roots.ask(context) if self._needs_roots(name) else None
+    async def call(self, context: Any, call: ToolCall) -> Answer:
+        root = await self._roots.ask(context) if self._needs_roots(call.tool) else None
         if isinstance(root, types.InputRequiredResult):
             return root
         session = msgspec.structs.replace(self._session, folder=root) if root else self._session
-        return await self._in_turn(lambda: _call(session, name, arguments))
+        return await self._in_turn(lambda: call.run(session))
 
-    def _needs_roots(self, name: str) -> bool:
+    def _needs_roots(self, tool: Tool | None) -> bool:
         """Whether the tool takes a project, and neither a setting nor the server's folder gives one."""
-        tool, folder = TOOLS.get(ALIASES.get(name, (name,))[0]), self._session.folder
+        folder = self._session.folder
         if self.settings.project or not (tool and folder and "project" in tool.schema["properties"]):
             return False
         return not (folder.opened or locate(folder.path).git_dir)
 
     async def read(self, context: Any, uri: str) -> str:
-        try:
-            return await self._in_turn(lambda: resources.RESOURCES[uri].read(self._session))
-        except WaggleError as error:
-            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+        return await self._in_turn(lambda: resources.RESOURCES[uri].read(self._session))
+
+    def explain(self, error: Exception) -> dict[str, str]:
+        if isinstance(error, WaggleError):
+            return error_payload(error, str(error), error.hint)
+        logging.getLogger(__name__).error("a call failed", exc_info=error)
+        cause = f"unexpected {type(error).__name__}: {error}"
+        return error_payload(error, cause, "this is a bug; the server's log shows where")
 
     async def _in_turn(self, work: Callable[[], T]) -> T:
         def run() -> T:
-            with self._keeper.standing_aside():
-                return work()
+            try:
+                with self._indexer.paused():
+                    return work()
+            finally:
+                self._indexer.note_write(self._session.workspace.tenant)  # a search may leave work too
 
         return await anyio.to_thread.run_sync(run, limiter=self._one_at_a_time)
 
@@ -116,7 +127,10 @@ def assemble(backend: Backend) -> Server[Any]:
         return types.ListToolsResult(tools=[_describe(one) for one in listed if backend.offers_tool(context, one.name)])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> Answer:
-        return await backend.call(context, params.name, params.arguments or {})
+        try:
+            return await backend.call(context, ToolCall.requested(params.name, params.arguments or {}))
+        except Exception as error:
+            return tool_result(backend.explain(error), is_error=True)
 
     async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:
         listed = [types.Resource(uri=uri, name=one.name, mime_type="text/plain") for uri, one in offered.items()]
@@ -125,7 +139,10 @@ def assemble(backend: Backend) -> Server[Any]:
     async def read_resource(context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         if params.uri not in offered:
             raise MCPError(types.INVALID_PARAMS, f"there is no resource called {params.uri}")
-        text = await backend.read(context, params.uri)
+        try:
+            text = await backend.read(context, params.uri)
+        except Exception as error:
+            raise MCPError(types.INTERNAL_ERROR, backend.explain(error)["error"]) from None
         content = types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)
         return types.ReadResourceResult(contents=[content])
 
@@ -166,24 +183,3 @@ def _describe(tool: Tool) -> types.Tool:
     else:
         hints = types.ToolAnnotations(destructive_hint=tool.effect == "changes")
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
-
-
-def _call(session: Session, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-    name, implied = ALIASES.get(name, (name, {}))
-    try:
-        if name not in TOOLS:
-            raise NotFoundError(f"there is no tool called {name}")
-        return result(TOOLS[name].call(session, implied | arguments), is_error=False)
-    except WaggleError as error:
-        code = next((code for kind, code in _ERROR_CODES.items() if isinstance(error, kind)), "invalid")
-        return result({"error": str(error), "hint": error.hint, "error_code": code}, is_error=True)
-    except Exception as error:
-        logging.getLogger(__name__).exception("%s failed", name)
-        cause, hint = f"unexpected {type(error).__name__}: {error}", "this is a bug; the server's log shows where"
-        return result({"error": cause, "hint": hint, "error_code": "internal"}, is_error=True)
-
-
-def result(payload: Any, *, is_error: bool) -> types.CallToolResult:
-    text = msgspec.json.encode(payload)
-    content: list[types.ContentBlock] = [types.TextContent(type="text", text=text.decode())]
-    return types.CallToolResult(content=content, structured_content=msgspec.json.decode(text), is_error=is_error)

@@ -15,11 +15,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from abhi.crypto.credentials import LockedError
 from abhi.errors import NotFoundError, WaggleError
 from abhi.limits import MIB
 from abhi.sharing.secret_scan import SecretsError
-from abhi.studio.optimistic_lock import StaleError
+from waggle_cli.error_codes import code_of
 from waggle_cli.mcp.registry import Tool
 from waggle_cli.studio.actions import ACTIONS, WRITING, ActionContext, Download
 from waggle_cli.studio.guard import Guard
@@ -31,12 +30,6 @@ _REQUEST_BYTES, _FILE_BYTES = 32 * MIB, 4096 * MIB
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _FILES = {path.name: path for path in STATIC.iterdir() if path.suffix in _TYPES}
 _ARGUMENTS = {name: Tool(action, "reads", core=False).arguments for name, action in ACTIONS.items()}
-_FAILURES: dict[type[WaggleError], tuple[int, str]] = {
-    StaleError: (409, "stale"),
-    LockedError: (400, "locked"),
-    SecretsError: (400, "secrets"),
-    NotFoundError: (404, "missing"),
-}
 
 
 class _Body(msgspec.Struct, forbid_unknown_fields=True):
@@ -138,9 +131,10 @@ async def _limited(request: Request, limit: int) -> AsyncIterator[bytes]:
 
 def _failure(_request: Request, error: Exception) -> Response:
     assert isinstance(error, WaggleError)
-    status, kind = next((found for cause, found in _FAILURES.items() if isinstance(error, cause)), (400, "refused"))
+    found = code_of(error)
     secrets = {"secrets": error.listed} if isinstance(error, SecretsError) else {}
-    return _json({"kind": kind, "message": str(error), "hint": error.hint} | secrets, status)
+    body = {"kind": found.dialog or found.code, "message": str(error), "hint": error.hint}
+    return _json(body | secrets, found.status)
 
 
 def _json(value: Any, status: int = 200) -> Response:

@@ -51,7 +51,7 @@ export function inspector({ close, focus }) {
 }
 
 function unlessMissing(error) {
-  if (error.kind !== "missing") throw error;
+  if (error.kind !== "not_found") throw error;
   return null;
 }
 
