@@ -9,10 +9,10 @@ from abhi.model.kinds import EDGES, KINDS, NODES, Kind
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot import changes
 from abhi.snapshot.changes import Changes
-from abhi.snapshot.index import RecordIndex, Scan
+from abhi.snapshot.index import RecordIndex, ScanningIndex
 from abhi.snapshot.snapshot import Snapshot
 
-Faces = dict[tuple[Kind, str], VisibleRecord]
+VisibleById = dict[tuple[Kind, str], VisibleRecord]
 
 
 class Delta(Struct, frozen=True, gc=False):
@@ -61,7 +61,7 @@ class Diff(Struct, frozen=True):
 
 def diff(old: Snapshot, new: Snapshot, index: RecordIndex | None = None) -> Diff:
     """Compare what readers see of two snapshots. `index` speeds up lookups, and may index either one."""
-    index = index or Scan(new)
+    index = index or ScanningIndex(new)
     found = changes.between(old, new)
     before, after = visible_records_of(found)
     # Unchanged edges differ too if one side hides them, because it holds a tombstone for an end.
@@ -94,10 +94,10 @@ def diff(old: Snapshot, new: Snapshot, index: RecordIndex | None = None) -> Diff
     return Diff(compare(before, after), labels)
 
 
-def visible_records_of(found: Changes) -> tuple[Faces, Faces]:
+def visible_records_of(found: Changes) -> tuple[VisibleById, VisibleById]:
     """What readers see of the changed records, before and after."""
-    before: Faces = {}
-    after: Faces = {}
+    before: VisibleById = {}
+    after: VisibleById = {}
     for kind, by_id in found.items():
         for old, new in by_id.values():
             before.update(((record.kind, record.id), record) for record in visible_records(kind, old))
@@ -105,7 +105,7 @@ def visible_records_of(found: Changes) -> tuple[Faces, Faces]:
     return before, after
 
 
-def compare(before: Faces, after: Faces) -> dict[Kind, list[Difference]]:
+def compare(before: VisibleById, after: VisibleById) -> dict[Kind, list[Difference]]:
     """Return the differences between two sets of visible records, by kind and oldest first."""
     differences: dict[Kind, list[Difference]] = {kind: [] for kind in KINDS}
     for key, record in sorted((before | after).items(), key=lambda item: (item[1].created, item[1].id)):
@@ -115,5 +115,5 @@ def compare(before: Faces, after: Faces) -> dict[Kind, list[Difference]]:
     return differences
 
 
-def _unknown(ends: set[str], found: Changes, before: Faces, after: Faces) -> set[str]:
+def _unknown(ends: set[str], found: Changes, before: VisibleById, after: VisibleById) -> set[str]:
     return {id for id in ends if id not in found[NODES] and (NODES, id) not in before and (NODES, id) not in after}

@@ -49,7 +49,7 @@ def write(store: Store, changes: Changes, author: str, route: Route = "copied") 
     if route == "merged":  # their turns may have come with the change
         ignored_turns.mark_sources(store, departing)
     if route != "checkout":
-        purge_notices.note_arrivals(store, admitted)
+        purge_notices.note_incoming(store, admitted)
     if route != "unmarked" and store.graph.was_ever_private():
         kept = private_marks.kept(store, admitted, author)
         store.graph.write(kept)

@@ -15,7 +15,7 @@ _TURNS_AT_ONCE = 2_000
 
 def source_turns(store: Store, nodes: Iterable[VisibleRecord]) -> list[VisibleRecord]:
     """The turns that these nodes came from."""
-    sources = provenance.Sources(nodes)
+    sources = provenance.SourceTurns(nodes)
     found = store.graph.visible(TURNS, sources.turn_ids)
     for session in sources.quotes:
         found |= {turn.id: turn for turn in turns_of(store, session) if sources.include(turn)}

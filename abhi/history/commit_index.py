@@ -6,7 +6,7 @@ from abhi.history import commits
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, ENDS, KINDS, Kind
 from abhi.snapshot import changes
-from abhi.snapshot.index import Scan
+from abhi.snapshot.index import ScanningIndex
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
 
@@ -37,4 +37,4 @@ class CommitIndex:
         return found
 
     def node_runs(self, projects: Iterable[str]) -> Iterable[list[bytes]]:
-        return Scan(self._snapshot).node_runs(projects)
+        return ScanningIndex(self._snapshot).node_runs(projects)

@@ -156,7 +156,7 @@ def _new_source_turns(store: Store, written: dict[str, Change]) -> list[VisibleR
     nodes = [node for line in held if provenance.WORK_NOTE not in line for node in visible_records(NODES, line)]
     if not nodes:
         return []
-    sources, repeats = provenance.Sources(nodes), provenance.Repeats(nodes)
+    sources, repeats = provenance.SourceTurns(nodes), provenance.Repeats(nodes)
     return [
         turn
         for line in arriving

@@ -13,7 +13,7 @@ NOTICES = "purge-notice/"  # then the kind and the id of each record that waits 
 _DONE = "purge-done/"  # then the id of a purge's version
 
 
-def note_arrivals(store: Store, written: Changes) -> None:
+def note_incoming(store: Store, written: Changes) -> None:
     """Add a notice for each incoming record that was purged, if this machine may have held it or its stand-in."""
     arriving = [
         (kind, id, old)

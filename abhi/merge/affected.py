@@ -9,7 +9,7 @@ from abhi.model import stand_in
 from abhi.model.kinds import EDGES, KINDS, MEMORY_KINDS, NODES, Kind
 from abhi.model.visible import visible_records
 from abhi.snapshot import patch
-from abhi.snapshot.index import RecordIndex, Scan
+from abhi.snapshot.index import RecordIndex, ScanningIndex
 from abhi.snapshot.snapshot import Snapshot
 
 _LEAST_SURPLUS = limits.MIB
@@ -24,7 +24,7 @@ def affected_part(whole: Snapshot, others: Sequence[Snapshot], index: RecordInde
     """
     if not _is_much_larger(whole.size, max(other.size for other in others)):
         return whole
-    index = index or Scan(whole)
+    index = index or ScanningIndex(whole)
     near: Lines = {}
     new: Lines = {}
     for kind in KINDS:

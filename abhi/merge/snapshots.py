@@ -34,13 +34,13 @@ class RecordMerge(Struct, gc=False):
     merged: bytes | None = None
 
 
-Entries = dict[Kind, dict[str, RecordMerge]]
+RecordMerges = dict[Kind, dict[str, RecordMerge]]
 
 
 class Outcome(Struct, frozen=True):
     """The result of a merge: the input and merged lines of each record that differed."""
 
-    entries: Entries
+    entries: RecordMerges
 
     def changes_to_left(self) -> Changes:
         return {
@@ -68,12 +68,12 @@ def merge(left: Snapshot, right: Snapshot, base: Base | None = None, strategy: S
     return Outcome(entries)
 
 
-def _two_way(found: Changes) -> Entries:
+def _two_way(found: Changes) -> RecordMerges:
     return {kind: {id: RecordMerge(*change) for id, change in by_id.items()} for kind, by_id in found.items()}
 
 
-def _three_way(base: Base) -> Entries:
-    entries: Entries = {}
+def _three_way(base: Base) -> RecordMerges:
+    entries: RecordMerges = {}
     for kind in KINDS:
         entries[kind] = {id: RecordMerge(new, old, old) for id, (old, new) in base.left[kind].items()}
         for id, (old, new) in base.right[kind].items():
@@ -112,7 +112,7 @@ def _join(kind: Kind, left: bytes | None, right: bytes | None, strategy: Strateg
     return lines.encode(merged)
 
 
-def _skip_stand_ins(entries: Entries) -> None:
+def _skip_stand_ins(entries: RecordMerges) -> None:
     """Drop from the result each stand-in whose original is in it."""
 
     def has_original(kind: Kind, id: str) -> bool:
@@ -131,7 +131,7 @@ def _skip_stand_ins(entries: Entries) -> None:
             entries[kind][id].merged = None
 
 
-def _add_derived_edges(entries: Entries) -> None:
+def _add_derived_edges(entries: RecordMerges) -> None:
     def alone(kind: Kind, *, left: bool) -> list[bytes]:
         new = (entry for entry in entries[kind].values() if not entry.base)
         return [entry.merged for entry in new if entry.merged and not (entry.right if left else entry.left)]

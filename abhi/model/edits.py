@@ -36,7 +36,7 @@ def rewrite(kind: Kind, record: Record, fields: Fields, stamp: Stamp) -> Record:
 def delete(kind: Kind, record: Record, stamp: Stamp) -> Record:
     """Return the record as a tombstone. A node's tombstone keeps the positions of its text in the conversation."""
     deleted = tombstone(record, stamp)
-    spans = [span for version in record.versions for span in retractions.spans(unflatten(version.cells))]
+    spans = [span for version in record.versions for span in retractions.text_spans(unflatten(version.cells))]
     if kind != NODES or not spans:
         return deleted
     (version,) = deleted.versions

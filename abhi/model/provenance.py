@@ -46,7 +46,7 @@ def summarised_turns(node: Fields) -> frozenset[str]:
     return origin_of(node).turn_ids if node.get("node_type") == WORK else frozenset()
 
 
-class Sources:
+class SourceTurns:
     """The source turns of a set of nodes. `include` tests whether a turn is one."""
 
     def __init__(self, nodes: Iterable[VisibleRecord]) -> None:

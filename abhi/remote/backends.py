@@ -72,10 +72,10 @@ def open_backend(url: str, endpoint: str) -> Backend:
         from abhi.remote.bucket import Bucket
 
         return Bucket(url, endpoint)
-    return Folder(Path(url))
+    return FolderBackend(Path(url))
 
 
-class Folder:
+class FolderBackend:
     def __init__(self, root: Path) -> None:
         self._root = root
 

@@ -10,7 +10,7 @@ from abhi import canonical, limits
 from abhi.errors import DamagedError
 from abhi.model.kinds import KINDS
 from abhi.remote import registry, transfer
-from abhi.remote.pack_files import Item, Location, PackFiles, PackIndex, RemoteHead, locations
+from abhi.remote.pack_files import Location, PackFiles, PackIndex, PackItem, RemoteHead, locations
 from abhi.remote.protocol import Progress
 from abhi.remote.registry import Remote
 from abhi.remote.wire import ChunkPayload
@@ -139,7 +139,7 @@ class RemoteContents:
     def _missing(self, digests: Iterable[str]) -> list[str]:
         return self._store.objects.missing(digest for digest in digests if digest not in self._sink.frames)
 
-    def _download(self, digests: Iterable[str]) -> Iterator[list[Item]]:
+    def _download(self, digests: Iterable[str]) -> Iterator[list[PackItem]]:
         by_pack: dict[str, list[Location]] = defaultdict(list)
         for digest in digests:
             by_pack[self.where[digest].pack].append(self.where[digest])

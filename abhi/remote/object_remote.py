@@ -13,7 +13,7 @@ from abhi.model.kinds import KINDS, TEXT_FIELD
 from abhi.remote import transfer
 from abhi.remote.backends import Backend
 from abhi.remote.fetch import RemoteContents
-from abhi.remote.pack_files import Item, PackFiles, Section
+from abhi.remote.pack_files import PackFiles, PackItem, Section
 from abhi.remote.protocol import FetchResult, Progress, PruneResult, RemoteChangedError, Traffic
 from abhi.remote.registry import Remote
 from abhi.snapshot import chunk as chunks
@@ -116,16 +116,16 @@ class RemoteObjects:
         contents.remember_indexes(used)
         self._keep(snapshot, unsent, pages)
 
-    def _items(self, snapshot: Snapshot, pages: dict[str, bytes], unsent: set[str]) -> Iterator[Item]:
+    def _items(self, snapshot: Snapshot, pages: dict[str, bytes], unsent: set[str]) -> Iterator[PackItem]:
         with_vectors = self._remote.view.embeddings and snapshot.vectors.models()
         for kind in KINDS:
             # Reading checks each chunk, so that damage here cannot spread to the remote.
             for chunk, data in snapshot.read(kind, (chunk for chunk in snapshot.tree[kind] if chunk.digest in unsent)):
                 has_vectors = with_vectors and kind in TEXT_FIELD
                 vectors = transfer.pack_vectors(kind, data, snapshot.vectors) if has_vectors else b""
-                yield Item(chunk.digest, snapshot.frames([chunk])[0], vectors)
+                yield PackItem(chunk.digest, snapshot.frames([chunk])[0], vectors)
         new_pages = [digest for digest in pages if digest in unsent]
-        yield from map(Item, new_pages, chunks.compress([pages[digest] for digest in new_pages]))
+        yield from map(PackItem, new_pages, chunks.compress([pages[digest] for digest in new_pages]))
 
     def _keep(self, snapshot: Snapshot, sent: set[str], pages: dict[str, bytes]) -> None:
         """Store the sent chunks locally. A view's chunks are in no commit, so they would otherwise be fetched back."""
@@ -164,9 +164,9 @@ def joined(left: Snapshot, right: Snapshot) -> Snapshot:
     )
 
 
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _batches(items: Iterable[PackItem]) -> Iterator[list[PackItem]]:
     """Group items into packs. There is always one, even if empty, since a push lists the packs it retires in it."""
-    batch: list[Item] = []
+    batch: list[PackItem] = []
     size = 0
     for item in items:
         if size >= PACK_BYTES:

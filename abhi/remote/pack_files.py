@@ -58,7 +58,7 @@ class Location(Struct, frozen=True, gc=False):
     entry: PackEntry
 
 
-class Item(Struct, frozen=True, gc=False):
+class PackItem(Struct, frozen=True, gc=False):
     """A chunk, page or root, compressed for transfer."""
 
     digest: str
@@ -102,8 +102,8 @@ class PackFiles:
             raise self.damaged(f"the index of pack {pack[:12]} does not fit it")
         return index
 
-    def items(self, pack: str, wanted: Sequence[Location]) -> list[Item]:
-        def parse(pieces: list[bytes]) -> list[Item]:
+    def items(self, pack: str, wanted: Sequence[Location]) -> list[PackItem]:
+        def parse(pieces: list[bytes]) -> list[PackItem]:
             return [self._item(one.entry, piece) for one, piece in zip(wanted, pieces, strict=True)]
 
         return self._read("packs", pack, [(one.start, one.entry.frame + one.entry.vectors) for one in wanted], parse)
@@ -111,7 +111,7 @@ class PackFiles:
     def put_head(self, root: str, packs: Iterable[str]) -> str:
         return self._put("heads", RemoteHead(root, sorted(packs), _nonce()), [])
 
-    def put_pack(self, items: Sequence[Item], retires: Iterable[str] = ()) -> tuple[str, PackIndex]:
+    def put_pack(self, items: Sequence[PackItem], retires: Iterable[str] = ()) -> tuple[str, PackIndex]:
         entries: list[PackEntry] = []
         body: list[bytes] = []
         for item in items:
@@ -171,12 +171,12 @@ class PackFiles:
                 continue
         raise self.damaged(f"{section}/{name} is altered")
 
-    def _item(self, entry: PackEntry, stored: bytes) -> Item:
+    def _item(self, entry: PackEntry, stored: bytes) -> PackItem:
         if zlib.crc32(stored) != entry.crc:
             raise DamagedError("it does not match its checksum")
         frame, vectors = stored[: entry.frame], stored[entry.frame :]
         vectors = vectors and self._open(vectors, f"{entry.digest}.vectors")
-        return Item(entry.digest, self._open(frame, entry.digest), vectors)
+        return PackItem(entry.digest, self._open(frame, entry.digest), vectors)
 
     def _hash(self, plain: bytes) -> str:
         return keyed_name(self._key, plain)[:32]

@@ -17,8 +17,8 @@ from abhi.file.source import Source
 from abhi.git import work_tree_of
 from abhi.model.projects import called, with_id
 from abhi.sharing import sent_views
-from abhi.sharing.clearance import Scan
-from abhi.sharing.filter import NAMES, Cut, narrowed
+from abhi.sharing.clearance import ScanOptions
+from abhi.sharing.filter import NAMES, FilterOptions, narrowed
 from abhi.sharing.options import Export
 from abhi.sharing.sent_views import SentView
 from abhi.snapshot.summary import View
@@ -32,7 +32,7 @@ from abhi.workspace.workspace import Workspace
 _LISTED = 8
 
 
-class Target(Struct, frozen=True):
+class ExportTarget(Struct, frozen=True):
     """Where an export goes."""
 
     path: Path | None  # None for a stream
@@ -41,15 +41,15 @@ class Target(Struct, frozen=True):
     encrypted: bool = False
 
 
-class Plan(Struct, frozen=True):
+class ExportPlan(Struct, frozen=True):
     """How to filter and scan one export."""
 
-    cut: Cut
-    scan: Scan
+    cut: FilterOptions
+    scan: ScanOptions
     projects_were_chosen: bool  # by this machine's user, now or at an earlier write
 
 
-def plan(workspace: Workspace, export: Export, source: Source, target: Target) -> Plan:
+def plan(workspace: Workspace, export: Export, source: Source, target: ExportTarget) -> ExportPlan:
     """Choose what to send. The options come first, then what this machine last sent there, then the file's view."""
     path, existing = target.path, target.existing
     before = sent_views.last(workspace.store, path) if path and existing and source.is_local else None
@@ -82,7 +82,7 @@ def plan(workspace: Workspace, export: Export, source: Source, target: Target) -
         file_view = replace(file_view, project="")  # naming my project does not take a teammate's out
 
     folders = [workspace.db.parent, Path(), *(one.parent for one in (path, *target.inputs) if one)]
-    cut = Cut(
+    cut = FilterOptions(
         view=sent,
         redact=export.redact,
         # Rules guard what leaves a database. Applied to a merge of files, they would drop other people's records.
@@ -90,9 +90,11 @@ def plan(workspace: Workspace, export: Export, source: Source, target: Target) -
         repeated=bool(sent.project or sent.for_others) and not (sent.session_id or sent.since),
         file_view=replace(file_view.widened(sent), for_others=sent.for_others),
     )
-    scan = Scan(encrypted=target.encrypted, force=export.force, remember=export.remember_forced, allow=export.allow)
+    scan = ScanOptions(
+        encrypted=target.encrypted, force=export.force, remember=export.remember_forced, allow=export.allow
+    )
     chosen = export.everything or export.project or (before and (before.view.project or before.every_project))
-    return Plan(cut, scan, bool(chosen))
+    return ExportPlan(cut, scan, bool(chosen))
 
 
 def _with_current_names(
@@ -138,7 +140,9 @@ def _check_not_redacted(export: Export, existing: Source) -> None:
         )
 
 
-def check_projects(export: Export, source: Source, target: Target, planned: Plan, projects: Collection[str]) -> None:
+def check_projects(
+    export: Export, source: Source, target: ExportTarget, planned: ExportPlan, projects: Collection[str]
+) -> None:
     """Refuse an output with projects that nobody here chose for it, or one that is empty by mistake."""
     path, existing, view = target.path, target.existing, planned.cut.view
     if not projects:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from abhi.file.source import Source
 from abhi.sharing import secret_scan
-from abhi.sharing.filter import Cut, Share, share
+from abhi.sharing.filter import FilterOptions, Share, share
 from abhi.snapshot.snapshot import Snapshot
 from abhi.workspace.workspace import Workspace
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 _KEY = object()
 
 
-class Scan(Struct, frozen=True, kw_only=True):
+class ScanOptions(Struct, frozen=True, kw_only=True):
     """What to do about secrets in an output."""
 
     encrypted: bool = False  # whether the output is
@@ -49,7 +49,7 @@ class Cleared(Generic[T]):
 
 
 def clear(
-    workspace: Workspace, source: Source, cut: Cut, scan: Scan, propose: Callable[[Share], Proposal[T]]
+    workspace: Workspace, source: Source, cut: FilterOptions, scan: ScanOptions, propose: Callable[[Share], Proposal[T]]
 ) -> Cleared[T]:
     """Filter the source, let the writer `propose` what to write of that, and refuse it if it holds a secret.
 

@@ -12,7 +12,7 @@ from abhi.file.source import Source
 from abhi.history import ignored_turns, private_marks, purged
 from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.sharing import ignore_state
-from abhi.sharing.filter_cache import around_conversation, sifted
+from abhi.sharing.filter_cache import around_conversation, filter_cached
 from abhi.sharing.options import HeldBack
 from abhi.sharing.renamed_projects import with_current_names
 from abhi.snapshot import patch
@@ -33,7 +33,7 @@ from abhi.workspace.workspace import Workspace
 NAMES = ("project", "agent_id", "session_id")  # the fields of a view that hold a user's text
 
 
-class Cut(Struct, frozen=True, kw_only=True):
+class FilterOptions(Struct, frozen=True, kw_only=True):
     """How to filter a source: its view, redaction patterns and ignore rules."""
 
     view: View
@@ -63,7 +63,7 @@ class _Part(Struct, frozen=True):
     kept: int = 0
 
 
-def share(workspace: Workspace, source: Source, cut: Cut) -> Share:
+def share(workspace: Workspace, source: Source, cut: FilterOptions) -> Share:
     """The part of `source` inside the cut's view, less what is private, ignored or redacted."""
     private = private_records(workspace.store) if source.is_local else Private()
     if cut.rule_files:
@@ -107,13 +107,13 @@ def _ignored_turns(workspace: Workspace, source: Source, rule_files: Sequence[Pa
     return ignored_turns.marked(store) | ignore_state.source_turns_in(source.snapshot(), rule_files)
 
 
-def _cut(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _Part:
+def _cut(workspace: Workspace, source: Source, cut: FilterOptions, private: Private) -> _Part:
     snapshot, view = source.snapshot(), cut.view
     narrows = replace(narrowed(source.view, view), embeddings=source.view.embeddings) != source.view
     narrows = narrows or (source.is_database and view.narrows)
     restricts = narrows or cut.rule_files or cut.may_hold_private or private.in_conversations
     if restricts and cut.repeated and source.format == "working" and not cut.redact:
-        cached = sifted(workspace.store, snapshot, view, private, salt(workspace.store), cut.rule_files)
+        cached = filter_cached(workspace.store, snapshot, view, private, salt(workspace.store), cut.rule_files)
         return _Part(cached.share, cached.findings, cached.has_stand_ins)
     if source.format == "working" and view.session_id:
         snapshot = around_conversation(workspace.store, snapshot, view.session_id)
@@ -128,7 +128,7 @@ def _cut(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _P
     return _Part(trimmed, findings, trimmed is not snapshot)
 
 
-def _cut_and_keep(workspace: Workspace, source: Source, cut: Cut, private: Private) -> _Part:
+def _cut_and_keep(workspace: Workspace, source: Source, cut: FilterOptions, private: Private) -> _Part:
     """Like `_cut`, with the records that the file holds already. Marks, rules and redaction apply to those too."""
     whole, ignores = source.snapshot(), _ignores(source, cut)
     file_view = replace(cut.file_view or cut.view, for_others=False)
@@ -162,7 +162,7 @@ def _cut_and_keep(workspace: Workspace, source: Source, cut: Cut, private: Priva
     return _Part(replace(trimmed, vectors=vectors), findings, trimmed is not combined, kept.total())
 
 
-def _ignores(source: Source, cut: Cut) -> ignore.Ignores | None:
+def _ignores(source: Source, cut: FilterOptions) -> ignore.Ignores | None:
     return ignore.load(cut.rule_files, lambda: names.projects_of(source.snapshot()))
 
 

@@ -33,10 +33,10 @@ class _Cached(Struct, frozen=True):
     ignored_turns: frozenset[str] = frozenset()
 
 
-def sifted(
+def filter_cached(
     store: Store, whole: Snapshot, view: View, private: Private, salt: str, rule_files: Sequence[Path]
 ) -> FilterResult:
-    """Fast path for `IncrementalFilter.sift`, which caches the result if `whole` is the working graph."""
+    """Fast path for `IncrementalFilter.filter`, which caches the result if `whole` is the working graph."""
     name = CACHED_SHARES + canonical.fingerprint(view, list(map(bytes, rule_files)))
     known = projects_in(store) if rule_files else []
     rules = canonical.fingerprint(
@@ -45,10 +45,10 @@ def sifted(
     incremental = IncrementalFilter(view, private, ignore.load(rule_files, lambda: known), salt)
     with store.reading():
         if not is_working_graph(store, whole):
-            return incremental.sift(whole)
+            return incremental.filter(whole)
         text = store.settings.get(name)
         earlier = _decoded(store, text, rules) if text else None
-        result = (earlier and incremental.follow(earlier, whole, store.graph.lines)) or incremental.sift(whole)
+        result = (earlier and incremental.follow(earlier, whole, store.graph.lines)) or incremental.filter(whole)
     if not (earlier and earlier.whole.tree == whole.tree):
         with store.writing():
             if store.settings.get(name) == text and is_working_graph(store, whole):  # a purge may have run meanwhile

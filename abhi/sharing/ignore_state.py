@@ -44,7 +44,7 @@ def rule_files_for(workspace: Workspace, remote: Remote) -> list[Path]:
 def source_turns_in(snapshot: Snapshot, rule_files: Sequence[Path]) -> frozenset[str]:
     """The ids of the turns that the snapshot's ignored nodes came from."""
     nodes = _ignored(rule_files, snapshot.lines_with(NODES, ignored_turns.CITES_TURNS))
-    sources = provenance.Sources(nodes)
+    sources = provenance.SourceTurns(nodes)
     turns = (turn for line in (snapshot.lines(TURNS) if nodes else ()) for turn in visible_records(TURNS, line))
     return frozenset(turn.record for turn in turns if sources.include(turn))
 
@@ -76,7 +76,7 @@ def _since(store: Store, root: str, working: Snapshot, rule_files: Sequence[Path
     beside = {id for session in sessions - {""} for id in store.listing.node_ids(Scope(session_id=session))}
     held = store.graph.lines(NODES, beside) | (store.graph.conversation_lines(NODES, "") if "" in sessions else {})
     nodes = _ignored(rule_files, [*held.values(), *(new for _, new in changed[NODES].values() if new)])
-    cited = provenance.Sources(nodes).turn_ids
+    cited = provenance.SourceTurns(nodes).turn_ids
     return cited | {turn.record for turn in citations.source_turns(store, nodes)}
 
 

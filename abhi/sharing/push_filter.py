@@ -15,7 +15,7 @@ from abhi.model.visible import visible_records
 from abhi.remote import wire
 from abhi.remote.protocol import FetchResult
 from abhi.remote.registry import Remote
-from abhi.sharing.filter import Cut, Share, share
+from abhi.sharing.filter import FilterOptions, Share, share
 from abhi.sharing.ignore_state import rule_files_for
 from abhi.sharing.remote_audience import sent_view
 from abhi.snapshot import changes, patch
@@ -42,7 +42,7 @@ class Offer(Struct, frozen=True):
     """The working graph at one moment, and how to filter it for a remote."""
 
     source: Source
-    cut: Cut
+    cut: FilterOptions
     working: Snapshot
     branch: str
 
@@ -56,7 +56,9 @@ def offer_to(workspace: Workspace, remote: Remote, fetched: FetchResult) -> Offe
     with store.reading():
         working, branch = commits.working(store), refs.current_branch(store)
         whole = shareable(store, working)
-    return Offer(working_source(lambda: whole), Cut(view=view, rule_files=rule_files, repeated=True), working, branch)
+    return Offer(
+        working_source(lambda: whole), FilterOptions(view=view, rule_files=rule_files, repeated=True), working, branch
+    )
 
 
 def share_for(workspace: Workspace, remote: Remote, fetched: FetchResult) -> RemoteShare:

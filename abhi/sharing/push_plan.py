@@ -14,11 +14,11 @@ from abhi.model.kinds import TEXT_FIELD, Kind
 from abhi.remote.protocol import FetchResult
 from abhi.remote.registry import Remote
 from abhi.sharing import secret_scan
-from abhi.sharing.clearance import Cleared, Proposal, Scan, clear
+from abhi.sharing.clearance import Cleared, Proposal, ScanOptions, clear
 from abhi.sharing.filter import Share
 from abhi.sharing.options import HeldBack
 from abhi.sharing.push_filter import Offer, offer_to
-from abhi.sharing.renamed_projects import with_news_of_renames
+from abhi.sharing.renamed_projects import with_rename_records
 from abhi.sharing.unsent import count_unsent
 from abhi.sharing.withheld_edits import relay
 from abhi.snapshot import patch
@@ -26,7 +26,7 @@ from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import ChainedVectors
 from abhi.workspace.change_counts import Counts, count_changes
-from abhi.workspace.projects.align import refuse_namesakes
+from abhi.workspace.projects.align import refuse_name_clashes
 from abhi.workspace.workspace import Workspace
 
 
@@ -68,7 +68,7 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: FetchResult, how: Se
     offer = offer_to(workspace, remote, fetched)
     if offer.branch != remote.branch and not how.this_branch:
         raise WaggleError("another process switched the branch meanwhile, so nothing was sent", "try again")
-    scan = Scan(encrypted=remote.encrypted, force=how.force, remember=how.remember_forced)
+    scan = ScanOptions(encrypted=remote.encrypted, force=how.force, remember=how.remember_forced)
     try:
         cleared = clear(workspace, offer.source, offer.cut, scan, partial(_merged, workspace, offer, fetched, how))
     except secret_scan.SecretsError as error:
@@ -79,8 +79,8 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: FetchResult, how: Se
 
 def _merged(workspace: Workspace, offer: Offer, fetched: FetchResult, how: Sending, shared: Share) -> Proposal[Sent]:
     theirs = fetched.snapshot
-    shared = replace(shared, snapshot=with_news_of_renames(shared.snapshot, offer.cut.view, offer.working, theirs))
-    refuse_namesakes(theirs, shared.snapshot, "run `waggle sync`, which gives them distinct names")
+    shared = replace(shared, snapshot=with_rename_records(shared.snapshot, offer.cut.view, offer.working, theirs))
+    refuse_name_clashes(theirs, shared.snapshot, "run `waggle sync`, which gives them distinct names")
     merged = merge(theirs, shared.snapshot)
     relayed = relay(workspace, offer.with_share(shared), merged.entries, withdraw=how.withdraw)
     if any(relayed.changes.values()):

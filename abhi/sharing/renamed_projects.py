@@ -23,7 +23,7 @@ def with_current_names(held: Snapshot, memory: Snapshot) -> Snapshot:
     return patch.apply(held, moved(held.lines, new_names)) if new_names else held
 
 
-def with_news_of_renames(share: Snapshot, view: View, memory: Snapshot, remote: Snapshot) -> Snapshot:
+def with_rename_records(share: Snapshot, view: View, memory: Snapshot, remote: Snapshot) -> Snapshot:
     """Add to the share the record of each renamed project that the remote still holds under an earlier name."""
     records = names.records_of(memory)
     renamed = [project for project in projects.read(records) if project.names != {project.name}]

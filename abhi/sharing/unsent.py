@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from abhi.merge.snapshots import Entries
+from abhi.merge.snapshots import RecordMerges
 from abhi.model import schema
 from abhi.model.kinds import NODES, TEXT_FIELD
 from abhi.model.visible import visible_records
@@ -15,7 +15,9 @@ from abhi.snapshot.summary import View
 from abhi.store.protocol import Store
 
 
-def count_unsent(store: Store, view: View, left_out: HeldBack, entries: Entries) -> tuple[HeldBack, dict[str, int]]:
+def count_unsent(
+    store: Store, view: View, left_out: HeldBack, entries: RecordMerges
+) -> tuple[HeldBack, dict[str, int]]:
     """Return what the remote lacks of `left_out`, and how many nodes it lacks of each project that is not chosen.
 
     `entries` are those of a merge, with the remote on the left and this machine's share on the right.

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from abhi.history import admission, commits
 from abhi.history.private_marks import has_mark
-from abhi.merge.snapshots import Entries
+from abhi.merge.snapshots import RecordMerges
 from abhi.model import line as lines
 from abhi.model import sides, stand_in
 from abhi.model.kinds import EDGES, ENDS, NODES, TEXT_FIELD, Kind
@@ -28,7 +28,7 @@ class Relayed(Struct, frozen=True):
     still_shared: set[str] = set()  # private records that the remote holds from before
 
 
-def relay(workspace: Workspace, shared: RemoteShare, entries: Entries, *, withdraw: bool) -> Relayed:
+def relay(workspace: Workspace, shared: RemoteShare, entries: RecordMerges, *, withdraw: bool) -> Relayed:
     """Write the versions that carry withheld edits and deletions to the remote.
 
     `entries` are those of a merge, with the remote on the left and the share on the right.
@@ -47,7 +47,7 @@ def relay(workspace: Workspace, shared: RemoteShare, entries: Entries, *, withdr
 
 
 def _relay_removals(
-    workspace: Workspace, kind: Kind, shared: RemoteShare, entries: Entries, relayed: Relayed, *, withdraw: bool
+    workspace: Workspace, kind: Kind, shared: RemoteShare, entries: RecordMerges, relayed: Relayed, *, withdraw: bool
 ) -> None:
     """Send a tombstone for a record that was deleted after it left the share, and with `withdraw` for a private one."""
     theirs_alone = {id: entry.left for id, entry in entries[kind].items() if entry.left and not entry.right}
@@ -75,7 +75,7 @@ def _may_remove(kind: Kind, shared: RemoteShare, line: bytes) -> bool:
     return bool(visible_records(kind, line)) and membership.holds(scope, kind, line)
 
 
-def _relay_edits(workspace: Workspace, entries: Entries, relayed: Relayed) -> None:
+def _relay_edits(workspace: Workspace, entries: RecordMerges, relayed: Relayed) -> None:
     """Send the edits of a node that went whole and now has a forbidden quote. The remote would skip its stand-in."""
     graph, nodes = workspace.store.graph, entries[NODES]
     stand_ins = {id: entry.right for entry in nodes.values() if (id := stand_in.original_of(entry.right))}
@@ -94,7 +94,7 @@ def _relay_edits(workspace: Workspace, entries: Entries, relayed: Relayed) -> No
         _drop_stand_ins(workspace, entries, {stand_in.id_for(id): id for id in there}, relayed)
 
 
-def _drop_stand_ins(workspace: Workspace, entries: Entries, originals: dict[str, str], relayed: Relayed) -> None:
+def _drop_stand_ins(workspace: Workspace, entries: RecordMerges, originals: dict[str, str], relayed: Relayed) -> None:
     """Send the original edges to these nodes, and drop each stand-in unless an edge to another one needs it."""
     needed: set[str] = set()
     for id, edge in ((id, entry.right) for id, entry in entries[EDGES].items() if entry.right and not entry.left):

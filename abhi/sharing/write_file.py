@@ -111,7 +111,7 @@ class Output:
         if format == "backup" and (export.sign or export.sign_as):
             raise WaggleError("a JSON backup cannot be signed", "write an .abhi file")
         audience = self.file.checked_audience(source, audience) if self.file else audience
-        target = choose_view.Target(self.path, self.existing, self.sources.paths, encrypted=audience is not None)
+        target = choose_view.ExportTarget(self.path, self.existing, self.sources.paths, encrypted=audience is not None)
         planned = choose_view.plan(self.workspace, export, source, target)
 
         def propose(shared: Share) -> Proposal[_Contents]:

@@ -64,7 +64,7 @@ def cleared_for(
     existing: Source | None = None,
 ) -> Cleared[T]:
     """Run `clearance.clear` for a text export. `propose` returns what to write, and the projects that it is from."""
-    source, target = shareable_source(workspace), choose_view.Target(path_of(export), existing)
+    source, target = shareable_source(workspace), choose_view.ExportTarget(path_of(export), existing)
     planned = choose_view.plan(workspace, replace(export, embeddings=False), source, target)
 
     def checked(shared: Share) -> Proposal[T]:

@@ -29,7 +29,7 @@ class RecordCounter:
         self.node_types: Counter[str] = Counter()
         self.edge_types: Counter[str] = Counter()
         self.projects: Counter[str] = Counter()
-        self.buried_projects: Counter[str] = Counter()
+        self.deleted_projects: Counter[str] = Counter()
         self.private = 0
         self.live: list[str] = []
         self.deleted: list[str] = []
@@ -73,7 +73,7 @@ class RecordCounter:
         if shown and (shown[0].conflict or shown[0].is_open_contradiction):
             self.contested.append((kind, line))
         if kind in TEXT_FIELD and not shown and (project := lines.parts(line).fields.get("project")):
-            self.buried_projects[project] += 1
+            self.deleted_projects[project] += 1
         if kind == NODES and not shown:
             self.deleted.append(id)
         for record in shown:

@@ -26,7 +26,7 @@ class RecordIndex(Protocol):
         """Batches of node lines that include every live node of these projects."""
 
 
-class Scan(Struct, frozen=True):
+class ScanningIndex(Struct, frozen=True):
     """A `RecordIndex` that answers by scanning a snapshot's chunks."""
 
     snapshot: Snapshot

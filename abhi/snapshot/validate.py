@@ -54,7 +54,7 @@ def validate(snapshot: Snapshot, *, text_keys: bool = False) -> ValidationReport
             counter.live = []
     # Edges to the nodes of a damaged chunk are a consequence, not a finding of their own.
     dangling = counter.dangling if nodes_whole else []
-    projects = counter.projects.keys() | counter.buried_projects.keys()
+    projects = counter.projects.keys() | counter.deleted_projects.keys()
     return ValidationReport(
         counter.summary(), projects, problems, dangling, counter.contested, bool(counter.private), counter.keys
     )

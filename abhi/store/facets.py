@@ -58,7 +58,7 @@ def catch_up(db: Engine) -> None:
             db.among("DELETE FROM node_facet WHERE id IN ()", (row[0] for row in rows))
             live = {row[0]: row for row in rows if row[4]}
             entries = []
-            for node in graph.faces_of_rows(NODES, (row[:3] for row in live.values())):
+            for node in graph.visible_from_rows(NODES, (row[:3] for row in live.values())):
                 _, _, line, seq, _, updated_at = live[node.id]
                 facets = facets_of(node, line or graph.lines(NODES, [node.record])[node.record])
                 entries += [(key, updated_at, seq, node.id) for key in set(map(checksum, facets))]

@@ -47,9 +47,9 @@ class SqlGraph:
 
     def visible(self, kind: Kind, ids: Iterable[str]) -> dict[str, VisibleRecord]:
         rows = self._db.among(f"SELECT id, record, line FROM {TABLES[kind]} WHERE live AND id IN ()", ids)
-        return {record.id: record for record in self.faces_of_rows(kind, rows)}
+        return {record.id: record for record in self.visible_from_rows(kind, rows)}
 
-    def faces_of_rows(
+    def visible_from_rows(
         self, kind: Kind, rows: Iterable[tuple[str, str | None, bytes | None]]
     ) -> Iterator[VisibleRecord]:
         """Yield the visible record for each row of `id, record, line`."""
@@ -185,7 +185,7 @@ class SqlGraph:
     def edges_at(self, node_ids: Iterable[str]) -> list[VisibleRecord]:
         ids, sql = list(node_ids), "SELECT seq, id, record, line FROM edge WHERE live AND {} IN ()"
         rows = {row[0]: row[1:] for end in ENDS for row in self._db.among(sql.format(end), ids)}
-        return list(self.faces_of_rows(EDGES, (rows[seq] for seq in sorted(rows))))
+        return list(self.visible_from_rows(EDGES, (rows[seq] for seq in sorted(rows))))
 
     def edge_lines_at(self, node_ids: Iterable[str]) -> dict[str, bytes]:
         ids, sql = list(node_ids), "SELECT id, line FROM edge WHERE line IS NOT NULL AND {} IN ()"

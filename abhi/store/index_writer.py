@@ -151,7 +151,7 @@ def _index_new(db: Engine, kind: Kind) -> None:
 
 def visible_records_of(db: Engine, kind: Kind, rows: Iterable[Sequence[Any]]) -> Iterable[VisibleRecord]:
     """What readers see of rows that start with `id, record, line`."""
-    return SqlGraph(db).faces_of_rows(_RECORD_KINDS[kind], ((row[0], row[1], row[2]) for row in rows))
+    return SqlGraph(db).visible_from_rows(_RECORD_KINDS[kind], ((row[0], row[1], row[2]) for row in rows))
 
 
 def _rows_after(db: Engine, kind: Kind, seq: int) -> list[Any]:

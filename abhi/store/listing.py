@@ -168,7 +168,7 @@ class SqlListing:
             ORDER BY turn_index DESC, observed_at DESC, seq DESC LIMIT 1""",
             (session_id, project, 2**63 - 1 if index is None else index),
         )
-        return next(self._graph.faces_of_rows(TURNS, rows), None)
+        return next(self._graph.visible_from_rows(TURNS, rows), None)
 
     def turns_from(self, project: str, session_id: str, index: int) -> list[VisibleRecord]:
         rows = self._db.all(
@@ -176,7 +176,7 @@ class SqlListing:
             ORDER BY turn_index, observed_at, id""",
             (session_id, project, index),
         )
-        return list(self._graph.faces_of_rows(TURNS, rows))
+        return list(self._graph.visible_from_rows(TURNS, rows))
 
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
         where, values = within("entry", scope)
@@ -208,7 +208,7 @@ class SqlListing:
     def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
         sql = f"SELECT id, record, line FROM edge WHERE live AND {_CREATED} >= ? ORDER BY {_CREATED} DESC LIMIT ?"
         rows = self._db.all(sql, (f'["{time}'.encode()[:_CREATED_BYTES], limit))
-        return list(self._graph.faces_of_rows(EDGES, rows))
+        return list(self._graph.visible_from_rows(EDGES, rows))
 
     def conversations(self, kind: Kind, *session_ids: str) -> dict[tuple[str, str], int]:
         sql = f"SELECT session_id, project, count(*) FROM {TABLES[kind]} WHERE live AND session_id IN () GROUP BY 1, 2"

@@ -20,7 +20,7 @@ _LOG_HEADER, _FRAME_HEADER = 32, 24
 _UNREADABLE = (ValueError, IndexError, struct.error)
 
 
-class Cell(NamedTuple):
+class PageCell(NamedTuple):
     rowid: int | None  # None in a table without rowids
     values: Row
 
@@ -52,7 +52,7 @@ class PageReader:
     def has_table(self, name: str) -> bool:
         return name in self._trees
 
-    def cells(self, table: str, fits: Callable[[Cell], bool]) -> Iterator[Cell]:
+    def cells(self, table: str, fits: Callable[[PageCell], bool]) -> Iterator[PageCell]:
         """Yield the table's rows that pass `fits`. If it is damaged, also those in pages that nothing points to."""
         tree = self._trees.get(table) or _Tree([], whole="sqlite_schema" not in self.damaged)
         for number in tree.pages:
@@ -108,7 +108,7 @@ class PageReader:
                 whole = False
         return _Tree(pages, whole)
 
-    def _cells_of(self, number: int) -> Iterator[Cell | None]:
+    def _cells_of(self, number: int) -> Iterator[PageCell | None]:
         """None stands for a cell that cannot be read."""
         try:
             page, type, offsets, _ = self._layout(number)
@@ -120,12 +120,12 @@ class PageReader:
             except _UNREADABLE:
                 yield None
 
-    def _cell(self, page: bytes, type: int, at: int) -> Cell:
+    def _cell(self, page: bytes, type: int, at: int) -> PageCell:
         size, at = _varint(page, at)
         rowid, at = _varint(page, at) if type == _TABLE_LEAF else (None, at)
         most = self._size - 35 if type == _TABLE_LEAF else (self._size - 12) * 64 // 255 - 23
         if size <= most:
-            return Cell(rowid, _values(page[at : at + size]))
+            return PageCell(rowid, _values(page[at : at + size]))
         if size > len(self._data) + len(self._logged) * self._size:
             raise ValueError("it is larger than the file")
         least = (self._size - 12) * 32 // 255 - 23
@@ -136,10 +136,10 @@ class PageReader:
             overflow = self._page(int.from_bytes(following))
             following = overflow[:4]
             payload += overflow[4:]
-        return Cell(rowid, _values(bytes(payload[:size])))
+        return PageCell(rowid, _values(bytes(payload[:size])))
 
 
-def _is_schema_row(cell: Cell) -> bool:
+def _is_schema_row(cell: PageCell) -> bool:
     row = cell.values
     return len(row) == 5 and row[0] in ("table", "index", "trigger", "view") and isinstance(row[3], int | None)
 

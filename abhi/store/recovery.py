@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from abhi.errors import DamagedError, WaggleError
 from abhi.store.database import Database
-from abhi.store.pages import Cell, PageReader
+from abhi.store.pages import PageCell, PageReader
 from abhi.store.rows import TABLES
 
 # The caller checks these rows against their hashes, or they are made again from the others.
@@ -41,7 +41,7 @@ class DamagedDatabase:
             columns.sort(key=lambda column: column.key or len(keys) + 1)
         named = partial(_named, columns, alias)
 
-        def fits(cell: Cell) -> bool:
+        def fits(cell: PageCell) -> bool:
             row = named(cell)
             right_kind = (cell.rowid is not None) == has_rowid and len(cell.values) <= len(columns)
             return right_kind and all(_holds(column, row.get(column.name)) for column in columns)
@@ -73,7 +73,7 @@ def read_damaged(path: Path, name: str, new: Database) -> Iterator[DamagedDataba
         yield old
 
 
-def _named(columns: list[_Column], alias: str | None, cell: Cell) -> dict[str, Any]:
+def _named(columns: list[_Column], alias: str | None, cell: PageCell) -> dict[str, Any]:
     """Map a row's values to column names. An old row lacks later columns, and a rowid alias is stored as NULL."""
     row = dict(zip((column.name for column in columns), cell.values, strict=False))
     return row | {alias: cell.rowid} if alias and row.get(alias) is None else row

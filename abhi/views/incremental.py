@@ -46,14 +46,14 @@ class IncrementalFilter(Struct, frozen=True):
     ignores: Ignores | None
     salt: str
 
-    def sift(self, whole: Snapshot, known: Findings | None = None) -> FilterResult:
+    def filter(self, whole: Snapshot, known: Findings | None = None) -> FilterResult:
         """Filter a whole snapshot."""
         kept = restrict(whole, self.view, self.private, self.ignores, known)
         share = redact_records(kept.snapshot, Redactor(()), kept.findings.quoting(self.view), self.salt)
         return FilterResult(whole, share, kept.findings, share is not kept.snapshot, self.private.ignored_turns)
 
     def follow(self, earlier: FilterResult, whole: Snapshot, find: FindLines) -> FilterResult | None:
-        """Fast path for `sift(whole)`: update `earlier`, a result of this filter, from the records changed since.
+        """Fast path for `filter(whole)`: update `earlier`, a result of this filter, from the records changed since.
 
         None if a change could alter the verdict on a record that has not changed. `find` reads `whole` by id.
         """
@@ -66,8 +66,8 @@ class IncrementalFilter(Struct, frozen=True):
         if not all(_keeps_scope(change) for by_id in changed.values() for change in by_id.values()):
             return None
         around = _with_endpoints(changed, find)
-        before = self.sift(_part(earlier.whole, around, 0), earlier.findings)
-        after = self.sift(_part(whole, around, 1), earlier.findings)
+        before = self.filter(_part(earlier.whole, around, 0), earlier.findings)
+        after = self.filter(_part(whole, around, 1), earlier.findings)
         found = changes.between(before.share, after.share)
         if not _only_new_records_enter(changed, found) or self._changes_earlier_quotes(
             earlier.findings, after.findings

@@ -22,7 +22,7 @@ def undo_stamp(author: str, time: str = "") -> Stamp:
     return Stamp(time, canonical.fingerprint("undo", time, author), author)
 
 
-def was_taken_back(line: bytes) -> bool:
+def was_undone(line: bytes) -> bool:
     """Whether the record is deleted, and by nothing but an undo."""
     return lines.TOMBSTONE in line and all(
         version.deleted and version.stamp == undo_stamp(version.stamp.by, version.stamp.at)
@@ -33,7 +33,7 @@ def was_taken_back(line: bytes) -> bool:
 def blocked_ids(store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
     """Return the ids that an import must skip: existing, deleted or purged."""
     wanted = set(ids)
-    held = {id for id, line in store.graph.lines(kind, wanted).items() if not was_taken_back(line)}
+    held = {id for id, line in store.graph.lines(kind, wanted).items() if not was_undone(line)}
     return held | purged.among(store, kind, wanted - held)
 
 

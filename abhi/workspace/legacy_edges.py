@@ -14,7 +14,7 @@ from abhi.store.protocol import Graph
 _BARE = {"source_id", "target_id", "relationship"}
 
 
-def without_repeated_links(graph: Graph, found: Changes, author: str) -> Changes:
+def without_repeated_edges(graph: Graph, found: Changes, author: str) -> Changes:
     """Add to a pull's changes a tombstone for each edge from a vault that an incoming edge repeats."""
     arriving = (edge for old, new in found[EDGES].values() if not old for edge in visible_records(EDGES, new))
     derived_ids = {canonical.derived_id("link", edge.row()["relationship"], *edge.endpoints) for edge in arriving}

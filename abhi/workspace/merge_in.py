@@ -22,7 +22,7 @@ from abhi.snapshot.validate import require_valid
 from abhi.store.protocol import Store
 from abhi.workspace.change_counts import Counts, count_changes
 from abhi.workspace.projects import names
-from abhi.workspace.projects.align import Alignment, align
+from abhi.workspace.projects.align import NameAlignment, align
 from abhi.workspace.projects.moves import deletions_over_moves
 
 
@@ -95,7 +95,7 @@ def _begin(store: Store, ours: Snapshot, request: MergeRequest) -> Commit | None
     return head
 
 
-def _follow_names(store: Store, ours: Snapshot, request: MergeRequest, aligned: Alignment) -> Snapshot:
+def _follow_names(store: Store, ours: Snapshot, request: MergeRequest, aligned: NameAlignment) -> Snapshot:
     """Begin the operation by moving this machine's records to their projects' new names. Return the working graph."""
     _begin(store, ours, request)
     for project in aligned.renamed:
@@ -115,9 +115,9 @@ def merged_changes(store: Store, ours: Snapshot, request: MergeRequest) -> Chang
 def _adjusted(store: Store, request: MergeRequest, found: Changes) -> Changes:
     found = deletions_over_moves(set_aside.rejoined(store, found))
     if request.from_reference:
-        from abhi.workspace.legacy_edges import without_repeated_links
+        from abhi.workspace.legacy_edges import without_repeated_edges
 
-        found = without_repeated_links(store.graph, found, request.author)
+        found = without_repeated_edges(store.graph, found, request.author)
     return found
 
 

@@ -34,7 +34,7 @@ _REFERENCES: dict[Kind, tuple[str, ...]] = {
 }
 
 
-class Limit(Struct, frozen=True):
+class PullLimit(Struct, frozen=True):
     """Which projects a pull took from a file, and which it left."""
 
     taken: set[str] = set()  # the ids of the projects that passed it, for `remember`
@@ -43,12 +43,12 @@ class Limit(Struct, frozen=True):
 
 def chosen_part(
     workspace: Workspace, source: Source, path: Path | None, project: str | None, default_project: str
-) -> tuple[Source, Limit]:
+) -> tuple[Source, PullLimit]:
     """The part of the source that a pull takes. `path` is where it is, if it is a file."""
     whole = source.snapshot()
     wanted = _wanted(workspace, whole, None if source.is_database else path, project, default_project)
     if wanted is None:
-        return source, Limit()
+        return source, PullLimit()
     snapshot, limit = _limited(whole, wanted)
     return source if snapshot is whole else replace(
         source, snapshot=lambda: snapshot, complete=False, commit=None
@@ -85,7 +85,7 @@ def _wanted(
     return wanted
 
 
-def _limited(snapshot: Snapshot, wanted: Wanted) -> tuple[Snapshot, Limit]:
+def _limited(snapshot: Snapshot, wanted: Wanted) -> tuple[Snapshot, PullLimit]:
     removed, verdicts, others = no_changes(), dict[str, bool](), Counter[str]()
     for kind in TEXT_FIELD:
         for _, data in snapshot.read(kind):
@@ -107,7 +107,7 @@ def _limited(snapshot: Snapshot, wanted: Wanted) -> tuple[Snapshot, Limit]:
             found = lines.parts(line)
             if any(fields.get(name) in gone for fields in found.all_fields for name in references):
                 removed[kind][found.id] = Change(line, None)
-    limit = Limit(ids_of(snapshot, (name for name, is_wanted in verdicts.items() if is_wanted)), dict(others))
+    limit = PullLimit(ids_of(snapshot, (name for name, is_wanted in verdicts.items() if is_wanted)), dict(others))
     return patch.apply(snapshot, removed) if any(removed.values()) else snapshot, limit
 
 

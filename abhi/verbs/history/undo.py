@@ -18,7 +18,7 @@ from abhi.snapshot.changes import Change, no_changes
 from abhi.store.journal import Operation
 from abhi.verbs.history.branch import set_name
 from abhi.workspace.change_counts import Counts, count_changes
-from abhi.workspace.derived_records import undo_stamp, was_taken_back
+from abhi.workspace.derived_records import undo_stamp, was_undone
 from abhi.workspace.draft import Draft, editing
 from abhi.workspace.workspace import Workspace
 
@@ -105,7 +105,7 @@ def _put_back(draft: Draft, old_lines: OldLines) -> Counts:
     deletions, others, found = no_changes(), no_changes(), no_changes()
     for kind, id, old in old_lines:
         if id in now[kind]:
-            was_deleted = old and not visible_records(kind, old) and not was_taken_back(old)
+            was_deleted = old and not visible_records(kind, old) and not was_undone(old)
             (deletions if was_deleted else others)[kind][id] = Change(now[kind][id], old)
     for wanted, stamp in ((deletions, draft.stamp), (others, partial(undo_stamp, draft.author))):
         for kind, by_id in overlay(wanted, OWN_RECORDS, stamp, draft.graph.lines).items():

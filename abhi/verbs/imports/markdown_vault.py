@@ -24,7 +24,7 @@ from abhi.snapshot.changes import Change, no_changes
 from abhi.verbs.exchange.pull import pull
 from abhi.verbs.exports import vault_state
 from abhi.verbs.remember.store_turns import masked
-from abhi.workspace.derived_records import blocked_ids, insert_derived, was_taken_back
+from abhi.workspace.derived_records import blocked_ids, insert_derived, was_undone
 from abhi.workspace.draft import Draft, editing
 from abhi.workspace.node_edits import clean, join, label_for
 from abhi.workspace.projects.names import current_name
@@ -233,7 +233,7 @@ class _Merge:
     def _parted(self) -> set[tuple[str, str]]:
         """The ends of deleted edges."""
         tombstones = (line for line in self._draft.graph.all_lines(EDGES) if lines.TOMBSTONE in line)
-        scopes = (lines.parts(line).fields for line in tombstones if not was_taken_back(line))
+        scopes = (lines.parts(line).fields for line in tombstones if not was_undone(line))
         return {(scope.get("source_id", ""), scope.get("target_id", "")) for scope in scopes}
 
     def _target(self, link: WikiLink, page: NoteFile) -> str:

@@ -212,7 +212,9 @@ def _is_typed(turn: VisibleRecord) -> bool:
 def _not_yet_taken(store: Store, turn: VisibleRecord, found: list[Statement]) -> tuple[Statement, ...]:
     """The statements whose words have given no node yet. A deleted node counts, and so does a rejected sentence."""
     held = store.graph.conversation_lines(NODES, turn.fields.get("session_id", "")).values() if found else ()
-    places = [place for line in held for fields in lines.parts(line).all_fields for place in retractions.places(fields)]
+    places = [
+        place for line in held for fields in lines.parts(line).all_fields for place in retractions.text_spans(fields)
+    ]
     taken = [(place.start, place.end) for place in places if place.turn_index == keys.index(turn)]
     project = turn.fields.get("project", "")
     said = sentences(turn.text) if found else []

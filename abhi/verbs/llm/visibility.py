@@ -41,7 +41,7 @@ class Visibility:
             for node in visible_records(NODES, line)
             if node.kind == NODES and self._is_ignored(node)
         ]
-        return not (self._ignores(project, "transcript", session_id) or provenance.Sources(ignored).include(turn))
+        return not (self._ignores(project, "transcript", session_id) or provenance.SourceTurns(ignored).include(turn))
 
     def shows_node(self, node: VisibleRecord) -> bool:
         if node.fields.get("private") or node.conflict or self._is_ignored(node):

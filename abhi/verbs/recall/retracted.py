@@ -42,15 +42,15 @@ def without_retracted(store: Store, quotes: Iterable[VisibleRecord]) -> list[Vis
 def _sentences(store: Store, conversations: set[tuple[str, str]]) -> dict[str, re.Pattern[str]]:
     """For each session, a pattern that finds those sentences, also where the assistant has repeated them."""
     projects = {session: project for project, session in conversations}
-    places: dict[str, list[retractions.Place]] = defaultdict(list)
+    spans: dict[str, list[retractions.TextSpan]] = defaultdict(list)
     for tombstone in (lines.parts(line).fields for line in store.graph.tombstones_in(projects)):
-        places[tombstone.get("session_id", "")] += retractions.places(tombstone)
+        spans[tombstone.get("session_id", "")] += retractions.text_spans(tombstone)
     found: dict[str, set[str]] = defaultdict(set)
-    for session, said in places.items():
+    for session, said in spans.items():
         turns = store.listing.turns_from(projects[session], session, min(said).turn_index) if said else []
-        for turn, place in product(turns, said):
-            if turn.fields.get("turn_index", 0) == place.turn_index and place.end <= len(turn.text):
-                words = turn.text[place.start : place.end].rstrip(".!?。 ").split()
+        for turn, span in product(turns, said):
+            if turn.fields.get("turn_index", 0) == span.turn_index and span.end <= len(turn.text):
+                words = turn.text[span.start : span.end].rstrip(".!?。 ").split()
                 found[session].update([r"\s+".join(map(re.escape, words))] if words else [])
     return {
         session: re.compile("|".join(sorted(sentences, key=len, reverse=True)), re.IGNORECASE)

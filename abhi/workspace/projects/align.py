@@ -29,17 +29,17 @@ from abhi.workspace.projects import names
 from abhi.workspace.projects.moves import moved, rewritten_records
 
 
-class Alignment(Struct, frozen=True):
+class NameAlignment(Struct, frozen=True):
     theirs: Snapshot  # with its records under the agreed names
     own_changes: Changes = field(default_factory=no_changes)  # to the working graph, before the merge
     renamed: list[Project] = []  # this machine's projects whose names change, as they were
 
 
-def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool = False) -> Alignment:
+def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool = False) -> NameAlignment:
     """Work out the moves that give both sides the same project names. `ours` is the working graph. Writes nothing."""
     our_lines, their_lines = records_in(store), names.records_of(theirs)
     if not (our_lines or their_lines):
-        return Alignment(theirs)
+        return NameAlignment(theirs)
     held = store.graph.lines(REPOS, {*our_lines, *their_lines})
     joined = _joined(held, their_lines)
     mine, merged = projects.read(our_lines), projects.read(joined)
@@ -57,7 +57,7 @@ def align(store: Store, ours: Snapshot, theirs: Snapshot, *, may_merge_any: bool
         if not _is_settled(joined, project, name) or merged_names != project.merged_names:
             settled = replace(project, name=name, former_names=project.names, merged_names=merged_names)
             changes[REPOS] |= _settled_records(held, joined, settled)
-    return Alignment(theirs, changes, [project for project in mine if project.name in our_names])
+    return NameAlignment(theirs, changes, [project for project in mine if project.name in our_names])
 
 
 def align_snapshots(*sides: Snapshot) -> list[tuple[Snapshot, dict[str, str]]]:
@@ -84,7 +84,7 @@ def align_snapshots(*sides: Snapshot) -> list[tuple[Snapshot, dict[str, str]]]:
     return aligned
 
 
-def refuse_namesakes(left: Snapshot, right: Snapshot, hint: str) -> None:
+def refuse_name_clashes(left: Snapshot, right: Snapshot, hint: str) -> None:
     """Raise if the sides have unrelated projects of one name. A push moves no records, so it would join them."""
     merged = projects.read(_joined(names.records_of(left), names.records_of(right)))
     for project in merged:
