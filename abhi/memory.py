@@ -57,7 +57,7 @@ from abhi.verbs.remember.link import link
 from abhi.verbs.remember.observe import ReadyNode, observe
 from abhi.verbs.remember.project import list_projects, merge_projects, rename_project
 from abhi.verbs.remember.remember import remember
-from abhi.verbs.remember.review import accept, reject, review_queue
+from abhi.verbs.remember.review import accept, reject, review_queue, settle_suggestions
 from abhi.verbs.remember.review_again import review_again
 from abhi.verbs.remember.rm import remove
 from abhi.verbs.remember.store_turns import NewTurn, store_turns
@@ -149,6 +149,7 @@ __all__ = [
     "review_queue",
     "search",
     "set_capture",
+    "settle_suggestions",
     "show",
     "show_node",
     "stats",

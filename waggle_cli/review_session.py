@@ -15,7 +15,7 @@ from abhi.verbs.exchange import resolve, suggestions
 from abhi.verbs.exchange.suggestions import Suggestion
 from abhi.verbs.history import undo
 from abhi.verbs.remember import edit
-from abhi.verbs.remember.review import ReviewItem, ReviewQueue, accept, reject
+from abhi.verbs.remember.review import ReviewItem, accept, reject, review_queue, suggestions_in
 from abhi.workspace.workspace import Workspace
 from waggle_cli.render import review
 from waggle_cli.render.text import one_line, paint
@@ -36,14 +36,16 @@ class _Decision(NamedTuple):
 class ReviewSession:
     """Each decision is stored at once, so quitting loses none."""
 
-    def __init__(self, workspace: Workspace, queue: ReviewQueue) -> None:
-        self._workspace, self._more = workspace, queue.more
-        self._steps: list[ReviewItem | Suggestion] = [*queue.items, *queue.suggestions]
+    def __init__(self, workspace: Workspace, project: str | None, limit: int) -> None:
+        queue = review_queue(workspace, project=project, limit=limit, with_suggestions=False)
+        self._workspace, self._project, self._more = workspace, project, queue.more
+        self._steps: list[ReviewItem | Suggestion] = list(queue.items)
+        self._has_pairs = False
         self._done: list[_Decision] = []
 
     def run(self) -> None:
         place = 0
-        while place < len(self._steps):
+        while place < len(self._steps) or self._add_pairs():
             step = self._steps[place]
             if isinstance(step, Suggestion) and not self._is_open(step):
                 place += 1
@@ -54,10 +56,20 @@ class ReviewSession:
             if key == "q":
                 break
             place = self._undo(place) if key == "u" else self._decide(place, key)
+        if not self._steps:
+            click.echo("There is nothing to review.")
+            return
         tally = Counter(decision.outcome for decision in self._done)
         click.echo("\n" + (", ".join(f"{number} {outcome}" for outcome, number in tally.items()) or "No change") + ".")
         if self._more or place < len(self._steps) or tally[_SKIPPED]:
             click.echo("`waggle review` shows what is left.")
+
+    def _add_pairs(self) -> bool:
+        """After the nodes, since this may wait for the embedding model. Return whether there are new steps."""
+        pairs = [] if self._has_pairs else suggestions_in(self._workspace, self._project)
+        self._steps += pairs
+        self._has_pairs = True
+        return bool(pairs)
 
     def _decide(self, place: int, key: str) -> int:
         """Return the place of the step to show next."""

@@ -37,12 +37,11 @@ def command(call: Call, ids: tuple[str, ...], project: str | None, yes: bool, li
     elif action:
         settled = settle_suggestions(workspace, *ids, both_hold=actions["dismiss"])
         call.report(lambda: {f"{action}ed": settled}, lambda: [f"{action.title()}ed {short(id)}" for id in settled])
+    elif is_terminal() and not call.as_json:
+        ReviewSession(workspace, project, limit).run()
     else:
         queue = review_queue(workspace, project=project, limit=limit)
-        if is_terminal() and not call.as_json and (queue.items or queue.suggestions):
-            ReviewSession(workspace, queue).run()
-        else:
-            call.report(lambda: queue, lambda: review.queue(queue))
+        call.report(lambda: queue, lambda: review.queue(queue))
 
 
 def _one_action(actions: dict[str, bool], ids: tuple[str, ...], project: str | None, *, yes: bool) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from abhi.model.graph import Node
-from waggle_cli.render.records import heading
+from waggle_cli.render.records import heading, value
 from waggle_cli.render.text import count, lines, moment, one_line, paint, short
 
 if TYPE_CHECKING:
@@ -42,10 +42,11 @@ def node_list(found: "NodeList", offset: int) -> Iterator[str]:
 def item(found: "ReviewItem") -> Iterator[str]:
     """All that accepting the node would let go to other people, and where it came from."""
     node = found.node
+    metadata = [f"{name}={value(held)}" for name, held in node.metadata.items()]
     yield heading(node, "private" * node.private, f"until {node.valid_to[:10]}" if node.valid_to else "")
     yield from (f"    {line}" for line in lines(node.content))
     yield from (f"    because: {one_line(reason.content)}" for reason in found.reasons)
-    for name, values in (("tags", node.tags), ("aliases", node.aliases)):
+    for name, values in (("tags", node.tags), ("aliases", node.aliases), ("metadata", metadata)):
         if values:
             yield f"  {name}: {one_line(', '.join(values))}"
     yield from (f"  replaces {short(old.id)}: {_gist(old)}" for old in found.replaces)

@@ -28,6 +28,10 @@ class RequestRefusedError(ModelUnavailableError):
     """The endpoint will not take this request, which may be too long for its model."""
 
 
+class ModelTimeoutError(ModelUnavailableError):
+    """The endpoint took too long over this request."""
+
+
 class _Message(Struct):
     content: str | None = None
 
@@ -93,7 +97,7 @@ class LanguageModel:
                         raise TimeoutError("timed out")
         except (OSError, http.client.HTTPException) as error:
             cause = error if isinstance(error, OSError) else type(error).__name__
-            raise ModelUnavailableError(
+            raise (ModelTimeoutError if isinstance(error, TimeoutError) else ModelUnavailableError)(
                 f"no answer from the language model at {self.url}: {cause}", "start it, or raise WAGGLE_LLM_TIMEOUT"
             ) from None
         if response.status != HTTPStatus.OK:  # its body may repeat the request, so no message quotes it

@@ -4,8 +4,7 @@ It only adds to what was stored without it. No lock is held while the model work
 what it has been asked about, so a run that fails is taken up by the next.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from msgspec import Struct
@@ -28,7 +27,8 @@ from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
 from abhi.verbs.exchange.suggestions import list_suggestions
 from abhi.verbs.llm import questions
-from abhi.verbs.llm.client import LanguageModel, ModelUnavailableError, RequestRefusedError
+from abhi.verbs.llm.client import LanguageModel, ModelUnavailableError
+from abhi.verbs.llm.schedule import Job, Scheduler
 from abhi.verbs.llm.visibility import Visibility
 from abhi.verbs.recall.retracted import without_retracted
 from abhi.verbs.remember import store_statements
@@ -36,11 +36,9 @@ from abhi.verbs.remember.rejections import was_rejected
 from abhi.workspace.draft import editing
 from abhi.workspace.workspace import Workspace
 
-_ASKED = "llm-asked/"  # then a digest of what the model was asked about
-_LEASE = "llm-lease"  # the id of the run that is at work, and the time until which it may be
 _RECENT = "2d"
 _FIRST_PAGE = 64
-_REFUSALS = 3  # with no completion, after which the fault is taken to be the endpoint's, and not one request's
+_FIT = "llm-compares/"  # then a digest of the model's name: whether it got the known pairs right
 
 
 class ModelRun(Struct, kw_only=True):
@@ -61,10 +59,12 @@ def learn_with_model(workspace: Workspace, model: LanguageModel, *, since: str =
     was said since then. It is shown only masked text, nothing private or ignored, and each thing once.
     """
     run = _Run(workspace, model, since)
+    scheduler = Scheduler(workspace.store, model, retries_all=bool(since))
     try:
-        run.work()
+        run.result.busy = not scheduler.run(run.jobs())
     except ModelUnavailableError as error:
         run.result.error = f"{error}; {error.hint}"
+    run.result.answers_discarded += scheduler.refusals
     return run.result
 
 
@@ -72,65 +72,25 @@ class _Run:
     def __init__(self, workspace: Workspace, model: LanguageModel, since: str) -> None:
         self._workspace, self._store, self._model = workspace, workspace.store, model
         self._since, self._takes_all = durations.since(since or _RECENT), bool(since)
-        self._id, self._refused = canonical.random_id(), list[str]()
         self._operation: int | None = None  # for the statements of turns that no operation here stored
-        self._earlier_completions = model.completions
         self.result = ModelRun()
 
-    def work(self) -> None:
-        try:
-            for subject, job in self._jobs():
-                if self._store.settings.get(_ASKED + subject) is None:
-                    if not self._take_lease():
-                        self.result.busy = True
-                        return
-                    self._do(subject, job)
-        finally:
-            if (self._store.settings.get(_LEASE) or "").startswith(self._id):
-                with self._store.writing():
-                    self._store.settings.set(_LEASE, None)
-
-    def _jobs(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        """Each job with a digest of its subject."""
+    def jobs(self) -> Iterator[Job]:
         store = self._store
         store.indexing.catch_up()
         for turn in _turns_since(store, self._since):
             if _is_typed(turn) and (self._takes_all or store.journal.creator(TURNS, turn.id)):
-                yield canonical.fingerprint(turn.id), partial(self._read_turn, turn.id)
+                yield Job(canonical.fingerprint(turn.id), partial(self._read_turn, turn.id))
         for note in store.graph.visible(
             NODES, store.listing.node_ids(Scope(), types=[review.WORK], since=self._since)
         ).values():
             needs_one = not (summaries.summary(note) or note.has_ended() or review.is_reviewed(note.fields))
             if needs_one and (self._takes_all or store.journal.creator(NODES, note.id)):
-                yield canonical.fingerprint(note.id, note.text), partial(self._summarise, note.id)
+                yield Job(canonical.fingerprint(note.id, note.text), partial(self._summarise, note.id))
         for pair in list_suggestions(self._workspace):
-            yield canonical.fingerprint(pair.id), partial(self._judge, pair.earlier.id, pair.later.id)
-
-    def _do(self, subject: str, job: Callable[[], None]) -> None:
-        """A refused request counts as asked only once the endpoint has shown that it takes others."""
-        try:
-            job()
-            done = [subject]
-        except RequestRefusedError:
-            self._refused.append(subject)
-            self.result.answers_discarded += 1
-            if len(self._refused) >= _REFUSALS and self._model.completions == self._earlier_completions:
-                raise
-            done = []
-        if self._model.completions > self._earlier_completions:
-            done, self._refused = done + self._refused, []
-        with self._store.writing():
-            self._store.settings.set_many({_ASKED + one: "" for one in done})
-
-    def _take_lease(self) -> bool:
-        """Hooks and servers may start a run at once, and only one should call the model."""
-        longest = 2 * self._model.timeout + 60
-        with self._store.writing():
-            holder, _, until = (self._store.settings.get(_LEASE) or f"{self._id} 0").partition(" ")
-            if holder != self._id and 0 < float(until) - time.time() <= longest:
-                return False
-            self._store.settings.set(_LEASE, f"{self._id} {time.time() + longest}")
-        return True
+            yield Job(
+                canonical.fingerprint(pair.id, self._model.name), partial(self._judge, pair.earlier.id, pair.later.id)
+            )
 
     def _read_turn(self, id: str) -> None:
         store, visible = self._store, Visibility(self._store)
@@ -181,6 +141,8 @@ class _Run:
         nodes = store.graph.visible(NODES, ids)
         if len(nodes) < len(ids) or not all(map(Visibility(store).shows_node, nodes.values())):
             return
+        if not self._can_compare():
+            return
         earlier, later = (nodes[id] for id in ids)
         clash = questions.contradict(self._model, earlier.text, later.text)
         self.result.pairs_judged += 1
@@ -190,6 +152,14 @@ class _Run:
             if clash and store.graph.visible(NODES, ids) == nodes and not store.graph.lines(EDGES, [edge_id]):
                 admission.write(store, {EDGES: {edge_id: Change(None, edge)}}, self._workspace.author)
                 self.result.conflicts_opened += 1
+
+    def _can_compare(self) -> bool:
+        name = _FIT + canonical.fingerprint(self._model.name)
+        if (verdict := self._store.settings.get(name)) is None:
+            verdict = "yes" if questions.can_compare(self._model) else "no"
+            with self._store.writing():
+                self._store.settings.set(name, verdict)
+        return verdict == "yes"
 
 
 def _turns_since(store: Store, since: str) -> Iterator[VisibleRecord]:

@@ -1,9 +1,9 @@
 """What a language model is asked, and the checks that its answers must pass. Nothing here touches a store."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from abhi.recall.extraction import Statement, cues
 from abhi.recall.extraction.labels import label_of
@@ -18,7 +18,7 @@ _EXTRACT = (
     + _DATA_ONLY
     + "`message` is what the person typed to an assistant, and `before` is what the assistant had just said. "
     "List the decisions, standing preferences and facts in `message` that will still matter in three months. "
-    "Orders for the task in hand, questions, errors and small talk do not, so most messages have none. "
+    "Orders for the task in hand, questions, errors and small talk do not, so most messages have none, and none has over five. "
     "For each, give `quote`, the exact words of `message` that say it, and `statement`, one sentence in the same "
     "language that names its subject, stands alone and adds nothing. Answer with JSON alone: "
     '{"statements": [{"quote": "...", "type": "decision" or "preference" or "fact", "statement": "..."}]}'
@@ -26,7 +26,7 @@ _EXTRACT = (
 _SUMMARISE = (
     "You write up a coding task for a colleague. "
     + _DATA_ONLY
-    + "`note` lists what was asked and done, and `report` is the assistant's closing report. In one to three plain "
+    + "`note` lists what was asked and done, and `report` is the assistant's closing report. In one to three short "
     "sentences, in the language of the note, say what was done and why. Add nothing that is not in the data. "
     'Answer with JSON alone: {"summary": "..."}'
 )
@@ -44,49 +44,45 @@ _FEWEST_WORDS, _FEWEST_SUMMARY_WORDS = 2, 4  # content words
 _KNOWN_SHARE = 0.6  # of an answer's content words, which the text that it was given must hold
 _CLAUSE_END = re.compile(r"[,;.!?] |[，；。]")
 _NUMBER = re.compile(r"\d+")
+_Sentence = Annotated[str, Meta(max_length=_LONGEST_STATEMENT)]  # an endpoint that knows the limits stops a loop early
 
 
 class Proposed(Struct):
-    quote: str
+    quote: _Sentence
     type: Literal["decision", "preference", "fact"]
-    statement: str
+    statement: _Sentence
 
 
 class Proposals(Struct):
-    statements: list[Proposed]
+    statements: Annotated[list[Proposed], Meta(max_length=_MOST_STATEMENTS)]
 
 
 class Summary(Struct):
-    summary: str
+    summary: Annotated[str, Meta(max_length=_LONGEST_SUMMARY)]
 
 
 class Comparison(Struct):
-    first_quote: str
-    second_quote: str
+    first_quote: _Sentence
+    second_quote: _Sentence
     contradict: bool
 
 
 def statements_in(model: LanguageModel, message: str, before: str) -> list[Statement] | None:
     """The model's statements that quote words which the user typed, and add little to them. None: it babbled."""
     typed = sentences(message)
-    text = masked("\n".join(span.text for span in typed))[:_MESSAGE]
+    text = "\n".join(span.text for span in sentences(masked(message)))[:_MESSAGE]
     if len(content_words(text)) < _FEWEST_WORDS:
         return []
     before = masked(before)[-_BEFORE:]
     if (answer := model.ask(_EXTRACT, {"before": before, "message": text}, Proposals)) is None:
         return None
     found = []
-    for proposed in answer.statements[:_MOST_STATEMENTS]:
-        content, words = _one_line(proposed.statement), proposed.quote.split()[:_LONGEST_STATEMENT]
+    for proposed in answer.statements:
+        content, words = _one_line(proposed.statement), proposed.quote.split()
         quote = re.search(r"\s+".join(map(re.escape, words)), message) if words else None
         around = [span for span in typed if quote and span.start < quote.end() and quote.start() < span.end]
         said = " ".join(span.text for span in around)
-        if (
-            quote
-            and around
-            and len(content) <= _LONGEST_STATEMENT
-            and _restates(content, quote[0], said, f"{before} {text}")
-        ):
+        if quote and around and _restates(content, quote[0], said, f"{before} {text}"):
             found.append(Statement(proposed.type, content, "user_message", *quote.span(), label=label_of(content)))
     return found
 
@@ -97,7 +93,7 @@ def summary_of(model: LanguageModel, note: str, report: str) -> str | None:
     answer = model.ask(_SUMMARISE, data, Summary)
     text = _one_line(answer.summary) if answer else ""
     words = content_words(text)
-    is_prose = len(text) <= _LONGEST_SUMMARY and len(set(words)) >= max(_FEWEST_SUMMARY_WORDS, len(words) / 2)
+    is_prose = len(set(words)) >= max(_FEWEST_SUMMARY_WORDS, len(words) / 2)
     return text if is_prose and _is_drawn_from(text, " ".join(data.values())) else None
 
 
@@ -109,6 +105,12 @@ def contradict(model: LanguageModel, first: str, second: str) -> bool | None:
     ours, theirs = answer.first_quote.strip(), answer.second_quote.strip()
     is_quoted = bool(ours and theirs) and ours in first and theirs in second
     return answer.contradict and is_quoted and (ours not in second or theirs not in first)
+
+
+def can_compare(model: LanguageModel) -> bool:
+    """Whether the model gets two known pairs right. A very small one finds a clash in any pair."""
+    finds_none = contradict(model, "I am allergic to peanuts.", "I am allergic to shellfish.") is False
+    return finds_none and bool(contradict(model, "The meeting is on Monday.", "The meeting is on Thursday."))
 
 
 def _restates(content: str, quote: str, said: str, given: str) -> bool:

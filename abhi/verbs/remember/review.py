@@ -20,6 +20,7 @@ from abhi.verbs.recall.list_nodes import matching
 from abhi.verbs.remember.rejections import reject_node
 from abhi.workspace.draft import Draft, editing, lookup
 from abhi.workspace.graph_reader import GraphReader, is_fragment
+from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 
 _CONTEXT_CHARACTERS = 160  # on each side of a quote
@@ -48,14 +49,16 @@ class ReviewQueue(Struct, frozen=True):
     suggestions: list[Suggestion]
 
 
-def review_queue(workspace: Workspace, *, project: str | None = None, limit: int = 50) -> ReviewQueue:
+def review_queue(
+    workspace: Workspace, *, project: str | None = None, limit: int = 50, with_suggestions: bool = True
+) -> ReviewQueue:
     """The unreviewed nodes with their evidence, the newest first, and the pairs that may contradict each other.
 
     It leaves out notes of work, nodes that have ended, and nodes in a conflict, which `resolve` settles.
+    Finding the pairs may wait for the embedding model.
     """
     store = workspace.store
-    suggestions = list_suggestions(workspace, project or "") if workspace.judges else []
-    suggestions = [one for one in suggestions if project != "" or not one.later.project][:limit]
+    suggestions = suggestions_in(workspace, project)[:limit] if with_suggestions else []
     items: list[ReviewItem] = []
     for node in unreviewed(store, project, limit + 1):
         with store.reading():
@@ -69,6 +72,13 @@ def review_queue(workspace: Workspace, *, project: str | None = None, limit: int
             )
             items.append(ReviewItem(as_result(Node, node), _evidence(store, node), reasons, replaces))
     return ReviewQueue(items, False, suggestions)
+
+
+def suggestions_in(workspace: Workspace, project: str | None) -> list[Suggestion]:
+    """The open suggestions of one project, where "" is no project, or with None of all."""
+    name = project and current_name(workspace.store, project)
+    found = list_suggestions(workspace) if workspace.judges else []
+    return [one for one in found if name in (None, one.later.project)]
 
 
 def accept(workspace: Workspace, *ids: str, project: str | None = None) -> list[Node]:

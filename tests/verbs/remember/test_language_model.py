@@ -171,6 +171,31 @@ def test_two_machines_summaries_converge_and_a_note_that_grew_drops_its_summary(
     assert "Done: The checkout endpoint" not in brief and "tests/checkout.ts" in brief
 
 
+def test_a_request_that_is_refused_or_too_slow_does_not_hold_up_the_others(laptop, server):
+    say(laptop)
+    say(laptop, "this message makes the model loop", "slow")
+    say(laptop, "this message overflows the context", "refused")
+    released = threading.Event()
+    faults = {"loop": lambda: released.wait(30), "context": lambda: 400}
+    server.answer = lambda data: faults.get(data["message"].split()[-1], proposal)()
+    model = memory.LanguageModel(server.url, "scripted", timeout=0.5)
+    runs = [memory.learn_with_model(laptop.workspace, model) for _ in range(3)]
+    released.set()
+    assert ([bool(run.error) for run in runs], laptop.texts()) == ([True, True, False], [STATEMENT])
+
+
+def compared(data, clash):
+    return {"first_quote": data["first"], "second_quote": data["second"], "contradict": clash}
+
+
+def test_a_model_that_finds_a_clash_in_any_pair_judges_none(laptop, server):
+    suggest(laptop, "I like tea.", "I like gin.")
+    server.answer = lambda data: compared(data, True)
+    for _ in range(2):
+        laptop.run("learn")
+    assert (len(server.requests), memory.list_conflicts(laptop.workspace)) == (1, [])
+
+
 def suggest(machine, first, second):
     store, ids = machine.workspace.store, [machine.add(first), machine.add(second)]
     id, _ = link("contradicts", store.graph.visible(NODES, ids).values())
@@ -184,7 +209,8 @@ def test_a_quoted_clash_opens_a_conflict_and_any_other_answer_leaves_the_suggest
     laptop, server, quote, clash, conflicts
 ):
     suggest(laptop, "Ada runs releases.", "Releases are Bo's job.")
-    server.answer = lambda data: {"first_quote": quote, "second_quote": "Bo", "contradict": clash}
+    own = {"first_quote": quote, "second_quote": "Bo", "contradict": clash}
+    server.answer = lambda data: own if "Ada" in data["first"] else compared(data, "Monday" in data["first"])
     laptop.run("learn")
     assert len(memory.list_conflicts(laptop.workspace)) == conflicts
     assert len(laptop.json("review")["suggestions"]) == 1 - conflicts
