@@ -18,7 +18,8 @@ _EXTRACT = (
     + _DATA_ONLY
     + "`message` is what the person typed to an assistant, and `before` is what the assistant had just said. "
     "List the decisions, standing preferences and facts in `message` that will still matter in three months. "
-    "Orders for the task in hand, questions, errors and small talk do not, so most messages have none, and none has over five. "
+    "Orders for the task in hand, questions, errors and small talk do not, so most messages have none. "
+    "List at most five. "
     "For each, give `quote`, the exact words of `message` that say it, and `statement`, one sentence in the same "
     "language that names its subject, stands alone and adds nothing. Answer with JSON alone: "
     '{"statements": [{"quote": "...", "type": "decision" or "preference" or "fact", "statement": "..."}]}'

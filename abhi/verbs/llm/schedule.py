@@ -27,7 +27,7 @@ class Scheduler:
         self.refusals = 0
 
     def run(self, jobs: Iterable[Job]) -> bool:
-        """Return False if another process is at work. A job that timed out goes last, and is given up the second time."""
+        """Return False if another process is at work. A job that timed out gets one more try, after the others."""
         try:
             slow = []
             for job in jobs:
