@@ -30,7 +30,7 @@ ERRORS = "WaggleError NotFoundError DamagedError LockedError UntrustedError Secr
 # Parameters and fields that serve Waggle's own adapters, and are no promise.
 UNLISTED = {
     *("ready", "caught_up", "in_view_since", "progress", "project_of", "totals", "along", "Stored.operation"),
-    *("patience", "expect_signature", "remember_forced", "usual_recipients", "bounds", "record", "pruned"),
+    *("timeouts", "expect_signature", "remember_forced", "usual_recipients", "bounds", "record", "pruned"),
 }
 _ALIASES = {Ref: "Snapshot", Destination: "Destination", Kind: "Kind", Strategy: "Strategy"}
 _WIDTH, _NO_BREAK = 110, "\N{NO-BREAK SPACE}"

@@ -115,7 +115,7 @@ class Settings(Struct, frozen=True):
     recursive_context_include_evidence: bool = True
     """Let `build_context` quote conversations."""
 
-    def workspace(self, patience: SearchTimeouts | None = None, *, download: bool = True) -> Workspace:
+    def workspace(self, timeouts: SearchTimeouts | None = None, *, download: bool = True) -> Workspace:
         if self.backend == "neo4j":
             raise WaggleError(
                 "Waggle has no Neo4j backend",
@@ -137,7 +137,7 @@ class Settings(Struct, frozen=True):
             download=download,
             dedup_threshold=self.dedup_threshold,
             enforce_valid_to=self.enforce_valid_to,
-            patience=patience or SearchTimeouts(),
+            timeouts=timeouts or SearchTimeouts(),
         )
         return Workspace(
             self.db_path,

@@ -26,6 +26,8 @@ _LABEL_TOKENS = 40
 
 
 class Style(Struct, frozen=True, kw_only=True):
+    """Which optional parts a bundle includes, and who it is written for."""
+
     edges: bool = True
     timestamps: bool = True
     source_prompt: bool = False
@@ -55,7 +57,7 @@ class Bundle(Struct, frozen=True, kw_only=True):
 
 
 def as_markdown(bundle: Bundle) -> str:
-    """Memory text is escaped and never starts a line, so it cannot pass for a heading or another entry."""
+    """Render a bundle. Memory text is escaped and never starts a line, so it cannot pass for a heading or an entry."""
     about = {"Project": bundle.project, "Mode": bundle.mode, "Query": bundle.query}
     about["Generated at"] = bundle.generated_at if bundle.style.timestamps else ""
     head = [MARKDOWN_OPENING, *([_NOTICE, ""] if bundle.style.audience == "llm" else [])]

@@ -1,4 +1,4 @@
-"""What the wording of a question or a record gives away, beyond its topic."""
+"""Features of a question's or a record's wording that ranking uses, and the special terms of the index."""
 
 import hashlib
 import re
@@ -60,7 +60,7 @@ def tag_term(tag: str) -> str:
 
 
 def mark(name: str, value: str) -> str:
-    """A term for a value of any length. No text can produce it."""
+    """Return a special term for a named value of any length. No ordinary text can produce it."""
     return "¶" + hashlib.blake2b(f"{name}:{value}".encode(), digest_size=10).hexdigest()
 
 
@@ -111,7 +111,7 @@ def asks_when(question: str) -> bool:
 
 
 def role_asked_about(question: str) -> str:
-    """Whose words "what did I say" or "what you suggested" asks for, or "" for no one's."""
+    """Return the role that "what did I say" or "what you suggested" asks about, or ""."""
     match = _WHO_SAID.search(question)
     if not match or not _ASKS_OF_THE_PAST.search(question):
         return ""

@@ -22,6 +22,7 @@ _LONGEST = timedelta(days=365 * 1000)
 
 
 def from_now(text: str) -> str:
+    """Return the time that lies this long in the future."""
     length = _length(text)
     if not length:
         raise WaggleError(f"cannot read {text!r} as a length of time", "write it as in 90m, 24h, 7d or 2w")
@@ -29,7 +30,7 @@ def from_now(text: str) -> str:
 
 
 def since(text: str) -> str:
-    """The time that a date names, or that long ago."""
+    """Return the time that a date names, or that lies a duration such as `7d` in the past."""
     length = _length(text)
     return times.parse(text) if length is None else (datetime.now(UTC) - length).isoformat()
 

@@ -1,4 +1,4 @@
-"""What a search needs from a database."""
+"""The interface between a search and a database's index."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class SearchIndex(Protocol):
         """How many records there are."""
 
     def postings(self, kind: Kind, scope: Scope, term: str, limit: int | None = None) -> Seqs:
-        """The first records that have a term, in rising order."""
+        """Return the seqs of the first `limit` records that have a term, in ascending order."""
 
     def nearest(
         self, kind: Kind, scope: Scope, model: str, vector: Vectors, limit: int, favoured: Sequence[Span] = ()
@@ -95,7 +95,7 @@ class SearchIndex(Protocol):
     def candidates(self, kind: Kind, scope: Scope, seqs: Sequence[int], model: str | None) -> list[Candidate]:
         """Those of these records that are live and in scope, with their vectors of that model."""
 
-    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
+    def neighbour_edges(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
         """Up to `limit` edges in each direction for each of these nodes."""
 
     def degrees(self, seqs: Sequence[int]) -> dict[int, int]:

@@ -1,7 +1,7 @@
 """Score candidates. Pure: no database, model or clock.
 
-A score is a sum of weighted signals, each from 0 to 1. Age, importance and connections only add a bounded share to
-what a record has earned by matching, so they settle close calls and never bury a clearly better answer.
+A score is a sum of weighted signals, each from 0 to 1. Age, importance and connections only add a bounded share to what
+a record has earned by matching, so they settle close calls and never outrank a clearly better answer.
 """
 
 import math
@@ -73,14 +73,14 @@ def profile_named(name: str) -> Profile:
 
 
 class Term(msgspec.Struct, frozen=True):
-    """A term of the question: how telling it is, and the records that have it."""
+    """A term of the question: its weight by rarity, and the records that have it."""
 
     weight: float
     seqs: Seqs
 
 
 class Question(msgspec.Struct, frozen=True, kw_only=True):
-    """A question, as it bears on one kind of record."""
+    """The features of a question, prepared for ranking one kind of record."""
 
     now: float
     terms: Sequence[Term] = ()
@@ -175,8 +175,8 @@ class Ranking:
         return RankedHit(self._candidates[row].id, seq, float(self._scores[row]), float(self._relevance[row]), signals)
 
 
-def raised_by_link(hit: RankedHit, origin: RankedHit, weight: float, profile: Profile) -> RankedHit:
-    """A node scores at least a share of its neighbour's score, and so never passes the neighbour through it."""
+def raised_by_edge(hit: RankedHit, origin: RankedHit, weight: float, profile: Profile) -> RankedHit:
+    """Raise a node's score to a share of its neighbour's. An edge alone never lifts it above that neighbour."""
     share = profile.linked * min(max(weight, 0.0), 1.0)
     gain = share * origin.score - hit.score
     if gain <= 0:
@@ -219,14 +219,18 @@ def _cosines(vectors: Vectors, question: Question) -> Column:
 
 
 def _closeness(cosine: Column, otherwise: Column) -> Column:
-    """Cosines on a scale from unrelated to the best one."""
+    """Rescale cosines so that an unrelated text gets 0 and the best gets 1."""
     above_chance = np.clip(cosine - _UNRELATED_COSINE, 0, None)
     best = max(np.nanmax(above_chance, initial=0), _WEAKEST_BEST_COSINE - _UNRELATED_COSINE)
     return np.where(np.isnan(cosine), otherwise, above_chance / best)
 
 
 def _relevance(cosine: Column, coverage: Column) -> Column:
-    """`RELEVANT` is a cosine of 0.4 with no word in common, and less with some; with no vector, a third of the words.
+    """Combine cosine and word coverage into a relevance from 0 to 1.
+
+    A cosine of 0.4 reaches `RELEVANT` with no word in common, and a lower one with some. Without a vector, a third of
+    the words reach it. Four fifths of the words always do: the model knows no identifiers, and reads only the start of
+    a long text.
 
     Four fifths of the words are enough alone: the model knows no identifiers, and reads only a long text's start.
     """

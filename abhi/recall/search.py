@@ -20,7 +20,7 @@ from abhi.recall.ranking import (
     Ranking,
     Term,
     profile_named,
-    raised_by_link,
+    raised_by_edge,
     rank,
     term_weight,
 )
@@ -33,8 +33,8 @@ _POSTINGS = 24_000  # shared among the terms, so a long question lowers that bar
 _MAX_COMMON_TERMS = 4
 _POOL = 150  # candidates from each source
 _SEEDS = 30  # best turns, whose neighbours become candidates
-_LINK_SEEDS = 10
-_LINKS_PER_NODE = 25
+_EDGE_SEEDS = 10
+_EDGES_PER_NODE = 25
 _MIN_SPEAKER_TURNS, _MIN_SPEAKER_SHARE = 5, 0.05  # sets a name apart from a label such as "Error:"
 
 
@@ -99,9 +99,9 @@ class _Finder:
         self._add(pool, "node", self._gather("node", question, limit))
         hits = {hit.seq: hit for hit in self._rank("node", question, pool).best(limit, min_relevance)}
 
-        frontier = list(hits)[:_LINK_SEEDS]
+        frontier = list(hits)[:_EDGE_SEEDS]
         for _ in range(depth):
-            links = self.index.links(frontier, _LINKS_PER_NODE)
+            links = self.index.neighbour_edges(frontier, _EDGES_PER_NODE)
             if not links:
                 break
             self._add(pool, "node", (link.other for link in links))
@@ -110,11 +110,11 @@ class _Finder:
             for link in links:
                 if link.other in pool:
                     before = hits.get(link.other) or ranking.hit(link.other)
-                    after = raised_by_link(before, hits[link.origin], link.weight, self.profile)
+                    after = raised_by_edge(before, hits[link.origin], link.weight, self.profile)
                     if after is not before or (link.other not in hits and after.score > 0):
                         hits[link.other] = after
                         raised.add(link.other)
-            frontier = [hit.seq for hit in _best_first(hits[seq] for seq in raised)[:_LINK_SEEDS]]
+            frontier = [hit.seq for hit in _best_first(hits[seq] for seq in raised)[:_EDGE_SEEDS]]
         return _best_first(hits.values())[:limit]
 
     def turns(self, limit: int, min_relevance: float) -> list[RankedHit]:

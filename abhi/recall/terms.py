@@ -81,7 +81,7 @@ def question_terms(text: str) -> list[str]:
 
 
 def is_function_word(word: str) -> bool:
-    """Capitals, as in US or IT, make a name of it."""
+    """Whether a word carries no topic, as "the" does. One in capitals, such as US or IT, is a name."""
     return word.lower() in _FUNCTION_WORDS and (len(word) == 1 or not word.isupper())
 
 

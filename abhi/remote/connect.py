@@ -18,7 +18,7 @@ def connected(
     if remote.kind == "server":
         from abhi.remote.server_remote import ServerRemote
 
-        yield ServerRemote(store, remote, progress or unwatched, dry_run=dry_run)
+        yield ServerRemote(store, remote, progress or no_progress, dry_run=dry_run)
     else:
         with connected_by_key(store, keys, remote, progress, dry_run=dry_run) as connection:
             yield connection
@@ -30,15 +30,15 @@ def connected_by_key(
 ) -> Iterator[EncryptedConnection]:
     """Open a file, folder or bucket."""
     if remote.kind == "file":
-        from abhi.remote.file_remote import FileRemote, turn_at
+        from abhi.remote.file_remote import FileRemote, locking
 
-        with turn_at(Path(remote.url)):
+        with locking(Path(remote.url)):
             yield FileRemote(store, keys, remote, dry_run=dry_run)
     else:
         from abhi.remote.folder_remote import FolderRemote
 
-        yield FolderRemote(store, keys, remote, progress or unwatched, dry_run=dry_run)
+        yield FolderRemote(store, keys, remote, progress or no_progress, dry_run=dry_run)
 
 
-def unwatched(*_: object) -> None:
+def no_progress(*_: object) -> None:
     """A progress callback that does nothing."""

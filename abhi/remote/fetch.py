@@ -47,16 +47,16 @@ class RemoteContents:
     def gather(self, *, skip_damage: bool) -> None:
         """Read the heads and download what they need. With `skip_damage`, an unreadable head counts as pending."""
         pack_files, found = self._pack_files, {}
-        pack_files.look("heads")
+        pack_files.list_files("heads")
         for name in pack_files.names("heads"):
             with self._pending_on_error(name, skip_damage):
                 if not pack_files.is_whole("heads", name):
                     raise _NotArrivedError
                 found[name] = pack_files.head(name)
-        pack_files.look("packs")  # after the heads, since a push writes them last
+        pack_files.list_files("packs")  # after the heads, since a push writes them last
         for name, head in list(found.items()):
             with self._pending_on_error(name, skip_damage):
-                self.learn(head.packs)
+                self.read_indexes(head.packs)
         for name, head in found.items():
             with self._pending_on_error(name, skip_damage):
                 if name not in self.pending:
@@ -66,7 +66,7 @@ class RemoteContents:
                     self.has_gaps |= bool(self._only_local)
         self.remember_indexes(pack for head in found.values() for pack in head.packs)
 
-    def learn(self, packs: Iterable[str]) -> None:
+    def read_indexes(self, packs: Iterable[str]) -> None:
         """Read the indexes of those of these packs that have fully arrived."""
         for pack in packs:
             if pack not in self.indexes and self._pack_files.is_whole("packs", pack):

@@ -139,7 +139,7 @@ def create(path: Path, view: View, audience: Audience | None) -> None:
 
 
 @contextmanager
-def turn_at(path: Path) -> Iterator[None]:
+def locking(path: Path) -> Iterator[None]:
     """Lock the file against this machine's other processes. The lock is on the folder, since the file gets replaced."""
     if sys.platform == "win32" or not path.parent.is_dir():
         yield

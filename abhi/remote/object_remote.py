@@ -62,7 +62,7 @@ class RemoteObjects:
         contents = self._contents
         absent = (chunk for listed in snapshot.tree.values() for chunk in listed if chunk.digest not in contents.where)
         if sum(chunk.size for chunk in absent) > PACK_BYTES:
-            self._learn_every_pack()  # a push that broke off may have sent most of it
+            self._read_every_index()  # a push that broke off may have sent most of it
         self._write(snapshot, {pack for head in contents.heads.values() for pack in head.packs})
 
     def rewrite(self, snapshot: Snapshot, *, everything: bool) -> PruneResult:
@@ -137,11 +137,11 @@ class RemoteObjects:
             new = [digest for digest in pages if digest in absent]
             store.objects.put_frames(dict(zip(new, chunks.compress([pages[digest] for digest in new]), strict=True)))
 
-    def _learn_every_pack(self) -> None:
+    def _read_every_index(self) -> None:
         known = dict(self._contents.where)
         for pack in self._pack_files.names("packs"):
             with suppress(DamagedError):  # no head needs it, so it is merely of no use
-                self._contents.learn([pack])
+                self._contents.read_indexes([pack])
         self._contents.where.update(known)
 
     def _accounted_for(self) -> set[str]:
@@ -151,7 +151,7 @@ class RemoteObjects:
         waiting = {pack for head in self._contents.heads.values() for pack in head.packs}
         while waiting := (waiting & present) - found:
             found |= waiting
-            self._contents.learn(waiting)
+            self._contents.read_indexes(waiting)
             indexes = (self._contents.indexes[pack] for pack in waiting if pack in self._contents.indexes)
             waiting = {pack for index in indexes for pack in index.retires}
         return found

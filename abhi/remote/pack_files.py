@@ -76,7 +76,7 @@ class PackFiles:
         self._backend, self._url, self._top, self._key, self._traffic = backend, url, f"waggle-{id}", key, traffic
         self._copies: dict[Section, dict[str, dict[str, int]]] = {}
 
-    def look(self, section: Section) -> None:
+    def list_files(self, section: Section) -> None:
         """List a section's files. The other methods use this listing."""
         found: dict[str, dict[str, int]] = defaultdict(dict)
         for file, size in sorted(self._backend.files(f"{self._top}/{section}").items()):

@@ -52,7 +52,7 @@ class Receipt(Struct, frozen=True):
     refused: list[str]  # ids of records that lie outside the key's projects
 
 
-class Projects(View, frozen=True, kw_only=True):
+class ProjectsView(View, frozen=True, kw_only=True):
     """A view that is also limited to some projects."""
 
     names: tuple[str, ...]

@@ -72,7 +72,7 @@ def to_pull(store: Store, remote: Remote, fetched: FetchResult) -> FetchResult:
     project, theirs = remote.view.project, fetched.snapshot
     if project in ("", remote.bounds.project):
         return fetched
-    wanted = wire.Projects(names=tuple(names.names_in_snapshot(store, project, theirs)))
+    wanted = wire.ProjectsView(names=tuple(names.names_in_snapshot(store, project, theirs)))
     part, held = restrict(theirs, wanted, Private()).snapshot, changes.no_changes()
     outside = changes.between(part, theirs)
     for kind in TEXT_FIELD:  # such as a node that was moved to another project

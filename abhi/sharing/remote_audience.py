@@ -52,7 +52,7 @@ def unknown_readers(keys: Keys, remote: Remote, readers: "Iterable[PublicKey]") 
     return tuple(sorted(unknown - own))
 
 
-def settled(workspace: Workspace, remote: Remote, fetched: FetchResult, *, dry_run: bool = False) -> Remote:
+def update_audience(workspace: Workspace, remote: Remote, fetched: FetchResult, *, dry_run: bool = False) -> Remote:
     """Return the remote as it must be treated now that it has been read, and remember that.
 
     A reader whom nobody here has vouched for makes it one for other people. Its projects at that moment become the
@@ -88,7 +88,7 @@ def sent_view(store: Store, remote: Remote, fetched: FetchResult) -> View:
     if view.for_others and not remote.all_projects:
         chosen = _local_names(store, remote.chosen_projects or (), fetched)
         allowed = tuple(sorted(name for name in chosen if allowed is None or name in allowed))
-    return view if allowed is None else wire.Projects(names=allowed, **asdict(view))
+    return view if allowed is None else wire.ProjectsView(names=allowed, **asdict(view))
 
 
 def _local_names(store: Store, chosen: Iterable[str], fetched: FetchResult) -> Iterator[str]:
@@ -112,12 +112,12 @@ def set_audience(
     """Change what this machine sends to a remote. `for_others=False` vouches for all the readers that it has now."""
     store, keys = workspace.store, workspace.keys
     remote = registry.find(store, name)
-    with connected(store, keys, remote) as link:
-        fetched = retrying(link.fetch)
-    remote = settled(workspace, remote, fetched, dry_run=True)
+    with connected(store, keys, remote) as connection:
+        fetched = retrying(connection.fetch)
+    remote = update_audience(workspace, remote, fetched, dry_run=True)
     if for_others is not None:
         remote = with_audience(keys, remote, fetched.readers, for_others)
-        remote = settled(workspace, remote, fetched, dry_run=True)
+        remote = update_audience(workspace, remote, fetched, dry_run=True)
     if add_projects or drop_projects or all_projects is not None:
         remote = _with_projects(remote, add_projects, drop_projects, all_projects)
     changed = ("for_others", "own_readers", "chosen_projects", "all_projects")

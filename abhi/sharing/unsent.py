@@ -37,7 +37,7 @@ def count_unsent(
         turns=max(left_out.turns - reasons["turn"], 0),
         notes_of_work=max(left_out.notes_of_work - reasons["work"], 0),
     )
-    if not isinstance(view, wire.Projects):
+    if not isinstance(view, wire.ProjectsView):
         return lacking, {}
     unchosen = Counter(store.graph.tally(NODES, "project")) - projects
     return lacking, {name: count for name, count in sorted(unchosen.items()) if name not in view.names}

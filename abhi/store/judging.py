@@ -1,4 +1,4 @@
-"""What the search for contradictions keeps on this machine: how far it has come, and its suggestions."""
+"""The local state of the search for contradictions: how far it has come, and its suggestions."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Creation(NamedTuple):
 
 
 class Judging:
-    """A `seq` is the number of a node's row. Each write of a node gives it a new and higher one."""
+    """Queries for the contradiction judge. A `seq` is a node's row number, which rises with each write of the node."""
 
     def __init__(self, db: Engine) -> None:
         self._db = db
@@ -77,6 +77,6 @@ class Judging:
         self._db.run_many("INSERT OR IGNORE INTO suggestion VALUES (?, ?, ?)", found)
 
     def suggestions(self, node_id: str = "") -> list[Suggested]:
-        """Those about one node, or all. Some may have been settled since."""
+        """Return the suggestions about one node, or all. Some may have been settled since they were made."""
         where, values = ("WHERE earlier = ?1 OR later = ?1", (node_id,)) if node_id else ("", ())
         return [Suggested(*row) for row in self._db.all(f"SELECT id, earlier, later FROM suggestion {where}", values)]

@@ -79,7 +79,7 @@ class Listing(Protocol):
     def edge_summaries(self, node_ids: Iterable[str], relationships: Sequence[str] = ()) -> list[EdgeSummary]:
         """The edges with an end among these nodes, in the order of writing."""
 
-    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
+    def edges_within(self, scope: Scope) -> Iterator[EdgeSummary]:
         """The edges with both ends in the scope."""
 
     def edges_since(self, time: str, limit: int) -> list[VisibleRecord]:
@@ -197,7 +197,7 @@ class SqlListing:
         }
         return [_edge_summary(*rows[seq]) for seq in sorted(rows)]
 
-    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
+    def edges_within(self, scope: Scope) -> Iterator[EdgeSummary]:
         where, values = within("node", scope)
         inside = f"IN (SELECT id FROM node WHERE live AND {where})"
         ends = f"+source_id {inside} AND +target_id {inside}" if values else "TRUE"

@@ -210,8 +210,8 @@ class _Listing(Delegating):
         own = self.own.edge_summaries(ids, relationships)
         return [*self._shown(own), *self._notes.edge_summaries(ids, relationships)]
 
-    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
-        return chain(self._shown(self.own.ties_within(scope)), self._notes.ties_within(scope))
+    def edges_within(self, scope: Scope) -> Iterator[EdgeSummary]:
+        return chain(self._shown(self.own.edges_within(scope)), self._notes.edges_within(scope))
 
     def _shown(self, own: Iterable[EdgeSummary]) -> Iterator[EdgeSummary]:
         return (edge for edge in own if not self._overlay.hides_edge(edge.source_id, edge.target_id))

@@ -65,13 +65,13 @@ class OverlaySearchIndex:
         }
         return [found[seq] for seq in seqs if seq in found]
 
-    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
+    def neighbour_edges(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
         """The user's own edges to a node that has moved lead to the mounted node."""
-        mounted = self._indexes[_MOUNTED].links(_rows(seqs, _MOUNTED), limit)
+        mounted = self._indexes[_MOUNTED].neighbour_edges(_rows(seqs, _MOUNTED), limit)
         found = [replace(edge, origin=2 * edge.origin + 1, other=2 * edge.other + 1) for edge in mounted]
         stand_ins, wanted = self._stand_ins, set(seqs)
         origins = _rows(seqs, _OWN) + [row for row, seq in stand_ins.items() if seq in wanted]
-        for edge in self._own.links(origins, limit):
+        for edge in self._own.neighbour_edges(origins, limit):
             if not (edge.origin in stand_ins and edge.other in stand_ins):
                 origin, other = (stand_ins.get(row, 2 * row) for row in (edge.origin, edge.other))
                 found.append(replace(edge, origin=origin, other=other))

@@ -97,7 +97,7 @@ class SqlSearchIndex(ABC):
         }
         return [found[seq] for seq in seqs if seq in found]
 
-    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
+    def neighbour_edges(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
         found, places = [], {seq: place for place, seq in enumerate(seqs)}
         for near, far in _EDGE_ENDS:
             rows = self._db.all(

@@ -40,7 +40,7 @@ class Activity(Struct, frozen=True, kw_only=True):
 
 @with_notes
 def revision(workspace: Workspace) -> str:
-    """Cheap to ask for, and different whenever `activity` would be."""
+    """Return a value that is cheap to compute, and changes whenever `activity` would."""
     store = workspace.store
     with store.reading():
         last = next(store.journal.newest_first(), None)
@@ -49,6 +49,7 @@ def revision(workspace: Workspace) -> str:
 
 @with_notes
 def activity(workspace: Workspace) -> Activity:
+    """Return the branch, the counts and the latest operations that the Studio shows."""
     store = workspace.store
     with store.reading():
         return Activity(
@@ -63,7 +64,7 @@ def activity(workspace: Workspace) -> Activity:
 
 
 def _events(store: Store) -> Iterator[ActivityEvent]:
-    """The journal keeps only the lines from before an operation. What it wrote is what the next one found."""
+    """Yield the operations, newest first. The journal has only old lines, so the next operation's give the new."""
     found_next: dict[tuple[Kind, str], bytes | None] = {}
     for operation in store.journal.newest_first():
         records = list(islice(store.journal.old_lines(operation.seq), _RECORDS_READ + 1))

@@ -1,4 +1,4 @@
-"""How a whole graph hangs together: every node's topic, and how many nodes are linked."""
+"""The structure of a whole graph: every node's topic, and how many nodes are connected."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -46,7 +46,7 @@ class GraphCounts(Struct, frozen=True):
 
 @with_notes
 def cluster(workspace: Workspace, project: str | None) -> Clustering:
-    """`topics` finds the topics among the newest nodes. Here every node joins the one whose centre is nearest."""
+    """Find the topics among the newest nodes, then assign every node to the topic whose centre is nearest."""
     import numpy as np
 
     from abhi.verbs.recall.topics import named_communities
@@ -58,7 +58,7 @@ def cluster(workspace: Workspace, project: str | None) -> Clustering:
     members: dict[str, int] = {}
     of_row = bytearray()
     if found:
-        centres = unit_rows(np.array([theme.centre for theme in found]))
+        centres = unit_rows(np.array([community.centre for community in found]))
         with workspace.store.reading():
             for batch, rows in _directions(studio_queries_for(workspace.store), project, ready.embedder):
                 closeness = rows @ centres.T
@@ -66,13 +66,13 @@ def cluster(workspace: Workspace, project: str | None) -> Clustering:
                 of_row += bytes(max(max(seq for seq, _, _ in batch) + 1 - len(of_row), 0))
                 for (seq, id, _), number in zip(batch, numbers.tolist(), strict=True):
                     members[id] = of_row[seq] = number
-    return Clustering({theme.members[0].id: theme.name for theme in found}, members, bytes(of_row))
+    return Clustering({community.members[0].id: community.name for community in found}, members, bytes(of_row))
 
 
 def _directions(
     queries: StudioQueries, project: str | None, embedder: Embedder | None
 ) -> Iterator[tuple[list[Row], Vectors]]:
-    """Nodes in batches, each with the signs of its vector. Without a model, a row says which words the label has."""
+    """Yield batches of nodes with the signs of their vectors. Without a model, vectors hash the label's words."""
     import numpy as np
 
     rows = queries.sketches(project, embedder.model, embedder.dim) if embedder else queries.labels(project)
@@ -93,7 +93,7 @@ def graph_counts(workspace: Workspace, project: str | None) -> GraphCounts:
 
 
 def count(ids: Collection[str], ends: Iterable[tuple[str, str]]) -> GraphCounts:
-    """Only edges with both ends among `ids` count."""
+    """Count the nodes, edges and connected components. Only edges with both endpoints among `ids` count."""
     leader: dict[str, str] = {}
 
     def root(id: str) -> str:

@@ -44,7 +44,7 @@ def _dispute(store: Store, conflict: Conflict) -> ConflictView:
 
 
 def _last_shared(store: Store, conflict: Conflict) -> VisibleRecord | None:
-    """Files never hold replaced text, so only local history can have the version that every side replaced."""
+    """Return the version that every side replaced. Only local history can have it: files hold no replaced text."""
     kind, id, head = conflict.object_type, conflict.object_id, commits.head(store)
     line = store.graph.lines(kind, [id])[id]
     shared = set.intersection(*(set(version.replaces) for version in lines.decode(line).versions))

@@ -1,4 +1,4 @@
-"""Differences to look at: between two snapshots, and those that a pull would bring."""
+"""The differences that the Studio shows: between two snapshots, and those that a pull would bring."""
 
 from collections import Counter
 from functools import partial
@@ -47,7 +47,7 @@ class Preview(Struct, frozen=True):
 
 
 def compare_sources(workspace: Workspace, old: Ref, new: Ref, *, from_nothing: bool = False) -> Comparison:
-    """None is the working graph, on either side. A first commit is compared `from_nothing`, in place of `old`."""
+    """Compare two snapshots; None is the working graph. `from_nothing` ignores `old`, for a first commit."""
     with opened(workspace) as sources:
         before = Snapshot() if from_nothing else sources.open(old).snapshot()
         with workspace.store.reading():
@@ -59,9 +59,9 @@ def _compare(workspace: Workspace, found: Diff) -> Comparison:
     shown = {kind: found.differences[kind][:_SHOWN_OF_A_KIND] for kind in MEMORY_KINDS}
     dots = {change.face.id: drawn_node(change.face) for change in shown[NODES]}
     edges = [DrawnEdge(*change.face.endpoints, change.face.row()["relationship"]) for change in shown[EDGES]]
-    bystanders = {end for change in shown[EDGES] for end in change.face.endpoints} - dots.keys()
-    held = {dot.id: dot.label for dot in studio_queries_for(workspace.store).dots(bystanders - found.labels.keys())}
-    dots |= {id: DrawnNode(id, found.labels.get(id) or held.get(id, id[:8]), "") for id in bystanders}
+    unchanged_ids = {end for change in shown[EDGES] for end in change.face.endpoints} - dots.keys()
+    held = {dot.id: dot.label for dot in studio_queries_for(workspace.store).dots(unchanged_ids - found.labels.keys())}
+    dots |= {id: DrawnNode(id, found.labels.get(id) or held.get(id, id[:8]), "") for id in unchanged_ids}
     return Comparison(
         {kind: Counter(change.classification for change in found.differences[kind]) for kind in MEMORY_KINDS},
         [_changed(change, dots) for changes in shown.values() for change in changes],
@@ -80,7 +80,7 @@ def _changed(change: Difference, dots: dict[str, DrawnNode]) -> Changed:
 
 
 def preview_pull(workspace: Workspace, source: Ref) -> Preview:
-    """What `pull` would change. A diff with the file would also list as removed all that the file lacks."""
+    """Return what `pull` would change. A plain diff would also list as removed all that the file lacks."""
     store = workspace.store
     with opened(workspace) as sources:
         theirs = sources.open(source)

@@ -16,11 +16,11 @@ from abhi.workspace.workspace import Workspace
 GROUPED_ABOVE = 1_000
 MOST_DRAWN = 5_000
 _MOST_IN_FOCUS = 300
-_MOST_LINES = 20_000
+_MOST_EDGES = 20_000
 
 
 class ViewQuery(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """What to look at. None lets everything through."""
+    """Which part of the graph to draw. A field that is None sets no limit."""
 
     project: str | None = None
     node_type: str | None = None
@@ -35,7 +35,7 @@ class Group(Struct, frozen=True):
 
 
 class GraphView(Struct, frozen=True, kw_only=True):
-    total: int  # the nodes that the look covers, drawn or not
+    total: int  # the nodes that the query covers, drawn or not
     nodes: list[DrawnNode] = []
     places: list[Point] = []  # of the nodes
     edges: list[DrawnEdge] = []
@@ -51,7 +51,10 @@ def scene(
     clustering: Clustering | None = None,
     placed: Mapping[str, Point] | None = None,
 ) -> GraphView:
-    """Nodes keep the places in `placed`, else those that were saved. Without `clustering`, groups are not topics."""
+    """Return the drawing of a query: its nodes, or groups if there are too many.
+
+    Nodes keep the positions in `placed`, or else their saved ones. Groups are topics only with `clustering`.
+    """
     queries = studio_queries_for(workspace.store)
     with workspace.store.reading():
         if look.focus is not None:
@@ -64,7 +67,7 @@ def scene(
             counts = {name: types for name, types in queries.type_counts().items() if look.project in (None, name)}
             total = sum(n for types in counts.values() for name, n in types.items() if look.node_type in (None, name))
             if total > GROUPED_ABOVE and look.node_type is None:
-                by, groups = _topics(queries, look, clustering) if clustering else _shelves(counts)
+                by, groups = _topics(queries, look, clustering) if clustering else _by_project_or_type(counts)
                 groups.sort(key=lambda group: -sum(group.types.values()))
                 return GraphView(total=total, groups=groups, grouped_by=by)
             dots = queries.newest(look.project, look.node_type, MOST_DRAWN)
@@ -84,14 +87,14 @@ def drawn(
     """These nodes laid out, with the edges among them."""
     nodes = sorted(dots, key=lambda dot: dot.id)
     ids = {dot.id for dot in nodes}
-    inside = list(islice((edge for edge in edges if edge.source_id in ids and edge.target_id in ids), _MOST_LINES))
+    inside = list(islice((edge for edge in edges if edge.source_id in ids and edge.target_id in ids), _MOST_EDGES))
     ends = sorted((edge.source_id, edge.target_id) for edge in inside)
     places = lay_out([dot.id for dot in nodes], ends, fixed, physics=physics)
     return GraphView(total=total, nodes=nodes, places=places, edges=inside)
 
 
 def save_places(workspace: Workspace, look: ViewQuery, places: Mapping[str, Point]) -> None:
-    """Remember a drawing in place of the last. This is no edit: no commit, hash or file changes."""
+    """Save the positions of a drawing's nodes. This is no edit: no commit, hash or file changes."""
     with workspace.store.writing():
         studio_queries_for(workspace.store).set_places(_key(look), places)
 
@@ -110,8 +113,8 @@ def _around(queries: StudioQueries, centre: str) -> tuple[list[DrawnNode], int]:
     return dots, len(reached) if dots else 0
 
 
-def _shelves(counts: dict[str, dict[str, int]]) -> tuple[str, list[Group]]:
-    """Groups that an index gives at once."""
+def _by_project_or_type(counts: dict[str, dict[str, int]]) -> tuple[str, list[Group]]:
+    """Group nodes by project, or within one project by type. An index has these counts."""
     if len(counts) > 1:
         return "project", [
             Group(name or "No project", types, ViewQuery(project=name)) for name, types in counts.items()

@@ -1,4 +1,4 @@
-"""Where to draw each node: edges pull, nodes repel, and a weak pull to the middle holds the pieces together."""
+"""Force-directed layout: edges pull, nodes repel, and a weak pull to the middle holds the pieces together."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -20,7 +20,10 @@ _PAIRS_A_STEP = 250_000  # beyond this, each step repels from a sample of the no
 def lay_out(
     ids: Sequence[str], ends: Iterable[tuple[str, str]], fixed: Mapping[str, Point], *, physics: bool = True
 ) -> list[Point]:
-    """The same input gives the same places. Nodes in `fixed` stay put. Without physics the rest form a spiral."""
+    """Return a position for each node, the same for the same input.
+
+    Nodes in `fixed` stay where they are. Without physics the others form a spiral.
+    """
     if all(id in fixed for id in ids):
         return [fixed[id] for id in ids]
     import numpy as np
@@ -30,13 +33,13 @@ def lay_out(
     rank = np.argsort(_walk(len(ids), pairs.tolist()))
     turn = rank * _GOLDEN_ANGLE if not physics else rank * 2 * np.pi / len(ids)
     reach = np.sqrt(rank + 0.5) if not physics else np.sqrt(len(ids)) * (1 + 0.3 * np.sin(rank * _GOLDEN_ANGLE))
-    places = (reach * np.exp(1j * turn)).astype(np.complex64)
+    positions = (reach * np.exp(1j * turn)).astype(np.complex64)
     free = np.array([at for at, id in enumerate(ids) if id not in fixed])
     for id in fixed.keys() & number.keys():
-        places[number[id]] = complex(*fixed[id]) / EDGE_LENGTH
+        positions[number[id]] = complex(*fixed[id]) / EDGE_LENGTH
     if physics:
-        _settle(places, pairs, free)
-    found = ((round(at.real * EDGE_LENGTH, 1), round(at.imag * EDGE_LENGTH, 1)) for at in places.tolist())
+        _settle(positions, pairs, free)
+    found = ((round(at.real * EDGE_LENGTH, 1), round(at.imag * EDGE_LENGTH, 1)) for at in positions.tolist())
     return [fixed.get(id, point) for id, point in zip(ids, found, strict=True)]
 
 
@@ -55,25 +58,25 @@ def _walk(count: int, pairs: list[list[int]]) -> list[int]:
     return list(seen)
 
 
-def _settle(places: "Plane", pairs: "NDArray[np.intp]", free: "NDArray[np.intp]") -> None:
+def _settle(positions: "Plane", pairs: "NDArray[np.intp]", free: "NDArray[np.intp]") -> None:
     import numpy as np
 
-    count, random = len(places), np.random.default_rng(0)
+    count, random = len(positions), np.random.default_rng(0)
     sampled = min(count, max(32, _PAIRS_A_STEP // len(free)))
     here, there = np.concatenate([pairs, pairs[:, ::-1]]).T
     degree = np.bincount(here, minlength=count)
     stiffness = 1 / np.sqrt(np.minimum(degree[here], degree[there]))  # or well-linked nodes collapse into a knot
     for heat in np.geomspace(0.3 * np.sqrt(count) + 0.5, 0.02, 200 if count < 300 else 80):
-        sample = places[random.permutation(count)[:sampled]]
-        force = _repulsion(places[free, None] - sample).sum(axis=1) * (count / sampled)
-        span = places[there] - places[here]
+        sample = positions[random.permutation(count)[:sampled]]
+        force = _repulsion(positions[free, None] - sample).sum(axis=1) * (count / sampled)
+        span = positions[there] - positions[here]
         pull = span * np.minimum(np.abs(span), 4) * stiffness
         force += (np.bincount(here, pull.real, count) + 1j * np.bincount(here, pull.imag, count))[free]
-        force -= _GRAVITY * (places[free].real * 0.75 + 1.25j * places[free].imag)  # screens are wide
+        force -= _GRAVITY * (positions[free].real * 0.75 + 1.25j * positions[free].imag)  # screens are wide
         if sampled < count:
-            force += _elbow_room(places, random.random())[free] * 4
+            force += _neighbour_repulsion(positions, random.random())[free] * 4
         size = np.abs(force) + 1e-6
-        places[free] += force / size * np.minimum(size * 0.3, heat)
+        positions[free] += force / size * np.minimum(size * 0.3, heat)
 
 
 def _repulsion(apart: "Plane") -> "Plane":
@@ -83,14 +86,14 @@ def _repulsion(apart: "Plane") -> "Plane":
     return pushed
 
 
-def _elbow_room(places: "Plane", offset: float) -> "Plane":
-    """A sample misses a node's nearest neighbours, so those that follow it in its strip of the plane repel too."""
+def _neighbour_repulsion(positions: "Plane", offset: float) -> "Plane":
+    """Return the repulsion between neighbours in a strip of the plane, which a random sample would miss."""
     import numpy as np
 
-    order = np.lexsort((places.real, np.floor(places.imag + offset)))
-    force = np.zeros_like(places)
+    order = np.lexsort((positions.real, np.floor(positions.imag + offset)))
+    force = np.zeros_like(positions)
     for step in (1, 2):
-        push = _repulsion(places[order[step:]] - places[order[:-step]])
+        push = _repulsion(positions[order[step:]] - positions[order[:-step]])
         force[order[step:]] += push
         force[order[:-step]] -= push
     return force

@@ -1,4 +1,4 @@
-"""Finding a node, and all that there is to say of it."""
+"""Finding nodes by text, and one node's neighbours and history."""
 
 from itertools import islice
 
@@ -65,6 +65,7 @@ def find_nodes(workspace: Workspace, text: str, project: str | None) -> list[Dra
 
 @with_notes
 def inspect(workspace: Workspace, node_id: str) -> Inspected:
+    """Return a node with its neighbours, and the versions that an edit of them must quote."""
     store = workspace.store
     with store.reading():
         node = lookup(store.graph, node_id, NODES)
@@ -79,6 +80,7 @@ def inspect(workspace: Workspace, node_id: str) -> Inspected:
 
 
 def past(workspace: Workspace, node_id: str) -> NodePast:
+    """Return who last changed a node, and the commits that changed it."""
     latest = max(blame(workspace, node_id), key=lambda written: written.time)
     steps = [
         HistoryStep(entry.commit, change.classification, change.deltas if change.classification == "modified" else [])

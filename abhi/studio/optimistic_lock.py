@@ -1,4 +1,4 @@
-"""Edits that go through only if what they were made from is still there."""
+"""Optimistic locking: an edit goes through only if its records have not changed since they were read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,11 +14,11 @@ from abhi.workspace.workspace import Workspace
 
 
 class StaleError(WaggleError):
-    """Somebody else was first. Nothing was changed."""
+    """Somebody else changed the record first, so nothing was saved."""
 
 
 def version(record: VisibleRecord) -> str:
-    """Differs once anything that a reader sees of the record does."""
+    """Return a digest that changes whenever anything that a reader sees of the record does."""
     return canonical.digest(canonical.encode([record.fields, record.conflict]))
 
 

@@ -27,7 +27,7 @@ def record(db: Engine, event: AuditEvent) -> None:
 
 
 def events(db: Engine, tenant_id: str, limit: int, **wanted: str) -> list[AuditEvent]:
-    """The newest first. `wanted` gives the values that fields must have; an empty one asks nothing."""
+    """Return a tenant's events, newest first. Each non-empty value in `wanted` filters by that field."""
     given = {name: wanted[name] for name in AuditEvent.__struct_fields__ if wanted.get(name)} | {"tenant_id": tenant_id}
     where = " AND ".join(f"{name} = ?" for name in given)
     sql = f"SELECT {_COLUMNS} FROM audit_event WHERE {where} ORDER BY seq DESC LIMIT ?"

@@ -16,6 +16,8 @@ class ForbiddenError(WaggleError):
 
 
 class Grant(Struct, frozen=True, kw_only=True):
+    """The permissions of an authenticated caller."""
+
     tenant: str
     actor: str  # a key's id or a token's subject, for the audit log and the rate limit
     author: str  # the name on its edits

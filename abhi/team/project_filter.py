@@ -1,4 +1,4 @@
-"""Which records belong to some projects. Reading, writing and syncing under a limited key all ask here."""
+"""Which records a key that is limited to projects may reach. Reading, writing and syncing all use this."""
 
 from collections.abc import Iterable, Set
 
@@ -16,7 +16,10 @@ from abhi.workspace.draft import repo_id
 
 
 class ProjectFilter:
-    """An edge is inside if both its ends are. Windows and repos go by their ids, which spell their project."""
+    """Tests records against a key's projects.
+
+    An edge is inside if both its endpoints are. Windows and repos go by their ids, which spell their project.
+    """
 
     def __init__(self, graph: Graph, projects: tuple[str, ...]) -> None:
         self._graph, self.projects = graph, projects
@@ -34,7 +37,7 @@ class ProjectFilter:
         return replace(scope, projects=allowed)
 
     def nodes_among(self, ids: Iterable[str]) -> set[str]:
-        """Those that are inside, deleted or not. An id may be that of a conflict's further side."""
+        """Return those of these node ids that are inside, deleted or not. An id may be that of a conflict's side."""
         wanted = set(ids)
         records = self.lines(NODES, wanted).keys()
         sides = self._graph.visible(NODES, wanted - records).values()
@@ -47,7 +50,7 @@ class ProjectFilter:
         return {id: held[id] for id in self._inside(kind, {id: _shown(kind, line) for id, line in held.items()})}
 
     def sift(self, changes: Changes) -> tuple[Changes, Changes]:
-        """The changes that start and end inside, and the others."""
+        """Split changes into those that start and end inside the projects, and the others."""
         inside, outside = no_changes(), no_changes()
         for kind in KINDS:
             by_id = changes.get(kind, {})
@@ -78,7 +81,7 @@ class ProjectFilter:
         return all(self._is_own_window(fields.get(end, "")) for end in ("source_window_id", "target_window_id"))
 
     def _is_own_project(self, id: str, fields: Fields) -> bool:
-        """A limited key gives its project no further name, or records written under that name would come to it."""
+        """Whether a project record is inside. It may not gain a name, or that name's records would come to this key."""
         held = self._graph.visible(REPOS, [id]).get(id)
         allowed = {*self.projects, *(names_in(held.fields) if held else ())}
         return fields.get("name") in self.projects and names_in(fields) <= allowed
@@ -88,7 +91,7 @@ class ProjectFilter:
 
 
 def _shown(kind: Kind, line: bytes) -> list[Fields]:
-    """A version that readers see past may name the project that the record was moved from."""
+    """Return the fields that readers see. A hidden version may name the project that the record was moved from."""
     return [record.fields for record in visible_records(kind, line) if record.kind == kind] or lines.parts(
         line
     ).all_fields

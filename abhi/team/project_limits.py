@@ -9,7 +9,7 @@ from abhi.workspace.projects.names import meant_here
 
 
 def with_current_names(store: Store, grant: Grant) -> Grant:
-    """A limit follows a rename. It does not follow a merge, which would give the key another project's records."""
+    """Return the grant with its projects' current names. A merge is not followed: it would widen the key."""
     if not grant.projects:
         return grant
     known = projects_in(store)

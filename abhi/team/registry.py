@@ -32,7 +32,7 @@ class Tenant(Struct, frozen=True):
 
 
 class ApiKey(Struct, frozen=True, kw_only=True):
-    """All that is known of a key but its secret."""
+    """An API key's description, without its secret."""
 
     api_key_id: str
     tenant_id: str
@@ -70,7 +70,7 @@ def open_registry(workspace: Workspace) -> Engine:
 
 
 def create_tenant(db: Engine, tenant_id: str, name: str = "", *, by: str) -> Tenant:
-    """A tenant that exists stays as it is."""
+    """Create a tenant, unless it exists, and return it."""
     if not _TENANT_ID.fullmatch(tenant_id):
         raise WaggleError("a tenant's id is 1 to 48 ASCII letters, digits, _, . and -", "choose one such as `acme`")
     with db.transaction(write=True):
@@ -105,7 +105,7 @@ def create_key(
     projects: Iterable[str] = (),
     expires_in_days: float = 0,
 ) -> tuple[ApiKey, str]:
-    """The key, and its secret, which is not kept. With no days it never expires."""
+    """Create an API key, and return it with its secret, which is not stored. With 0 days it never expires."""
     if not 0 <= expires_in_days <= LONGEST_DAYS:
         raise WaggleError(f"a key cannot expire in {expires_in_days} days", "give 0 for a key that never expires")
     if admin and read_only:
@@ -149,7 +149,7 @@ def revoke_key(db: Engine, api_key_id: str, tenant_id: str = "", *, by: str) -> 
 
 
 def grant_for(db: Engine, secret: str) -> Grant | None:
-    """None for a key that is unknown, revoked or expired. Nothing is cached, so revoking takes effect at once."""
+    """Return a secret's grant, or None if it is unknown, revoked or expired. With no cache, revoking acts at once."""
     for key in _keys(db, "digest", _digest(secret)):
         if key.status == "active":
             author = key.name or f"key {key.api_key_id}"
@@ -174,5 +174,5 @@ def _text(key: ApiKey) -> str:
 
 
 def _digest(secret: str) -> bytes:
-    """A key is 256 random bits, so a slow hash would add nothing."""
+    """Hash a secret for storage. It is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode()).digest()

@@ -56,13 +56,13 @@ class _RestrictedIndex:
     def candidates(self, kind: Kind, scope: Scope, seqs: Sequence[int], model: str | None) -> list[Candidate]:
         return self._index.candidates(kind, self._narrowed(scope), seqs, model)
 
-    def links(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
-        found = self._index.links(seqs, limit)
+    def neighbour_edges(self, seqs: Sequence[int], limit: int) -> list[NeighbourEdge]:
+        found = self._index.neighbour_edges(seqs, limit)
         ends = sorted({seq for link in found for seq in (link.origin, link.other)})
         inside = {node.seq for node in self.candidates("node", _ANY_TIME, ends, None)}
         return [link for link in found if link.origin in inside and link.other in inside]
 
     def degrees(self, seqs: Sequence[int]) -> dict[int, int]:
         linked = [seq for seq, edges in self._index.degrees(seqs).items() if edges]
-        counts = Counter(link.origin for link in self.links(linked, NO_LIMIT))
+        counts = Counter(link.origin for link in self.neighbour_edges(linked, NO_LIMIT))
         return {seq: counts[seq] for seq in seqs}

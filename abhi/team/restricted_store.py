@@ -139,14 +139,14 @@ class _RestrictedGraph:
         if kind in TEXT_FIELD:
             return sum(self.tally(kind, "project").values())
         if kind == EDGES:
-            return sum(1 for _ in self._listing.ties_within(self._scope))
+            return sum(1 for _ in self._listing.edges_within(self._scope))
         return len(self.visible(kind, self._ids(kind)))
 
     def tally(self, kind: Kind, column: str, projects: Sequence[str] = ()) -> dict[str, int]:
         return self._graph.tally(kind, column, self._filter.narrowed(Scope(projects=tuple(projects))).projects)
 
     def most_connected(self, limit: int) -> dict[str, int]:
-        edges = self._listing.ties_within(self._scope)
+        edges = self._listing.edges_within(self._scope)
         counts = Counter(end for edge in edges for end in (edge.source_id, edge.target_id))
         best = sorted(counts, key=lambda id: (-counts[id], id))[:limit]
         return {id: counts[id] for id in best if self.visible(NODES, [id])}
@@ -181,8 +181,8 @@ class _RestrictedListing:
     def latest_turns(self, scope: Scope, limit: int) -> list[str]:
         return self._listing.latest_turns(self._filter.narrowed(scope), limit)
 
-    def ties_within(self, scope: Scope) -> Iterator[EdgeSummary]:
-        return self._listing.ties_within(self._filter.narrowed(scope))
+    def edges_within(self, scope: Scope) -> Iterator[EdgeSummary]:
+        return self._listing.edges_within(self._filter.narrowed(scope))
 
     def turn_before(self, project: str, session_id: str, index: int | None) -> VisibleRecord | None:
         self._filter.narrowed(Scope(projects=(project,)))

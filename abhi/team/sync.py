@@ -65,12 +65,12 @@ def _readable(store: Store, grant: Grant) -> Snapshot:
     snapshot = shareable(store, commits.working(store))
     if not grant.projects:
         return snapshot
-    snapshot = restrict(snapshot, wire.Projects(names=grant.projects), Private()).snapshot
-    project_filter, strays = ProjectFilter(store.graph, grant.projects), no_changes()
+    snapshot = restrict(snapshot, wire.ProjectsView(names=grant.projects), Private()).snapshot
+    project_filter, outside_key = ProjectFilter(store.graph, grant.projects), no_changes()
     for kind in KINDS:  # a view lets in a window that a node names, and the old side of a record that has moved
         held = {lines.key(line).id: line for line in snapshot.lines(kind)}
-        strays[kind] = {id: Change(held[id], None) for id in held.keys() - project_filter.lines(kind, held).keys()}
-    return patch.apply(snapshot, strays)
+        outside_key[kind] = {id: Change(held[id], None) for id in held.keys() - project_filter.lines(kind, held).keys()}
+    return patch.apply(snapshot, outside_key)
 
 
 def push(store: Store, grant: Grant, pushed: wire.Push) -> wire.Receipt:
@@ -105,7 +105,9 @@ def _merge_in(
             wanted: dict[str, bytes | None] = dict.fromkeys(dropped.get(kind, ()))
             wanted |= arrived[kind]
             held = store.graph.lines(kind, wanted)
-            found[kind] = {id: Change(held.get(id), new) for id, new in wanted.items() if _is_news(held.get(id), new)}
+            found[kind] = {
+                id: Change(held.get(id), new) for id, new in wanted.items() if _changes_record(held.get(id), new)
+            }
         refuse_private(found)
         outside: Changes = {}
         if grant.projects:
@@ -126,7 +128,7 @@ def _checked(kind: Kind, data: bytes) -> dict[str, bytes]:
     return by_id
 
 
-def _is_news(held: bytes | None, new: bytes | None) -> bool:
+def _changes_record(held: bytes | None, new: bytes | None) -> bool:
     if held is None or new is None:
         return held != new
     return lines.encode(union(lines.decode(held), lines.decode(new))) != held

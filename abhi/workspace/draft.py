@@ -20,7 +20,7 @@ from abhi.store.protocol import Graph, Store
 
 
 def lookup(graph: Graph, prefix: str, *kinds: Kind) -> VisibleRecord:
-    """The one face whose id is `prefix` or starts with it."""
+    """Return the one visible record whose id is `prefix` or starts with it."""
     what = " or ".join(NOUNS[kind] for kind in kinds)
     spellings = dict.fromkeys((prefix, prefix.strip().lower()))
     for text in filter(None, spellings):
@@ -35,6 +35,8 @@ def lookup(graph: Graph, prefix: str, *kinds: Kind) -> VisibleRecord:
 
 
 class Draft:
+    """The edits of one transaction. `editing` makes one, and `undo` takes its edits back together."""
+
     by_person = False  # whether a person asked for these edits, and not an assistant
 
     def __init__(self, store: Store, author: str, name: str, operation: int | None) -> None:
@@ -54,11 +56,11 @@ class Draft:
         return self.put(kind, id, lines.fresh(stamp.at, id, lines.sparse(kind, fields), stamp))[0]
 
     def update(self, record: VisibleRecord, changed: Fields) -> VisibleRecord:
-        """Change some fields of one face. Writing the values that it has already changes nothing."""
+        """Change some fields of a visible record. Writing the values that it has already changes nothing."""
         return self._update(record, self.edited(record, changed))
 
     def edited(self, record: VisibleRecord, changed: Fields) -> Fields:
-        """The face's fields with these changes. A node keeps its reviewed mark, unless an assistant rewords it."""
+        """Return the record's fields with these changes. A node stays reviewed unless an assistant rewords it."""
         fields = record.fields | changed
         if record.kind != NODES:
             return fields
@@ -94,7 +96,7 @@ class Draft:
         self.put(record.kind, record.id, lines.encode(tombstone))
 
     def split(self, visible: VisibleRecord) -> None:
-        """Make each side of the face's conflict a record of its own."""
+        """Make each side of the record's conflict a record of its own."""
         for kind in dict.fromkeys((visible.kind, NODES)):
             line = self.graph.lines(kind, [visible.record]).get(visible.record)
             if line and len(visible_records(kind, line)) > 1:
@@ -102,7 +104,7 @@ class Draft:
                     self.put(*piece)
 
     def put(self, kind: Kind, id: str, line: bytes, route: Route = "typed") -> list[VisibleRecord]:
-        """Write a line that this draft has made, and return the record's faces with any private mark that it gained."""
+        """Write a line that this draft has made. Return its visible records, with any private mark that they gained."""
         schema.check(kind, line + b"\n")
         change = Change(self.graph.lines(kind, [id]).get(id), line)
         if self.write({kind: {id: change}}, route)[kind][id] != change:
@@ -149,6 +151,7 @@ def repo_id(project: str) -> str:
 
 
 def in_id(name: str) -> str:
+    """Escape a name for use inside an id, where `:` is the separator."""
     return "".join(quote(character) if character in ":%" else character for character in name)
 
 

@@ -1,4 +1,4 @@
-"""Where nodes stand among the others: current, ended, superseded, disputed or repeated."""
+"""Reading nodes with their status in the graph: current, ended, superseded, contradicted or duplicated."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,13 +22,13 @@ from abhi.workspace.projects import names
 from abhi.workspace.with_notes import WithNotes
 from abhi.workspace.workspace import Workspace
 
-_TELLING = ("updates", "contradicts", "similar_to", "depends_on")
+_STATUS_EDGES = ("updates", "contradicts", "similar_to", "depends_on")
 _READ_AT_ONCE = 100
 _COMPUTED = ("updated_at", "superseded_by", "conflicts_with", "conflict", "final_score", "signals")
 
 
 class NodeHit(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A node in brief. Fields that say nothing are left out of its JSON."""
+    """A node as search and lists return it. Fields with their default value are left out of its JSON."""
 
     id: str
     label: str
@@ -52,7 +52,7 @@ class NodeHit(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Where(Struct, frozen=True, kw_only=True):
-    """What a reader may see. A project sees its own records and those of `*`. An agent also sees those of no agent.
+    """The scope of a search. A project sees its own records and those of `*`. An agent also sees those of no agent.
 
     `session_id` names the reader's own conversation. It hides the others only with `only_session`.
     """
@@ -79,7 +79,7 @@ EVERYWHERE = Where()
 
 
 def _recalled_in(workspace: Workspace, project: str) -> tuple[str, ...]:
-    """The projects whose records a reader in this one sees. None means all."""
+    """Return the projects whose records a reader in this one sees. Empty means all."""
     if project in NOT_NAMES:
         return ()
     if workspace.opens_files and workspace.store.settings.under(names.PROJECTLESS):
@@ -98,36 +98,37 @@ class WalkStep(Struct, frozen=True):
 
 
 def title(fields: Fields) -> str:
-    """What a node's label says that its content does not."""
+    """Return a node's normalised label, or "" if its content already contains it."""
     label = " ".join(fields.get("label", "").removesuffix("…").casefold().split())
     return "" if label in " ".join(fields.get("content", "").casefold().split()) else label
 
 
 def is_fragment(node: VisibleRecord) -> bool:
+    """Whether the node is a reason, such as "it is cheap", that makes sense only beside its claim."""
     return node.fields.get("metadata", {}).get(FRAGMENT) is True
 
 
 class GraphReader:
-    """Reads nodes and their edges as one scope sees them, each once. Use it within one transaction."""
+    """Reads and caches the nodes and edges that one scope sees. Use it within one transaction."""
 
     def __init__(self, store: Store, scope: Scope) -> None:
         self._store, self._scope, self._owners = store, scope, scope.owners()
         self._moment = scope.as_of.isoformat() if scope.as_of else None
-        self._faces: dict[str, VisibleRecord | None] = {}
-        self._ties: dict[str, list[EdgeSummary]] = {}
-        self._without_ties: list[str] = []  # nodes that were read, whose edges are likely to be asked for next
+        self._nodes: dict[str, VisibleRecord | None] = {}
+        self._edges: dict[str, list[EdgeSummary]] = {}
+        self._edges_unread: list[str] = []  # nodes that were read, whose edges are likely to be asked for next
 
     def visible(self, ids: Iterable[str]) -> list[VisibleRecord]:
-        """Those of the nodes that are in scope, ended or not, in the order given."""
+        """Return those of these nodes that are in scope, ended or not, in the order given."""
         wanted = list(dict.fromkeys(ids))
-        if missing := [id for id in wanted if id not in self._faces]:
+        if missing := [id for id in wanted if id not in self._nodes]:
             found = self._store.graph.visible(NODES, missing)
-            self._faces |= {id: found[id] if id in found and self._admits(found[id]) else None for id in missing}
-            self._without_ties += missing
-        return [record for id in wanted if (record := self._faces[id])]
+            self._nodes |= {id: found[id] if id in found and self._admits(found[id]) else None for id in missing}
+            self._edges_unread += missing
+        return [record for id in wanted if (record := self._nodes[id])]
 
     def shown(self, ids: Iterable[str]) -> Iterator[VisibleRecord]:
-        """Those of the nodes that the reader sees, read a few at a time."""
+        """Like `visible`, but leave out ended nodes unless the scope includes them. Reads in batches."""
         for some in batched(ids, _READ_AT_ONCE):
             yield from filter(self.is_shown, self.visible(some))
 
@@ -155,7 +156,7 @@ class GraphReader:
         return not (self.has_ended(node) or self.successors(node))
 
     def successors(self, node: VisibleRecord) -> list[VisibleRecord]:
-        """The current nodes at the end of the chain that replaces this one. A ring replaces nothing."""
+        """Return the current nodes at the end of the chain that supersedes this one. A cycle supersedes nothing."""
         chain, found = {node.id: node}, []
         waiting = [node]
         while waiting:
@@ -183,22 +184,25 @@ class GraphReader:
         return found
 
     def predecessors(self, node: VisibleRecord) -> list[VisibleRecord]:
-        return self.visible(edge.target_id for edge in self._at(node, "updates") if edge.source_id == node.id)
+        return self.visible(edge.target_id for edge in self._edges_of(node, "updates") if edge.source_id == node.id)
 
     def reasons(self, node: VisibleRecord) -> list[VisibleRecord]:
-        found = self.visible(edge.target_id for edge in self._at(node, "depends_on") if edge.source_id == node.id)
+        found = self.visible(edge.target_id for edge in self._edges_of(node, "depends_on") if edge.source_id == node.id)
         return list(filter(self.is_current, found))
 
     def disputes(self, node: VisibleRecord) -> dict[str, VisibleRecord]:
         """The current nodes that contradict this one, by the id of the conflict."""
-        edges = [edge for edge in self._at(node, "contradicts") if edge.open_conflict]
+        edges = [edge for edge in self._edges_of(node, "contradicts") if edge.open_conflict]
         others = {edge.id: record for edge in edges for record in self.visible([edge.other_end(node.id)])}
         if not others or not self.is_current(node):
             return {}
         return {id: other for id, other in others.items() if other.id != node.id and self.is_current(other)}
 
-    def resolved(self, ids: Iterable[str], limit: int | None = None) -> list[VisibleRecord]:
-        """What to show: each after its successors or its claim, beside its opponents, and repeats once."""
+    def expand_hits(self, ids: Iterable[str], limit: int | None = None) -> list[VisibleRecord]:
+        """Add each hit's superseding and contradicting nodes, and drop duplicates.
+
+        A superseding node precedes the node it replaces, and a claim precedes its reason.
+        """
         shown: dict[str, VisibleRecord] = {}
         by_wording: dict[tuple[str, str], list[VisibleRecord]] = defaultdict(list)
         for node in (record for wanted in self.visible(ids) for record in (*self._claims(wanted), wanted)):
@@ -207,9 +211,9 @@ class GraphReader:
             current = self.successors(node) or [node]
             opponents = [other for record in current for other in self.disputes(record).values()]
             for record in (*current, *opponents, node):
-                twins = by_wording[record.fields.get("project", ""), wording_key(record.text)]
-                if self.is_shown(record) and not any(self._repeats(record, duplicate) for duplicate in twins):
-                    twins.append(record)
+                same_wording = by_wording[record.fields.get("project", ""), wording_key(record.text)]
+                if self.is_shown(record) and not any(self._repeats(record, duplicate) for duplicate in same_wording):
+                    same_wording.append(record)
                     shown[record.id] = record
         return list(shown.values())[:limit]
 
@@ -235,37 +239,37 @@ class GraphReader:
             return False
         return all(node.fields.get(name, "") in allowed for name, allowed in self._owners.items())
 
-    def _at(self, node: VisibleRecord, relationship: str) -> list[EdgeSummary]:
-        if node.id not in self._ties:
-            self._read_ties({node.id, *self._without_ties[-_READ_AT_ONCE:]})
-            del self._without_ties[-_READ_AT_ONCE:]
-        return [edge for edge in self._ties[node.id] if edge.relationship == relationship]
+    def _edges_of(self, node: VisibleRecord, relationship: str) -> list[EdgeSummary]:
+        if node.id not in self._edges:
+            self._read_edges({node.id, *self._edges_unread[-_READ_AT_ONCE:]})
+            del self._edges_unread[-_READ_AT_ONCE:]
+        return [edge for edge in self._edges[node.id] if edge.relationship == relationship]
 
-    def _read_ties(self, ids: set[str]) -> None:
+    def _read_edges(self, ids: set[str]) -> None:
         found: dict[str, list[EdgeSummary]] = {id: [] for id in ids}
-        for edge in self._store.listing.edge_summaries(ids, _TELLING):
+        for edge in self._store.listing.edge_summaries(ids, _STATUS_EDGES):
             for end in ids.intersection((edge.source_id, edge.target_id)):
                 found[end].append(edge)
-        self._ties |= found
+        self._edges |= found
 
     def _claims(self, node: VisibleRecord) -> list[VisibleRecord]:
-        edges = self._at(node, "depends_on") if is_fragment(node) else []
+        edges = self._edges_of(node, "depends_on") if is_fragment(node) else []
         return self.visible(edge.source_id for edge in edges if edge.target_id == node.id)
 
     def _replacing(self, node: VisibleRecord) -> list[VisibleRecord]:
-        """What updates this node, or its twin from another machine, and has begun to hold."""
+        """Return the nodes that update this one, or a duplicate of it from another machine, and are already valid."""
         ids = [
             edge.source_id
-            for duplicate in (node, *self._linked_twins(node))
-            for edge in self._at(duplicate, "updates")
+            for duplicate in (node, *self._linked_duplicates(node))
+            for edge in self._edges_of(duplicate, "updates")
             if edge.target_id == duplicate.id
         ]
         named = node.fields.get("metadata", {}).get("superseded_by")
         later = self.visible([*ids, named] if isinstance(named, str) else ids)
         return [record for record in later if record.id != node.id and record.has_begun(self._moment)]
 
-    def _linked_twins(self, node: VisibleRecord) -> list[VisibleRecord]:
-        similar = self.visible(edge.other_end(node.id) for edge in self._at(node, "similar_to"))
+    def _linked_duplicates(self, node: VisibleRecord) -> list[VisibleRecord]:
+        similar = self.visible(edge.other_end(node.id) for edge in self._edges_of(node, "similar_to"))
         return [other for other in similar if wording_key(other.text) == wording_key(node.text)]
 
     def _repeats(self, node: VisibleRecord, duplicate: VisibleRecord) -> bool:
@@ -279,4 +283,4 @@ class GraphReader:
             or self.is_current(node) != self.is_current(duplicate)
         ):
             return False
-        return title(node.fields) in ("", title(duplicate.fields)) or duplicate in self._linked_twins(node)
+        return title(node.fields) in ("", title(duplicate.fields)) or duplicate in self._linked_duplicates(node)

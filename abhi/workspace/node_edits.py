@@ -52,6 +52,7 @@ def create_node(draft: Draft, fields: Fields, id: str | None = None) -> VisibleR
 def join(
     draft: Draft, source: VisibleRecord, relationship: str, target: VisibleRecord, fields: Fields
 ) -> VisibleRecord:
+    """Create an edge between two nodes, or update the one that has this relationship."""
     if source.id == target.id:
         raise WaggleError("an edge needs two different nodes")
     for end in (source, target):
@@ -64,7 +65,7 @@ def join(
 
 
 def end_of_validity(lifetime: str, valid_to: str | None) -> str | None:
-    """When a node ends, given either way."""
+    """Return a node's `valid_to`, from either a lifetime or an end date."""
     if not lifetime:
         return valid_to
     if valid_to:
@@ -75,12 +76,12 @@ def end_of_validity(lifetime: str, valid_to: str | None) -> str | None:
 
 
 def window_for(draft: Draft, fields: Fields) -> str | None:
-    """A private node gets no window, since the window would carry its project's name into files."""
+    """Return the id of a node's context window. A private node has none: it would put the project's name in files."""
     return None if fields.get("private") else draft.window(fields.get("project", ""), fields.get("session_id", ""))
 
 
 def clean(**given: Any) -> Fields:
-    """A node's fields as people gave them, checked and in their one spelling."""
+    """Validate and normalise the fields that a user gave for a node. Those that are None are dropped."""
     fields = {name: value for name, value in given.items() if value is not None}
     for name in ("content", "label"):
         if name in fields and not fields[name].strip():

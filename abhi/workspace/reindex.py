@@ -20,29 +20,29 @@ class IndexStatus(Struct, frozen=True):
     note: str  # what a search now lacks, for its reader
 
 
-def catch_up(workspace: Workspace, patience: SearchTimeouts | None = None) -> IndexStatus:
-    """Do as much as `patience` allows, which defaults to the workspace's. Call it outside a transaction."""
-    patience = patience or workspace.recalling.patience
+def catch_up(workspace: Workspace, timeouts: SearchTimeouts | None = None) -> IndexStatus:
+    """Do as much as `timeouts` allows, which defaults to the workspace's. Call it outside a transaction."""
+    timeouts = timeouts or workspace.recalling.timeouts
     workspace.model.wait(0)  # it loads while the index catches up
     both = seeing_notes(workspace)
     if not isinstance(both, WithNotes):
-        return _catch_up(workspace, patience)
-    both.mount.cache.indexing.catch_up(patience.index)  # before any wait for the model, since keywords need it
-    own = _catch_up(both.own, patience)
-    notes = _catch_up(both.notes, replace(patience, model=0))
-    is_judged = _judge_notes(both, notes.embedder, patience.vectors) if notes.embedder else True
+        return _catch_up(workspace, timeouts)
+    both.mount.cache.indexing.catch_up(timeouts.index)  # before any wait for the model, since keywords need it
+    own = _catch_up(both.own, timeouts)
+    notes = _catch_up(both.notes, replace(timeouts, model=0))
+    is_judged = _judge_notes(both, notes.embedder, timeouts.vectors) if notes.embedder else True
     return IndexStatus(notes.embedder, own.complete and notes.complete and is_judged, notes.note or own.note)
 
 
-def _catch_up(workspace: Workspace, patience: SearchTimeouts) -> IndexStatus:
+def _catch_up(workspace: Workspace, timeouts: SearchTimeouts) -> IndexStatus:
     indexing = workspace.store.indexing
-    indexed = indexing.catch_up(patience.index)
-    embedder = workspace.model.wait(patience.model)
+    indexed = indexing.catch_up(timeouts.index)
+    embedder = workspace.model.wait(timeouts.model)
     embedded = judged = True
     if embedder and indexed:
-        embedded = embed_missing(workspace, embedder, patience.vectors)
-        indexed = indexing.catch_up(patience.index)
-        judged = _judge(workspace, embedder, patience.vectors)
+        embedded = embed_missing(workspace, embedder, timeouts.vectors)
+        indexed = indexing.catch_up(timeouts.index)
+        judged = _judge(workspace, embedder, timeouts.vectors)
     notes = {
         f"keyword search only: {workspace.model.why_absent()}": embedder is None,
         "some memories are not indexed yet, and cannot be found until they are": not indexed,
@@ -52,31 +52,31 @@ def _catch_up(workspace: Workspace, patience: SearchTimeouts) -> IndexStatus:
     return IndexStatus(embedder, indexed and embedded and judged, note)
 
 
-def find_contradictions(workspace: Workspace, patience: SearchTimeouts | None = None) -> None:
+def find_contradictions(workspace: Workspace, timeouts: SearchTimeouts | None = None) -> None:
     """Compare the new nodes with the others. Call it outside a transaction. With none, it loads no model.
 
     A caller that can wait any time for the model waits for all of the work. Others get one round of it.
     """
-    patience = patience or workspace.recalling.patience
+    timeouts = timeouts or workspace.recalling.timeouts
     both = seeing_notes(workspace)
-    _find_own_contradictions(both.own if isinstance(both, WithNotes) else workspace, patience)
-    if isinstance(both, WithNotes) and _has_notes_to_judge(both) and (embedder := both.model.wait(patience.model)):
-        seconds = None if patience.model is None else patience.vectors
-        _catch_up(both.notes, replace(patience, vectors=seconds))
+    _find_own_contradictions(both.own if isinstance(both, WithNotes) else workspace, timeouts)
+    if isinstance(both, WithNotes) and _has_notes_to_judge(both) and (embedder := both.model.wait(timeouts.model)):
+        seconds = None if timeouts.model is None else timeouts.vectors
+        _catch_up(both.notes, replace(timeouts, vectors=seconds))
         _judge_notes(both, embedder, seconds)
 
 
-def _find_own_contradictions(workspace: Workspace, patience: SearchTimeouts) -> None:
-    if not _has_nodes_to_judge(workspace) or (embedder := workspace.model.wait(patience.model)) is None:
+def _find_own_contradictions(workspace: Workspace, timeouts: SearchTimeouts) -> None:
+    if not _has_nodes_to_judge(workspace) or (embedder := workspace.model.wait(timeouts.model)) is None:
         return
-    if patience.model is None:
+    if timeouts.model is None:
         indexing, model = workspace.store.indexing, Model(embedder.model, embedder.dim)
         while (backlog := indexing.backlog(model, 1)) and backlog.kind == "node":  # turns can wait
             embed_missing(workspace, embedder, 0)
         indexing.catch_up(of=("node",))
         _judge(workspace, embedder, None)
     else:
-        _catch_up(workspace, patience)
+        _catch_up(workspace, timeouts)
 
 
 def can_judge(workspace: Workspace) -> bool:
@@ -89,7 +89,7 @@ def _has_nodes_to_judge(workspace: Workspace) -> bool:
 
 
 def _judge(workspace: Workspace, embedder: Embedder, seconds: float | None) -> bool:
-    """Say whether every node has been judged."""
+    """Judge the new nodes, and return whether none is left."""
     if _has_nodes_to_judge(workspace):
         from abhi.workspace.find_contradictions import judge_new
 

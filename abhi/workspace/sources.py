@@ -22,13 +22,15 @@ Ref = str | os.PathLike[str] | BinaryIO | None
 
 
 class Sources:
+    """Opens the snapshot arguments of one verb, and remembers which it opened."""
+
     def __init__(self, workspace: Workspace, stack: ExitStack, *, vectors: bool) -> None:
         self._workspace, self._stack, self._reader = workspace, stack, Reader(workspace.keys, vectors=vectors)
         self.paths: list[Path] = []  # of the files that were opened
         self.all: list[Source] = []
 
     def open(self, ref: Ref) -> Source:
-        """A file wins over a commit of the same name."""
+        """Open a file, stream or commit. A file wins over a commit of the same name."""
         self.all.append(self._open(ref))
         return self.all[-1]
 
@@ -58,7 +60,7 @@ class Sources:
         return notes.source() if notes else None
 
     def open_file(self, name: str | os.PathLike[str]) -> Source | None:
-        """None if there is no such file."""
+        """Open a memory file or a database. None if there is no such file."""
         if not self._workspace.opens_files:
             return None
         path = usable_path(name)

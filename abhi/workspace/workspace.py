@@ -1,4 +1,4 @@
-"""Where a verb runs: whose memory, and in which database."""
+"""The `Workspace`, which tells a verb which database to use and who the author is."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Recalling(Struct, frozen=True, kw_only=True):
     download: bool = True
     dedup_threshold: float = 0.88
     enforce_valid_to: bool = True
-    patience: SearchTimeouts = SearchTimeouts()
+    timeouts: SearchTimeouts = SearchTimeouts()
 
 
 class Workspace:

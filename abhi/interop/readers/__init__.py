@@ -1,1 +1,1 @@
-"""Readers for what other tools export. They stream plain records and store nothing; `reading` is the way in."""
+"""Readers for other tools' exports. They stream plain records and store nothing. `reading` is the entry point."""

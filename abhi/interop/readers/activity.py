@@ -26,7 +26,7 @@ class ToolCall(msgspec.Struct, omit_defaults=True):
 
 
 class AgentActivity(msgspec.Struct, omit_defaults=True):
-    """The tool calls since the last turn. The next turn takes them as its metadata."""
+    """The tool calls since the last turn, which become the next turn's metadata."""
 
     waiting: dict[str, ToolCall] = {}
     tool_calls: int = 0
@@ -79,7 +79,7 @@ def one_line(value: object) -> str:
 
 
 def _items(texts: Iterable[str]) -> list[str]:
-    """Distinct single lines. One that is too long is dropped, since a cut could hide a secret from the scan."""
+    """Return the texts as distinct lines. A long one is dropped, since cutting it could hide a secret from the scan."""
     return [text for text in dict.fromkeys(map(one_line, texts)) if 0 < len(text) <= _MAX_ITEM_CHARACTERS][:_MAX_ITEMS]
 
 

@@ -114,7 +114,7 @@ def _read(line: _Line, dialogue: Dialogue, where: str) -> Record | None:
 
 
 def _notice_rewind(line: _Line, dialogue: Dialogue) -> None:
-    """After a rewind, the next user line hangs from a line that an earlier prompt followed."""
+    """Detect a rewind: a user line whose parent is also the parent of an earlier prompt."""
     if line.type != "user" or line.parent_uuid in dialogue.recent_lines or line.tool_use_result is not None:
         return
     for count, prompt in enumerate(reversed(dialogue.prompts), start=1):

@@ -28,7 +28,7 @@ HEAD_BYTES = 512 * 2**10  # Takeout's page opens with a long style sheet
 
 
 class Format(msgspec.Struct, frozen=True):
-    """A format has `read` if it is read whole, or `read_line` if it grows and is read on from a position."""
+    """An input format. It has `read` if it is read whole, or `read_line` if it grows and can be resumed."""
 
     title: str
     signatures: tuple[str, ...] = ()  # any one of these sets of outer JSON fields marks the format

@@ -1,4 +1,4 @@
-"""Gemini in Google Takeout's My Activity: a flat list of prompts, newest first, with no conversations."""
+"""Gemini in Google Takeout's My GeminiActivity: a flat list of prompts, newest first, with no conversations."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,8 +19,8 @@ _PROMPT_PREFIX = re.compile(r"(?:Prompted|Eingegebener Prompt:|Gav instruktionen
 _CHAT_LINK = re.compile(r"gemini\.google\.com/app/([\w-]+)")
 
 
-class Activity(msgspec.Struct, frozen=True):
-    """One entry of My Activity, from either form of the export."""
+class GeminiActivity(msgspec.Struct, frozen=True):
+    """One entry of My GeminiActivity, from either form of the export."""
 
     where: str
     product: str
@@ -50,9 +50,9 @@ def read(stream: IO[bytes], name: str) -> Iterator[Record]:
     return read_activities(_activities(stream, name))
 
 
-def read_activities(activities: Iterable[Activity | Skipped]) -> Iterator[Record]:
-    """Make a session of each run of prompts that no pause, and no link to another chat, divides."""
-    sitting: list[Activity] = []
+def read_activities(activities: Iterable[GeminiActivity | Skipped]) -> Iterator[Record]:
+    """Group the activities into sessions. A long pause, or a link to another chat, starts a new one."""
+    session: list[GeminiActivity] = []
     for activity in activities:
         if isinstance(activity, Skipped):
             yield activity
@@ -61,15 +61,15 @@ def read_activities(activities: Iterable[Activity | Skipped]) -> Iterator[Record
         elif not (activity.reply or _PROMPT_PREFIX.match(activity.title)):
             yield Skipped("Gemini activity with no reply and no known prompt wording", activity.where)
         else:
-            if sitting and not _same_sitting(sitting[-1], activity):
-                yield from _turns(sitting)
-                sitting = []
-            sitting.append(activity)
-    if sitting:
-        yield from _turns(sitting)
+            if session and not _same_session(session[-1], activity):
+                yield from _turns(session)
+                session = []
+            session.append(activity)
+    if session:
+        yield from _turns(session)
 
 
-def _activities(stream: IO[bytes], name: str) -> Iterator[Activity | Skipped]:
+def _activities(stream: IO[bytes], name: str) -> Iterator[GeminiActivity | Skipped]:
     for number, raw in enumerate(objects(stream), 1):
         where = f"{name}, entry {number}"
         try:
@@ -77,7 +77,7 @@ def _activities(stream: IO[bytes], name: str) -> Iterator[Activity | Skipped]:
         except BrokenValueError as error:
             yield Skipped("broken entry", where, str(error))
             continue
-        yield Activity(
+        yield GeminiActivity(
             where=where,
             product=" ".join([entry.header or "", *(entry.products or [])]),
             title=entry.title.strip(),
@@ -88,15 +88,15 @@ def _activities(stream: IO[bytes], name: str) -> Iterator[Activity | Skipped]:
         )
 
 
-def _same_sitting(one: Activity, other: Activity) -> bool:
+def _same_session(one: GeminiActivity, other: GeminiActivity) -> bool:
     if one.time is None or other.time is None:
         return False
     pause = abs(datetime.fromisoformat(one.time) - datetime.fromisoformat(other.time))
     return pause <= SESSION_GAP and _CHAT_LINK.findall(one.links)[:1] == _CHAT_LINK.findall(other.links)[:1]
 
 
-def _turns(sitting: list[Activity]) -> Iterator[Record]:
-    oldest_first = sitting[::-1]  # so that entries of the same second end up in order too
+def _turns(session: list[GeminiActivity]) -> Iterator[Record]:
+    oldest_first = session[::-1]  # so that entries of the same second end up in order too
     oldest_first.sort(key=lambda activity: activity.time or "")
     dialogue = Dialogue("gemini", derived_id("gemini", *_key(oldest_first[0])))
     for activity in oldest_first:
@@ -109,12 +109,12 @@ def _turns(sitting: list[Activity]) -> Iterator[Record]:
             yield dialogue.add((*_key(activity), "assistant"), "assistant", activity.reply, activity.time)
 
 
-def _prompt(activity: Activity) -> str:
+def _prompt(activity: GeminiActivity) -> str:
     prefix = _PROMPT_PREFIX.match(activity.title)
     return activity.title[prefix.end() :] if prefix else activity.title
 
 
-def _key(activity: Activity) -> tuple[str, str]:
-    """Whole seconds and single spaces, which is all that the JSON and HTML forms agree on."""
+def _key(activity: GeminiActivity) -> tuple[str, str]:
+    """Return an activity's time in whole seconds and its prompt in single spaces, on which both export forms agree."""
     second = activity.time[: len("2000-01-01T00:00:00")] if activity.time else activity.time_as_written
     return second, " ".join(_prompt(activity).split())

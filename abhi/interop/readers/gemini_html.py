@@ -1,4 +1,4 @@
-"""My Activity as a web page, which is what Takeout gives by default: one card for each entry."""
+"""My GeminiActivity as a web page, which is what Takeout gives by default: one card for each entry."""
 
 import codecs
 import re
@@ -7,7 +7,7 @@ from functools import cache
 from typing import IO, TYPE_CHECKING
 
 from abhi.errors import WaggleError
-from abhi.interop.readers.gemini import Activity, read_activities
+from abhi.interop.readers.gemini import GeminiActivity, read_activities
 from abhi.interop.readers.html_text import html_text
 from abhi.interop.readers.records import Record, Skipped, utc_time
 
@@ -45,14 +45,14 @@ def _cards(stream: IO[bytes]) -> Iterator[str]:
         yield rest
 
 
-def _activity(card: str, where: str) -> Activity | Skipped:
+def _activity(card: str, where: str) -> GeminiActivity | Skipped:
     header, *cells = _CELL.split(card)
     lines = _BREAK.split(cells[0]) if cells else []
     date_line = _date_line(lines)
     if date_line is None:
         return Skipped("broken entry", where, "it has no date line")
     written = " ".join(html_text(lines[date_line]).split())
-    return Activity(
+    return GeminiActivity(
         where=where,
         product=html_text(header),
         title=_ATTACHMENTS.sub("", html_text("<br>".join(lines[:date_line]))),

@@ -47,7 +47,7 @@ def rules_above(folder: Path) -> list[Rules]:
 
 
 def ignored_by(outermost_first: list[Rules], path: Path, is_folder: bool) -> str | None:
-    """The name of the file whose rule excludes `path`. As in git, the nearest rule decides."""
+    """Return the name of the file whose rule excludes `path`, or None. As in git, the nearest rule decides."""
     for name in IGNORE_FILES:
         for rules in reversed(outermost_first):
             if rules.file.name == name:

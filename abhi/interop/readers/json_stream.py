@@ -45,7 +45,7 @@ def decode(raw: bytes, shape: type[T]) -> T:
 
 
 def objects(stream: IO[bytes]) -> Iterator[bytes]:
-    """Each outermost object, whether it stands alone, in an array or in a sequence."""
+    """Yield the bytes of each outermost object, whether it is alone, in an array or in a sequence."""
     buffer = b""
     start = position = depth = 0
     in_array = None
@@ -122,7 +122,7 @@ def outer_fields(head: bytes) -> set[str]:
 
 
 def _next_size(held: int) -> int:
-    """An unfinished value is scanned again after each read, so reads double, up to the limit."""
+    """Return how much to read next. An unfinished value is rescanned after each read, so the size doubles."""
     return max(_CHUNK_BYTES, min(held, MAX_VALUE_BYTES - held))
 
 

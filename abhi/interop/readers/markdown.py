@@ -9,7 +9,7 @@ from typing import IO
 import msgspec
 
 from abhi.errors import WaggleError
-from abhi.interop.readers.records import Evidence, ImportedNode, Record, derived_id
+from abhi.interop.readers.records import ImportedEvidence, ImportedNode, Record, derived_id
 from abhi.secrets.private_text import without_private
 
 MAX_TEXT_BYTES = 16 * 2**20
@@ -100,7 +100,9 @@ def _note(name: str, titles: list[str], content: str, first: int, last: int) -> 
         label=" / ".join(titles[-2:]) or file_name,
         content=content.rstrip(),
         node_type="note",
-        evidence_records=(Evidence(evidence_id=derived_id(node_id), source_role="document", source_text=place),),
+        evidence_records=(
+            ImportedEvidence(evidence_id=derived_id(node_id), source_role="document", source_text=place),
+        ),
         metadata={"file": name, "heading": " / ".join(titles)},
     )
 

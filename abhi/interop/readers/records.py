@@ -27,7 +27,7 @@ class ImportedTurn(msgspec.Struct, frozen=True, kw_only=True):
     folder: str = ""  # where an agent worked; it names the project, and is not stored
 
 
-class Evidence(msgspec.Struct, frozen=True, kw_only=True):
+class ImportedEvidence(msgspec.Struct, frozen=True, kw_only=True):
     evidence_id: str
     source_role: str
     source_text: str
@@ -44,13 +44,13 @@ class ImportedNode(msgspec.Struct, frozen=True, kw_only=True):
     content: str
     node_type: str
     tags: tuple[str, ...] = ()
-    evidence_records: tuple[Evidence, ...] = ()
+    evidence_records: tuple[ImportedEvidence, ...] = ()
     created_at: str | None = None
     metadata: dict[str, str] = {}
 
 
 class ImportedEdge(msgspec.Struct, frozen=True, kw_only=True):
-    """A link between two nodes, both of which were yielded before it."""
+    """An edge between two nodes, both of which were yielded before it."""
 
     id: str
     source_id: str
@@ -61,7 +61,7 @@ class ImportedEdge(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Skipped(msgspec.Struct, frozen=True):
-    """Input that gave no record. `reason` is a fixed phrase to total by; `where` and `detail` single it out."""
+    """Input that gave no record. `reason` is a fixed phrase to group by; `where` and `detail` identify this case."""
 
     reason: str
     where: str
@@ -73,7 +73,7 @@ Record = ImportedTurn | ImportedNode | ImportedEdge | Skipped
 
 
 def derived_id(*parts: str) -> str:
-    """The same id on every machine, however a copy of the source composes its accents."""
+    """Return an id that is the same on every machine, however the source composes its accents."""
     return canonical.derived_id(*(unicodedata.normalize("NFC", part) for part in parts))
 
 

@@ -99,7 +99,7 @@ def _folder(folder: Path, prefix: str, inherited: list[Rules]) -> Iterator[Input
 
 
 def _inner(source: InputFile, depth: int) -> Iterator[InputFile | Skipped]:
-    """A file found on the way. Documents and packages are ZIPs too, so here the name decides."""
+    """Yield a file, or its members if it is named *.zip. Content cannot decide: documents and packages are ZIPs too."""
     if not source.name.lower().endswith(".zip"):
         yield source
     elif depth >= MAX_ZIP_DEPTH:
@@ -140,7 +140,7 @@ def _seekable(source: InputFile) -> IO[bytes]:
 
 
 def _check_sizes(source: InputFile, members: list[zipfile.ZipInfo]) -> None:
-    """The stated sizes can be trusted as a ceiling: zipfile never yields more than a member states."""
+    """Refuse a ZIP that is too large. Its stated sizes are a safe ceiling: zipfile never yields more."""
     unpacked = sum(member.file_size for member in members)
     hint = "if you trust it, unpack it and import the folder"
     if len(members) > MAX_ZIP_MEMBERS:

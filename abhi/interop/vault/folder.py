@@ -40,11 +40,12 @@ class VaultManifest(Struct, frozen=True):
 
 
 def mark(*parts: object) -> str:
+    """Return a short fingerprint, so that a vault's state can be compared without storing its text."""
     return canonical.fingerprint("vault", *parts)[:16]
 
 
 def marks(fields: Fields, links: Iterable[tuple[str, str]]) -> list[str]:
-    """`links` are a relationship and a node id."""
+    """Return the fingerprints of a note's values, tags and links. Each link is a relationship and a node id."""
     found = {mark(name, fields[name]) for name in SCALARS}
     found |= {mark(name, member) for name in SETS for member in fields[name]}
     return sorted(found | {mark("link", *link) for link in links})
@@ -81,7 +82,7 @@ def read_manifest(root: Path) -> VaultManifest:
 
 
 def markdown_files(root: Path) -> Iterator[tuple[str, str]]:
-    """The path and text of each, but for links and hidden folders such as Obsidian's trash."""
+    """Yield each Markdown file's path and text. Symbolic links and hidden folders, such as the trash, are skipped."""
 
     def refuse(error: OSError) -> None:
         raise WaggleError(f"cannot read {error.filename}: {error.strerror}")

@@ -26,7 +26,7 @@ _LINK = re.compile(
 )
 _DETAILS = re.compile(r"(?<=\]\]) <!-- (\{[^>]*\}) -->\s*$")
 _REFERENCE_QUOTE = re.compile(r"- \[(\w+) turn (\d{1,9})\] (.*)")
-_FURNITURE = ("## Evidence", "## Relations", "- No evidence recorded.", "- No relations recorded.", "- None", "")
+_BOILERPLATE = ("## Evidence", "## Relations", "- No evidence recorded.", "- No relations recorded.", "- None", "")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -75,7 +75,7 @@ def as_text(text: str) -> str:
 
 
 def editable(row: Fields) -> Fields:
-    """What a note shows of a node, less the spacing that editors change. Only this form is ever compared."""
+    """Return the fields that a note shows, without the spacing that editors change. Only this form is compared."""
     properties = row["metadata"].get("properties")
     names = properties.keys() - _FrontMatter.__struct_fields__ if isinstance(properties, dict) else ()
     return {
@@ -89,7 +89,7 @@ def editable(row: Fields) -> Fields:
 
 
 def render(node_id: str, row: Fields, links: Iterable[tuple[str, str, str]]) -> str:
-    """`links` are a relationship, the target's path and its label."""
+    """Return a node's note. Each of `links` is a relationship, the target's path and its label."""
     import yaml
 
     fields = editable(row)
@@ -164,7 +164,7 @@ def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
 
 
 def _divided(body: str, *, has_id: bool) -> tuple[str, str]:
-    """The content, and what follows it. The last marker counts, since the content may hold any text."""
+    """Split a body into the content and what follows, at the last marker, since the content may hold any text."""
     content, marker, ending = body.rpartition(END)
     if marker:
         return content, ending
@@ -196,7 +196,7 @@ def _read_ending(ending: str) -> tuple[list[WikiLink], list[Fields], str]:
         if quote := _REFERENCE_QUOTE.fullmatch(line):
             cited = {"source_role": quote[1], "turn_index": int(quote[2]), "source_text": quote[3].strip()}
             evidence.append(cited | {"evidence_id": canonical.derived_id("vault evidence", cited)})
-        elif line.strip() not in _FURNITURE or (added and not line.strip()):
+        elif line.strip() not in _BOILERPLATE or (added and not line.strip()):
             added.append(line)
     return links, evidence, trimmed("\n".join(added))
 

@@ -44,7 +44,7 @@ def read(root: Path, manifest: VaultManifest) -> Vault:
 
 
 def identified(pages: list[NoteFile], seen: Mapping[str, NoteState]) -> dict[str, NoteFile]:
-    """By node id. A note without one is known by its path, and a copy of a note is a new node."""
+    """Return the notes by node id. A note without an id is known by its path, and a copy of a note is a new node."""
     ids_by_path = {entry.path: id for id, entry in seen.items()}
     in_place = {page.path: ids_by_path[mark(page.path)] for page in pages if mark(page.path) in ids_by_path}
     named = {page.note.node_id for page in pages}

@@ -1,4 +1,4 @@
-"""checkpoint: one conversation's view, for a handoff."""
+"""checkpoint-context: write one conversation to a file, to hand it to another assistant."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""commit."""
+"""commit: record the working graph in history, and optionally write it to a file."""
 
 from contextlib import suppress
 from functools import partial
@@ -59,7 +59,7 @@ def _export(workspace: Workspace, message: str, destination: Destination) -> Com
 
 
 def _commit_for_part(workspace: Workspace, message: str, root: str) -> Commit:
-    """A commit for a view alone. It is remembered, so that writing the same view again gives the same bytes."""
+    """Return the commit that a file with a view names. It is stored, so the same view gives the same bytes again."""
     settings, name = workspace.store.settings, VIEW_COMMITS + root
     if settings.get(name) is None:
         commit = Commit(author=workspace.author, time=times.now(), message=_checked(message), tree=root)

@@ -37,6 +37,7 @@ def list_conflicts(
 
 
 def with_reason(conflict: Conflict) -> Conflict:
+    """Add to a contradiction the explanation of where its two texts disagree."""
     if conflict.cause != "contradiction" or conflict.fields != ["content"]:
         return conflict
     from abhi.contradictions.reasons import explain

@@ -1,4 +1,4 @@
-"""The merge that git asks of a driver."""
+"""The merge driver that git runs on .abhi files."""
 
 import os
 from pathlib import Path

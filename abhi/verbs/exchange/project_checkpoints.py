@@ -76,7 +76,7 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
 
 
 def _checkpoints_of(workspace: Workspace, folder: Path, project: str) -> list[Path]:
-    """Where both sides have an identity it decides, and otherwise the name does."""
+    """Return a project's checkpoint files, matched by project id where both sides have one, and else by name."""
     ids, named = _identities(workspace, project), _project_folder(workspace, folder, project)
 
     def is_its(path: Path) -> bool:
@@ -89,7 +89,7 @@ def _checkpoints_of(workspace: Workspace, folder: Path, project: str) -> list[Pa
 
 
 def _identities(workspace: Workspace, project: str) -> frozenset[str]:
-    """They differ between tenants, which may share the folder."""
+    """Return the project's ids, hashed with the tenant, since tenants may share the folder."""
     from abhi.workspace.projects import names
 
     found = (
@@ -110,7 +110,7 @@ def _is_empty(workspace: Workspace, project: str) -> bool:
 
 
 def _project_folder(workspace: Workspace, folder: Path, project: str) -> Path:
-    """A name that every file system keeps as it is stands for itself. Any other gains a digest."""
+    """Return a project's folder. A name that is not safe on every file system is simplified and gains a digest."""
     if workspace.tenant == DEFAULT_TENANT and re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", project):
         return folder / project
     readable = re.sub(r"[^a-z0-9]+", "-", project.lower()).strip("-")[:40] or "project"

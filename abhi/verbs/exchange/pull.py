@@ -1,4 +1,4 @@
-"""pull."""
+"""pull: merge a file, commit or database into the working graph."""
 
 from functools import partial
 from pathlib import PurePath
@@ -94,5 +94,5 @@ def pull(
 
 
 def names_a_remote(workspace: Workspace, source: str) -> bool:
-    """A remote wins over a file or branch of the same name, as it does in git. `./NAME` is the file."""
+    """Whether the argument is a remote's name. As in git, that wins over a file or branch; `./NAME` is the file."""
     return workspace.has_store and source in registry.all_remotes(workspace.store)

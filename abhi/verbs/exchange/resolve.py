@@ -66,25 +66,25 @@ def settle(
 ) -> Resolution:
     """`resolve` for an open conflict, within a draft."""
     conflict = _find(conflicts_in_graph(draft.graph), id)
-    settling = _Settling(draft, conflict, note)
+    resolver = _Resolver(draft, conflict, note)
     winner = None if keep is None else _winner(conflict, keep)
     if both:
-        kept = settling.keep_both()
+        kept = resolver.keep_both()
     elif conflict.cause == "contradiction":
-        kept = [settling.choose_node(winner, text)]
+        kept = [resolver.choose_node(winner, text)]
     else:
-        kept = [settling.choose_version(winner, text)]
-    nodes = draft.graph.visible(NODES, [*kept, *settling.superseded])
-    shown = [as_result(Node, nodes[id]) for id in [*kept, *settling.superseded] if id in nodes]
+        kept = [resolver.choose_version(winner, text)]
+    nodes = draft.graph.visible(NODES, [*kept, *resolver.superseded])
+    shown = [as_result(Node, nodes[id]) for id in [*kept, *resolver.superseded] if id in nodes]
     return Resolution(
         id=conflict.id,
         kept=kept,
-        superseded=settling.superseded,
-        edge=as_result(Edge, settling.edge) if settling.edge else None,
+        superseded=resolver.superseded,
+        edge=as_result(Edge, resolver.edge) if resolver.edge else None,
         source_node=shown[0] if shown else None,
         target_node=shown[1] if len(shown) > 1 else None,
         resolution_note=note,
-        resolved_at=settling.now,
+        resolved_at=resolver.now,
     )
 
 
@@ -111,7 +111,9 @@ def _winner(conflict: Conflict, prefix: str) -> str:
     return found.pop()
 
 
-class _Settling:
+class _Resolver:
+    """The edits that resolve one conflict."""
+
     def __init__(self, draft: Draft, conflict: Conflict, note: str) -> None:
         self.draft, self.conflict, self.now = draft, conflict, times.now()
         self.marks: Fields = {"resolved": True, "resolved_at": self.now} | ({"resolution_note": note} if note else {})
@@ -127,7 +129,7 @@ class _Settling:
         kept = list(dict.fromkeys(side.id for side in self.conflict.sides if side.id))
         if self.conflict.cause == "edit":
             self.draft.split(shown[0])
-            self._affirm(sides.read(kind, lines.decode(line)), 0, shown[0].fields)
+            self._rewrite_disputed(sides.read(kind, lines.decode(line)), 0, shown[0].fields)
         elif len(kept) == 1:
             node = self.draft.graph.visible(NODES, kept)[kept[0]]
             kept += (self.draft.create(NODES, other.fields).id for other in self._on_loop(node) if other != node)
@@ -136,7 +138,7 @@ class _Settling:
                 self._close(edge.id, "both")
         return kept
 
-    def _affirm(self, reading: sides.SidesOfRecord, side: int, fields: Fields) -> VisibleRecord:
+    def _rewrite_disputed(self, reading: sides.SidesOfRecord, side: int, fields: Fields) -> VisibleRecord:
         """Write the disputed cells anew, so that an opposite resolution elsewhere collides with this one."""
         kind, id, stamp = self.conflict.object_type, self.conflict.object_id, self.draft.stamp()
         agreed = {name: cell for name, cell in reading.sides[side].cells.items() if name not in reading.disputed}
@@ -145,13 +147,16 @@ class _Settling:
         return self.draft.put(kind, id, lines.encode(supersede(record, stamp, cells)))[0]
 
     def _on_loop(self, node: VisibleRecord) -> list[VisibleRecord]:
-        """The reference's merge leaves one node, with both texts on a loop. This is the node with each of them."""
+        """Return a copy of the node for each text. A merge by waggle-mcp 0.0.1 keeps both texts on a self-edge."""
         texts = [node.text, *(side.values.get("content") for side in self.conflict.sides)]
         distinct = dict.fromkeys(text for text in texts if text and isinstance(text, str))
         return [replace(node, fields=node.fields | {"content": text}) for text in distinct]
 
     def choose_version(self, winner: str | None, text: str | None) -> str:
-        """The record keeps its id and its edges. Each losing side of a node becomes a superseded node."""
+        """Resolve a conflict within one record, which keeps its id and edges.
+
+        A losing side becomes a superseded node.
+        """
         kind, id = self.conflict.object_type, self.conflict.object_id
         if text is not None and kind not in TEXT_FIELD:
             raise WaggleError("this conflict is about an edge, which has no text", "use --keep or --both")
@@ -160,7 +165,9 @@ class _Settling:
         pairs = list(zip(visible_records(kind, line), reading.sides, strict=False))
         number = next((number for number, (record, _) in enumerate(pairs) if record.id == winner), -1)
         record = pairs[number][0]
-        kept = self._affirm(reading, number, self.draft.edited(record, {} if text is None else _retext(record, text)))
+        kept = self._rewrite_disputed(
+            reading, number, self.draft.edited(record, {} if text is None else _new_text_fields(record, text))
+        )
         for loser, losing in pairs if kind == NODES else ():
             if loser.id != winner and _stated(loser) != _stated(kept):
                 self._keep_losing_text(kept, loser, losing.writer.id)
@@ -177,10 +184,10 @@ class _Settling:
             self.edge = self.draft.create(EDGES, fields, canonical.derived_id("supersedes", id))
 
     def choose_node(self, winner_id: str | None, text: str | None) -> str:
-        """Both nodes stay. The winner updates the loser, whose validity ends."""
+        """Resolve a contradiction between two nodes. Both stay: the winner updates the loser, whose validity ends."""
         ends = list(self.draft.graph.visible(NODES, {side.id for side in self.conflict.sides}).values())
         if len(ends) == 1:
-            winner = self.draft.update(ends[0], {} if text is None else _retext(ends[0], text))
+            winner = self.draft.update(ends[0], {} if text is None else _new_text_fields(ends[0], text))
             for loser in self._on_loop(ends[0]):
                 if loser.text != winner.text:
                     self._keep_losing_text(winner, loser, canonical.fingerprint(self.conflict.id, loser.text))
@@ -192,7 +199,7 @@ class _Settling:
             newest = max(ends, key=lambda end: end.created)
             scope = {name: newest.fields[name] for name in (*_SCOPE, "label") if name in newest.fields}
             private = {"private": any(end.fields.get("private") for end in ends)}
-            winner = create_node(self.draft, scope | private | _retext(newest, text))
+            winner = create_node(self.draft, scope | private | _new_text_fields(newest, text))
         for loser in ends:
             if loser.id != winner.id:
                 loser = self.draft.update(loser, self._ended(loser, winner))
@@ -233,6 +240,6 @@ def _stated(record: VisibleRecord) -> bytes:
     return canonical.encode(record.fields | {"updated_at": None, review.FIELD: None})
 
 
-def _retext(record: VisibleRecord, text: str) -> Fields:
+def _new_text_fields(record: VisibleRecord, text: str) -> Fields:
     fields = {TEXT_FIELD[record.kind]: text}
     return fields | {"label": label_for(text)} if record.fields.get("label") == label_for(record.text) else fields

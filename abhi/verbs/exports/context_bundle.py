@@ -32,14 +32,17 @@ Format = Literal["markdown", "json", "both"]
 _SUFFIXES = {"markdown": ".md", "json": ".json"}
 _OPENINGS = {"markdown": MARKDOWN_OPENING, "json": JSON_OPENING}
 _RENDERERS: dict[str, Callable[[Bundle], str]] = {"markdown": as_markdown, "json": as_json}
-_SPARE = 3  # times as many are asked for, since some may not leave this machine
+_SPARE = 3  # a search asks for this many times the hits, since some may not be shared
 _TURNS = 6
 _SHARE_A_TEXT = 8  # no text takes more than this part of the budget
 _NO_BUDGET = 10**9
 
 
 class Selection(Struct, frozen=True, kw_only=True):
-    """`prime` is what a new conversation should know, `query` what a search finds, and `graph` all that fits."""
+    """What goes in a bundle.
+
+    The mode `prime` takes what a new conversation should know, `query` what a search finds, and `graph` all that fits.
+    """
 
     mode: Mode | None = None  # None: `query` if there is one, else `prime`
     query: str = ""
@@ -199,7 +202,10 @@ def _outdated(nodes: list[VisibleRecord], edges: list[VisibleRecord]) -> set[str
 def _recalled(
     workspace: Workspace, export: Export, selection: Selection, snapshot: Snapshot, nodes: list[VisibleRecord]
 ) -> list[VisibleRecord]:
-    """Recall gives the order alone. Every text comes from the snapshot, which holds only what may leave."""
+    """Return the snapshot's records in recall's order.
+
+    No text comes from recall, which also sees what may not leave.
+    """
     where = Where(
         project=export.project or "",
         agent_id=export.agent_id or "",

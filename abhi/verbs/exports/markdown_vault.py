@@ -152,7 +152,7 @@ def _pages(cleared: Cleared[Any], chosen_paths: dict[str, str]) -> tuple[dict[st
 
 
 def _conversation(project: str, session: str, turns: list[VisibleRecord]) -> dict[str, str]:
-    """The hidden base holds turns, so the vault shows them: nobody should hand on what they cannot see."""
+    """Render a conversation's pages. The vault's hidden .abhi file holds the turns, so users must see them too."""
     titles = (tag.removeprefix("title:") for tag in turns[-1].fields.get("tags", ()) if tag.startswith("title:"))
     title = next(titles, session)
     parts: dict[int, list[str]] = defaultdict(list)
@@ -171,7 +171,7 @@ def _conversation(project: str, session: str, turns: list[VisibleRecord]) -> dic
 
 
 def _remove(root: Path, name: str) -> None:
-    """Empty folders go too, since they spell the names of projects."""
+    """Delete a file, and the folders that it leaves empty, since those spell the names of projects."""
     (root / name).unlink(missing_ok=True)
     with suppress(OSError):
         for parent in Path(name).parents[:-1]:

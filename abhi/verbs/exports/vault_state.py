@@ -1,4 +1,4 @@
-"""What this machine last saw of a vault: its export, and then each import that still stands.
+"""What this machine last saw of a vault: its export, and each later import that has not been undone.
 
 It holds fingerprints and no text, so a purge has nothing to find in it.
 """
@@ -27,7 +27,7 @@ class _Import(Struct, frozen=True):
 
 
 def holds_all(workspace: Workspace, export: Path) -> bool:
-    """Whether memory plainly has each exported record, or a later form of it. A pull would read all of memory."""
+    """Fast path that saves a pull: whether memory clearly has each exported record, or a later version of it."""
     with opened(workspace) as sources:
         snapshot = sources.open(export).snapshot()
         for kind in KINDS:
@@ -44,8 +44,8 @@ def _is_covered(exported: bytes, held: bytes) -> bool:
 
 
 def last_seen(store: Store, root: Path, manifest: VaultManifest) -> dict[str, NoteState]:
-    """By node id. Compare a path with these as `mark(path)`."""
-    seen = _unspelled(manifest.notes)
+    """Return the last known state of each note, by node id. Its path is hashed, so compare it with `mark(path)`."""
+    seen = _with_hashed_paths(manifest.notes)
     imports = _imports(store, root, manifest)
     undone = {one.seq for one in store.journal.newest_first() if one.undone} if imports else set()
     for one in imports:
@@ -58,7 +58,10 @@ def note_import(
     store: Store, root: Path, manifest: VaultManifest, operation: int | None, notes: dict[str, NoteState]
 ) -> None:
     if notes:
-        imports = [*_imports(store, root, manifest), _Import(manifest.content_hash, operation, _unspelled(notes))]
+        imports = [
+            *_imports(store, root, manifest),
+            _Import(manifest.content_hash, operation, _with_hashed_paths(notes)),
+        ]
         store.settings.set(_name(root), canonical.encode(imports).decode())
 
 
@@ -72,7 +75,7 @@ def _imports(store: Store, root: Path, manifest: VaultManifest) -> list[_Import]
     return [one for one in saved if one.export == manifest.content_hash]
 
 
-def _unspelled(notes: dict[str, NoteState]) -> dict[str, NoteState]:
+def _with_hashed_paths(notes: dict[str, NoteState]) -> dict[str, NoteState]:
     return {id: replace(entry, path=mark(entry.path)) for id, entry in notes.items()}
 
 

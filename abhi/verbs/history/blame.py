@@ -23,13 +23,13 @@ class Blame(Struct, frozen=True):
 
 
 def blame(workspace: Workspace, node_id: str) -> list[Blame]:
-    """Who wrote each field of a node, and when. Authors travel in files, so this sees past pulls."""
+    """Who wrote each field of a node, and when. Files carry authors, so it works on pulled nodes too."""
     store = workspace.store
     with store.reading():
         line, head = node_line(store, node_id), commits.head(store)
         record, trail = lines.decode(line), walk.Trail(store, NODES, line)
         arrived: dict[str, str] = {}
-        for commit in trail.changes([head] if head else []):  # the oldest that knows a version writes last
+        for commit in trail.changes([head] if head else []):  # newest first, so the oldest commit with a version wins
             arrived |= dict.fromkeys(lines.decode(trail.line_at(commit.id) or line).known, commit.id)
         notes = senders.load(store, [record.id]).get(record.id, {})
 

@@ -15,6 +15,8 @@ _NAME = re.compile(r"\w[\w./+-]{0,199}")
 
 
 class Named(Struct, frozen=True):
+    """A branch or a tag, and its commit."""
+
     name: str
     commit_id: str | None  # None for a branch that has no commit yet
     current: bool = False
@@ -41,7 +43,7 @@ def delete_branch(workspace: Workspace, name: str) -> Named:
 
 
 def set_name(store: Store, what: str, setting: str, id: str | None, *, undoes: int | None = None) -> int:
-    """Point a branch or tag at a commit, or at none, as an operation."""
+    """Point a branch or tag at a commit, or remove it with None. Return the operation, which `undo` can take back."""
     seq = store.journal.append(Operation(0, what, times.now(), "name", setting, store.settings.get(setting), undoes))
     store.settings.set(setting, id)
     return seq

@@ -1,4 +1,4 @@
-"""gc."""
+"""gc: forget old operations, and free the space of the history that nothing needs any more."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -71,7 +71,7 @@ def _names(store: Store) -> dict[str, list[str]]:
 
 
 def node_line(store: Store, prefix: str) -> bytes:
-    """A deleted node has a history too."""
+    """Return the line of the node whose id starts with `prefix`, even if it is deleted."""
     from abhi.workspace.draft import lookup
 
     try:

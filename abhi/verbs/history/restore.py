@@ -1,4 +1,4 @@
-"""restore."""
+"""restore: edit the working graph so that it matches a file or a commit."""
 
 from msgspec import Struct
 

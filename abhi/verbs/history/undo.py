@@ -47,8 +47,8 @@ def _can_undo(operation: Operation) -> bool:
 def undo(workspace: Workspace) -> Undone:
     """Take back the last operation that still stands. Again, and it takes back the one before.
 
-    An edit is undone by new edits, which travel. A pull or a switch is undone on this machine alone, since as
-    edits it would delete the other side's work everywhere.
+    An edit is undone by new edits, which sync to other machines. A pull or a switch is undone on this machine alone,
+    since as edits it would delete the other side's work everywhere.
     """
     with workspace.store.writing():
         for operation in list_operations(workspace, 1):
@@ -94,13 +94,13 @@ def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]
 
 
 def _in_parts(old_lines: OldLines) -> Iterator[OldLines]:
-    """An import can hold more turns than fit in memory. The other kinds refer to each other, so they go together."""
+    """Split an operation's lines into batches. Turns may not fit in memory; the other kinds refer to each other."""
     yield [row for row in old_lines if row[0] != TURNS]
     yield from batched((row for row in old_lines if row[0] == TURNS), _TURNS_AT_ONCE)
 
 
 def _put_back(draft: Draft, old_lines: OldLines) -> Counts:
-    """A deletion that the user had made returns as theirs, so that an import still leaves the record out."""
+    """Restore the old lines. The user's own deletions return as theirs, so that an import still skips those records."""
     now = {kind: draft.graph.lines(kind, [id for of, id, _ in old_lines if of == kind]) for kind in KINDS}
     deletions, others, found = no_changes(), no_changes(), no_changes()
     for kind, id, old in old_lines:

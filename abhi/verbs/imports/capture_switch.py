@@ -29,11 +29,13 @@ _EVER_SKIPPED = "ever-skipped"
 
 
 class OffPeriod(Struct, frozen=True):
+    """A period in which capture was off."""
+
     start: str  # empty: from the beginning
     end: str = ""  # empty: it is still off
 
     def holds(self, time: str | None) -> bool:
-        """A turn without a time may have been said at any."""
+        """Whether a time is in the period. A missing time counts as inside, since it may be."""
         return not time or (self.start <= times.sortable(time) and not "" < self.end < times.sortable(time))
 
 
@@ -73,16 +75,16 @@ def set_capture(workspace: Workspace, folder: str | os.PathLike[str], *, on: boo
 
     if not os.fspath(folder) or not (on or Path(folder).is_dir()):
         raise WaggleError(f"there is no folder at {os.fspath(folder)!r}")
-    place, before = locate(Path(folder).resolve()), _load(workspace)
-    name, remote = _encoded(place.folder), place.remotes[0].id if place.remotes else ""
+    location, before = locate(Path(folder).resolve()), _load(workspace)
+    name, remote = _encoded(location.folder), location.remotes[0].id if location.remotes else ""
     own = [one for one in before if one.folder == name or (remote and one.remote == remote)]
-    if on and (above := [one for one in _covering(before, place.top) if one not in own and is_off(one.periods)]):
+    if on and (above := [one for one in _covering(before, location.top) if one not in own and is_off(one.periods)]):
         raise WaggleError(
             f"capture is off for {unquote(above[0].folder)}, which holds this folder", "run `waggle project on` there"
         )
     changed = on == any(is_off(one.periods) for one in own)
     if not on and all(one.folder != name for one in own):
-        own.append(_Switch(name, remote, project_at(workspace, place, record=False), []))
+        own.append(_Switch(name, remote, project_at(workspace, location, record=False), []))
     after = [one for one in before if one not in own] + [
         replace(one, periods=switched(one.periods, on=on)) for one in own
     ]
@@ -109,7 +111,7 @@ def is_capture_off(workspace: Workspace, folder: Path | None, project: str = "")
 
 
 class TurnFilter:
-    """Tells which turns of transcripts may be stored. Give it each conversation's turns in order.
+    """Decides which transcript turns may be stored. Give it each conversation's turns in order.
 
     The ids of the others are noted, since a fork copies their lines into another transcript.
     """
@@ -126,7 +128,7 @@ class TurnFilter:
         self._skipping: dict[str, bool] = {}  # by conversation
 
     def admits(self, turn: "ImportedTurn") -> bool:
-        """A response may repeat its prompt, so it is skipped with it."""
+        """Whether a turn may be stored. The response to a skipped prompt is skipped too, since it may repeat it."""
         is_prompt = turn.role == "user" and turn.metadata.get(keys.ORIGIN) not in (*keys.DIALOGS, keys.CLIENT)
         skips = (
             (not is_prompt and self._skipping.get(turn.session_id, self._starts_skipping))
@@ -153,14 +155,14 @@ class TurnFilter:
 
 
 def _covering(switches: list[_Switch], folder: Path) -> list[_Switch]:
-    """Those for the folder, a folder above it, or its repository. A transcript may name another system's path."""
+    """Return the switches for the folder, a folder above it, or its repository. The path may be another system's."""
     if not switches or not folder.is_absolute() or folder.drive.startswith("\\") or "\0" in str(folder):
         return []
     from abhi.workspace.projects.repository import locate
 
-    place = locate(real := Path(os.path.realpath(folder)))
-    above = {_encoded(one) for start in (real, place.folder) for one in (start, *start.parents)}
-    remote = place.remotes[0].id if any(one.remote for one in switches) and place.remotes else None
+    location = locate(real := Path(os.path.realpath(folder)))
+    above = {_encoded(one) for start in (real, location.folder) for one in (start, *start.parents)}
+    remote = location.remotes[0].id if any(one.remote for one in switches) and location.remotes else None
     return [one for one in switches if one.folder in above or one.remote == remote]
 
 

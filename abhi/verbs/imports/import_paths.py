@@ -92,7 +92,7 @@ def import_paths(
     run.notes.flush()  # if there was no new turn to write them with
     if not dry_run:
         import_state.finish(workspace.store, {path: at for path, at in reached.items() if at != positions.get(path)})
-        workspace.store.indexing.catch_up(workspace.recalling.patience.index)
+        workspace.store.indexing.catch_up(workspace.recalling.timeouts.index)
     return run.result(pulled)
 
 
@@ -118,7 +118,7 @@ def _project_of_session(store: Store, session_id: str) -> str:
 
 
 class _Run:
-    """Sorts the records of one import: turns go on to `store_turns`, and the rest are dealt with here."""
+    """One import. It passes turns on to `store_turns`, and stores or counts the other records itself."""
 
     def __init__(
         self, workspace: Workspace, totals: Stored, project: str, project_of: Callable[[str], str], *, dry_run: bool
@@ -156,7 +156,7 @@ class _Run:
             self._skip(Skipped(f"note of more than {LONGEST_TURN:,} characters", folder.name))
 
     def _filed(self, turn: ImportedTurn) -> ImportedTurn:
-        """A transcript goes in the project that a hook gave it or would give it, or the two would conflict."""
+        """Return the turn in the project that a hook gave it or would give it. Otherwise the two would conflict."""
         if self._project or not turn.folder:
             return turn
         return replace(turn, project=self._stored_in(turn.session_id) or self._project_of(turn.folder) or turn.project)

@@ -18,7 +18,10 @@ _UNFINISHED = "import-unfinished"  # a fingerprint of what is being imported, an
 
 
 def positions(store: Store) -> dict[str, Position]:
-    """Where each transcript was left. One whose last turn an undo or a switch took away is read from its start."""
+    """Return where the last import of each transcript stopped.
+
+    If its last turn is gone, as by an undo, it is omitted.
+    """
     saved = {
         unquote(name, errors="surrogatepass"): msgspec.json.decode(value, type=Position)
         for name, value in store.settings.under(_POSITION).items()
@@ -28,7 +31,7 @@ def positions(store: Store) -> dict[str, Position]:
 
 
 def begin(store: Store, paths: Iterable[Path], project: str) -> int | None:
-    """The operation of this import's interrupted run, if nothing has happened since. One undo then covers both."""
+    """Start an import. Return the operation of its interrupted run, if that is the last, so one undo covers both."""
     job = canonical.fingerprint(project, sorted(ascii(str(path.resolve())) for path in paths))
     with store.writing():
         unfinished, _, start = (store.settings.get(_UNFINISHED) or "").partition(" ")

@@ -1,4 +1,4 @@
-"""import_vault: a three-way merge of a vault's notes, memory, and what the vault held when they last met."""
+"""import_vault: a three-way merge of a vault's notes and memory. The base is the last export or import."""
 
 import os
 from collections.abc import Set
@@ -45,8 +45,8 @@ class VaultMerged(Struct, kw_only=True):
     conflicts: list[str] = []
 
 
-class _Rehearsed(Exception):
-    """Rolls a dry run back."""
+class _DryRunRollback(Exception):
+    """Raised to roll back a dry run."""
 
 
 def import_vault(
@@ -61,14 +61,14 @@ def import_vault(
     vault = reading.read(root, manifest)
     done = VaultMerged(root_path=str(root), dry_run=dry_run)
     done.conflicts += [f"{path} was edited, but conversations are not imported" for path in vault.edited_conversations]
-    with suppress(_Rehearsed), editing(workspace, "import vault") as draft:
+    with suppress(_DryRunRollback), editing(workspace, "import vault") as draft:
         if manifest.content_hash and not vault_state.holds_all(workspace, root / BASE):
             done.records_pulled = sum(astuple(pull(workspace, root / BASE, project="*").changes))
         seen = vault_state.last_seen(draft.store, root, manifest)
         merge = _Merge(draft, manifest, seen, reading.identified(vault.pages, seen), done)
         vault_state.note_import(draft.store, root, manifest, *merge.run(delete_missing=delete_missing))
         if dry_run:
-            raise _Rehearsed
+            raise _DryRunRollback
     return done
 
 
@@ -118,7 +118,7 @@ class _Merge:
         return self._draft.graph.visible(NODES, [id]).get(id)
 
     def _take_fields(self, id: str, page: NoteFile) -> bool:
-        """False if the note stays out."""
+        """Merge a note's fields into its node. Return False if the note was not imported."""
         node, entry, written = self._node(id), self._seen.get(id), page.note.fields
         if node is None and not entry and not blocked_ids(self._draft.store, NODES, [id]):
             self._create(id, page)
@@ -182,12 +182,12 @@ class _Merge:
             changed["context_window_id"] = None  # the window's id spells the old project
         updated = self._draft.update(node, {name: changed[name] for name in changed.keys() - set(colliding)})
         if colliding:
-            self._contest(updated, {name: changed[name] for name in colliding})
+            self._edit_as_conflict(updated, {name: changed[name] for name in colliding})
             self._conflict(page, f"and memory both changed its {' and '.join(colliding)}; see `waggle conflicts`")
         self._done.nodes_updated += bool(colliding) or updated is not node
 
-    def _contest(self, node: VisibleRecord, values: Fields) -> None:
-        """Replay an edit whose starting values memory no longer has, which leaves both sides standing."""
+    def _edit_as_conflict(self, node: VisibleRecord, values: Fields) -> None:
+        """Apply an edit to values that memory has changed too, which opens a conflict."""
         draft, found = self._draft, no_changes()
         if node.conflict:
             draft.split(node)
@@ -218,9 +218,9 @@ class _Merge:
         return written
 
     def _link(self, source: VisibleRecord, relationship: str, target: VisibleRecord, *, is_edit: bool) -> None:
-        """A link in a note that is new here may be older than the deletion of its edge."""
+        """Add the edge for a wiki link, unless the note is new here and the edge was deleted: the link may be older."""
         id = canonical.derived_id("link", relationship, source.id, target.id)
-        if not is_edit and (source.id, target.id) in self._parted:
+        if not is_edit and (source.id, target.id) in self._deleted_endpoints:
             return
         if source.conflict or target.conflict or blocked_ids(self._draft.store, EDGES, [id]):
             join(self._draft, source, relationship, target, {})
@@ -230,8 +230,8 @@ class _Merge:
         self._done.edges_created += 1
 
     @cached_property
-    def _parted(self) -> set[tuple[str, str]]:
-        """The ends of deleted edges."""
+    def _deleted_endpoints(self) -> set[tuple[str, str]]:
+        """The endpoints of deleted edges."""
         tombstones = (line for line in self._draft.graph.all_lines(EDGES) if lines.TOMBSTONE in line)
         scopes = (lines.parts(line).fields for line in tombstones if not was_undone(line))
         return {(scope.get("source_id", ""), scope.get("target_id", "")) for scope in scopes}

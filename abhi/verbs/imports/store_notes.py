@@ -24,7 +24,7 @@ Sections = dict[str, str]  # from a note's id to a digest of its heading
 
 
 class NoteWriter:
-    """Gathers records and writes them in batches, as part of the operation in `totals`."""
+    """Collects imported nodes and edges and writes them in batches, as part of the operation in `totals`."""
 
     def __init__(self, workspace: Workspace, totals: Stored, project: str, *, dry_run: bool) -> None:
         self._workspace, self._totals, self._project, self._dry_run = workspace, totals, project, dry_run
@@ -37,7 +37,7 @@ class NoteWriter:
         self.superseded = 0
 
     def add(self, record: records.ImportedNode | records.ImportedEdge, folder: Path) -> bool:
-        """False if it is too long to store. `folder` is where the names of files start."""
+        """Queue a record. Return False if it is too long to store. Its file's name is relative to `folder`."""
         if isinstance(record, records.ImportedEdge):
             if self._refused.isdisjoint((record.source_id, record.target_id)):
                 self._edges.append(record)
@@ -88,7 +88,10 @@ class NoteWriter:
         return len(new)
 
     def _node_lines(self) -> dict[str, bytes]:
-        """Where a note stood is in its evidence alone: that differs between machines, and evidence merges."""
+        """Build the new nodes' lines.
+
+        A note's position differs between machines, so it goes in evidence, which merges.
+        """
         known = blocked_ids(self._workspace.store, NODES, [node.id for node in self._nodes])
         nodes = [node for node in self._nodes if node.id not in known]
         texts = iter(all_masked([text for node in nodes for text in (node.content, node.label, *node.tags)]))
@@ -114,7 +117,7 @@ class NoteWriter:
         return made
 
     def _revise(self, draft: Draft, document: str, sections: Sections) -> None:
-        """A section that has left the file keeps its note, unless one with its heading or its text has come."""
+        """Supersede the note of each section that has left the file, if a new one has its heading or its text."""
         settings = draft.store.settings
         earlier = msgspec.json.decode(settings.get(_DOCUMENT + document) or "{}", type=Sections)
         if not self._dry_run:

@@ -1,4 +1,4 @@
-"""ingest_handoff: a whole conversation in, and files out that carry it on elsewhere."""
+"""ingest_handoff: store a whole conversation, and write the files with which another assistant can continue it."""
 
 import os
 from collections import Counter
@@ -96,7 +96,7 @@ def ingest_handoff(
 
 
 def _turns(messages: list[Message], project: str, agent_id: str, session_id: str) -> Iterator[NewTurn]:
-    """A message without an id is known by its words and time, and by how often those have come before."""
+    """Convert messages to turns. One without an id gets one from its text, its time and its number of repeats."""
     repeats: Counter[str] = Counter()
     time = times.now()
     for number, message in enumerate(messages, start=1):

@@ -14,7 +14,7 @@ from abhi.workspace.projects.identify import folders
 
 
 class Visibility:
-    """It follows every .abhiignore that this machine knows of. Rules that cannot be read raise an error."""
+    """Applies private marks and every .abhiignore that this machine knows of. Unreadable rules raise an error."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -1,4 +1,4 @@
-"""The verbs of `waggle key`."""
+"""key: create, list, export, import, trust and distrust keys."""
 
 from pathlib import Path
 
@@ -47,5 +47,5 @@ def trust_key(workspace: Workspace, text: bytes, name: str | None = None) -> Key
 
 
 def distrust_key(workspace: Workspace, key: str) -> None:
-    """`key` is a trusted public key, or its name."""
+    """Stop trusting a public key, given as its text or its name."""
     workspace.keys.ring.distrust(key)

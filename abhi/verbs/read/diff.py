@@ -39,7 +39,7 @@ def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
 
 
 def _head(workspace: Workspace) -> Source:
-    """Before the first commit it is empty."""
+    """Return the last commit as a source, which is empty before the first commit."""
     from abhi.history import commits
 
     snapshot = commits.snapshot_of(workspace.store, commits.head(workspace.store))

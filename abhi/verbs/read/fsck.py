@@ -1,4 +1,4 @@
-"""fsck."""
+"""fsck: check that a file or the database is intact."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -162,7 +162,7 @@ def _check_database(workspace: Workspace) -> tuple[Checked, Snapshot, Validation
 
 @contextmanager
 def _finding_malformed(workspace: Workspace) -> Iterator[None]:
-    """Lines in the tables were checked when they were written, so readers do not expect one that cannot be parsed."""
+    """Report an unparsable line as damage. Readers do not expect one, since lines are checked when written."""
     try:
         yield
     except canonical.MALFORMED as error:

@@ -30,7 +30,7 @@ def grep(
 
 
 def query(workspace: Workspace, text: str, source: Ref = None) -> Found:
-    """grep for callers with one argument to give: any letter case, and as plain text before as a pattern."""
+    """`grep` without options: ignore letter case, and match the text both literally and as a pattern."""
     return _found(workspace, source, text, find.parse(text) if find.is_query(text) else lenient_pattern(text))
 
 

@@ -1,4 +1,4 @@
-"""show. On a schema-3 file it reads the manifest alone, so this module imports little."""
+"""show: a snapshot's metadata and counts. On a schema-3 file it reads only the manifest, so it imports little."""
 
 from msgspec import Struct
 

@@ -72,27 +72,27 @@ def prime_context(
 ) -> Context:
     """What a new conversation should know. It needs no model.
 
-    Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped: the latest
-    notes of work, or if there are none, the last exchange.
-    With `caught_up` the caller has seen to the index, and this only reads.
+    Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped: the latest notes
+    of work, or if there are none, the last exchange. With `caught_up` the caller has updated the index, and this only
+    reads.
     """
     store, scope = workspace.store, where.scope(workspace)
     if not caught_up:
-        store.indexing.catch_up(workspace.recalling.patience.index)
+        store.indexing.catch_up(workspace.recalling.timeouts.index)
     with store.reading():
         decisions, preferences, questions, others = (
             store.listing.node_ids(scope, types=types, limit=_OF_EACH_TYPE)
             for types in (["decision"], ["preference"], ["question"], [])
         )
         ids = store.listing.ending_after(scope, times.now(), _OF_EACH_TYPE)
-        ids += _in_turn([decisions, preferences, questions, others])
-        pack = _Pack(store, scope, token_budget)
-        has_notes = pack.take_notes(store.listing.node_ids(scope, types=[WORK], limit=_OF_EACH_TYPE))
-        return pack.fill(ids, _STOPPED, [] if has_notes else _last_exchange(store, scope))
+        ids += _interleaved([decisions, preferences, questions, others])
+        builder = _ContextBuilder(store, scope, token_budget)
+        has_notes = builder.take_notes(store.listing.node_ids(scope, types=[WORK], limit=_OF_EACH_TYPE))
+        return builder.fill(ids, _STOPPED, [] if has_notes else _last_exchange(store, scope))
 
 
 def _last_exchange(store: Store, scope: Scope) -> list[TurnHit]:
-    """The last turn, after the other side's last in that conversation. An agent says much between the two."""
+    """Return the latest turn, preceded by the other role's latest in that conversation, however far back that is."""
     latest = store.listing.latest_turns(scope, _LONGEST_EXCHANGE) if store.indexing.size("turn", scope) else []
     said = store.graph.visible(TURNS, latest)
     turns = [turn_hit(said[id]) for id in latest if id in said and turn_metadata.is_current_speech(said[id])]
@@ -149,47 +149,47 @@ def build_context(
         )
         for subquery in subqueries
     ]
-    ids = [node.id for node in _in_turn(result.nodes for result in results)]
-    said = _in_turn(result.replay_hits for result in results)
+    ids = [node.id for node in _interleaved(result.nodes for result in results)]
+    said = _interleaved(result.replay_hits for result in results)
     if in_view_since is not None and where.session_id:
         said = [turn for turn in said if turn.session_id != where.session_id or turn.observed_at < in_view_since]
     turns = {turn.transcript_text: turn for turn in said if tokens(turn.transcript_text) >= _SHORTEST_QUOTE}
     with workspace.store.reading():
-        pack = _Pack(workspace.store, where.scope(workspace), token_budget, query, with_pinned=with_pinned)
+        builder = _ContextBuilder(workspace.store, where.scope(workspace), token_budget, query, with_pinned=with_pinned)
         shortened = [excerpt(subquery, "", _CHARACTERS_A_TURN) for subquery in subqueries]
         stored = workspace.store.graph.visible(TURNS, [turn.id for turn in turns.values()])
         current = [
             turn for turn in turns.values() if turn.id in stored and turn_metadata.is_current_speech(stored[turn.id])
         ]
         quoted = current[: _UNASKED_TURNS if only_relevant else _HITS[effort] // 2]
-        return pack.fill(ids, "From conversations:", quoted, shortened, ready.note)
+        return builder.fill(ids, "From conversations:", quoted, shortened, ready.note)
 
 
 def _decompose(query: str) -> list[str]:
-    """The query, then each of its parts that names something, from the ends inwards: pasted text is in the middle."""
+    """Return the query, then its meaningful parts from the ends inwards, since pasted text is usually in the middle."""
     pieces = _PARTS.split(query)
     parts = [part.strip(" .,") for part in (*pieces[:_MAX_PARTS], *pieces[_MAX_PARTS:][-_MAX_PARTS:])]
     telling = [part for part in parts if not all(map(is_function_word, words(part)))]
-    return list(dict.fromkeys([query, *_in_turn([telling, telling[::-1]])])) if len(telling) > 1 else [query]
+    return list(dict.fromkeys([query, *_interleaved([telling, telling[::-1]])])) if len(telling) > 1 else [query]
 
 
-def _in_turn(lists: Iterable[Sequence[T]]) -> list[T]:
-    """The first of each list, then the second of each, so that no list crowds out another."""
+def _interleaved(lists: Iterable[Sequence[T]]) -> list[T]:
+    """Interleave lists: the first of each, then the second of each, so that no list crowds out another."""
     return [item for row in zip_longest(*lists) for item in row if item is not None]
 
 
 def _one_line(text: str, limit: int) -> str:
-    """Memory text cannot start a line, so it cannot pass for a heading or for another entry."""
+    """Flatten and shorten a text. Without line breaks, it cannot pass for a heading or for another entry."""
     return within_tokens(" ".join(text.split()), limit)
 
 
-class _Pack:
-    """A text that grows while its budget lasts."""
+class _ContextBuilder:
+    """Builds a context's text, line by line, until the token budget is spent."""
 
     def __init__(self, store: Store, scope: Scope, budget: int, query: str = "", *, with_pinned: bool = True) -> None:
         if budget < 1:
             raise WaggleError(f"a token budget is at least 1, not {budget}")
-        self._store, self._scope, self._query, self._standing = store, scope, query, GraphReader(store, scope)
+        self._store, self._scope, self._query, self._reader = store, scope, query, GraphReader(store, scope)
         self._budget, self._room = budget, budget - tokens(_HEADER)
         self._pinned = store.indexing.nodes_with([PINNED_TERM], scope, _MAX_PINNED)[::-1] if with_pinned else []
         self._lines: list[str] = []
@@ -198,7 +198,7 @@ class _Pack:
 
     def take_notes(self, ids: list[str]) -> bool:
         """Give a section to the latest note of work, and to earlier ones that changed files. Return whether any."""
-        current = list(filter(self._standing.is_current, self._standing.visible(ids)))
+        current = list(filter(self._reader.is_current, self._reader.visible(ids)))
         changes = [note for note in current[1:] if note.fields.get("metadata", {}).keys() & {"files", "commits"}]
         self._notes = (current[:1] + changes)[:_RECENT_NOTES]
         return bool(self._notes)
@@ -206,10 +206,10 @@ class _Pack:
     def fill(
         self, ids: list[str], heading: str, turns: list[TurnHit], subqueries: Sequence[str] = (), note: str = ""
     ) -> Context:
-        reader = self._standing
+        reader = self._reader
         corrections = reader.corrections(self._store.graph.visible(TURNS, [turn.id for turn in turns]).values())
         ids = ids + [node.id for some in corrections.values() for node in some]
-        pinned, others = (list(filter(reader.is_current, reader.resolved(some))) for some in (self._pinned, ids))
+        pinned, others = (list(filter(reader.is_current, reader.expand_hits(some))) for some in (self._pinned, ids))
         others = [node for node in others if not is_fragment(node)]
         if self._notes is not None:
             others = [node for node in others if node.fields.get("node_type") != WORK]
@@ -252,10 +252,10 @@ class _Pack:
         )
 
     def _add_node(self, node: VisibleRecord, limit: int, *, asides: bool) -> None:
-        """A node never comes without what disputes it. Its reasons and what it replaced follow if there is room."""
+        """Add a node, always with the nodes that contradict it. Its reasons and predecessor follow if there is room."""
         if node.id in self._nodes:
             return
-        reader = self._standing
+        reader = self._reader
         opponents = list(reader.disputes(node).values())[:_ASIDES]
         disputes = [self._aside("in conflict with", other) for other in opponents]
         start = f"- [{self._origin(node)}] "
@@ -276,7 +276,7 @@ class _Pack:
                 self._add(self._aside("replaces", earlier))
 
     def _add_note(self, note: VisibleRecord, *, is_latest: bool) -> None:
-        """The latest note comes with as many of its lines as fit, and an earlier one with what was done."""
+        """Add a note of work: as many lines as fit of the latest, and only what was done of an earlier one."""
         heading = _STOPPED if is_latest else _EARLIER
         start = f"- [{self._origin(note)}] {_one_line(note.fields.get('label', ''), _TOKENS_AN_ASIDE)}"
         details = note.text.splitlines()
@@ -288,16 +288,16 @@ class _Pack:
                 self._add(f"  {_one_line(line, _TOKENS_A_WORK_LINE if is_latest else _TOKENS_AN_ASIDE + 20)}")
 
     def _add_turn(self, turn: TurnHit, heading: str) -> bool:
-        if self._query and self._is_told(turn.transcript_text):
+        if self._query and self._is_redundant(turn.transcript_text):
             return False
         return self._add(*([] if heading in self._lines else [heading]), self._said(turn))
 
-    def _is_told(self, text: str) -> bool:
-        """Whether a turn is only the query, or statements that the lines hold and the words that join them."""
+    def _is_redundant(self, text: str) -> bool:
+        """Whether a turn adds nothing: it is the query, or only statements already in the text and joining words."""
         if words(text) == words(self._query):
             return True
         lines, rest, pieces = "\n".join(self._lines), " ".join(text.split()), 0
-        earlier = [record for node in self._nodes.values() for record in self._standing.predecessors(node)]
+        earlier = [record for node in self._nodes.values() for record in self._reader.predecessors(node)]
         for statement in (" ".join(node.text.split()) for node in (*self._nodes.values(), *earlier)):
             if statement in lines and statement in rest:
                 rest, pieces = rest.replace(statement, " "), pieces + 1

@@ -57,7 +57,7 @@ def scopes(workspace: Workspace) -> Scopes:
 
 
 def list_windows(workspace: Workspace, *, project: str = "", status: str = "", limit: int = 20) -> list[Window]:
-    """The newest first."""
+    """Return the context windows, newest first."""
     store = workspace.store
     with store.reading():
         repos = {repo.id for repo in all_records(store, REPOS) if project in ("", repo.row()["name"])}
@@ -68,6 +68,7 @@ def list_windows(workspace: Workspace, *, project: str = "", status: str = "", l
 
 
 def show_window(workspace: Workspace, window_id: str, *, include_nodes: bool = True) -> WindowShown:
+    """Return one context window with its latest nodes and its edges."""
     store = workspace.store
     with store.reading():
         (window,) = described(store, [_find(store, window_id)])
@@ -93,6 +94,7 @@ def all_records(store: Store, kind: Kind) -> list[VisibleRecord]:
 
 
 def described(store: Store, windows: list[VisibleRecord]) -> list[Window]:
+    """Convert window records to results, with their projects and counts."""
     names = {repo.id: repo.row()["name"] for repo in all_records(store, REPOS)}
     sessions = {window.fields.get("session_id", "") for window in windows}
     nodes, turns = (store.listing.conversations(kind, *sessions) for kind in (NODES, TURNS))

@@ -1,4 +1,4 @@
-"""edge_report."""
+"""edge_report: the number and weights of the edges of each relationship."""
 
 from bisect import insort
 from collections import defaultdict
@@ -33,7 +33,7 @@ def edge_report(workspace: Workspace, where: Where = EVERYWHERE) -> EdgeReport:
     weakest: dict[str, list[EdgeSummary]] = defaultdict(list)
     scope = where.scope(workspace)
     with workspace.store.reading():
-        for edge in workspace.store.listing.ties_within(scope):
+        for edge in workspace.store.listing.edges_within(scope):
             weights[edge.relationship].append(edge.weight)
             listed = weakest[edge.relationship]
             if len(listed) < _LISTED or edge.weight < listed[-1].weight:

@@ -111,7 +111,7 @@ def _several(given: Iterable[str]) -> list[str]:
 
 
 def _end_of(until: str) -> str:
-    """A date without a time includes its whole day."""
+    """Return the end of the period that `until` names. A date without a time includes its whole day."""
     start = durations.since(until)
     is_date = len(until.strip()) <= _DATE_CHARACTERS and until.strip()[-1].isdigit() and start < "9999"
     return (datetime.fromisoformat(start) + timedelta(days=1)).isoformat() if is_date else start

@@ -34,7 +34,7 @@ class Tree(Struct, frozen=True, omit_defaults=True):
 
 
 class Route(Struct, frozen=True):
-    """`edges[n]` joins `nodes[n]` and `nodes[n + 1]`, and may point either way."""
+    """A path through the graph. `edges[n]` joins `nodes[n]` and `nodes[n + 1]`, and may point either way."""
 
     nodes: list[NodeHit]
     edges: list[EdgeSummary]
@@ -82,7 +82,7 @@ def path(workspace: Workspace, source_id: str, target_id: str) -> Route:
 
 
 def _chain(listing: Listing, source: str, target: str) -> list[EdgeSummary] | None:
-    """The search spreads from both ends, the narrower first, and so meets about the root of what one end would."""
+    """Find a shortest path by bidirectional search, which visits far fewer nodes than a search from one end."""
     reached: tuple[_Ways, _Ways] = {source: None}, {target: None}
     frontiers = [{source}, {target}]
     while not (met := frontiers[0] & frontiers[1]):
@@ -105,7 +105,7 @@ def _way_back(reached: _Ways, id: str) -> list[EdgeSummary]:
 
 @with_notes
 def node_history(workspace: Workspace, node_id: str, *, depth: int = 2) -> NodeHistory:
-    """A whole node with its evidence, and what it replaced, rests on and gave way to."""
+    """Return a node with its evidence and its neighbours: what it replaced, depends on and was replaced by."""
     with workspace.store.reading():
         around = related(workspace, node_id, depth=depth)
         return NodeHistory(

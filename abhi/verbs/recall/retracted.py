@@ -1,4 +1,4 @@
-"""Keeping the sentence of a deleted node out of what is recalled unasked."""
+"""Keeping the sentences of deleted nodes out of the turns and notes of work that a context quotes."""
 
 import re
 from collections import defaultdict

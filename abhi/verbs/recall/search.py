@@ -1,4 +1,4 @@
-"""search and aggregate."""
+"""search and aggregate: the nodes and turns that answer a question, and nodes by type or tag."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
@@ -80,8 +80,8 @@ def search(
 ) -> SearchResult:
     """Up to `limit` nodes and as many turns that answer a question, the best first.
 
-    `depth` is how many edges to follow from the best nodes. `only_relevant` leaves out what merely is the best there
-    is. `explain` gives the parts of each score. With `ready`, from an earlier `catch_up`, it only reads.
+    `depth` is how many edges to follow from the best nodes. `only_relevant` leaves out weak hits, even if there are no
+    better ones. `explain` gives the parts of each score. With `ready`, from an earlier `catch_up`, it only reads.
     """
     from abhi.recall import ranking
     from abhi.recall.search import search as find
@@ -107,8 +107,8 @@ def search(
         hits = {hit.id: hit for hit in found.nodes}
         scores = {record.id: _score(hits[record.id], record, where) for record in reader.visible(hits)}
         best = _worth_showing(found, scores, limit)
-        reasons = [reason.id for node in reader.resolved(best, limit) if depth for reason in reader.reasons(node)]
-        nodes = reader.resolved([*best, *reasons], limit)
+        reasons = [reason.id for node in reader.expand_hits(best, limit) if depth for reason in reader.reasons(node)]
+        nodes = reader.expand_hits([*best, *reasons], limit)
         for node in reader.visible(best[:limit]):
             for successor in reader.successors(node):
                 scores[successor.id] = max(scores.get(successor.id, 0), scores[node.id])
@@ -139,7 +139,7 @@ def search(
 
 
 def _worth_showing(found: "Results", scores: dict[str, float], limit: int) -> list[str]:
-    """The ids of the nodes to show, the best first. What an edge led to stays with the node that it led from."""
+    """Return the ids of the nodes to show, best first. A node reached by an edge stays if its starting node does."""
     floor = _bar(found, limit) * max(scores.values(), default=0)
     turns_answer = any(hit.is_relevant for hit in found.turns) and not any(hit.is_relevant for hit in found.nodes)
     if turns_answer:
@@ -229,7 +229,7 @@ def _newest(store: Store, scope: Scope, types: list[str], tags: set[str], limit:
 
 
 def node_count(store: Store) -> int:
-    """The search index knows without counting, once it has caught up."""
+    """Count the nodes. The search index has the number without a scan, if it is up to date."""
     return store.indexing.size("node", Scope()) if store.indexing.is_current() else store.graph.count(NODES)
 
 

@@ -1,4 +1,4 @@
-"""stats."""
+"""stats: counts of the working graph's records, and its most connected and most recent nodes."""
 
 from collections import Counter
 

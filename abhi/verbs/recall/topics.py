@@ -73,15 +73,18 @@ def named_communities(workspace: Workspace, where: Where, ready: IndexStatus) ->
     everywhere = Counter(chain.from_iterable(vocabularies))
 
     def name_of(group: list[int]) -> list[str]:
-        """The words that are common in it and rare outside it. A word that one member has says least."""
-        counts = Counter(chain.from_iterable(vocabularies[place] for place in group))
+        """Return the words that are common in the group and rare outside it.
+
+        One that a single member has ranks last.
+        """
+        counts = Counter(chain.from_iterable(vocabularies[position] for position in group))
         telling = nlargest(_NAMING_WORDS, counts, key=lambda word: (counts[word] ** 2 - 1) / everywhere[word])
         return telling if telling and len(group) > 1 else [nodes[group[0]].row()["label"]]
 
     def central_first(group: list[int]) -> list[int]:
-        return sorted(group, key=lambda place: (-len(graph[place]), place))
+        return sorted(group, key=lambda position: (-len(graph[position]), position))
 
-    # A large theme falls into several communities, which no reader could tell apart.
+    # A large topic falls into several communities, which no reader could tell apart.
     named: dict[frozenset[str], tuple[list[str], list[int]]] = {}
     for community in communities(graph):
         group = central_first(community)
@@ -89,13 +92,13 @@ def named_communities(workspace: Workspace, where: Where, ready: IndexStatus) ->
             group = central_first(group + named.pop(key)[1])
         named[key] = name, group
     return [
-        Community(", ".join(name), [nodes[place] for place in group], vectors[group].sum(axis=0))
+        Community(", ".join(name), [nodes[position] for position in group], vectors[group].sum(axis=0))
         for name, group in sorted(named.values(), key=lambda one: (-len(one[1]), min(one[1])))
     ], note
 
 
 def _affinities(nodes: list[VisibleRecord], vectors: Vectors, edges: list[EdgeSummary]) -> Graph:
-    places = {node.id: place for place, node in enumerate(nodes)}
+    positions = {node.id: position for position, node in enumerate(nodes)}
     graph: Graph = [{} for _ in nodes]
 
     def join(one: int, other: int, weight: float) -> None:
@@ -104,14 +107,14 @@ def _affinities(nodes: list[VisibleRecord], vectors: Vectors, edges: list[EdgeSu
     for pair in close_pairs(vectors, _SAME_TOPIC):
         join(*pair)
     last_tagged: dict[str, int] = {}
-    for place, node in enumerate(nodes):
+    for position, node in enumerate(nodes):
         for tag in node.fields.get("tags", ()):
             if tag in last_tagged:
-                join(last_tagged[tag], place, 0.5)
-            last_tagged[tag] = place
+                join(last_tagged[tag], position, 0.5)
+            last_tagged[tag] = position
     for edge in edges:
-        if edge.source_id in places and edge.target_id in places and edge.weight > 0:
-            join(places[edge.source_id], places[edge.target_id], 1 + edge.weight)
+        if edge.source_id in positions and edge.target_id in positions and edge.weight > 0:
+            join(positions[edge.source_id], positions[edge.target_id], 1 + edge.weight)
     return graph
 
 
@@ -122,7 +125,7 @@ def _content_words(node: VisibleRecord) -> list[str]:
 def with_vectors(
     workspace: Workspace, where: Where, ready: IndexStatus, limit: int
 ) -> tuple[list[VisibleRecord], Vectors, str]:
-    """The newest nodes with a row each. Without a model, the rows say only which words the nodes share."""
+    """Return the newest nodes, their vectors and a note for the reader. Without a model, vectors hash the words."""
     store, scope = workspace.store, where.scope(workspace)
     with store.reading():
         ids = store.listing.node_ids(scope, limit=limit + 1)

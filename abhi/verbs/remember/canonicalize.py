@@ -55,7 +55,7 @@ def canonicalize(workspace: Workspace, canonical_id: str, node_ids: Sequence[str
 
 
 def _check_foldable(draft: Draft, kept: VisibleRecord, folded: list[VisibleRecord]) -> None:
-    """Folding must not carry text into a file that would not have held it."""
+    """Refuse a fold that would carry text into a file that would not otherwise have held it."""
     if not folded:
         raise WaggleError("there is nothing to fold in", "name at least one other node")
     for node in (kept, *folded):

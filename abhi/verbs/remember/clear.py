@@ -42,21 +42,21 @@ def clear(
     project = current_name(workspace.store, project)
     store, scope = workspace.store, Scope(projects=(project,) if project else (), session_id=session_id)
     with editing(workspace, "clear") as draft:
-        doomed = _within(store, scope)
-        edges = len(store.listing.edge_summaries(doomed[NODES]))  # they are hidden with their nodes
-        for kind, ids in () if dry_run else doomed.items():
+        to_delete = _within(store, scope)
+        edges = len(store.listing.edge_summaries(to_delete[NODES]))  # they are hidden with their nodes
+        for kind, ids in () if dry_run else to_delete.items():
             for part in batched(ids, _RECORDS_AT_ONCE):
                 _delete(draft, kind, part)
     return Cleared(
         scope="session" if session_id else "project" if project else "all",
         project=project,
         session_id=session_id,
-        deleted_nodes=len(doomed[NODES]),
+        deleted_nodes=len(to_delete[NODES]),
         deleted_edges=edges,
-        deleted_transcripts=len(doomed[TURNS]),
-        deleted_context_windows=len(doomed[WINDOWS]),
-        deleted_context_window_edges=len(doomed[WINDOW_EDGES]),
-        deleted_repos=len(doomed[REPOS]),
+        deleted_transcripts=len(to_delete[TURNS]),
+        deleted_context_windows=len(to_delete[WINDOWS]),
+        deleted_context_window_edges=len(to_delete[WINDOW_EDGES]),
+        deleted_repos=len(to_delete[REPOS]),
         dry_run=dry_run,
     )
 
@@ -86,8 +86,8 @@ def _delete(draft: Draft, kind: Kind, ids: list[str]) -> None:
         if record.conflict:  # its other side may be outside the scope
             draft.split(record)
     old = draft.graph.lines(kind, ids)
-    buried = {
+    tombstones = {
         id: Change(line, lines.encode(edits.delete(kind, lines.decode(line), draft.stamp())))
         for id, line in old.items()
     }
-    draft.write({kind: buried})
+    draft.write({kind: tombstones})

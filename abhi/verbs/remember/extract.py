@@ -1,4 +1,4 @@
-"""What the extractor makes of a turn, given the turns beside it."""
+"""Running the extractor on a turn, with the turns before and after it."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""observe and decompose: memory from one turn of a conversation, or from a longer text."""
+"""observe and decompose: store one exchange of a conversation, or a longer text, with the statements in it."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -30,6 +30,8 @@ _SAME_MESSAGE = 0.7  # of its words: an assistant often shortens or rewords the 
 
 
 class ReadyNode(Struct, frozen=True, forbid_unknown_fields=True):
+    """A node that the caller supplies, to store beside those that are extracted."""
+
     content: str
     node_type: str = "fact"
     label: str = ""
@@ -99,7 +101,7 @@ def observe(
         stored, extracted = batch.write(draft)
         if hooked:
             stored, extracted.reused = [hooked], store_statements.learnt_from(draft.store, hooked)
-        for node, fields, reason in () if any(map(off_record.hushes, stored)) else ready:
+        for node, fields, reason in () if any(map(off_record.keeps_replies_out, stored)) else ready:
             _store_ready(draft, stored, fields, reason, node.updates, workspace.recalling.dedup_threshold, extracted)
         created = {node.id for node in extracted.created}
         kept = {node.id: node for node in (*extracted.created, *extracted.reused)}
@@ -161,7 +163,7 @@ def _store_ready(
 ) -> None:
     def store(given: Fields) -> VisibleRecord | None:
         fields = store_statements.origin(draft, turns[0]) | given
-        if known := store_statements.private_twin(draft, fields, threshold):
+        if known := store_statements.private_duplicate(draft, fields, threshold):
             extracted.reused.append(known)
             return known
         if is_refused(draft.store, fields, threshold):

@@ -31,28 +31,31 @@ _STRUCTURE = (keys.ORIGIN, keys.REWINDS_TO, keys.REWOUND)  # the metadata that h
 def screen(store: Store, turns: "list[NewTurn]") -> "list[NewTurn]":
     """The turns as they may be stored. Give each conversation's in order."""
     screened: list[NewTurn] = []
-    is_hushed: dict[tuple[str, str], bool] = {}  # whether each conversation's current exchange is off the record
+    is_off_record: dict[tuple[str, str], bool] = {}  # whether each conversation's current exchange is off the record
     for turn in turns:
         if _is_prompt(turn.role, turn.metadata):
-            is_hushed[turn.conversation] = False
-        elif turn.conversation not in is_hushed:
+            is_off_record[turn.conversation] = False
+        elif turn.conversation not in is_off_record:
             index = None if turn.turn_index is None else turn.turn_index + (turn.role == "user")
             before = store.listing.turn_before(*turn.conversation, index)
-            is_hushed[turn.conversation] = before is not None and hushes(before)
+            is_off_record[turn.conversation] = before is not None and keeps_replies_out(before)
         request = request_in(turn.text) if turn.role == "user" else None
         if request == "previous":
             _blank_last_exchange(screened, turn.conversation)
-        if request or (is_hushed[turn.conversation] and turn.text.strip()):
-            turn, is_hushed[turn.conversation] = _placeholder(turn, request or "this"), True
+        if request or (is_off_record[turn.conversation] and turn.text.strip()):
+            turn, is_off_record[turn.conversation] = _placeholder(turn, request or "this"), True
         elif (text := without_private(turn.text)) != turn.text:
             marks = {_PRIVATE_PARTS: "true"} if turn.role == "user" else {}
-            turn, is_hushed[turn.conversation] = replace(turn, text=text, metadata=turn.metadata | marks), bool(marks)
+            turn, is_off_record[turn.conversation] = (
+                replace(turn, text=text, metadata=turn.metadata | marks),
+                bool(marks),
+            )
         screened.append(turn)
     return screened
 
 
-def hushes(turn: VisibleRecord) -> bool:
-    """Whether the replies to a stored turn, and what an assistant made of it, stay out of memory."""
+def keeps_replies_out(turn: VisibleRecord) -> bool:
+    """Whether the replies to a stored turn, and the nodes that an assistant made of it, must stay out of memory."""
     return not turn.fields.get("metadata", {}).keys().isdisjoint((_OFF_RECORD, _PRIVATE_PARTS))
 
 
@@ -88,9 +91,9 @@ def _marked(metadata: dict[str, Any], request: str) -> dict[str, Any]:
 
 
 def _blank_last_exchange(turns: "list[NewTurn]", conversation: tuple[str, str]) -> None:
-    for place in reversed(range(len(turns))):
-        if (turn := turns[place]).conversation == conversation:
-            turns[place] = _placeholder(turn, "this")
+    for position in reversed(range(len(turns))):
+        if (turn := turns[position]).conversation == conversation:
+            turns[position] = _placeholder(turn, "this")
             if _is_prompt(turn.role, turn.metadata):
                 return
 
@@ -109,7 +112,7 @@ def _exchange_before(store: Store, request: VisibleRecord) -> Iterator[VisibleRe
 
 
 def _made_from(store: Store, turns: list[VisibleRecord]) -> list[VisibleRecord]:
-    """The nodes that came from these turns, but for those that a person has since reviewed."""
+    """Return the nodes that came from these turns, except those that a person has since reviewed."""
     ids, pairs = {turn.id for turn in turns}, {turn.fields.get("turn_pair_id") for turn in turns} - {None}
     scopes = {Scope(projects=(turn.row()["project"],), session_id=turn.row()["session_id"]) for turn in turns}
     return [

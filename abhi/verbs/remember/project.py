@@ -1,4 +1,4 @@
-"""project list, rename and merge."""
+"""project: list, rename and merge projects."""
 
 from collections import Counter
 
@@ -112,7 +112,7 @@ def _unrecorded(name: str) -> Project:
 
 
 def _recorded(draft: Draft, name: str) -> Project:
-    """The project of that name. If it has no record it gets one, outside the operation, for `undo` to go back to."""
+    """Find a project. If it has no record, write one outside the operation, so that `undo` can go back to it."""
     store: Store = draft.store
     if name in NOT_NAMES:
         raise WaggleError(f"{name!r} is not a project", "move single nodes with `waggle edit --project`")

@@ -21,7 +21,7 @@ from abhi.workspace.node_edits import Details, create_node, new_fields
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 
-_NAMESAKES = 20
+_MOST_CANDIDATES = 20
 _MUST_AGREE = ("node_type", "agent_id", "private", "valid_from", "valid_to")
 
 
@@ -58,7 +58,7 @@ def is_refused(store: Store, fields: Fields, threshold: float) -> bool:
 def keep(
     draft: Draft, fields: Fields, threshold: float, measured: Mapping[str, float] | None = None
 ) -> tuple[VisibleRecord, Duplicate | None]:
-    """Create the node, or add what is new about it to its twin."""
+    """Create the node, or add its new tags and metadata to its duplicate. Return the node and the duplicate, if any."""
     duplicate = find_duplicate(draft.store, fields, threshold, measured)
     if duplicate is None:
         return create_node(draft, fields), None
@@ -79,20 +79,22 @@ def find_duplicate(
     """The current node that says the same. Wording that differs needs its similarity in `measured`, by text."""
     store.indexing.keep_up_with_nodes()
     content = fields["content"]
-    for node in _namesakes(store, fields):
+    for node in _candidates(store, fields):
         similarity = 1.0 if _plain(node.text) == _plain(content) else (measured or {}).get(node.text, 0.0)
         if says_the_same(node.text, content, similarity, threshold):
             return Duplicate(node, similarity)
     return None
 
 
-def _namesakes(store: Store, fields: Fields) -> list[VisibleRecord]:
-    """Current nodes with this wording, which could stand for the new one in every other way too."""
+def _candidates(store: Store, fields: Fields) -> list[VisibleRecord]:
+    """Return the current nodes with this wording that also agree with the new one in type, scope and validity."""
     scope, new = Scope(projects=(fields.get("project", ""),)), DEFAULTS[NODES] | fields
     reader = GraphReader(store, scope)
     return [
         node
-        for node in reader.visible(store.indexing.nodes_with([wording_term(fields["content"])], scope, _NAMESAKES))
+        for node in reader.visible(
+            store.indexing.nodes_with([wording_term(fields["content"])], scope, _MOST_CANDIDATES)
+        )
         if all(node.row()[name] == new[name] for name in _MUST_AGREE)
         and title(fields) in ("", title(node.fields))
         and not (node.conflict or is_fragment(node))
@@ -101,12 +103,15 @@ def _namesakes(store: Store, fields: Fields) -> list[VisibleRecord]:
 
 
 def _measure(workspace: Workspace, fields: Fields) -> dict[str, float]:
-    """The similarity to each namesake, if the model is loaded. Otherwise both are stored, and recall shows one."""
+    """Return the similarity to each candidate, if the model is loaded.
+
+    Otherwise both are stored, and recall shows one.
+    """
     embedder = workspace.model.embedder
     if embedder is None:
         return {}
     with workspace.store.reading():
-        texts = [node.text for node in _namesakes(workspace.store, fields) if node.text != fields["content"]]
+        texts = [node.text for node in _candidates(workspace.store, fields) if node.text != fields["content"]]
     if not texts:
         return {}
     new, *others = embedder.embed([fields["content"], *texts])

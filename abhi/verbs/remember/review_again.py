@@ -22,7 +22,7 @@ from abhi.verbs.remember.extract import extract_stored
 from abhi.workspace.draft import editing
 from abhi.workspace.workspace import Workspace
 
-_UPKEEP = ("project", "context_window_id", "updated_at")  # a project's rename writes these
+_RENAME_FIELDS = ("project", "context_window_id", "updated_at")  # a project's rename writes these
 
 
 class ReviewedAgain(Struct, frozen=True, kw_only=True):
@@ -90,7 +90,7 @@ def _was_touched(store: Store, node: VisibleRecord, line: bytes) -> bool:
         return True
     for name, cell in (cell for version in lines.decode(line).versions for cell in version.cells):
         was_undone = name == ("valid_to",) and cell.value == canonical.encode(None)
-        if cell.writer.by and name[0] not in _UPKEEP and not was_undone:
+        if cell.writer.by and name[0] not in _RENAME_FIELDS and not was_undone:
             return True
     edges = store.graph.lines(EDGES, [edge.record for edge in store.graph.edges_at([node.id])]).values()
     return any(version.stamp.by for edge in edges for version in lines.decode(edge).versions)

@@ -1,4 +1,4 @@
-"""Turning the statements of a stored turn into nodes and edges, with ids that follow from the turn."""
+"""Turning the statements of a stored turn into nodes and edges, with ids derived from the turn."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -37,6 +37,7 @@ class ExtractionResult(Struct):
 
 
 def evidence(turn: VisibleRecord, start: int, end: int) -> Fields:
+    """Return the evidence record that cites a range of a turn's text."""
     row = turn.row()
     return {
         "evidence_id": canonical.derived_id("evidence", turn.id, start, end),
@@ -65,7 +66,7 @@ def learnt_from(store: Store, turn: VisibleRecord) -> list[VisibleRecord]:
 
 
 class _Backdated(Draft):
-    """Gives what it makes the time of a turn, so that the time of importing leaves no trace."""
+    """A draft that dates its records by a turn, so that they do not depend on when the import ran."""
 
     time = ""
 
@@ -101,13 +102,15 @@ def learn(
     nodes: list[VisibleRecord | None] = []
     claims = {link.target: link.source for link in found.links}
     stated = [origin(draft, turn) | _statement_fields(statement, sources) for statement in found.statements]
-    rejected = {place for place, fields in enumerate(stated) if was_rejected(draft.store, fields)}
-    rejected |= {place for place, claim in claims.items() if claim in rejected and found.statements[place].is_fragment}
-    for place, (statement, fields) in enumerate(zip(found.statements, stated, strict=True)):
-        known = private_twin(draft, fields, threshold)
+    rejected = {position for position, fields in enumerate(stated) if was_rejected(draft.store, fields)}
+    rejected |= {
+        position for position, claim in claims.items() if claim in rejected and found.statements[position].is_fragment
+    }
+    for position, (statement, fields) in enumerate(zip(found.statements, stated, strict=True)):
+        known = private_duplicate(draft, fields, threshold)
         if statement.is_fragment:
             fields["metadata"] = {FRAGMENT: True}
-            claim = nodes[claims[place]] if claims[place] < place else None
+            claim = nodes[claims[position]] if claims[position] < position else None
             known = known or same_reason(draft, claim, statement.content)
         elif not known:  # a node without an agent is every agent's
             agents = dict.fromkeys((fields["agent_id"], ""))
@@ -117,7 +120,7 @@ def learn(
             extracted.reused.append(known)
             nodes.append(known)
             continue
-        if place in rejected:
+        if position in rejected:
             nodes.append(None)
             continue
         node = _derive(draft, NODES, turn, fields, "statement", turn.id, statement.type, statement.content)
@@ -150,14 +153,14 @@ def _statement_fields(statement: "Statement", sources: Mapping[str, VisibleRecor
     return fields
 
 
-def private_twin(draft: Draft, fields: Fields, threshold: float) -> VisibleRecord | None:
-    """The private node that says the same. Saying it again must not make a second one that would go out."""
+def private_duplicate(draft: Draft, fields: Fields, threshold: float) -> VisibleRecord | None:
+    """Return the private node that says the same. Saying it again must not create a copy that would be shared."""
     duplicate = find_duplicate(draft.store, fields | {"private": True}, threshold)
     return duplicate.node if duplicate else None
 
 
 def same_reason(draft: Draft, claim: VisibleRecord | None, content: str) -> VisibleRecord | None:
-    """What "it" stands for depends on the claim, so a fragment repeats only that claim's own reasons."""
+    """Return the claim's own reason with this wording. "It is cheap" means something else under another claim."""
     reasons = GraphReader(draft.store, Scope()).reasons(claim) if claim else []
     return next((reason for reason in reasons if wording_key(reason.text) == wording_key(content)), None)
 

@@ -76,7 +76,7 @@ def store_turns(
     dry_run: bool = False,
     along: Callable[[Draft], None] = lambda draft: None,
 ) -> Stored:
-    """Store turns verbatim but for secrets, and their statements and notes of work as nodes. One undo takes it back.
+    """Store turns with secrets masked, and their statements and notes of work as nodes. One undo takes it back.
 
     Give each conversation's turns in order. They are read as a stream and written in batches, so other writers get
     their turn, and a run that was stopped can be repeated. Two machines that hold the same memory and store the
@@ -84,13 +84,13 @@ def store_turns(
     part of their undo. `along` writes in each batch's transaction.
     """
     totals = totals or Stored()
-    rehearsed: set[int] = set()  # hashes, which take a third of the room of ids
+    counted: set[int] = set()  # hashes, which take a third of the room of ids
     stored_name = cache(partial(current_name, workspace.store))
     for given in _batches(replace(turn, project=stored_name(turn.project)) for turn in turns):
         batch = Batch(workspace, given, totals, extracting=extracting and not dry_run)
         if dry_run:
-            new = {hash(turn.id) for turn in batch.turns} - rehearsed
-            rehearsed |= new
+            new = {hash(turn.id) for turn in batch.turns} - counted
+            counted |= new
             totals.added += len(new)
             totals.known += len(batch.turns) - len(new)
         elif batch.turns:
@@ -102,7 +102,7 @@ def store_turns(
 
 
 def _batches(turns: Iterable[NewTurn]) -> Iterator[list[NewTurn]]:
-    """A batch never parts a user's message from its response, which extraction reads together."""
+    """Group turns into batches. A user's message stays with its response, since extraction reads them together."""
     batch: list[NewTurn] = []
     size = 0
     for turn in turns:
@@ -124,17 +124,17 @@ def masked(text: str) -> str:
 
 
 def all_masked(texts: list[str]) -> list[str]:
-    """Each scan has a fixed cost, so one scan of all the texts first says which of them need their own."""
+    """Fast path for `masked` on many texts: one scan of them all finds the few that need a scan of their own."""
     from abhi.secrets.scan import scan_text
 
     texts = [without_private(text).encode(errors="replace").decode() for text in texts]
     ends = list(accumulate(len(text) + len(_BETWEEN_TEXTS) for text in texts))
     suspects = {
-        place
+        position
         for found in scan_text(_BETWEEN_TEXTS.join(texts))
-        for place in range(bisect(ends, found.start), bisect(ends, found.end) + 1)
+        for position in range(bisect(ends, found.start), bisect(ends, found.end) + 1)
     }
-    return [masked(text) if place in suspects else text for place, text in enumerate(texts)]
+    return [masked(text) if position in suspects else text for position, text in enumerate(texts)]
 
 
 class Batch:
@@ -197,13 +197,13 @@ class Batch:
 
     def _read(self, store: Store) -> None:
         records = _numbered(store, self.turns)
-        for place, (turn, record) in enumerate(zip(self.turns, records, strict=True)):
+        for position, (turn, record) in enumerate(zip(self.turns, records, strict=True)):
             if turn.role != "user":
                 continue
-            is_answered = place + 1 < len(records) and self.turns[place + 1].conversation == turn.conversation
+            is_answered = position + 1 < len(records) and self.turns[position + 1].conversation == turn.conversation
             try:
                 read = extract_turn(
-                    record, self._before(store, records, place), records[place + 1] if is_answered else None
+                    record, self._before(store, records, position), records[position + 1] if is_answered else None
                 )
             except Exception as error:  # no fault in reading a turn may cost the turn itself
                 self._totals.extraction_errors.append(f"turn {turn.id}: {type(error).__name__}")
@@ -211,10 +211,10 @@ class Batch:
             if read.found.statements:
                 self._found[turn.id] = read
 
-    def _before(self, store: Store, records: list[VisibleRecord], place: int) -> VisibleRecord | None:
+    def _before(self, store: Store, records: list[VisibleRecord], position: int) -> VisibleRecord | None:
         """The turn that this one follows, in the batch or in the store."""
-        conversation, index = self.turns[place].conversation, keys.follows(records[place])
-        for earlier in reversed(range(place)):
+        conversation, index = self.turns[position].conversation, keys.follows(records[position])
+        for earlier in reversed(range(position)):
             if self.turns[earlier].conversation != conversation:
                 break
             if keys.index(records[earlier]) < index:
@@ -241,7 +241,7 @@ def _update_notes(draft: Draft, stored: list[VisibleRecord], extracted: Extracti
 
 
 def _numbered(store: Store, turns: list[NewTurn]) -> list[VisibleRecord]:
-    """The turns as records. Each has its place in its conversation, and a response has its question's pair id."""
+    """Return the turns as records, each with its index in its conversation. A response gets its prompt's pair id."""
     last: dict[Conversation, VisibleRecord | None] = {}
     records = []
     for turn in turns:

@@ -1,4 +1,4 @@
-"""From the turns that a reader yields to those that are stored. Hooks and imports must make the same records."""
+"""Converting imported turns to the turns that are stored. Hooks and imports share this, so their records are equal."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,7 +9,7 @@ from abhi.verbs.remember.store_turns import LONGEST_TURN, NewTurn, masked
 
 
 class TurnParts:
-    """Give it turns in order: one without a time takes that of the turn before it."""
+    """Converts turns, which must come in order: one without a time takes that of the turn before it."""
 
     def __init__(self) -> None:
         self._last_time: tuple[str, str] = ("", "")  # a conversation, and the time of its last turn

@@ -44,24 +44,24 @@ class Health(Struct, frozen=True):
 
 
 class Advice(WaggleError):
-    """What a check finds worth telling, though nothing is broken."""
+    """A finding that is worth reporting, though nothing is broken."""
 
 
-# A check returns what is well, or raises a WaggleError whose hint names the fix.
+# A check returns a line that describes the healthy state, or raises a WaggleError whose hint names the fix.
 Check = Callable[[DoctorRun], str]
 
 
-def database(visit: DoctorRun) -> str:
-    workspace = visit.workspace
+def database(run: DoctorRun) -> str:
+    workspace = run.workspace
     if not workspace.has_store:
         return f"{workspace.db} is made at the first write"
     try:
         # Checking every hash takes far longer than the engine's own check, so only a repair does.
-        if not (damage := fsck(workspace).errors if visit.fix else workspace.store.damage()):
+        if not (damage := fsck(workspace).errors if run.fix else workspace.store.damage()):
             return f"{workspace.store.name} is sound"
         raise DamagedError(f"the database is damaged: {damage[0]}", repair_hint(workspace))
     except DamagedError:
-        if not visit.fix or workspace.url:
+        if not run.fix or workspace.url:
             raise
     from abhi.verbs.start.repair import repair
 
@@ -70,8 +70,8 @@ def database(visit: DoctorRun) -> str:
     raise Advice("; ".join([f"repaired ({held})", *done.losses]), f"the damaged database is kept as {done.copy}")
 
 
-def model(visit: DoctorRun) -> str:
-    loader = visit.workspace.model
+def model(run: DoctorRun) -> str:
+    loader = run.workspace.model
     if embedder := loader.wait():
         return f"{embedder.model} loads"
     if loader.error:
@@ -79,61 +79,59 @@ def model(visit: DoctorRun) -> str:
     return "turned off, so search uses keywords alone"
 
 
-def vectors(visit: DoctorRun) -> str:
-    workspace, embedder = visit.workspace, visit.workspace.model.wait()
+def vectors(run: DoctorRun) -> str:
+    workspace, embedder = run.workspace, run.workspace.model.wait()
     if embedder is None or not workspace.has_store:
         return "not checked without a model" if embedder is None else "there is nothing to embed"
     indexing, wanted = workspace.store.indexing, Model(embedder.model, embedder.dim)
     missing = indexing.unembedded(wanted)
     if not missing:
         return "every node and turn has one"
-    if not visit.fix:
+    if not run.fix:
         raise Advice(f"{missing:,} of the nodes and turns have none yet", f"searches embed them, or {_RUN_FIX}")
     indexing.reopen_backlog(wanted)
-    with visit.progress("Embedding", missing) as advance:
+    with run.progress("Embedding", missing) as advance:
         embed_missing(workspace, embedder, progress=advance)
     return f"embedded {missing:,} of the nodes and turns"
 
 
-def index(visit: DoctorRun) -> str:
-    if not visit.workspace.has_store:
+def index(run: DoctorRun) -> str:
+    if not run.workspace.has_store:
         return "there is nothing to index"
-    indexing = visit.workspace.store.indexing
-    if visit.fix:
+    indexing = run.workspace.store.indexing
+    if run.fix:
         indexing.catch_up()
     return "up to date" if indexing.is_current() else "the next search brings it up to date"
 
 
-def contradictions(visit: DoctorRun) -> str:
-    workspace = visit.workspace
+def contradictions(run: DoctorRun) -> str:
+    workspace = run.workspace
     if not workspace.has_store:
         return "there is nothing to compare"
     if not can_judge(workspace):
         return f"not looked for without the model {DEFAULT_MODEL}"
-    if visit.fix:
+    if run.fix:
         find_contradictions(workspace, SearchTimeouts(vectors=None))
     return "every node is compared" if workspace.store.judging.is_current() else "the next search compares new nodes"
 
 
-def transcripts(visit: DoctorRun) -> str:
+def transcripts(run: DoctorRun) -> str:
     from abhi.verbs.imports import tail_transcripts
 
-    waiting = tail_transcripts.behind(visit.workspace)
+    waiting = tail_transcripts.behind(run.workspace)
     if not waiting:
         return "none has turns that wait to be stored"
-    if not visit.fix:
+    if not run.fix:
         raise Advice(f"{len(waiting):,} went on after the last hook", f"the next hook stores the rest, or {_RUN_FIX}")
     for bookmark in waiting:
-        tail_transcripts.follow(visit.workspace, bookmark)
+        tail_transcripts.follow(run.workspace, bookmark)
     return f"stored the rest of {len(waiting):,}"
 
 
-def secrets(visit: DoctorRun) -> str:
+def secrets(run: DoctorRun) -> str:
     from abhi.verbs.protect.secrets import list_secrets
 
-    found = (
-        [secret for secret in list_secrets(visit.workspace) if not secret.allowed] if visit.workspace.has_store else []
-    )
+    found = [secret for secret in list_secrets(run.workspace) if not secret.allowed] if run.workspace.has_store else []
     if found:
         raise WaggleError(
             f"{len(found):,} found, which stop exports and checkpoints; the first is a {found[0]}",
@@ -142,11 +140,11 @@ def secrets(visit: DoctorRun) -> str:
     return "none stands in the way of an export"
 
 
-def purges(visit: DoctorRun) -> str:
-    """`--fix` leaves these alone, since a purge cannot be undone."""
+def purges(run: DoctorRun) -> str:
+    """Report pending purges. `--fix` leaves them alone, since a purge cannot be undone."""
     from abhi.history import purge_notices
 
-    if waiting := purge_notices.waiting(visit.workspace.store) if visit.workspace.has_store else []:
+    if waiting := purge_notices.waiting(run.workspace.store) if run.workspace.has_store else []:
         raise Advice(
             f"history still holds the text of {len(waiting):,} that were purged elsewhere or taken back",
             "run `waggle purge --pending`",
@@ -154,16 +152,16 @@ def purges(visit: DoctorRun) -> str:
     return "none is pending"
 
 
-def remotes(visit: DoctorRun) -> str:
+def remotes(run: DoctorRun) -> str:
     from abhi.remote.connect import connected
     from abhi.verbs.sync.remote import list_remotes
 
-    workspace = visit.workspace
+    workspace = run.workspace
     known, faults = list_remotes(workspace), []
     for remote in known:
         try:
-            with connected(workspace.store, replace(workspace.keys, ask=None), remote, dry_run=True) as link:
-                link.check()
+            with connected(workspace.store, replace(workspace.keys, ask=None), remote, dry_run=True) as connection:
+                connection.check()
         except WaggleError as error:
             faults.append(WaggleError(f"{remote.name}: {error}", error.hint))
     if faults:
@@ -185,10 +183,10 @@ def doctor(
     progress: Progress = _silently,
 ) -> Health:
     """Run each check in turn. One that fails does not stop the others."""
-    visit, findings = DoctorRun(workspace, fix, progress), []
+    run, findings = DoctorRun(workspace, fix, progress), []
     for name, check in checks:
         try:
-            findings.append(CheckResult(name, True, check(visit)))
+            findings.append(CheckResult(name, True, check(run)))
         except WaggleError as error:
             findings.append(CheckResult(name, isinstance(error, Advice), str(error), error.hint))
         except OSError as error:

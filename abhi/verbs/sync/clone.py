@@ -53,7 +53,7 @@ def clone(
 
 
 def _check_successor(remote: Remote, hello: wire.Hello) -> None:
-    """A key that reaches elsewhere would have the next sync send records to people who were never meant to get them."""
+    """Refuse a new API key for another tenant or other projects: the next sync would send records to new readers."""
     if (hello.tenant, set(hello.projects)) != (remote.id, set(remote.projects)):
         raise WaggleError(
             f"this key reaches {_reach(hello.tenant, hello.projects)}, "

@@ -14,7 +14,7 @@ from abhi.remote.connect import connected
 from abhi.remote.protocol import already_there, check_fingerprint, retrying
 from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.sharing.filter import narrowed
-from abhi.sharing.remote_audience import ForOthers, settled, with_audience
+from abhi.sharing.remote_audience import ForOthers, update_audience, with_audience
 from abhi.snapshot.summary import View
 from abhi.workspace.workspace import Workspace
 
@@ -53,10 +53,10 @@ def init_remote(
         raise WaggleError("--no-encrypt does not go with --recipient")
     if not backends.is_bucket(remote.url) and not path.parent.is_dir():
         raise WaggleError(f"there is no folder {path.parent}", "check that its drive is mounted, or create it")
-    place = backends.open_backend(remote.url, endpoint)
+    backend = backends.open_backend(remote.url, endpoint)
 
     def check_vacant() -> None:
-        if path.exists() if remote.kind == "file" else retrying(lambda: key_file.key_files(place)):
+        if path.exists() if remote.kind == "file" else retrying(lambda: key_file.key_files(backend)):
             raise already_there(remote.url)
 
     check_vacant()
@@ -72,12 +72,12 @@ def init_remote(
         remote = replace(remote, chosen_projects=(view.project,) if view.project else ())
     check_vacant()  # again, since a prompt may have been open for long
     if remote.kind == "file":
-        with file_remote.turn_at(path):
+        with file_remote.locking(path):
             check_vacant()
             file_remote.create(path, bounds, audience)
     else:
         remote = replace(remote, id=key_file.new_id())
-        key_file.write(place, key_file.RemoteDescriptor(key_file.FORMAT, remote.id, bounds), audience)
+        key_file.write(backend, key_file.RemoteDescriptor(key_file.FORMAT, remote.id, bounds), audience)
     remote = replace(remote, bounds=bounds, encrypted=encrypt)
     registry.add(workspace.store, remote, audience.file_key if audience else b"")
     return remote
@@ -104,8 +104,8 @@ def add_remote(
     )
     if not remote.for_others:
         return remote
-    with connected(workspace.store, workspace.keys, remote) as link:
-        return settled(workspace, remote, retrying(link.fetch))
+    with connected(workspace.store, workspace.keys, remote) as connection:
+        return update_audience(workspace, remote, retrying(connection.fetch))
 
 
 def join_remote(
@@ -151,10 +151,10 @@ def open_remote(workspace: Workspace, remote: Remote, fingerprint: str) -> "tupl
         key, readers = (source.audience.file_key, source.audience.recipients) if source.audience else (b"", frozenset())
         check_fingerprint(remote.url, key, fingerprint)
         return replace(remote, bounds=source.view), key, readers
-    place = backends.open_backend(remote.url, remote.endpoint)
-    stated, key = retrying(lambda: key_file.read(place, remote.url, workspace.keys, fingerprint=fingerprint))
+    backend = backends.open_backend(remote.url, remote.endpoint)
+    stated, key = retrying(lambda: key_file.read(backend, remote.url, workspace.keys, fingerprint=fingerprint))
     remote = replace(remote, id=stated.id, earlier_ids=tuple(sorted(stated.replaces)), bounds=stated.view)
-    return remote, key, retrying(lambda: key_file.readers(place, stated.id, key))
+    return remote, key, retrying(lambda: key_file.readers(backend, stated.id, key))
 
 
 def greet_server(url: str, api_key: str) -> wire.Hello:
@@ -171,6 +171,7 @@ def _bounds(projects: Sequence[str], view: View) -> View:
 
 
 def describe_remote(workspace: Workspace, url: str, name: str, endpoint: str) -> Remote:
+    """Return a new `Remote` for this address, without contacting it. The name must be unused."""
     url = backends.normalised(url)
     if endpoint and not url.startswith("s3://"):
         raise WaggleError("only an s3:// remote takes an endpoint")

@@ -12,7 +12,7 @@ from abhi.remote import registry
 from abhi.remote.connect import connected_by_key
 from abhi.remote.protocol import FetchResult, Progress, fingerprint_of, retrying
 from abhi.remote.registry import Remote
-from abhi.sharing.remote_audience import ForOthers, settled, unknown_readers
+from abhi.sharing.remote_audience import ForOthers, unknown_readers, update_audience
 from abhi.snapshot.validate import require_valid
 from abhi.workspace.workspace import Workspace
 
@@ -40,8 +40,8 @@ class RemoteReaders(Struct, frozen=True, kw_only=True):
 def list_readers(workspace: Workspace, name: str | None = None) -> RemoteReaders:
     """Return the public keys that open a remote, and whether a passphrase does."""
     remote = _encrypted(workspace, name)
-    with connected_by_key(workspace.store, workspace.keys, remote) as link:
-        return _described(workspace.keys, remote, retrying(link.audiences))
+    with connected_by_key(workspace.store, workspace.keys, remote) as connection:
+        return _described(workspace.keys, remote, retrying(connection.audiences))
 
 
 def add_recipients(
@@ -54,16 +54,16 @@ def add_recipients(
 ) -> Remote:
     """Let the owners of these public keys join, and so read and write all that the remote holds.
 
-    A key that is not this machine's is another person's unless `for_others` is False. Letting one into a remote that
-    was filled for the user's own machines needs `force`. Replaced and deleted text is removed before they get in.
+    A key that is not this machine's is another person's unless `for_others` is False. Adding another person to a remote
+    that was made for the user's own machines needs `force`. Replaced and deleted text is removed before they get in.
     """
     store, remote = workspace.store, _encrypted(workspace, name)
     if not recipients:
         raise WaggleError("name a recipient")
     keys = [workspace.keys.ring.public_key(recipient) for recipient in recipients]
-    with connected_by_key(store, workspace.keys, remote) as link:
-        fetched = retrying(link.fetch)
-        remote = settled(workspace, remote, fetched)
+    with connected_by_key(store, workspace.keys, remote) as connection:
+        fetched = retrying(connection.fetch)
+        remote = update_audience(workspace, remote, fetched)
         if unknown := unknown_readers(workspace.keys, remote, keys):
             if callable(for_others):
                 for_others = remote.for_others or for_others(True)
@@ -73,13 +73,13 @@ def add_recipients(
                 if not force:
                     _check_fit_for_others(remote, fetched)
                 if any(fetched.snapshot.tree.values()) and not fetched.pending:
-                    retrying(link.drop_old_text)
-                remote = settled(workspace, replace(remote, for_others=True), fetched, dry_run=True)
+                    retrying(connection.drop_old_text)
+                remote = update_audience(workspace, replace(remote, for_others=True), fetched, dry_run=True)
                 bounds = replace(remote.bounds, for_others=True)
                 registry.update(
                     store, remote.name, for_others=True, chosen_projects=remote.chosen_projects, bounds=bounds
                 )
-        retrying(lambda: link.admit(keys))
+        retrying(lambda: connection.admit(keys))
     return registry.find(store, remote.name)
 
 
@@ -123,8 +123,8 @@ def rekey(
         raise WaggleError("a new passphrase does not go with --no-passphrase")
     removed = {keys.ring.public_key(reader) for reader in remove}
     own = {identity.public for identity in keys.ring.identities()}
-    with connected_by_key(workspace.store, keys, remote, progress) as link:
-        old = retrying(lambda: link.audiences(overrule=overrule))
+    with connected_by_key(workspace.store, keys, remote, progress) as connection:
+        old = retrying(lambda: connection.audiences(overrule=overrule))
         if not removed <= _recipients(old):
             raise NotFoundError(f"that key is not a reader of {remote.name}", "`waggle remote readers` lists them")
         passphrase = None if no_passphrase else _new_passphrase(keys, old, passphrase)
@@ -134,7 +134,7 @@ def rekey(
                 f"that would shut this machine out of {remote.name} too",
                 "set a passphrase, or first add its key: `waggle key new` and `waggle remote add-recipient default`",
             )
-        link.rekey(new := new_audience(passphrase, staying), force=force)
+        connection.rekey(new := new_audience(passphrase, staying), force=force)
     return _described(keys, remote, [new], removed)
 
 

@@ -15,7 +15,7 @@ from abhi.remote.registry import Remote
 from abhi.sharing.push_filter import to_pull, widened
 from abhi.sharing.push_plan import Sending as Sending
 from abhi.sharing.push_plan import Sent, check_branch, outgoing
-from abhi.sharing.remote_audience import settled
+from abhi.sharing.remote_audience import update_audience
 from abhi.verbs.exchange.commit import commit
 from abhi.workspace.merge_in import MergeRequest, MergeResult, merge_in
 from abhi.workspace.verify import UntrustedError, signer_of
@@ -35,8 +35,9 @@ class Synced(Struct, frozen=True, kw_only=True):
     dry_run: bool = False
 
 
-def sync_result(remote: Remote, link: RemoteConnection, fetched: FetchResult) -> Synced:
-    traffic = link.traffic
+def sync_result(remote: Remote, connection: RemoteConnection, fetched: FetchResult) -> Synced:
+    """Return a result with the connection's traffic, for the caller to add what was pulled or pushed."""
+    traffic = connection.traffic
     return Synced(remote=remote, pending=fetched.pending, bytes_sent=traffic.sent, bytes_received=traffic.received)
 
 
@@ -59,6 +60,7 @@ def _check_trust(workspace: Workspace, remote: Remote, fetched: FetchResult) -> 
 def receive_changes(
     workspace: Workspace, remote: Remote, fetched: FetchResult, strategy: Strategy, *, dry_run: bool
 ) -> MergeResult:
+    """Merge what was fetched into the working graph, after checking any signature that is required."""
     _check_trust(workspace, remote, fetched)
     fetched = to_pull(workspace.store, remote, fetched)
     with nullcontext(fetched.snapshot) if dry_run else widened(workspace, remote, fetched) as theirs:
@@ -68,21 +70,23 @@ def receive_changes(
 
 
 def pushable_remote(workspace: Workspace, name: str | None, how: Sending) -> Remote:
+    """Return the remote, unless it follows another branch than the current one."""
     remote = registry.find(workspace.store, name)
     check_branch(workspace, remote, how)
     return remote
 
 
 def send_changes(
-    workspace: Workspace, remote: Remote, link: RemoteConnection, first: FetchResult, how: Sending
+    workspace: Workspace, remote: Remote, connection: RemoteConnection, first: FetchResult, how: Sending
 ) -> Sent:
+    """Push this machine's share. If another machine changes the remote meanwhile, fetch it and try again."""
     unused = [first]
 
     def attempt() -> Sent:
-        fetched = unused.pop() if unused else link.fetch()
-        cleared, sent = outgoing(workspace, settled(workspace, remote, fetched), fetched, how)
+        fetched = unused.pop() if unused else connection.fetch()
+        cleared, sent = outgoing(workspace, update_audience(workspace, remote, fetched), fetched, how)
         if sent.changed or fetched.untidy:
-            link.publish(cleared)
+            connection.publish(cleared)
         return sent
 
     return retrying(attempt)
