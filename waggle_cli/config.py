@@ -211,7 +211,7 @@ def config_path() -> Path:
 
 
 def _from_file() -> dict[str, Any]:
-    """A relative path starts at the file's folder, or each working folder would have a memory of its own."""
+    """Read the settings file. Relative paths start at its folder, or each working folder would get its own memory."""
     path = config_path()
     if not (os.environ.get("WAGGLE_CONFIG") or path.exists()):  # a file that was named must be there
         return {}
@@ -232,7 +232,7 @@ def _from_file() -> dict[str, Any]:
 
 
 def _as_meant(kind: Any, value: Any) -> Any:
-    """A choice among words ignores letter case, and a list stands for its items with commas between."""
+    """Normalise a setting's value: ignore the letter case of a choice, and join a list's items with commas."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ",".join(value)
     if kind is bool and isinstance(value, str):

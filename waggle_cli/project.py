@@ -78,33 +78,39 @@ class Projects:
     def to_send(self, given: str) -> str:
         """As `to_read`, but a former name stays as it is, since a limit on what is sent does not follow a merge."""
         name = self.to_read(given)
-        return name if not name or self._is_name_of_place(given) else given
+        return name if not name or self._is_repository_name(given) else given
 
     @cached_property
-    def place(self) -> "FolderIdentity | None":
-        """None where the folder says nothing, as when a desktop client starts a server in the home folder."""
+    def location(self) -> "FolderIdentity | None":
+        """The caller's repository or folder.
+
+        None if it names no project, as for a server started in the home folder.
+        """
         if self._folder is None:
             return None
         from abhi.workspace.projects import identify, repository
 
-        place = repository.locate(self._folder.path)
-        if place.git_dir or self._folder.opened:
-            return place
-        is_home_or_above = Path.home().resolve().is_relative_to(place.folder)
-        return place if not is_home_or_above and identify.is_known(self._workspace, place) else None
+        location = repository.locate(self._folder.path)
+        if location.git_dir or self._folder.opened:
+            return location
+        is_home_or_above = Path.home().resolve().is_relative_to(location.folder)
+        return location if not is_home_or_above and identify.is_known(self._workspace, location) else None
 
     def _resolve(self, given: str | None, *, record: bool) -> str:
         name = self._configured or None if given is None else given
         if name in ("", EVERY_PROJECT):
             return name
-        if self.place and (name is None or self._is_name_of_place(name)):
+        if self.location and (name is None or self._is_repository_name(name)):
             from abhi.workspace.projects.identify import project_at
 
-            return project_at(self._workspace, self.place, record=record)
+            return project_at(self._workspace, self.location, record=record)
         from abhi.workspace.projects import names
 
         return names.current_name(self._workspace.store, name) if name and self._workspace.has_store else name or ""
 
-    def _is_name_of_place(self, name: str) -> bool:
-        """Assistants and scripts pass the repository's name, which another repository may have taken first."""
-        return not self._configured and self.place is not None and name == self.place.name
+    def _is_repository_name(self, name: str) -> bool:
+        """Whether this is the caller's repository's own name.
+
+        Another repository may have taken it as a project name.
+        """
+        return not self._configured and self.location is not None and name == self.location.name

@@ -34,7 +34,7 @@ class _Decision(NamedTuple):
 
 
 class ReviewSession:
-    """Each decision is stored at once, so quitting loses none."""
+    """An interactive review. Each decision is stored at once, so quitting loses none."""
 
     def __init__(self, workspace: Workspace, project: str | None, limit: int) -> None:
         queue = review_queue(workspace, project=project, limit=limit, with_suggestions=False)
@@ -65,7 +65,10 @@ class ReviewSession:
             click.echo("`waggle review` shows what is left.")
 
     def _add_pairs(self) -> bool:
-        """After the nodes, since this may wait for the embedding model. Return whether there are new steps."""
+        """Queue the suggested pairs, and return whether there are any new.
+
+        They come last: they may wait for the model.
+        """
         pairs = [] if self._has_pairs else suggestions_in(self._workspace, self._project)
         self._steps += pairs
         self._has_pairs = True
@@ -133,13 +136,13 @@ class ReviewSession:
         return next((one.seq for one in undo.list_operations(self._workspace, 1)), None)
 
     def _is_unchanged(self, shown: Node) -> bool:
-        """A review must cover only words that the person saw."""
+        """Whether the node still reads as it was shown. A review must cover only words that the person saw."""
         now = self._workspace.store.graph.visible(NODES, [shown.id]).get(shown.id)
         seen = ("content", "label", "tags", "aliases", "project", "node_type")
         return now is not None and all(now.row()[name] == getattr(shown, name) for name in seen)
 
     def _is_open(self, pair: Suggestion) -> bool:
-        """Rejecting or rewording one of its nodes has settled it."""
+        """Whether a suggestion still applies. Rejecting or rewording one of its nodes settles it."""
         return self._is_unchanged(pair.earlier) and self._is_unchanged(pair.later)
 
 

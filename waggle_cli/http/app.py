@@ -76,7 +76,7 @@ def build(dispatcher: Dispatcher, address: Address) -> Starlette:
     keyed = AuthenticationMiddleware(keyed, BearerAuthBackend(Verifier(dispatcher.service, issuer)))
     return Starlette(
         routes=[*routes, Mount("", keyed)],
-        middleware=[Middleware(_Door, dispatcher, address), _CROSS_ORIGIN],
+        middleware=[Middleware(_HostGuard, dispatcher, address), _CROSS_ORIGIN],
         exception_handlers={WaggleError: _refusal},
         lifespan=lambda _: manager.run(),
     )
@@ -141,7 +141,7 @@ class _Rationed:
         await self._app(scope, receive, send)
 
 
-class _Door:
+class _HostGuard:
     """Checks Host and Origin on every path and any address, and counts the answers."""
 
     def __init__(self, app: ASGIApp, dispatcher: Dispatcher, address: Address) -> None:

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 def explained(error: Exception) -> dict[str, str]:
-    """An error for its caller, who is told nothing of the server's insides."""
+    """Return the error to show a caller, with no detail of the server's internals."""
     if isinstance(error, UnavailableError):
         logs.event("unavailable", logging.WARNING, cause=str(error))
         message, hint = "the server cannot reach a service that it needs", "try again; a write may have been stored"

@@ -11,12 +11,15 @@ _OURS = logging.getLogger("waggle.server")
 
 
 def event(name: str, level: int = logging.INFO, **facts: object) -> None:
-    """No fact may come from a request's body."""
+    """Log an event. No value in `facts` may come from a request's body."""
     _OURS.log(level, name, extra={"facts": facts})
 
 
 class _Lines(logging.Formatter):
-    """A library's message, or an exception's, may quote a request. So of those, only the place is written."""
+    """Formats records as JSON.
+
+    A library's or an exception's message may quote a request, so only its location is logged.
+    """
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")

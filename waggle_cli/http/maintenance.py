@@ -1,4 +1,4 @@
-"""The team server's tenants as its background indexer sees them, with their upkeep: retention and committing."""
+"""The team server's tenants as its background indexer sees them, with their maintenance: retention and commits."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -30,7 +30,7 @@ class ServedTenants:
         return self._service.tenant(tenant_id)
 
     def close(self) -> None:
-        """The connections are the service's."""
+        """Do nothing: the service owns the connections."""
 
     def _prune_and_commit(self, tenant_id: str) -> None:
         with self._service.registry() as db, self._service.tenant(tenant_id) as workspace:

@@ -1,4 +1,4 @@
-"""The retention variables of waggle-mcp 0.0.1, which must not seem to be obeyed."""
+"""Refusing the retention variables of waggle-mcp 0.0.1, so that nobody believes that they are in effect."""
 
 import os
 

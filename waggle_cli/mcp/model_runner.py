@@ -11,7 +11,7 @@ _FIRST_RUN, _BETWEEN_RUNS = 5.0, 60.0  # seconds
 
 
 class ModelRunner:
-    """It has a thread and a connection of its own, so that a slow model holds up no call and no embedding."""
+    """Runs the language model on its own thread and connection, so that it delays no call and no embedding."""
 
     def __init__(self, settings: Settings, workspace: Workspace) -> None:
         self._settings, self._workspace = settings, workspace.for_another_thread()
@@ -20,7 +20,7 @@ class ModelRunner:
             threading.Thread(target=self._run, daemon=True).start()
 
     def stop(self) -> bool:
-        """Say whether it has ended. A request that is under way is not waited for."""
+        """Stop the thread, and return whether it has ended. A request in progress is not waited for."""
         self._stopped.set()
         return self._working.acquire(blocking=False)
 

@@ -43,7 +43,7 @@ class Session(Struct, frozen=True):
         return Where(project=project, agent_id=agent_id, session_id=session_id, only_session=True)
 
     def export(self, path: str, project: str = "", agent_id: str = "", session_id: str = "", **more: Any) -> Export:
-        """An argument that is left empty keeps what a file at that path has."""
+        """Return the options of an export. An empty argument keeps what a file at that path has."""
         return Export(
             path,
             project=self.projects.to_send(project) or None,
@@ -72,7 +72,10 @@ class Tool:
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """Kept small, since an assistant reads every tool's schema in every conversation."""
+        """Return the JSON schema of the arguments.
+
+        It is kept small, since an assistant reads it in every conversation.
+        """
         schema = _inlined(*_schema_parts(self.arguments))
         return {"type": "object", "properties": schema["properties"]} | (
             {"required": schema["required"]} if schema.get("required") else {}
@@ -80,7 +83,7 @@ class Tool:
 
     def call(self, session: Session, given: dict[str, Any]) -> Any:
         known = self.schema["properties"]
-        given = {name: _unstrung(value, known.get(name, {})) for name, value in given.items() if value is not None}
+        given = {name: _decoded_json(value, known.get(name, {})) for name, value in given.items() if value is not None}
         try:
             arguments = msgspec.convert(given, self.arguments, strict=False)
         except msgspec.ValidationError as error:
@@ -133,8 +136,8 @@ def _inlined(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     return {key: value for key, value in schema.items() if key not in _UNLISTED and (key != "default" or value)}
 
 
-def _unstrung(value: Any, schema: dict[str, Any]) -> Any:
-    """Some clients send a list or an object as a string of JSON. Where text is expected, it stays text."""
+def _decoded_json(value: Any, schema: dict[str, Any]) -> Any:
+    """Decode an argument that a client sent as a string of JSON. Where text is expected, it stays text."""
     if not isinstance(value, str) or schema.get("type") not in ("array", "object"):
         return value
     with suppress(msgspec.DecodeError, RecursionError):

@@ -38,7 +38,7 @@ class Roots:
 
 
 def _folder(uri: str) -> Folder | None:
-    """None for a root on another host, and for the home folder and those above it."""
+    """Return a root's folder, or None if it is on another host, or is the home folder or above it."""
     parts = urlsplit(uri)
     if parts.netloc not in ("", "localhost") or parts.path.startswith("//") or "%00" in parts.path:
         return None

@@ -72,7 +72,7 @@ def load_settings(db: str | None, **flags: str | None) -> config.Settings:
 
 
 def given_database(db: str | None) -> str | None:
-    """--db, from after the command or else from before it. An unset shell variable must not mean the usual one."""
+    """Return --db, given after the command or before it. An empty one, as from an unset variable, is refused."""
     db = click.get_current_context().find_root().params.get("db") if db is None else db
     if db == "":
         raise click.UsageError("--db is empty; give it a value, or leave it out")

@@ -92,7 +92,7 @@ def to_export(
     of_files: bool = False,
     **options: Any,
 ) -> Export:
-    """With `of_files`, the project is named as the input files name it, and memory is not asked."""
+    """Build an `Export` from the options. With `of_files`, the project's name is the files', and is not looked up."""
     if scope in _NEEDS and not options.get(_NEEDS[scope]):
         raise click.UsageError(f"--scope {scope} needs {_FLAGS[_NEEDS[scope]]}")
     if not output:

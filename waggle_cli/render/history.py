@@ -54,7 +54,7 @@ def _entry(entry: LogEntry, *, oneline: bool) -> Iterator[str]:
 
 
 def _in_lanes(lanes: list[str], entry: LogEntry, first: str, rest: list[str]) -> Iterator[str]:
-    """Each lane waits for one commit. A merge opens a lane, and lanes that wait for the same commit join."""
+    """Draw the history graph. Each lane waits for one commit; a merge opens a lane, and lanes for one commit join."""
     commit = entry.commit
     if commit.id not in lanes:
         lanes.append(commit.id)

@@ -20,7 +20,10 @@ _HEADERS = {
 
 
 class Guard:
-    """No cookie carries the token, since a browser would send it to every other port on this machine."""
+    """Middleware that checks each request's host, origin and token.
+
+    No cookie carries the token, since a browser would send it to every other port on this machine.
+    """
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app = app

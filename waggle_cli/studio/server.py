@@ -38,7 +38,7 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """Without a port it takes the usual one, or if that is busy, any."""
+    """Open the loopback socket. Without a port it takes the usual one, or if that is busy, any."""
     family, address = (socket.AF_INET6, host) if host == "::1" else (socket.AF_INET, "127.0.0.1")
     if port is None:
         with suppress(OSError):

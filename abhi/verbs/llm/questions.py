@@ -69,7 +69,7 @@ class Comparison(Struct):
 
 
 def statements_in(model: LanguageModel, message: str, before: str) -> list[Statement] | None:
-    """The model's statements that quote words which the user typed, and add little to them. None: it babbled."""
+    """Return the model's statements that quote the user and add little. None if its answer is malformed."""
     typed = sentences(message)
     text = "\n".join(span.text for span in sentences(masked(message)))[:_MESSAGE]
     if len(content_words(text)) < _FEWEST_WORDS:
@@ -99,7 +99,7 @@ def summary_of(model: LanguageModel, note: str, report: str) -> str | None:
 
 
 def contradict(model: LanguageModel, first: str, second: str) -> bool | None:
-    """Whether the model finds a clash, and quotes from each statement words that the other lacks. None: it babbled."""
+    """Whether the model finds a contradiction, and quotes the words that differ. None if its answer is malformed."""
     first, second = masked(first)[:_BEFORE], masked(second)[:_BEFORE]
     if (answer := model.ask(_COMPARE, {"first": first, "second": second}, Comparison)) is None:
         return None

@@ -1,4 +1,4 @@
-"""log, status and undo."""
+"""The tools `log`, `status` and `undo`."""
 
 from pathlib import Path
 
