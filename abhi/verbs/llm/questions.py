@@ -58,11 +58,11 @@ class Proposals(Struct):
     statements: Annotated[list[Proposed], Meta(max_length=_MOST_STATEMENTS)]
 
 
-class Summary(Struct):
+class SummaryAnswer(Struct):
     summary: Annotated[str, Meta(max_length=_LONGEST_SUMMARY)]
 
 
-class Comparison(Struct):
+class ComparisonAnswer(Struct):
     first_quote: _Sentence
     second_quote: _Sentence
     contradict: bool
@@ -91,7 +91,7 @@ def statements_in(model: LanguageModel, message: str, before: str) -> list[State
 def summary_of(model: LanguageModel, note: str, report: str) -> str | None:
     """A few sentences on a note of work, or None if the model's answer is not drawn from it."""
     data = {"note": masked(note), "report": masked(report)[:_REPORT]}
-    answer = model.ask(_SUMMARISE, data, Summary)
+    answer = model.ask(_SUMMARISE, data, SummaryAnswer)
     text = _one_line(answer.summary) if answer else ""
     words = content_words(text)
     is_prose = len(set(words)) >= max(_FEWEST_SUMMARY_WORDS, len(words) / 2)
@@ -101,7 +101,7 @@ def summary_of(model: LanguageModel, note: str, report: str) -> str | None:
 def contradict(model: LanguageModel, first: str, second: str) -> bool | None:
     """Whether the model finds a contradiction, and quotes the words that differ. None if its answer is malformed."""
     first, second = masked(first)[:_BEFORE], masked(second)[:_BEFORE]
-    if (answer := model.ask(_COMPARE, {"first": first, "second": second}, Comparison)) is None:
+    if (answer := model.ask(_COMPARE, {"first": first, "second": second}, ComparisonAnswer)) is None:
         return None
     ours, theirs = answer.first_quote.strip(), answer.second_quote.strip()
     is_quoted = bool(ours and theirs) and ours in first and theirs in second
