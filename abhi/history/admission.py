@@ -7,6 +7,7 @@ from abhi.model import line as lines
 from abhi.model.kinds import KINDS, MEMORY_KINDS
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import MARKS_SPREAD
 
 # Where a change comes from, which decides the guards that it must pass. typed: new values from a user or an assistant.
 # They may enter again what a purge took from a record that stayed. unmarked: the same, from a user who is lifting a
@@ -14,8 +15,6 @@ from abhi.store.protocol import Store
 # revert or an undo. merged: the versions of another machine or branch. They become part of a commit. checkout: the
 # lines of one of this machine's commits, which a purge has cleaned already.
 Route = Literal["typed", "unmarked", "copied", "merged", "checkout"]
-
-_MARKS_SPREAD = "private-marks-spread"  # a setting: `catch_up` has run
 
 
 def screen(store: Store, changes: Changes, author: str, route: Route) -> Changes:
@@ -80,7 +79,7 @@ def inherit_private_marks(store: Store, newer: Store, author: str) -> None:
 
 def catch_up(store: Store, author: str) -> None:
     """Once for each database, mark what follows from the private marks that Waggle 0.1.0 left in it."""
-    if store.graph.was_ever_private() and store.settings.get(_MARKS_SPREAD) is None:
+    if store.graph.was_ever_private() and MARKS_SPREAD.get(store) is None:
         with store.writing():
             store.graph.write(private_marks.spread_all(store, author))
-            store.settings.set(_MARKS_SPREAD, "")
+            MARKS_SPREAD.set(store, "")

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
-import msgspec
-
 from abhi.errors import WaggleError
 from abhi.history import citations
 from abhi.model import provenance
@@ -16,17 +14,18 @@ from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Change, Changes
 from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import EXPORT_RULE_FOLDERS, IGNORED_TURNS, REMOTE_RULE_FOLDERS
 from abhi.views import ignore
 
 CITES_TURNS = (b'"session_id":', b'"evidence_records":')  # one is in the line of every node that came from a turn
-_TURN = "ignored-turn/"
 
 Use = Literal["remote", "export"]
+_RULE_FOLDERS = {"remote": REMOTE_RULE_FOLDERS, "export": EXPORT_RULE_FOLDERS}
 
 
 def rule_folders(store: Store, use: Use) -> list[Path]:
     """Return the folders whose .abhiignore has been applied to an earlier sync, or to an earlier export."""
-    noted = msgspec.json.decode(store.settings.get(f"{use}-rules/folders") or "[]", type=list[bytes])
+    noted = _RULE_FOLDERS[use].get(store) or []
     return [Path(os.fsdecode(folder)) for folder in noted]
 
 
@@ -34,7 +33,7 @@ def note_rule_folders(store: Store, use: Use, rule_files: Iterable[Path]) -> Non
     if new := {path.parent for path in rule_files} - {*rule_folders(store, use)}:
         with store.writing():
             folders = sorted(map(bytes, {*rule_folders(store, use), *new}))
-            store.settings.set(f"{use}-rules/folders", msgspec.json.encode(folders).decode())
+            _RULE_FOLDERS[use].set(store, folders)
 
 
 def ignored_among(store: Store, nodes: list[VisibleRecord]) -> list[VisibleRecord]:
@@ -76,9 +75,9 @@ def _departing(change: Change) -> list[VisibleRecord]:
 def mark_sources(store: Store, nodes: list[VisibleRecord]) -> None:
     """Record the source turns of these ignored nodes, so that exports go on excluding them."""
     for turn in citations.source_turns(store, nodes) if nodes else ():
-        store.settings.set(_TURN + quote(turn.record), "")
+        IGNORED_TURNS.set(store, quote(turn.record), "")
 
 
 def marked(store: Store) -> frozenset[str]:
     """The ids of the turns that an ignored node came from before it changed or went."""
-    return frozenset(map(unquote, store.settings.under(_TURN)))
+    return frozenset(map(unquote, IGNORED_TURNS.all(store)))

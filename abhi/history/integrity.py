@@ -1,12 +1,13 @@
 """Checking that a database's graph and history agree with their hashes."""
 
 from abhi.errors import DamagedError
-from abhi.history import commits, refs
+from abhi.history import commits
 from abhi.model.kinds import KINDS
 from abhi.snapshot import tree
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import BRANCHES, TAGS
 
 
 def graph_damage(store: Store, working: Snapshot, summary: Summary) -> list[str]:
@@ -22,10 +23,8 @@ def history_damage(store: Store, checked: Snapshot) -> list[str]:
     """Check every commit, and once each page and chunk that `checked` does not hold."""
     found = []
     ids = set(store.objects.commit_ids())
-    for prefix in (refs.BRANCHES, refs.TAGS):
-        found += [
-            f"{prefix}{name} points at no commit" for name, id in store.settings.under(prefix).items() if id not in ids
-        ]
+    for family in (BRANCHES, TAGS):
+        found += [f"{family.name}{name} points at no commit" for name, id in family.all(store).items() if id not in ids]
     seen = {chunk.digest for listed in checked.tree.values() for chunk in listed}
     for id in sorted(ids):
         try:

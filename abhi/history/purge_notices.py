@@ -2,15 +2,12 @@
 
 from urllib.parse import quote, unquote
 
-from abhi.history import refs
 from abhi.model import stand_in
 from abhi.model.kinds import MEMORY_KINDS, Kind
 from abhi.model.purge_versions import IN_LINE, purge_ids
 from abhi.snapshot.changes import Changes
 from abhi.store.protocol import Store
-
-NOTICES = "purge-notice/"  # then the kind and the id of each record that waits to be purged here
-_DONE = "purge-done/"  # then the id of a purge's version
+from abhi.store.setting_keys import BRANCHES, PURGE_NOTICES, PURGES_DONE
 
 
 def note_incoming(store: Store, written: Changes) -> None:
@@ -21,18 +18,18 @@ def note_incoming(store: Store, written: Changes) -> None:
         for id, (old, new) in written.get(kind, {}).items()
         if new
         and IN_LINE in new
-        and any(store.settings.get(_DONE + purge) is None for purge in purge_ids(new) - purge_ids(old))
+        and any(PURGES_DONE.get(store, purge) is None for purge in purge_ids(new) - purge_ids(old))
     ]
     has_other_history = any(not old for _, _, old in arriving) and _has_other_history(store)
     for kind, id, old in arriving:
         copy = stand_in.id_for(id)  # which the original's tombstone may have just displaced
         if old or has_other_history or copy in written[kind] or store.graph.lines(kind, [copy]):
-            store.settings.set(f"{NOTICES}{kind}/{quote(id)}", "")
+            PURGE_NOTICES.below(kind).set(store, quote(id), "")
 
 
 def _has_other_history(store: Store) -> bool:
     """Whether history may hold records that the working graph has never had."""
-    return len(store.settings.under(refs.BRANCHES)) > 1 or any(
+    return len(BRANCHES.all(store)) > 1 or any(
         operation.effect == "reset" and (operation.undone or operation.name == "switch")
         for operation in store.journal.newest_first()
     )
@@ -40,10 +37,10 @@ def _has_other_history(store: Store) -> bool:
 
 def waiting(store: Store) -> list[tuple[Kind, str]]:
     """The records that were purged elsewhere, and whose earlier text is still here."""
-    return [(kind, unquote(id)) for kind in MEMORY_KINDS for id in store.settings.under(f"{NOTICES}{kind}/")]
+    return [(kind, unquote(id)) for kind in MEMORY_KINDS for id in PURGE_NOTICES.below(kind).all(store)]
 
 
 def mark_done(store: Store, kind: Kind, id: str, line: bytes | None) -> None:
-    store.settings.set(f"{NOTICES}{kind}/{quote(id)}", None)
+    PURGE_NOTICES.below(kind).set(store, quote(id), None)
     for purge in purge_ids(line):
-        store.settings.set(_DONE + purge, "")
+        PURGES_DONE.set(store, purge, "")

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from functools import partial
 
-from abhi.history import commits, refs
+from abhi.history import commits
 from abhi.snapshot import tree
 from abhi.snapshot.chunk import Chunk
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
-
-CACHED_SHARES = "share/"  # settings that name trees outside history
+from abhi.store.setting_keys import BRANCHES, TAGS, drop_cached_settings
 
 
 def ancestry(store: Store, tips: Iterable[str]) -> list[Commit]:
@@ -28,7 +27,7 @@ def ancestry(store: Store, tips: Iterable[str]) -> list[Commit]:
 
 def tips(store: Store) -> set[str]:
     """The commits that a branch, a tag or an operation in the journal names."""
-    named = {id for prefix in (refs.BRANCHES, refs.TAGS) for id in store.settings.under(prefix).values()}
+    named = {id for family in (BRANCHES, TAGS) for id in family.all(store).values()}
     return named | {operation.head for operation in store.journal.newest_first() if operation.head}
 
 
@@ -38,8 +37,7 @@ def new_chunks(store: Store, commit: Commit, seen: set[str]) -> list[Chunk]:
 
 def drop_unreachable(store: Store) -> tuple[int, int]:
     """Delete what no branch, tag or operation reaches. Return how many commits and objects went."""
-    for name in store.settings.under(CACHED_SHARES):
-        store.settings.set(CACHED_SHARES + name, None)
+    drop_cached_settings(store)
     kept = ancestry(store, tips(store))
     objects: set[str] = set()
     for commit in kept:

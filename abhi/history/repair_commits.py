@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from abhi import canonical
 from abhi.errors import DamagedError
-from abhi.history import commits, refs
+from abhi.history import commits
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import BRANCHES, TAGS
 
 
 def intact(digest: str, frame: bytes) -> bytes | None:
@@ -52,9 +53,9 @@ def drop_broken_commits(store: Store) -> tuple[int, list[str]]:
             [commits.put(store, replace(commit, parents=parents)).id] if commit and id in whole else [*parents]
         )
     broken_names, gone = [], nearest.keys() - whole
-    for prefix in (refs.BRANCHES, refs.TAGS):
-        for name, id in store.settings.under(prefix).items():
-            store.settings.set(prefix + name, next(iter(nearest.get(id, ())), None))
+    for family in (BRANCHES, TAGS):
+        for name, id in family.all(store).items():
+            family.set(store, name, next(iter(nearest.get(id, ())), None))
             if id not in whole:
                 broken_names.append(name)
                 gone.add(id)

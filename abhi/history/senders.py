@@ -6,14 +6,12 @@ never changes. It notes the key's owner beside the node instead, and hands those
 
 from collections.abc import Iterable, Mapping
 
-import msgspec
-
 from abhi.model import line as lines
 from abhi.model.record import Cell, Name, Record, Stamp, union, visible_cells
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import SENDERS
 
-SENDERS = "senders/"
 DELETED = "deleted"  # stands for a field in the notes on a deletion
 
 # The owner by version id, or by `VERSION/FIELD` for a value that came later under the id of a known version.
@@ -21,12 +19,11 @@ Senders = dict[str, str]
 
 
 def load(store: Store, node_ids: Iterable[str]) -> dict[str, Senders]:
-    stored = store.settings.get_many(SENDERS + id for id in node_ids)
-    return {name.removeprefix(SENDERS): msgspec.json.decode(text, type=Senders) for name, text in stored.items()}
+    return SENDERS.get_many(store, node_ids)
 
 
 def save(store: Store, by_node: Mapping[str, Senders]) -> None:
-    store.settings.set_many({SENDERS + id: msgspec.json.encode(notes).decode() for id, notes in by_node.items()})
+    SENDERS.set_many(store, by_node)
 
 
 def author_of(notes: Senders, field: str, writer: Stamp) -> str:

@@ -3,7 +3,6 @@
 import re
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,10 +10,9 @@ from abhi.errors import NotFoundError, WaggleError
 from abhi.history.refs import FIRST_BRANCH
 from abhi.snapshot.summary import View
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import NEXT_REMOTE_KEYS, PACK_INDEXES, REMOTE_KEYS, REMOTES
 
 DEFAULT_NAME = "origin"
-_REMOTE, _KEY, _INDEX = "remote/", "remote-key/", "remote-index/"
-_NEXT_KEY = "remote-next-key/"
 _NAME = re.compile(r"\w[\w-]{0,47}")
 
 
@@ -38,8 +36,11 @@ class Remote(Struct, frozen=True, kw_only=True):
     endpoint: str = ""  # of a bucket that is not at its cloud's usual address
 
 
+_REMOTES = REMOTES.holding(Remote)
+
+
 def all_remotes(store: Store) -> dict[str, Remote]:
-    return {name: msgspec.json.decode(text, type=Remote) for name, text in store.settings.under(_REMOTE).items()}
+    return _REMOTES.all(store)
 
 
 def find(store: Store, name: str | None) -> Remote:
@@ -69,15 +70,15 @@ def check_unused(store: Store, name: str) -> None:
 def add(store: Store, remote: Remote, key: bytes) -> None:
     with store.writing():
         check_unused(store, remote.name)
-        store.settings.set(_REMOTE + remote.name, msgspec.json.encode(remote).decode())
-        store.settings.set(_KEY + remote.name, key.hex())
+        _REMOTES.set(store, remote.name, remote)
+        REMOTE_KEYS.set(store, remote.name, key)
 
 
 def update(store: Store, name: str, **fields: Any) -> Remote:
     """Change some fields of a remote, and return it."""
     with store.writing():
         remote = replace(find(store, name), **fields)
-        store.settings.set(_REMOTE + name, msgspec.json.encode(remote).decode())
+        _REMOTES.set(store, name, remote)
     return remote
 
 
@@ -85,17 +86,17 @@ def switch_key(store: Store, remote: Remote, key: bytes) -> None:
     """Keep a remote's new key, with the ids that belong to it."""
     with store.writing():
         update(store, remote.name, id=remote.id, earlier_ids=remote.earlier_ids)
-        store.settings.set(_KEY + remote.name, key.hex())
-        store.settings.set(_NEXT_KEY + remote.name, None)
+        REMOTE_KEYS.set(store, remote.name, key)
+        NEXT_REMOTE_KEYS.set(store, remote.name, None)
 
 
 def keep_next_key(store: Store, remote: Remote, key: bytes) -> None:
     """Note the key that a rekey is about to write, so that this machine knows it even if the rekey breaks off."""
-    store.settings.set(_NEXT_KEY + remote.name, key.hex())
+    NEXT_REMOTE_KEYS.set(store, remote.name, key)
 
 
 def next_key(store: Store, remote: Remote) -> bytes:
-    return bytes.fromhex(store.settings.get(_NEXT_KEY + remote.name) or "")
+    return NEXT_REMOTE_KEYS.get(store, remote.name) or b""
 
 
 def with_key(store: Store, name: str) -> tuple[Remote, bytes]:
@@ -107,15 +108,15 @@ def with_key(store: Store, name: str) -> tuple[Remote, bytes]:
 
 def remove(store: Store, remote: Remote) -> None:
     with store.writing():
-        store.settings.set(_REMOTE + remote.name, None)
-        store.settings.set(_KEY + remote.name, None)
-        store.settings.set(_NEXT_KEY + remote.name, None)
+        _REMOTES.set(store, remote.name, None)
+        REMOTE_KEYS.set(store, remote.name, None)
+        NEXT_REMOTE_KEYS.set(store, remote.name, None)
         keep_indexes(store, remote, dict.fromkeys(indexes(store, remote)))
 
 
 def key_of(store: Store, remote: Remote) -> bytes:
     """A server's API key, or the key that encrypts another remote. Empty for one that is not encrypted."""
-    key = bytes.fromhex(store.settings.get(_KEY + remote.name) or "")
+    key = REMOTE_KEYS.get(store, remote.name) or b""
     if remote.encrypted and not key:
         raise WaggleError(f"this machine has no key for the remote {remote.name}", "remove it, and clone it again")
     return key
@@ -123,11 +124,11 @@ def key_of(store: Store, remote: Remote) -> bytes:
 
 def indexes(store: Store, remote: Remote) -> dict[str, str]:
     """A cache of what each of the remote's packs holds. It has digests, and no text."""
-    return store.settings.under(f"{_INDEX}{remote.name}/")
+    return PACK_INDEXES.below(remote.name).all(store)
 
 
 def keep_indexes(store: Store, remote: Remote, by_pack: dict[str, str | None]) -> None:
     if by_pack:
         with store.writing():
             for pack, index in by_pack.items():
-                store.settings.set(f"{_INDEX}{remote.name}/{pack}", index)
+                PACK_INDEXES.below(remote.name).set(store, pack, index)

@@ -7,7 +7,6 @@ time the file is seen. After that it may shrink, and only the user may let it gr
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from abhi import canonical, git
@@ -17,15 +16,17 @@ from abhi.crypto.keys import Keys
 from abhi.errors import WaggleError
 from abhi.sharing.access import named
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import FILE_READERS
 from abhi.workspace.workspace import Workspace
-
-_READERS = "file-readers/"  # then a fingerprint of the path
 
 
 class Approved(Struct, frozen=True):
     recipients: frozenset[str]
     passphrase: str  # a fingerprint of its key slot and the file key; empty if there is no passphrase
     only_read: bool = False  # they come from a pull, and the user has neither written to them nor accepted them
+
+
+_READERS = FILE_READERS.holding(Approved)
 
 
 def of(audience: Audience) -> Approved:
@@ -37,14 +38,13 @@ def of(audience: Audience) -> Approved:
 
 def load(store: Store, path: Path) -> Approved | None:
     """Return a file's approved readers, or None if it was never seen encrypted here."""
-    text = store.settings.get(_name(path))
-    return msgspec.json.decode(text, type=Approved) if text else None
+    return _READERS.get(store, _key(path))
 
 
 def save(store: Store, path: Path, approved: Approved | None) -> None:
     if load(store, path) != approved:
         with store.writing():
-            store.settings.set(_name(path), msgspec.json.encode(approved).decode() if approved else None)
+            _READERS.set(store, _key(path), approved)
 
 
 def note_read(store: Store, path: Path, audience: Audience | None) -> None:
@@ -106,5 +106,5 @@ def has_new_passphrase(approved: Approved, audience: Audience) -> bool:
     return of(audience).passphrase not in ("", approved.passphrase) and not replaces_one
 
 
-def _name(path: Path) -> str:
-    return _READERS + git.file_id(path)
+def _key(path: Path) -> str:
+    return git.file_id(path)

@@ -21,6 +21,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.vectors import ChainedVectors, MemoryVectors
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import SALT
 from abhi.views import ignore, keeping
 from abhi.views.private import Private, private_in
 from abhi.views.redact_records import redact_records
@@ -202,9 +203,9 @@ def _salt_for(workspace: Workspace, source: Source) -> str:
 
 def salt(store: Store) -> str:
     """Return this machine's random salt for the version ids of stand-ins. It never leaves the database."""
-    if found := store.settings.get("salt"):
+    if found := SALT.get(store):
         return found
     with store.writing():
-        made = store.settings.get("salt") or os.urandom(16).hex()  # another process may have been first
-        store.settings.set("salt", made)
+        made = SALT.get(store) or os.urandom(16).hex()  # another process may have been first
+        SALT.set(store, made)
     return made

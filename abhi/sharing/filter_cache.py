@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import canonical
 from abhi.history import commits
-from abhi.history.reachable import CACHED_SHARES
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD
 from abhi.model.projects import name_groups
 from abhi.snapshot import patch
@@ -17,6 +15,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
 from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import CACHED_SHARES
 from abhi.views import ignore
 from abhi.views.incremental import FilterResult, IncrementalFilter
 from abhi.views.private import Private
@@ -33,11 +32,14 @@ class _Cached(Struct, frozen=True):
     ignored_turns: frozenset[str] = frozenset()
 
 
+_CACHED = CACHED_SHARES.holding(_Cached)
+
+
 def filter_cached(
     store: Store, whole: Snapshot, view: View, private: Private, salt: str, rule_files: Sequence[Path]
 ) -> FilterResult:
     """Fast path for `IncrementalFilter.filter`, which caches the result if `whole` is the working graph."""
-    name = CACHED_SHARES + canonical.fingerprint(view, list(map(bytes, rule_files)))
+    key = canonical.fingerprint(view, list(map(bytes, rule_files)))
     known = projects_in(store) if rule_files else []
     rules = canonical.fingerprint(
         sorted(private.muted_sessions), [path.read_bytes() for path in rule_files], name_groups(known)
@@ -46,15 +48,15 @@ def filter_cached(
     with store.reading():
         if not is_working_graph(store, whole):
             return incremental.filter(whole)
-        text = store.settings.get(name)
-        earlier = _decoded(store, text, rules) if text else None
+        stored = _CACHED.get(store, key)
+        earlier = _as_result(store, stored, rules) if stored else None
         result = (earlier and incremental.follow(earlier, whole, store.graph.lines)) or incremental.filter(whole)
     if not (earlier and earlier.whole.tree == whole.tree):
         with store.writing():
-            if store.settings.get(name) == text and is_working_graph(store, whole):  # a purge may have run meanwhile
+            if _CACHED.get(store, key) == stored and is_working_graph(store, whole):  # a purge may have run meanwhile
                 roots = commits.put_tree(store, whole), commits.put_tree(store, result.share)
                 cached = _Cached(rules, *roots, result.findings, result.has_stand_ins, result.ignored_turns)
-                store.settings.set(name, msgspec.json.encode(cached).decode())
+                _CACHED.set(store, key, cached)
     return result
 
 
@@ -75,8 +77,7 @@ def is_working_graph(store: Store, whole: Snapshot) -> bool:
     return shareable(store, commits.working(store)).tree == whole.tree
 
 
-def _decoded(store: Store, text: str, rules: str) -> FilterResult | None:
-    cached = msgspec.json.decode(text, type=_Cached)
+def _as_result(store: Store, cached: _Cached, rules: str) -> FilterResult | None:
     if cached.rules != rules or store.objects.missing([cached.whole, cached.share]):
         return None
     whole, share = (commits.snapshot_of(store, Commit(tree=root)) for root in (cached.whole, cached.share))

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from abhi import canonical
 from abhi.history import citations, commits, ignored_turns
-from abhi.history.reachable import CACHED_SHARES
 from abhi.model import provenance
 from abhi.model.kinds import NODES, TURNS
 from abhi.model.visible import VisibleRecord, visible_records
@@ -20,16 +18,18 @@ from abhi.snapshot import changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import CACHED_SHARES
 from abhi.views import ignore
 from abhi.workspace.workspace import Workspace
-
-_MARKED = CACHED_SHARES + "ignored-turns/"  # then a fingerprint of the rule files' paths; gc and purge drop it
 
 
 class _Marked(Struct, frozen=True):
     rules: str  # a fingerprint of their text; a change to a rule starts afresh
     root: str  # of the working graph when it was last looked at
     turn_ids: frozenset[str]
+
+
+_MARKED = CACHED_SHARES.below("ignored-turns").holding(_Marked)
 
 
 def rule_files_for(workspace: Workspace, remote: Remote) -> list[Path]:
@@ -51,11 +51,10 @@ def source_turns_in(snapshot: Snapshot, rule_files: Sequence[Path]) -> frozenset
 
 def mark_source_turns(store: Store, working: Snapshot, rule_files: Sequence[Path]) -> frozenset[str]:
     """Like `source_turns_in`, for the working graph. A turn is marked once, so only what has changed is read."""
-    name = _MARKED + canonical.fingerprint(list(map(bytes, rule_files)))
+    key = canonical.fingerprint(list(map(bytes, rule_files)))
     rules = canonical.fingerprint([path.read_bytes() for path in rule_files])
     with store.reading():
-        text = store.settings.get(name)
-        earlier = msgspec.json.decode(text, type=_Marked) if text else None
+        earlier = _MARKED.get(store, key)
         if earlier is None or earlier.rules != rules or store.objects.missing([earlier.root]):
             turn_ids = source_turns_in(working, rule_files)
         elif earlier.root == working.root:
@@ -65,7 +64,7 @@ def mark_source_turns(store: Store, working: Snapshot, rule_files: Sequence[Path
     with store.writing():
         if is_working_graph(store, working):  # a purge may have run meanwhile
             marked = _Marked(rules, commits.put_tree(store, working), turn_ids)
-            store.settings.set(name, msgspec.json.encode(marked).decode())
+            _MARKED.set(store, key, marked)
     return turn_ids
 
 

@@ -24,11 +24,11 @@ from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import ChainedVectors
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import SEEN_VERSIONS
 from abhi.views.redaction import Redactor
 from abhi.workspace.mentions import Mention, mention
 
 EVERYTHING = "all"  # in place of the ids to send again
-_SEEN = "seen-versions/"  # then a fingerprint of the path, and the record; the value lists version ids
 _CHUNKS = "chunks"  # in place of a record: the chunks that were noted last, which need no second reading
 
 
@@ -43,7 +43,7 @@ class Updates(Struct):
 
     added: dict[str, set[str]] = {}
     removed: dict[str, set[str]] = {}
-    chunks: str = ""
+    chunks: frozenset[str] = frozenset()
     afresh: bool = False
 
 
@@ -52,10 +52,10 @@ class SeenVersions:
 
     def __init__(self, store: Store, path: Path) -> None:
         self._store = store
-        self._prefix = f"{_SEEN}{git.file_id(path)}/"
+        self._seen = SEEN_VERSIONS.below(git.file_id(path))
 
     def of(self, kind: Kind, id: str) -> set[str]:
-        return set((self._store.settings.get(self._name(kind, id)) or "").split())
+        return set(self._seen.get(self._store, self._name(kind, id)) or ())
 
     def note(self, snapshot: Snapshot) -> None:
         """Remember the versions of a file that was read."""
@@ -67,8 +67,8 @@ class SeenVersions:
         What this machine itself takes out of the file is forgotten: it was not rejected, so it may go in again.
         """
         snapshot, found = written.snapshot, Updates(afresh=afresh)
-        noted = set() if afresh else set((self._store.settings.get(self._prefix + _CHUNKS) or "").split())
-        found.chunks = " ".join(chunk.digest[:24] for kind in MEMORY_KINDS for chunk in snapshot.tree[kind])
+        noted = set() if afresh else self._seen.get(self._store, _CHUNKS) or set()
+        found.chunks = frozenset(chunk.digest[:24] for kind in MEMORY_KINDS for chunk in snapshot.tree[kind])
         for kind in MEMORY_KINDS:
             unread = [chunk for chunk in snapshot.tree[kind] if chunk.digest[:24] not in noted]
             for line in (line for _, data in snapshot.read(kind, unread) for line in chunks.split(data)):
@@ -80,19 +80,19 @@ class SeenVersions:
         return found
 
     def save(self, updates: Updates) -> None:
-        settings = self._store.settings
-        with self._store.writing():
-            for name in settings.under(self._prefix) if updates.afresh else ():
-                settings.set(self._prefix + name, None)
+        store = self._store
+        with store.writing():
+            for name in self._seen.stored(store) if updates.afresh else ():
+                self._seen.set(store, name, None)
             for name in sorted(updates.added | updates.removed):
-                seen = set((settings.get(name) or "").split())
+                seen = set(self._seen.get(store, name) or ())
                 wanted = seen.union(updates.added.get(name, ())).difference(updates.removed.get(name, ()))
                 if wanted != seen:
-                    settings.set(name, " ".join(sorted(wanted)) or None)
-            settings.set(self._prefix + _CHUNKS, updates.chunks)
+                    self._seen.set(store, name, wanted or None)
+            self._seen.set(store, _CHUNKS, updates.chunks)
 
     def _name(self, kind: Kind, id: str) -> str:
-        return self._prefix + canonical.fingerprint(kind, id)
+        return canonical.fingerprint(kind, id)
 
 
 def screen(

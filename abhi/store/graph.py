@@ -14,9 +14,9 @@ from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.summary import Summary
 from abhi.store.engine import NO_LIMIT, DuplicateError, Engine
 from abhi.store.rows import COLUMNS, TABLES, rows_of
+from abhi.store.setting_keys import EVER_PRIVATE
 
 _RECORDS_AT_ONCE = 4096
-_EVER_PRIVATE = "ever-private"  # a setting, since history and other branches keep what the graph no longer shows
 _PRIVATE = COLUMNS[NODES].index("private")
 
 
@@ -108,7 +108,7 @@ class SqlGraph:
             if table == EDGES:
                 marks["live"] += f" AND {_is_live(marks['source_id'])} AND {_is_live(marks['target_id'])}"
             elif table in (NODES, TURNS) and any(row[_PRIVATE] for row in groups[is_side, table]):
-                self._db.run("INSERT OR IGNORE INTO setting VALUES (?, '')", (_EVER_PRIVATE,))
+                self._db.run("INSERT OR IGNORE INTO setting VALUES (?, '')", (EVER_PRIVATE.name,))
             verb = "INSERT OR IGNORE" if is_side else "INSERT"
             sql = f"{verb} INTO {TABLES[table]} ({', '.join(marks)}) VALUES ({', '.join(marks.values())})"
             try:
@@ -166,7 +166,7 @@ class SqlGraph:
         ]
 
     def was_ever_private(self) -> bool:
-        return bool(self._db.value("SELECT 1 FROM setting WHERE name = ?", (_EVER_PRIVATE,)))
+        return bool(self._db.value("SELECT 1 FROM setting WHERE name = ?", (EVER_PRIVATE.name,)))
 
     def contested(self, *, resolved: bool = False) -> list[tuple[Kind, bytes]]:
         tests: list[tuple[Kind, str]] = [(kind, "conflict") for kind in MEMORY_KINDS]

@@ -11,9 +11,9 @@ from abhi.errors import WaggleError
 from abhi.store.database import Database
 from abhi.store.in_memory import open_in_memory
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import OWN_ROWS_JUDGED
 from abhi.store.sqlite import SqliteStore
 
-_OWN_JUDGED = "own-judged"
 _TABLES = """
 CREATE TABLE IF NOT EXISTS note_file (name TEXT PRIMARY KEY, state TEXT, digest TEXT, entry BLOB) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS purged_note (digest TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -100,10 +100,11 @@ class NoteCache(SqliteStore):
 
     def own_rows_judged(self, own: Store) -> int:
         """The last of the user's node rows that was compared with the notes. Each new note meets all of them."""
-        return int(self.settings.get(_OWN_JUDGED) or own.judging.last_judged())
+        judged = OWN_ROWS_JUDGED.get(self)
+        return own.judging.last_judged() if judged is None else judged
 
     def set_own_rows_judged(self, seq: int) -> None:
-        self.settings.set(_OWN_JUDGED, str(seq))
+        OWN_ROWS_JUDGED.set(self, seq)
 
 
 def delete_cache(path: Path) -> None:

@@ -6,7 +6,6 @@ Deletions are counted for each key over a day, so splitting a wipe into many sma
 import zlib
 from collections import Counter
 
-import msgspec
 from msgspec import Struct
 
 from abhi import times
@@ -16,11 +15,11 @@ from abhi.model.visible import visible_records
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import DELETION_TALLIES
 from abhi.team.grants import ADMIN_HINT, ForbiddenError, Grant
 
 RECORDS_A_DAY = 500
 _SINGLE_DELETIONS = 10  # that may take a project's last records, so that a small project can be tidied
-_SETTING = "deletions/"
 
 
 class TooManyDeletionsError(ForbiddenError):
@@ -32,6 +31,9 @@ class _Tally(Struct, frozen=True):
     day: str
     records: int = 0
     by_project: dict[int, int] = {}  # nodes and turns, by a checksum of the project's name, which a purge may remove
+
+
+_TALLIES = DELETION_TALLIES.holding(_Tally)
 
 
 def count_deletions(store: Store, grant: Grant, written: Changes) -> None:
@@ -58,12 +60,12 @@ def count_deletions(store: Store, grant: Grant, written: Changes) -> None:
         if (count > 1 or today > _SINGLE_DELETIONS) and not _holds_at_least(store, project, today):
             raise TooManyDeletionsError("more than half of a project")
     updated = _Tally(tally.day, tally.records + len(deleted), dict(by_project))
-    store.settings.set(_SETTING + grant.actor, msgspec.json.encode(updated).decode())
+    _TALLIES.set(store, grant.actor, updated)
 
 
 def _tally_of(store: Store, grant: Grant) -> _Tally:
-    today, stored = times.now()[:10], store.settings.get(_SETTING + grant.actor)
-    tally = msgspec.json.decode(stored, type=_Tally) if stored else _Tally(today)
+    today, stored = times.now()[:10], _TALLIES.get(store, grant.actor)
+    tally = stored or _Tally(today)
     return tally if tally.day == today else _Tally(today)
 
 

@@ -10,10 +10,6 @@ from msgspec import Struct
 from abhi.batches import batched
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import commits, ignored_turns
-from abhi.history.purge_notices import NOTICES
-from abhi.history.purged import CLEANED, PURGED
-from abhi.history.refs import BRANCHES, TAGS
-from abhi.history.senders import SENDERS
 from abhi.model.kinds import DEFAULT_TENANT, NODES, TURNS
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.summary import View
@@ -21,6 +17,7 @@ from abhi.store.database import Database
 from abhi.store.project_records import projects_in
 from abhi.store.protocol import Store
 from abhi.store.rows import TABLES
+from abhi.store.setting_keys import copy_settings
 from abhi.store.sql import SqlStore
 from abhi.verbs.read.fsck import fsck
 from abhi.views import ignore
@@ -37,7 +34,6 @@ _COPIED = {
     "object": "digest, frame",
     "revision": "id, body",
 }
-_SHARED_SETTINGS = ("HEAD", BRANCHES, TAGS, PURGED, CLEANED, NOTICES, SENDERS)  # not one machine's keys and paths
 _SYNC_INSTEAD = "send the rest with `waggle clone --for me` and `waggle sync`, which leave them out"
 
 
@@ -106,9 +102,7 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
         for table, columns in _COPIED.items():
             for rows in batched(old.db.each(f"SELECT {columns} FROM {table}"), _ROWS_AT_ONCE):
                 new.db.run_many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})", rows)
-        for name, value in old.settings.under("").items():
-            if name.startswith(_SHARED_SETTINGS):
-                new.settings.set(name, value)
+        copy_settings(old, new, lambda rules: rules.goes_to_server)
         arrived = fsck(target)
         if not arrived.valid or arrived.content_hash != expected:
             cause = arrived.errors[0] if arrived.errors else "its content hash differs"

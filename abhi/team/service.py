@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from abhi.errors import WaggleError
 from abhi.store.engine import Engine, UnavailableError
+from abhi.store.setting_keys import PROJECTLESS
 from abhi.team.grants import ForbiddenError, Grant
 from abhi.team.project_limits import with_current_names
 from abhi.team.registry import open_registry
 from abhi.team.restricted_store import as_granted
-from abhi.workspace.projects.names import PROJECTLESS
 from abhi.workspace.projects.upgrade import mark_every_project_nodes
 from abhi.workspace.workspace import Workspace
 
@@ -75,7 +75,7 @@ class Service:
     def granted(self, grant: Grant) -> Iterator[Workspace]:
         """What a caller may reach, and nothing else."""
         with self.tenant(grant.tenant) as own:
-            if own.store.settings.under(PROJECTLESS):  # a caller's own workspace may be unable to write
+            if PROJECTLESS.all(own.store):  # a caller's own workspace may be unable to write
                 mark_every_project_nodes(own.store)
             yield _Served(own, with_current_names(own.store, grant))
 

@@ -20,23 +20,22 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.validate import require_valid
 from abhi.store.protocol import Store
-
-_PULLED = "pulled-scope/"
+from abhi.store.setting_keys import PULLED_SCOPES
 
 
 def note_pulled(store: Store, source: Source) -> None:
     """Record the scope of a complete file that was pulled."""
-    name = _PULLED + msgspec.json.encode((source.view, source.weak_edges_below)).decode()
-    if source.complete and not source.is_local and store.settings.get(name) is None:
+    scope = msgspec.json.encode((source.view, source.weak_edges_below)).decode()
+    if source.complete and not source.is_local and PULLED_SCOPES.get(store, scope) is None:
         with store.writing():
-            store.settings.set(name, "")
+            PULLED_SCOPES.set(store, scope, "")
 
 
 def relate(store: Store, ancestor: Source, theirs: Source, ours: Snapshot) -> Base:
     """Return the `Base` of a merge: how the working graph and `theirs` each differ from the ancestor."""
     base = ancestor.snapshot()
     to_ours = changes.between(base, ours)
-    noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in store.settings.under(_PULLED))
+    noted = (msgspec.json.decode(name, type=tuple[View, float]) for name in PULLED_SCOPES.all(store))
     pulled = [Coverage(view, weak_edges_below=weak) for view, weak in noted]
     strangers = _projects_never_held(ancestor, base, to_ours)
 

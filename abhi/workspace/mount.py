@@ -21,13 +21,13 @@ from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.vectors import text_key
 from abhi.store.note_cache import CachedFile, NoteCache, delete_cache
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import NOTES_FILE_STATES, NOTES_READ_AS, NOTES_WORK_TREE
 from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from abhi.notes.records import Entry, Read
 
 _FORM = 1  # raise it when the same file would give other records
-_READ_AS, _FILES, _TOP = "read-as", "file-states", "work-tree"  # settings of the cache
 _UNSETTLED_NS = 2 * 10**9  # a file this new could change again, and keep its times
 _WORTH_BORROWING = 32  # new nodes
 
@@ -41,18 +41,19 @@ class Mount:
 
     def refresh(self) -> None:
         """Read the files that changed. If none did, this lists the folder and takes no lock."""
-        states, settings = self.folder.states(), self.cache.settings
+        states = self.folder.states()
         listing = canonical.digest(msgspec.msgpack.encode(states))
         read_as = canonical.fingerprint(_FORM, self.project, repr(self._config()))
-        if settings.get_many([_READ_AS, _FILES]) == {_READ_AS: read_as, _FILES: listing}:
+        if (NOTES_READ_AS.get(self.cache), NOTES_FILE_STATES.get(self.cache)) == (read_as, listing):
             return
         with self.cache.writing():
             settled_before = time.time_ns() - _UNSETTLED_NS
             states = self.folder.states()  # another process may have held the lock for a while
             settled = {name: str(state) for name, state in states.items() if state[0] < settled_before}
-            self._update(states, settled, again=settings.get(_READ_AS) != read_as)
+            self._update(states, settled, again=NOTES_READ_AS.get(self.cache) != read_as)
             listing = canonical.digest(msgspec.msgpack.encode(states)) if len(settled) == len(states) else ""
-            settings.set_many({_READ_AS: read_as, _FILES: listing})
+            NOTES_READ_AS.set(self.cache, read_as)
+            NOTES_FILE_STATES.set(self.cache, listing)
 
     def _config(self) -> bytes | None:
         try:
@@ -163,9 +164,9 @@ def open_mount(workspace: Workspace, top: Path, project: str) -> Mount:
     folder, own = DiskFolder(top / NAME), workspace.store
     name = "-".join(canonical.fingerprint(*parts) for parts in ([project], [workspace.tenant, ascii(str(top))]))
     notes = NoteCache.open(_cache_folder(workspace) / f"{name}.db")
-    if notes.settings.get(_TOP) is None:
+    if NOTES_WORK_TREE.get(notes) is None:
         with notes.writing():
-            notes.settings.set(_TOP, top.as_uri())
+            NOTES_WORK_TREE.set(notes, top.as_uri())
     return Mount(folder, notes, project, own)
 
 
@@ -176,7 +177,7 @@ def cached_work_trees(workspace: Workspace) -> Iterator[tuple[Path, NoteCache]]:
 
     for path in sorted(_cache_folder(workspace).glob("*.db")):
         with closing(NoteCache.open(path)) as notes:
-            yield Path(url2pathname(urlsplit(notes.settings.get(_TOP) or "").path)), notes
+            yield Path(url2pathname(urlsplit(NOTES_WORK_TREE.get(notes) or "").path)), notes
 
 
 def drop_unused_caches(workspace: Workspace) -> None:

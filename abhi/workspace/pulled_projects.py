@@ -21,12 +21,12 @@ from abhi.snapshot import patch
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import FILE_PROJECTS
 from abhi.workspace.projects import identify, names, repository
 from abhi.workspace.workspace import Workspace
 
 Wanted = Callable[[str], bool]  # given a project's name in the file
 
-_NAMED = "file-projects/"  # then a fingerprint of the path; the value lists the projects' ids
 _REFERENCES: dict[Kind, tuple[str, ...]] = {
     EDGES: ENDS,
     WINDOWS: ("repo_id",),
@@ -121,11 +121,11 @@ def remember(store: Store, path: Path, ids: set[str]) -> None:
     """Let later pulls of this file take these projects unasked."""
     if ids and git.work_tree_of(path) and not ids <= (named := _named(store, path)):
         with store.writing():
-            store.settings.set(_NAMED + git.file_id(path), " ".join(sorted(named | ids)))
+            FILE_PROJECTS.set(store, git.file_id(path), named | ids)
 
 
 def _named(store: Store, path: Path) -> set[str]:
-    return set((store.settings.get(_NAMED + git.file_id(path)) or "").split())
+    return set(FILE_PROJECTS.get(store, git.file_id(path)) or ())
 
 
 def _ids(theirs: list[projects.Project], name: str) -> set[str]:

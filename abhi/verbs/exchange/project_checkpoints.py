@@ -14,9 +14,9 @@ from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.model.kinds import DEFAULT_TENANT, EVERY_PROJECT
 from abhi.recall.index import Scope
+from abhi.store.setting_keys import CHECKPOINT_NAME, PULLED_CHECKPOINTS
 from abhi.workspace.workspace import Workspace
 
-_MACHINE, _PULLED = "checkpoint-name", "checkpoint-pulled/"
 _IDENTITIES = ".project"
 
 
@@ -30,8 +30,8 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
         return None
     store = workspace.store
     with store.writing():
-        machine = store.settings.get(_MACHINE) or os.urandom(6).hex()
-        store.settings.set(_MACHINE, machine)
+        machine = CHECKPOINT_NAME.get(store) or os.urandom(6).hex()
+        CHECKPOINT_NAME.set(store, machine)
     path = _project_folder(workspace, folder, project) / f"{machine}.abhi"
     export = Export(
         path, project=project or None, everything=not project, for_others=False, usual_recipients=recipients
@@ -62,8 +62,8 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
 
     store, refusals = workspace.store, []
     for path in paths:
-        name, version = f"{_PULLED}{path.parent.name}/{path.name}", str(path.stat().st_mtime_ns)
-        if store.settings.get(name) == version or path.stem == store.settings.get(_MACHINE):
+        name, version = f"{path.parent.name}/{path.name}", path.stat().st_mtime_ns
+        if PULLED_CHECKPOINTS.get(store, name) == version or path.stem == CHECKPOINT_NAME.get(store):
             continue
         try:
             pull(workspace, path, project="*")
@@ -71,7 +71,7 @@ def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[Wagg
             refusals.append(WaggleError(str(error), f"run `waggle pull {path}`"))
             continue
         with store.writing():
-            store.settings.set(name, version)
+            PULLED_CHECKPOINTS.set(store, name, version)
     return refusals
 
 

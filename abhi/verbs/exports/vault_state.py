@@ -5,17 +5,16 @@ It holds fingerprints and no text, so a purge has nothing to find in it.
 
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from abhi import canonical
 from abhi.interop.vault.folder import NoteState, VaultManifest, mark
 from abhi.model import line as lines
 from abhi.model import stand_in
 from abhi.model.kinds import KINDS
 from abhi.snapshot import chunk as chunks
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import VAULT_IMPORTS
 from abhi.workspace.sources import opened
 from abhi.workspace.workspace import Workspace
 
@@ -24,6 +23,9 @@ class _Import(Struct, frozen=True):
     export: str
     operation: int | None
     notes: dict[str, NoteState]  # each path is a fingerprint, since a file name spells its label
+
+
+_IMPORTS = VAULT_IMPORTS.holding(list[_Import])
 
 
 def holds_all(workspace: Workspace, export: Path) -> bool:
@@ -62,16 +64,16 @@ def note_import(
             *_imports(store, root, manifest),
             _Import(manifest.content_hash, operation, _with_hashed_paths(notes)),
         ]
-        store.settings.set(_name(root), canonical.encode(imports).decode())
+        _IMPORTS.set(store, _key(root), imports)
 
 
 def forget_imports(store: Store, root: Path) -> None:
     with store.writing():
-        store.settings.set(_name(root), None)
+        _IMPORTS.set(store, _key(root), None)
 
 
 def _imports(store: Store, root: Path, manifest: VaultManifest) -> list[_Import]:
-    saved = msgspec.json.decode(store.settings.get(_name(root)) or "[]", type=list[_Import])
+    saved = _IMPORTS.get(store, _key(root)) or []
     return [one for one in saved if one.export == manifest.content_hash]
 
 
@@ -79,5 +81,5 @@ def _with_hashed_paths(notes: dict[str, NoteState]) -> dict[str, NoteState]:
     return {id: replace(entry, path=mark(entry.path)) for id, entry in notes.items()}
 
 
-def _name(root: Path) -> str:
-    return f"vault/{mark(ascii(str(root.resolve())))}"
+def _key(root: Path) -> str:
+    return mark(ascii(str(root.resolve())))

@@ -9,6 +9,8 @@ from abhi.errors import NotFoundError, WaggleError
 from abhi.history import refs, revisions
 from abhi.store.journal import Operation
 from abhi.store.protocol import Store
+from abhi.store.setting import SettingFamily
+from abhi.store.setting_keys import BRANCHES, TAGS
 from abhi.workspace.workspace import Workspace
 
 _NAME = re.compile(r"\w[\w./+-]{0,199}")
@@ -25,13 +27,13 @@ class Named(Struct, frozen=True):
 def list_branches(workspace: Workspace) -> list[Named]:
     """Each branch with its commit, by name."""
     current = refs.current_branch(workspace.store)
-    found = {current: None} | workspace.store.settings.under(refs.BRANCHES)
+    found = {current: None} | BRANCHES.all(workspace.store)
     return [Named(name, found[name], name == current) for name in sorted(found)]
 
 
 def branch(workspace: Workspace, name: str, start: str = "HEAD") -> Named:
     """Start a branch at a commit, without switching to it."""
-    return create_name(workspace.store, "branch", refs.BRANCHES, name, start)
+    return create_name(workspace.store, "branch", BRANCHES, name, start)
 
 
 def delete_branch(workspace: Workspace, name: str) -> Named:
@@ -39,32 +41,34 @@ def delete_branch(workspace: Workspace, name: str) -> Named:
     with workspace.store.writing():
         if name == refs.current_branch(workspace.store):
             raise WaggleError(f"{name} is the current branch", "switch to another first")
-        return delete_name(workspace.store, "branch", refs.BRANCHES, name)
+        return delete_name(workspace.store, "branch", BRANCHES, name)
 
 
 def set_name(store: Store, what: str, setting: str, id: str | None, *, undoes: int | None = None) -> int:
     """Point a branch or tag at a commit, or remove it with None. Return the operation, which `undo` can take back."""
-    seq = store.journal.append(Operation(0, what, times.now(), "name", setting, store.settings.get(setting), undoes))
-    store.settings.set(setting, id)
+    family = BRANCHES if setting.startswith(BRANCHES.name) else TAGS
+    name = setting.removeprefix(family.name)
+    seq = store.journal.append(Operation(0, what, times.now(), "name", setting, family.get(store, name), undoes))
+    family.set(store, name, id)
     return seq
 
 
-def create_name(store: Store, what: str, prefix: str, name: str, revision: str) -> Named:
+def create_name(store: Store, what: str, family: SettingFamily[str], name: str, revision: str) -> Named:
     with store.writing():
         check_new_name(store, name)
         commit = revisions.find(store, revision)
         if commit is None:
             raise NotFoundError(f"there is no commit called {revision}", "`waggle commit` makes one")
-        set_name(store, what, prefix + name, commit.id)
+        set_name(store, what, family.name + name, commit.id)
     return Named(name, commit.id)
 
 
-def delete_name(store: Store, what: str, prefix: str, name: str) -> Named:
+def delete_name(store: Store, what: str, family: SettingFamily[str], name: str) -> Named:
     with store.writing():
-        id = store.settings.get(prefix + name)
+        id = family.get(store, name)
         if id is None:
             raise NotFoundError(f"there is no {what} called {name}", f"`waggle {what}` lists them")
-        set_name(store, f"{what} --delete", prefix + name, None)
+        set_name(store, f"{what} --delete", family.name + name, None)
     return Named(name, id)
 
 

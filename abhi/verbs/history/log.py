@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from abhi import canonical, diff, times
 from abhi.errors import NotFoundError
-from abhi.history import commits, refs, revisions, walk
+from abhi.history import commits, revisions, walk
 from abhi.history.commit_index import CommitIndex
 from abhi.model import line as lines
 from abhi.model.kinds import NODES
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import BRANCHES, TAGS
 from abhi.workspace.workspace import Workspace
 
 
@@ -64,8 +65,8 @@ def _end_of(until: str | None) -> str:
 
 def _names(store: Store) -> dict[str, list[str]]:
     names = defaultdict(list)
-    for prefix, shown in ((refs.BRANCHES, ""), (refs.TAGS, "tag: ")):
-        for name, id in store.settings.under(prefix).items():
+    for family, shown in ((BRANCHES, ""), (TAGS, "tag: ")):
+        for name, id in family.all(store).items():
             names[id].append(shown + name)
     return names
 

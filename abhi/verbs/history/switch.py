@@ -5,6 +5,7 @@ from msgspec import Struct
 from abhi.errors import NotFoundError
 from abhi.history import checkout, commits, operations, refs
 from abhi.snapshot.snapshot import Snapshot
+from abhi.store.setting_keys import BRANCHES
 from abhi.verbs.history.branch import check_new_name
 from abhi.workspace.change_counts import Counts, count_changes
 from abhi.workspace.workspace import Workspace
@@ -29,7 +30,7 @@ def switch(workspace: Workspace, name: str, *, create: bool = False) -> Switched
             refs.move_head(store, head)
         if name == refs.current_branch(store):
             return Switched(name, Counts(), saved=False)
-        id = store.settings.get(refs.BRANCHES + name)
+        id = BRANCHES.get(store, name)
         if id is None:
             raise NotFoundError(f"there is no branch called {name}", "start one with `waggle switch -c NAME`")
         saved = store.graph.has_pending()

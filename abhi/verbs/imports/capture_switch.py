@@ -18,14 +18,12 @@ from abhi import times
 from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.model import turn_metadata as keys
+from abhi.store.setting_keys import EVER_SKIPPED, SKIPPED_TURNS
 from abhi.workspace.open_database import tenant_path
 from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from abhi.interop.readers.records import ImportedTurn
-
-_SKIPPED = "skipped-turn/"  # then the id of a turn that was said while capture was off
-_EVER_SKIPPED = "ever-skipped"
 
 
 class OffPeriod(Struct, frozen=True):
@@ -122,7 +120,7 @@ class TurnFilter:
         self._periods_in = cache(
             lambda folder: [period for one in _covering(switches, Path(folder)) for period in one.periods]
         )
-        self._any_noted = self._store.settings.get(_EVER_SKIPPED) is not None
+        self._any_noted = EVER_SKIPPED.get(self._store) is not None
         self._skipped: list[str] = []
         self._starts_skipping = self._was_noted(previous_id)
         self._skipping: dict[str, bool] = {}  # by conversation
@@ -148,10 +146,11 @@ class TurnFilter:
     def save(self) -> None:
         if self._skipped:
             with self._store.writing():
-                self._store.settings.set_many({_EVER_SKIPPED: ""} | {_SKIPPED + id: "" for id in self._skipped})
+                EVER_SKIPPED.set(self._store, "")
+                SKIPPED_TURNS.set_many(self._store, dict.fromkeys(self._skipped, ""))
 
     def _was_noted(self, id: str) -> bool:
-        return self._any_noted and self._store.settings.get(_SKIPPED + id) is not None
+        return self._any_noted and SKIPPED_TURNS.get(self._store, id) is not None
 
 
 def _covering(switches: list[_Switch], folder: Path) -> list[_Switch]:

@@ -5,16 +5,14 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-import msgspec
-
 from abhi import canonical
 from abhi.interop.readers.transcript import Position
 from abhi.model.kinds import TURNS
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import IMPORT_POSITIONS, UNFINISHED_IMPORT
 from abhi.workspace.derived_records import blocked_ids
 
-_POSITION = "import-position/"
-_UNFINISHED = "import-unfinished"  # a fingerprint of what is being imported, and the last operation before it
+_POSITIONS = IMPORT_POSITIONS.holding(Position)
 
 
 def positions(store: Store) -> dict[str, Position]:
@@ -22,10 +20,7 @@ def positions(store: Store) -> dict[str, Position]:
 
     If its last turn is gone, as by an undo, it is omitted.
     """
-    saved = {
-        unquote(name, errors="surrogatepass"): msgspec.json.decode(value, type=Position)
-        for name, value in store.settings.under(_POSITION).items()
-    }
+    saved = {unquote(name, errors="surrogatepass"): value for name, value in _POSITIONS.all(store).items()}
     still_here = blocked_ids(store, TURNS, [position.dialogue.last_turn_id for position in saved.values()])
     return {path: position for path, position in saved.items() if position.dialogue.last_turn_id in still_here}
 
@@ -34,18 +29,18 @@ def begin(store: Store, paths: Iterable[Path], project: str) -> int | None:
     """Start an import. Return the operation of its interrupted run, if that is the last, so one undo covers both."""
     job = canonical.fingerprint(project, sorted(ascii(str(path.resolve())) for path in paths))
     with store.writing():
-        unfinished, _, start = (store.settings.get(_UNFINISHED) or "").partition(" ")
+        unfinished, _, start = (UNFINISHED_IMPORT.get(store) or "").partition(" ")
         if unfinished == job:
             since = list(takewhile(lambda operation: operation.seq > int(start), store.journal.newest_first()))
             if [(operation.name, operation.undoes) for operation in since] == [("import", None)]:
                 return since[0].seq
         last = next((operation.seq for operation in store.journal.newest_first()), 0)
-        store.settings.set(_UNFINISHED, f"{job} {last}")
+        UNFINISHED_IMPORT.set(store, f"{job} {last}")
     return None
 
 
 def finish(store: Store, reached: dict[str, Position]) -> None:
     with store.writing():
-        store.settings.set(_UNFINISHED, None)
+        UNFINISHED_IMPORT.set(store, None)
         for path, position in reached.items():
-            store.settings.set(_POSITION + quote(path, errors="surrogatepass"), canonical.encode(position).decode())
+            _POSITIONS.set(store, quote(path, errors="surrogatepass"), position)

@@ -10,13 +10,13 @@ from abhi.interop.readers import records
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
 from abhi.model.visible import VisibleRecord
+from abhi.store.setting_keys import IMPORTED_DOCUMENTS
 from abhi.verbs.remember.store_turns import LONGEST_TURN, Stored, all_masked
 from abhi.workspace.derived_records import blocked_ids, insert_derived
 from abhi.workspace.draft import Draft, editing
 from abhi.workspace.node_edits import label_for
 from abhi.workspace.workspace import Workspace
 
-_DOCUMENT = "import-document/"  # the value has every note that the file has given, with a digest of its heading
 _BATCH = 500
 _REPLACES: Fields = {"relationship": "updates", "metadata": {"origin": "edited section"}}
 
@@ -118,10 +118,10 @@ class NoteWriter:
 
     def _revise(self, draft: Draft, document: str, sections: Sections) -> None:
         """Supersede the note of each section that has left the file, if a new one has its heading or its text."""
-        settings = draft.store.settings
-        earlier = msgspec.json.decode(settings.get(_DOCUMENT + document) or "{}", type=Sections)
+        documents = IMPORTED_DOCUMENTS.holding(Sections)
+        earlier = documents.get(draft.store, document) or {}
         if not self._dry_run:
-            settings.set(_DOCUMENT + document, canonical.encode(earlier | sections).decode())
+            documents.set(draft.store, document, earlier | sections)
         if earlier.keys() <= sections.keys():
             return
         notes = draft.graph.visible(NODES, earlier | sections)

@@ -25,6 +25,7 @@ from abhi.recall.extraction.sentences import sentences
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import LLM_COMPARES
 from abhi.verbs.exchange.suggestions import list_suggestions
 from abhi.verbs.llm import questions
 from abhi.verbs.llm.client import LanguageModel, ModelUnavailableError
@@ -38,7 +39,6 @@ from abhi.workspace.workspace import Workspace
 
 _RECENT = "2d"
 _FIRST_PAGE = 64
-_FIT = "llm-compares/"  # then a digest of the model's name: whether it got the known pairs right
 
 
 class ModelRun(Struct, kw_only=True):
@@ -154,11 +154,11 @@ class _Run:
                 self.result.conflicts_opened += 1
 
     def _can_compare(self) -> bool:
-        name = _FIT + canonical.fingerprint(self._model.name)
-        if (verdict := self._store.settings.get(name)) is None:
+        name = canonical.fingerprint(self._model.name)
+        if (verdict := LLM_COMPARES.get(self._store, name)) is None:
             verdict = "yes" if questions.can_compare(self._model) else "no"
             with self._store.writing():
-                self._store.settings.set(name, verdict)
+                LLM_COMPARES.set(self._store, name, verdict)
         return verdict == "yes"
 
 

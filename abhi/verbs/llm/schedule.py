@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from abhi import canonical
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import LLM_ASKED, LLM_LEASE
 from abhi.verbs.llm.client import LanguageModel, ModelTimeoutError, RequestRefusedError
 
-_ASKED = "llm-asked/"  # then a job's subject; the value is one of the next three
-_DONE, _SLOW, _GIVEN_UP = "", "slow", "given up"
-_LEASE = "llm-lease"  # the id of the run that is at work, and the time until which it may be
+_DONE, _SLOW, _GIVEN_UP = "", "slow", "given up"  # the states of a job
 _REFUSALS = 3  # with no completion, after which the fault is taken to be the endpoint's, and not one request's
 
 
@@ -31,16 +30,16 @@ class Scheduler:
         try:
             slow = []
             for job in jobs:
-                state = self._store.settings.get(_ASKED + job.subject)
+                state = LLM_ASKED.get(self._store, job.subject)
                 if state == _SLOW or (state == _GIVEN_UP and self._retries_all):
                     slow.append(job)
                 elif state is None and not self._do(job, if_slow=_SLOW):
                     return False
             return all(self._do(job, if_slow=_GIVEN_UP) for job in slow)
         finally:
-            if (self._store.settings.get(_LEASE) or "").startswith(self._id):
+            if (LLM_LEASE.get(self._store) or "").startswith(self._id):
                 with self._store.writing():
-                    self._store.settings.set(_LEASE, None)
+                    LLM_LEASE.set(self._store, None)
 
     def _do(self, job: Job, *, if_slow: str) -> bool:
         if not self._take_lease():
@@ -63,13 +62,13 @@ class Scheduler:
 
     def _note(self, subjects: list[str], state: str) -> None:
         with self._store.writing():
-            self._store.settings.set_many({_ASKED + subject: state for subject in subjects})
+            LLM_ASKED.set_many(self._store, dict.fromkeys(subjects, state))
 
     def _take_lease(self) -> bool:
         longest = 4 * self._model.timeout + 60  # a job may make three requests
         with self._store.writing():
-            holder, _, until = (self._store.settings.get(_LEASE) or f"{self._id} 0").partition(" ")
+            holder, _, until = (LLM_LEASE.get(self._store) or f"{self._id} 0").partition(" ")
             if holder != self._id and 0 < float(until) - time.time() <= longest:
                 return False
-            self._store.settings.set(_LEASE, f"{self._id} {time.time() + longest}")
+            LLM_LEASE.set(self._store, f"{self._id} {time.time() + longest}")
         return True

@@ -23,6 +23,7 @@ from abhi.snapshot.summary import Commit
 from abhi.store import replacement
 from abhi.store.protocol import Store
 from abhi.store.recovery import DamagedDatabase, read_damaged
+from abhi.store.setting_keys import BRANCHES
 from abhi.store.sqlite import SqliteStore
 from abhi.workspace.draft import editing
 from abhi.workspace.open_database import tenant_path
@@ -111,7 +112,7 @@ def _name_branches_again(store: Store, tree: str) -> list[str]:
     if refs.head(store) is None and history:
         matching = repair_commits.childless(commit for commit in history if commit.tree == tree)
         refs.move_head(store, (matching or ends)[0].id)
-    named = set(store.settings.under(refs.BRANCHES).values())
+    named = set(BRANCHES.all(store).values())
     made = [_new_branch(store, commit.id) for commit in ends if commit.id not in named]
     return [
         "settings may be lost, such as tags, remotes and the list of what was purged",
@@ -128,7 +129,7 @@ def _branch_for(store: Store, records: Lines, author: str) -> str:
 def _new_branch(store: Store, id: str) -> str:
     names = (f"{_RECOVERED}-{number}" if number > 1 else _RECOVERED for number in count(1))
     name = next(name for name in names if not refs.named(store, name) and name != refs.current_branch(store))
-    store.settings.set(refs.BRANCHES + name, id)
+    BRANCHES.set(store, name, id)
     return name
 
 
