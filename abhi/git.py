@@ -115,6 +115,22 @@ def blobs(folder: Path, ids: Collection[str]) -> dict[str, bytes]:
     return found
 
 
+def files_at(folder: Path, names: Collection[str]) -> dict[str, bytes]:
+    """The contents of those of these `REV:PATH` that are files."""
+    listed = _run(folder, "cat-file", "--batch-check", given=b"".join(os.fsencode(f"{name}\n") for name in names))
+    found = zip(names, (line.split() for line in os.fsdecode(listed).split("\n")), strict=False)
+    ids = {name: about[0] for name, about in found if about[1:2] == ["blob"]}
+    held = blobs(folder, set(ids.values()))
+    return {name: held[id] for name, id in ids.items() if id in held}
+
+
+def uncommitted(top: Path, folder: str) -> list[str]:
+    """The paths in a folder of the work tree that differ from the checked-out commit, or are not in it."""
+    options = ("--porcelain", "-z", "--untracked-files=all", "--ignored", "--no-renames")
+    listed = _text(top, "--no-optional-locks", "status", *options, "--", f":(literal){folder}")
+    return sorted(entry[3:] for entry in listed.split("\0") if entry)
+
+
 def merge_base(folder: Path, commit: str) -> str:
     """Where the checked-out commit forked from this one. Empty if a shallow clone cannot tell."""
     return _text(folder, "merge-base", "HEAD", commit)

@@ -5,7 +5,7 @@ SECTIONS = {
     "Remember": ("add", "edit", "rm", "link", "review", "learn", "clear", "project"),
     "Recall": ("list", "search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
-    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "git"),
+    "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "repo", "git"),
     "Sync": ("remote", "push", "sync", "clone"),
     "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
     "Import and export": (

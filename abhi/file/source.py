@@ -1,6 +1,7 @@
 """Something that a snapshot is read from: a file of any format, a commit, or the working graph."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from abhi.snapshot.snapshot import Snapshot
 
 FileFormat = Literal["abhi", "v2", "backup"]
-Format = Literal[FileFormat, "database", "commit", "working"]
+Format = Literal[FileFormat, "notes", "database", "commit", "working"]
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -40,6 +41,7 @@ class Source(Struct, frozen=True, kw_only=True):
     signer: Callable[[], "Verdict | None"] = lambda: None  # raises if the signature is invalid
     signed: bool = False
     audience: "Audience | None" = None  # who can read it, if it came in an envelope
+    place: Path | None = None  # in a work tree, of a folder of notes or of a file from git's history
     passphrase: str | None = None  # what opened it, if it has the reference's encryption
 
     def __repr__(self) -> str:

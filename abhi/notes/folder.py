@@ -107,10 +107,10 @@ class DiskFolder(Folder):
         """Write or delete notes. All are written aside first, so that a full disk changes none."""
         files = {self.path / NOTES / name: data for name, data in notes.items()}
         files |= {self.path / CONFIG: config} if config else {}
-        if not files:
-            return
         try:
             (self.path / NOTES).mkdir(parents=True, exist_ok=True)
+            if not files:
+                return
             with draft_in(self.path) as draft:
                 drafts = {path: Path(f"{draft}{at}") for at, path in enumerate(files)}
                 for path, data in files.items():
@@ -161,13 +161,12 @@ class GitFolder(Folder):
 
 
 def folder_at(path: Path) -> Path | None:
-    """The memory folder that a path means: one called `.waggle`, the `memory` in it, or one laid out like it.
+    """The memory folder that a path means: one whose name ends in `.waggle`, or the `memory` in it.
 
     The `.waggle` in the home folder holds the user's own settings and database, and is none.
     """
-    if path.name == NOTES and path.absolute().parent.name == NAME:
+    if path.name == NOTES and path.absolute().parent.name.endswith(NAME):
         path = path.parent
     if path.absolute() == Path.home() / NAME:
         return None
-    is_laid_out = (path / NOTES).is_dir() and (path / CONFIG).is_file()
-    return path if path.absolute().name == NAME or is_laid_out else None
+    return path if path.absolute().name.endswith(NAME) else None

@@ -49,7 +49,7 @@ def _units(note: Note) -> _Units:
     fields = dict(note.fields)
     if fields.get("label") == label_for(fields.get("content", "")):
         del fields["label"]  # it follows the text, so nobody edited it
-    links = {(_LINK, one.relationship, link_key(one.target), str(one.incoming)): one for one in note.links}
+    links: _Units = {(_LINK, one.relationship, link_key(one.target), str(one.incoming)): one for one in note.links}
     return {**flatten(fields), **links, _ID: note.node_id, _CREATED: note.created}
 
 

@@ -121,7 +121,7 @@ def _reads_alike(name: str, exact: Any, shown: Any) -> bool:
     if not isinstance(exact, str):
         return False
     if name in _TIMES:
-        return times.sortable(exact) == shown or (shown is None and not _is_time(exact))
+        return bool(times.sortable(exact) == shown) or (shown is None and not _is_time(exact))
     if name == "node_type":
         return (vault.spelled(vault.one_line(exact)) if exact.strip() else "fact") == shown
     return exact.split() == str(shown).split() or not exact.strip()

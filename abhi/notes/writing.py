@@ -25,12 +25,13 @@ _IN_THE_LINK = ("source_id", "target_id", "relationship", "tenant_id")
 
 
 def changed_files(
-    changes: Changes, entries: Mapping[str, Entry], read: Read, *, dated: bool = False
+    changes: Changes, entries: Mapping[str, Entry], read: Read, *, dated: bool = False, edge_ids: bool = True
 ) -> dict[str, bytes | None]:
     """The new bytes of each file that these changes touch, or None to delete it.
 
     A new edge goes into a new note if it has one at either end, so that adding nodes never edits an existing file.
     `dated` keeps each node's `updated_at`, which would otherwise make any two edits of a note collide in git.
+    Without `edge_ids`, a link is only its relationship and its target, and its edge gets a derived id.
     """
     names = {entry.node_id: name for name, entry in entries.items() if entry.node_id}
     taken = set(map(link_key, entries))
@@ -53,7 +54,9 @@ def changed_files(
                 was_incoming = holders.get(id) == names[target] and source != target
                 incoming = was_incoming or (id not in holders and target in added and source not in added)
                 holder, other = (target, source) if incoming else (source, target)
-                linked[names[holder]].append(_link(edge, holder, names[other], incoming=incoming))
+                linked[names[holder]].append(
+                    _link(edge, holder, names[other], incoming=incoming, keeps_id=edge_ids or source == target)
+                )
 
     touched = {names[id] for id in new_sides if id in names} | unlinked.keys() | linked.keys()
     touched |= {name for name, entry in entries.items() if not gone.isdisjoint(entry.targets)}
@@ -102,10 +105,10 @@ def _completed(sides: Sides, node_id: str, links: list[Link]) -> Sides:
     return [side and replace(side, node_id=node_id, links=ordered, project="") for side in sides]
 
 
-def _link(edge: VisibleRecord, holder: str, other_name: str, *, incoming: bool) -> Link:
+def _link(edge: VisibleRecord, holder: str, other_name: str, *, incoming: bool, keeps_id: bool) -> Link:
     link = Link(edge.fields.get("relationship", ""), other_name[: -len(".md")], incoming)
     details = {name: value for name, value in edge.fields.items() if name not in _IN_THE_LINK}
-    if edge.id != edge_id(holder, link):
+    if keeps_id and edge.id != edge_id(holder, link):
         details |= {"id": edge.id, "created_at": edge.created}
     return replace(link, details=details)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from msgspec import Struct
 
@@ -61,7 +61,7 @@ class HeldBack(Struct, frozen=True, kw_only=True):
 
 class Written(Struct, frozen=True, kw_only=True):
     output_path: str
-    format: FileFormat
+    format: FileFormat | Literal["notes"]
     content_hash: str
     summary: Summary
     view: View

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -37,6 +37,9 @@ from abhi.views.redaction import Redactor
 from abhi.workspace.mentions import Mention
 from abhi.workspace.sources import Sources, opened
 from abhi.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.sharing.write_folder import FolderOutput
 
 CommitForPart = Callable[[str], Commit | None]
 
@@ -256,6 +259,20 @@ def writing(workspace: Workspace, destination: Destination, merging: git.Unmerge
             raise _LeftAloneError
     if output.file:
         output.file.note_written(unchanged=output.unchanged)
+
+
+@contextmanager
+def writing_file_or_notes(workspace: Workspace, destination: Destination) -> Iterator["Output | FolderOutput"]:
+    """As `writing`, for the verbs that may write a folder of notes too."""
+    from abhi.sharing.write_folder import FolderOutput, destination_folder
+
+    export = destination if isinstance(destination, Export) else Export(destination)
+    if folder := destination_folder(export):
+        with opened(workspace) as sources:
+            yield FolderOutput(workspace, export, folder, sources)
+    else:
+        with writing(workspace, export) as output:
+            yield output
 
 
 def _unmerged(sources: Sources, export: Export, path: Path) -> Sides | None:

@@ -26,7 +26,7 @@ from abhi.store.note_cache import NoteCache
 from abhi.store.protocol import Store
 from abhi.store.sql import SqlStore
 
-_MOUNTED_KINDS = (NODES, EDGES)
+_MOUNTED_KINDS: tuple[Kind, ...] = (NODES, EDGES)
 _SETTLING = ("updates", "contradicts")  # an edge of these between two nodes takes the place of a verdict
 
 

@@ -14,7 +14,7 @@ from abhi.studio.optimistic_lock import version
 from abhi.verbs.history.blame import blame
 from abhi.verbs.history.log import log
 from abhi.workspace.draft import lookup
-from abhi.workspace.with_notes import everything_seen, with_notes
+from abhi.workspace.with_notes import WithNotes, everything_seen, seeing_notes, with_notes
 from abhi.workspace.workspace import Workspace
 
 _MOST_FOUND, _MOST_NEIGHBOURS, _MOST_COMMITS = 50, 200, 20
@@ -82,6 +82,9 @@ def inspect(workspace: Workspace, node_id: str) -> Inspected:
 def past(workspace: Workspace, node_id: str) -> NodePast:
     """Return who last changed a node, and the commits that changed it."""
     latest = max(blame(workspace, node_id), key=lambda written: written.time)
+    seen = seeing_notes(workspace)
+    if isinstance(seen, WithNotes) and seen.mount.cache.graph.lines(NODES, [latest.node_id]):
+        return NodePast(latest.author, latest.time, latest.commit_id is None, [])  # its history is git's
     steps = [
         HistoryStep(entry.commit, change.classification, change.deltas if change.classification == "modified" else [])
         for entry in log(workspace, node_id=node_id, limit=_MOST_COMMITS, patches=True)

@@ -12,8 +12,8 @@ import msgspec
 
 from abhi import canonical
 from abhi.errors import WaggleError
-from abhi.history import admission, purged
-from abhi.model.kinds import EDGES, NODES, Fields
+from abhi.history import admission
+from abhi.model.kinds import EDGES, NODES, Fields, Kind
 from abhi.model.moved import ORIGIN
 from abhi.model.visible import visible_records
 from abhi.notes.folder import CONFIG, NAME, NOTES, DiskFolder
@@ -36,7 +36,7 @@ class Mount:
     """A folder of notes with its cache."""
 
     def __init__(self, folder: DiskFolder, cache: NoteCache, project: str, own: Store | None = None) -> None:
-        """`own` is the user's store, whose purges hold for the cache too."""
+        """`own` is the user's store, which may have the notes' vectors already."""
         self.folder, self.cache, self.project, self._own = folder, cache, project, own
 
     def refresh(self) -> None:
@@ -96,15 +96,13 @@ class Mount:
             saved = datetime.fromtimestamp(min(max(modified[name] / 10**9, 0), time.time()), UTC)
             return fields if is_dated else {"updated_at": saved.isoformat(timespec="microseconds")} | fields
 
-        known = _entries(cached)
+        known = entries_of(cached)
         owner = records.Owner(self.project, [config.project_name(self.folder)])
         loaded = records.load(known, changed, removed, read, owner, with_origin)
         before = [known[name] for name in (*loaded.entries, *removed) if name in known]
         old_ids = {NODES: [entry.node_id for entry in before], EDGES: [id for one in before for id in one.edge_ids]}
         changes: Changes = {}
         for kind, new in loaded.lines.items():
-            for id in purged.among(self._own, kind, new) if self._own else ():
-                del new[id]
             old = self.cache.graph.lines(kind, {*old_ids[kind], *new})
             changes[kind] = {id: Change(old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id)}
         admission.write(self.cache, changes, "", "checkout")
@@ -131,21 +129,25 @@ class Mount:
 
     def entries(self) -> "dict[str, Entry]":
         """What each file gave, by its name."""
-        return _entries(self.cache.files())
-
-    def forget(self, names: Iterable[str]) -> None:
-        """Take these files' records out of the cache, and keep them out while the files stay as they are."""
-        cached, gone = self.cache.files(), set(names)
-        entries = _entries({name: cached[name] for name in gone}).values()
-        ids = {NODES: [entry.node_id for entry in entries], EDGES: [id for one in entries for id in one.edge_ids]}
-        held = {kind: self.cache.graph.lines(kind, wanted) for kind, wanted in ids.items()}
-        removal: Changes = {kind: {id: Change(line, None) for id, line in held[kind].items()} for kind in held}
-        admission.write(self.cache, removal, "", "checkout")
-        self.cache.add_purged(cached[name].digest for name in gone)
-        self.cache.set_files({}, gone)
+        return entries_of(self.cache.files())
 
 
-def _entries(files: dict[str, CachedFile]) -> "dict[str, Entry]":
+def forget(notes: NoteCache, names: Iterable[str]) -> None:
+    """Take these files' records out of the cache, and keep them out while the files stay as they are."""
+    cached, gone = notes.files(), set(names)
+    entries = entries_of({name: cached[name] for name in gone}).values()
+    ids: dict[Kind, list[str]] = {
+        NODES: [entry.node_id for entry in entries],
+        EDGES: [id for one in entries for id in one.edge_ids],
+    }
+    held = {kind: notes.graph.lines(kind, wanted) for kind, wanted in ids.items()}
+    removal: Changes = {kind: {id: Change(line, None) for id, line in held[kind].items()} for kind in held}
+    admission.write(notes, removal, "", "checkout")
+    notes.add_purged(cached[name].digest for name in gone)
+    notes.set_files({}, gone)
+
+
+def entries_of(files: dict[str, CachedFile]) -> "dict[str, Entry]":
     from abhi.notes.records import Entry
 
     decode = msgspec.json.Decoder(Entry).decode

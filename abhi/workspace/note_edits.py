@@ -80,7 +80,7 @@ def _check(workspace: Workspace, mount: "Mount", changes: Changes) -> None:
                 "take it into your own memory with `waggle repo remove ID` first",
             )
     before, after = (
-        b"".join(change[side] + b"\n" for kind in (NODES, EDGES) for change in changes[kind].values() if change[side])
+        b"".join(line + b"\n" for kind in (NODES, EDGES) for change in changes[kind].values() if (line := change[side]))
         for side in (0, 1)
     )
     if found := scan_lines(after):

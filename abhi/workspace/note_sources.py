@@ -87,6 +87,23 @@ def _place(within: Path, path: str) -> Path:
     return Path(os.path.normpath(start / path))
 
 
+def with_checked_out(workspace: Workspace, notes: NotesRead) -> tuple[NotesRead, NotesRead]:
+    """A commit's folder and the one on the disk. For the one on the disk, the commit is the checked-out one."""
+    if isinstance(notes.folder, GitFolder):
+        return notes, on_disk(workspace, notes.place, os.path.relpath(notes.place))
+    if not (earlier := in_commit(workspace, notes, "HEAD")):
+        raise NotFoundError(f"{notes.folder.name} is in no git commit to compare it with", "give two snapshots")
+    return earlier, notes
+
+
+def in_commit(workspace: Workspace, notes: NotesRead, revision: str) -> NotesRead | None:
+    """The same folder in a commit, or None if there is no such commit."""
+    top = git.work_tree_of(notes.place / NOTES)
+    if not top or revision.startswith("-") or not git.find_object(top, f"{revision}^{{commit}}"):
+        return None
+    return in_git(workspace, top, revision, notes.place.resolve().relative_to(top).as_posix())
+
+
 def open_notes(workspace: Workspace, name: str) -> NotesRead | None:
     """The notes that an argument names, as a path or as `REV:PATH`. None if it names something else."""
     if os.path.lexists(path := usable_path(name)):
@@ -98,9 +115,7 @@ def open_notes(workspace: Workspace, name: str) -> NotesRead | None:
         return None
     inside = path_in_git.rstrip("/")
     inside = inside.removesuffix(f"/{NOTES}") if inside.endswith(f"{NAME}/{NOTES}") else inside
-    if inside.rpartition("/")[2] == NAME or git.find_object(here, f"{revision}:{inside}/{NOTES}"):
-        return in_git(workspace, here, revision, inside)
-    return None
+    return in_git(workspace, here, revision, inside) if inside.endswith(NAME) else None
 
 
 def split_revision(name: str) -> tuple[str, str]:

@@ -1,9 +1,14 @@
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
+from abhi import git
+from abhi.crypto.credentials import LockedError
 from abhi.errors import NotFoundError
+from abhi.notes.folder import NAME, folder_at
 from abhi.verbs.read.fsck import Checked, Demands, fsck
 from abhi.workspace.sources import Ref
 from waggle_cli.options.common import FINDING, SNAPSHOT, Call, trusting, unlocking, verb
@@ -18,6 +23,8 @@ from waggle_cli.render.text import one_line
 @click.option("--contradictions", is_flag=True, help="Two statements that clash are a finding. It loads the model.")
 @click.option("--secrets", is_flag=True, help="A credential in any field is a finding.")
 @click.option("--allow", metavar="ID", multiple=True, help="A record whose secrets are meant to be there.")
+@click.option("--against", metavar="REV", default="", help="For notes: use this commit's policy, as CI should.")
+@click.option("--skip-encrypted", is_flag=True, help="Name an encrypted file that cannot be opened, and go on.")
 @trusting
 @unlocking
 @click.option("--format", type=click.Choice(["text", "github"]), default="text", help="`github` prints annotations.")
@@ -31,22 +38,24 @@ def command(
     contradictions: bool,
     secrets: bool,
     allow: tuple[str, ...],
+    against: str,
+    skip_encrypted: bool,
     format: str,
     salvage: bool,
     output: str | None,
 ) -> int:
     """Check hashes, structure, references and signatures.
 
-    A folder stands for the .abhi files under it. Without a file it checks the database and its history.
-    Exits 1 on any finding.
+    A folder stands for the .abhi files under it, and its .waggle. Notes must also meet the policy in
+    .waggle/config.toml. Without a file it checks the database and its history. Exits 1 on any finding.
     """
     if salvage or output:
         if not (salvage and output and len(sources) == 1 and isinstance(sources[0], str)):
             raise click.UsageError("--salvage takes one file, and -o with the file to write")
         return _salvage(call, sources[0], output)
-    files = [file for source in sources for file in _files(source)]
-    demands = Demands(no_conflicts, secrets, allow, no_contradictions=contradictions)
-    results = [fsck(call.workspace, file, demands) for file in files or [None]]
+    files = list(dict.fromkeys(file for source in sources for file in _files(source, against)))
+    demands = Demands(no_conflicts, secrets, allow, no_contradictions=contradictions, against=against)
+    results = [_check(call, file, demands, skip_encrypted=skip_encrypted) for file in files or [None]]
     valid = all(checked.valid for checked in results)
     one = len(results) == 1 and list(sources) in (files, [])
     call.report(
@@ -60,13 +69,35 @@ def command(
     return 0 if valid else FINDING
 
 
-def _files(source: Ref) -> list[Ref]:
-    if not (isinstance(source, str) and source and Path(source).is_dir()):
+def _check(call: Call, file: Ref, demands: Demands, *, skip_encrypted: bool) -> Checked:
+    if not (skip_encrypted and isinstance(file, str)):
+        return fsck(call.workspace, file, demands)
+    call.workspace.keys = replace(call.workspace.keys, ask=None)  # a git hook has nobody to ask
+    try:
+        return fsck(call.workspace, file, demands)
+    except LockedError as error:
+        skipped = f"not checked for damage or secrets, because it is encrypted and cannot be opened here ({error})"
+        return Checked(input_path=file, valid=True, errors=[], warnings=[skipped], encrypted=True)
+
+
+def _files(source: Ref, against: str) -> list[Ref]:
+    """A file inside a .waggle stands for that folder, which is what pre-commit passes."""
+    if not (isinstance(source, str) and source):
         return [source]
+    start = Path(source)
+    for folder in (start, *start.parents[:2]) if os.path.lexists(start) and start.suffix.lower() != ".abhi" else ():
+        if notes := folder_at(folder):
+            return [str(notes)]
+    if not start.is_dir():
+        return [source]
+    has_notes = folder_at(start / NAME) and os.path.lexists(start / NAME)
+    # A pull request that deletes the whole folder must still answer to the target branch's policy.
+    had_notes = against and git.find_object(start, f"{against}:./{NAME}")
     found = (path for path in Path(source).rglob("*.[aA][bB][hH][iI]") if path.is_file())
-    if files := sorted(str(path) for path in found if ".git" not in path.relative_to(source).parts):
-        return [*files]
-    raise NotFoundError(f"there is no .abhi file under {source}")
+    files = sorted(str(path) for path in found if ".git" not in path.relative_to(source).parts)
+    if files or has_notes or had_notes:
+        return [*([str(start / NAME)] if has_notes or had_notes else []), *files]
+    raise NotFoundError(f"there is no .abhi file or {NAME} folder under {source}")
 
 
 def _annotations(checked: Checked) -> Iterator[str]:
@@ -79,8 +110,10 @@ def _annotations(checked: Checked) -> Iterator[str]:
     hint = f" ({checked.hint})" if checked.hint else ""
     for level, findings in (("error", checked.errors), ("warning", checked.warnings)):
         for text in findings:
-            yield f"::{level} file={file},title=waggle fsck::{escaped(one_line(text + hint))}"
-    if checked.valid:
+            path = text.partition(": ")[0]  # a finding in a folder of notes starts with its file
+            place = escaped(path, ":,") if path.startswith(f"{checked.input_path}/") else file
+            yield f"::{level} file={place},title=waggle fsck::{escaped(one_line(text + hint))}"
+    if checked.valid and checked.content_hash:
         yield f"ok: {file}"
 
 

@@ -11,7 +11,7 @@ from waggle_cli.render.text import count, one_line
 
 @click.group()
 def command() -> None:
-    """Let git merge and diff .abhi files."""
+    """Let git merge and diff .abhi files, and merge a repository's notes."""
 
 
 @command.command()
@@ -52,6 +52,24 @@ def merge_driver(call: Call, base: str, ours: str, theirs: str, path: str) -> No
         raise WaggleError(f"cannot merge {path}: {error}", error.hint) from error
     if open_conflicts := written.summary.conflict_count:
         click.echo(one_line(f"{path}: {count(open_conflicts, 'open conflict')}, with both sides kept"), err=True)
+
+
+@command.command("merge-note", hidden=True)
+@click.argument("base")
+@click.argument("ours")
+@click.argument("theirs")
+@click.argument("path")
+def merge_note(base: str, ours: str, theirs: str, path: str) -> int:
+    """What git runs to merge a note. A disagreement keeps both sides between markers, and does not stop git."""
+    from abhi.verbs.exchange.git_driver import merge_note_for_git
+
+    try:
+        sides = merge_note_for_git(base, ours, theirs)
+    except WaggleError:  # a side is a broken note, which only a person can mend
+        return min(git_setup.merge_as_text(base, ours, theirs), 1)
+    if sides > 1:
+        click.echo(one_line(f"{path}: an open conflict, with both sides kept; `waggle conflicts` shows it"), err=True)
+    return 0
 
 
 @command.command(hidden=True)

@@ -9,6 +9,7 @@ from waggle_cli.render import records
 
 @click.command()
 @click.argument("id")
+@click.argument("source", metavar="[FOLDER]", type=click.Path(), required=False)
 @click.option("--keep", metavar="NODE", help="This side wins.")
 @click.option("--text", help="This text replaces both sides.")
 @click.option("--both", is_flag=True, help="Both sides stay, as two nodes.")
@@ -17,7 +18,8 @@ from waggle_cli.render import records
 def command(call: Call, id: str, **choice: Any) -> None:
     """Settle a conflict.
 
-    ID names the conflict or one of its nodes. A text that loses stays readable as a superseded node.
+    ID names the conflict or one of its nodes. A text that loses stays readable as a superseded node. A conflict in
+    a repository's notes is settled in their files; FOLDER names notes other than this work tree's.
     """
     done = resolve(call.workspace, id, **choice)
     call.report(lambda: done, lambda: records.resolution(done))

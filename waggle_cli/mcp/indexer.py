@@ -54,11 +54,13 @@ class OneTenant:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self.model = workspace.for_another_thread(), workspace.model
+        self._of_calls = workspace
 
     def start_round(self) -> Iterable[str]:
         return [self._workspace.tenant]
 
     def open(self, tenant_id: str) -> AbstractContextManager[Workspace]:
+        self._workspace.folder = self._of_calls.folder  # a client's roots may have named another work tree
         return nullcontext(self._workspace)
 
     def close(self) -> None:

@@ -24,6 +24,7 @@ from waggle_cli.mcp.indexer import BackgroundIndexer, OneTenant
 from waggle_cli.mcp.model_runner import ModelRunner
 from waggle_cli.mcp.registry import TOOLS, Session, Tool
 from waggle_cli.mcp.roots import Roots
+from waggle_cli.project import working_folder
 
 T = TypeVar("T")
 Answer = types.CallToolResult | types.InputRequiredResult
@@ -33,6 +34,7 @@ PATIENCE = SearchTimeouts(index=20, model=5, vectors=1)  # within every client's
 
 def serve(settings: Settings) -> None:
     with settings.workspace(PATIENCE) as workspace:
+        workspace.folder, workspace.project = working_folder().path, settings.project
         indexer, runner = BackgroundIndexer(OneTenant(workspace)), ModelRunner(settings, workspace)
         try:
             anyio.run(_run_on_stdio, Session(settings, workspace), indexer)
@@ -89,6 +91,8 @@ class _Local:
         if isinstance(root, types.InputRequiredResult):
             return root
         session = msgspec.structs.replace(self._session, folder=root) if root else self._session
+        if root:  # its notes are in reach from now on, also for tools that name no project
+            session.workspace.folder = root.path
         return await self._in_turn(lambda: call.run(session))
 
     def _needs_roots(self, tool: Tool | None) -> bool:

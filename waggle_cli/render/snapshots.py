@@ -77,7 +77,7 @@ def _contents(summary: Summary) -> str:
 
 def fsck(checked: "Checked") -> Iterator[str]:
     name = one_line(checked.input_path)
-    if checked.valid:
+    if checked.valid and checked.content_hash:  # a file that was skipped has none
         yield f"{name}: {paint('ok', 'green')}, {_contents(checked.summary)}"
         yield from _signature(checked.signature)
     for error in checked.errors:

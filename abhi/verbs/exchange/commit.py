@@ -11,7 +11,7 @@ from abhi import times
 from abhi.errors import WaggleError
 from abhi.history import commits, operations, refs
 from abhi.model.kinds import EDGES, NODES, TURNS
-from abhi.sharing.options import Destination, Written
+from abhi.sharing.options import Destination, Export, Written
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
 from abhi.workspace.change_counts import Counts, count_changes
@@ -34,11 +34,21 @@ class Committed(Struct, frozen=True, kw_only=True):
 
 
 def commit(workspace: Workspace, message: str = "", *, output: Destination | None = None) -> Committed:
-    """Record the working graph in history, and write it to `output`. If the file is refused, nothing is recorded."""
+    """Record the working graph in history, and write it to `output`. If the file is refused, nothing is recorded.
+
+    To the work tree's `.waggle`, it is `repo add` of all the project's reviewed nodes.
+    """
     if output is None:
         return _record(workspace, message)[0]
     from abhi.sharing.write_file import OutputChangedError  # a commit without a file needs none of the writers
+    from abhi.sharing.write_folder import destination_folder
 
+    export = output if isinstance(output, Export) else Export(output)
+    if folder := destination_folder(export):
+        from abhi.verbs.repo.add import add_all
+
+        written = add_all(workspace, folder, export)
+        return replace(_record(workspace, message)[0], written=written)
     for _ in range(_ATTEMPTS):
         with suppress(OutputChangedError):
             return _export(workspace, message, output)

@@ -12,6 +12,16 @@ from abhi.workspace.workspace import Workspace
 File = str | os.PathLike[str]
 
 
+def merge_note_for_git(base: File, ours: File, theirs: File) -> int:
+    """Merge one note over `ours`, and return how many sides it has. More than one is an open conflict."""
+    from abhi.notes import merging, note
+
+    before, left, right = (Path(file).read_bytes() for file in (base, ours, theirs))
+    sides = merging.merge(note.parse(before) if before.strip() else [], note.parse(left), note.parse(right))
+    Path(ours).write_bytes(note.render(sides))
+    return len(sides)
+
+
 def merge_for_git(
     workspace: Workspace, base: File, ours: File, theirs: File, path: File, *, reverting: bool = False
 ) -> Written:

@@ -12,7 +12,7 @@ from abhi.merge.strategy import Strategy
 from abhi.model.kinds import NODES
 from abhi.sharing.merge_sources import merge_sources
 from abhi.sharing.options import Destination, Written
-from abhi.sharing.write_file import writing
+from abhi.sharing.write_file import writing_file_or_notes
 from abhi.snapshot.summary import Commit
 from abhi.workspace.sources import Ref
 from abhi.workspace.verify import verifying
@@ -39,7 +39,7 @@ def merge(
 
     `find_contradictions` loads the model, and joins nodes that contradict each other in different words too.
     """
-    with writing(workspace, output) as out:
+    with writing_file_or_notes(workspace, output) as out:
         one, two = out.sources.open(left), out.sources.open(right)
         ancestor = None if base is None else out.sources.open(base)
         with verifying(workspace.keys, one, two, ancestor):

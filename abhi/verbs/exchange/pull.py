@@ -54,7 +54,7 @@ def pull(
         ancestor = None if base is None else sources.open(base)
         with verifying(workspace.keys, theirs, ancestor) as verified:
             store = workspace.store
-            part, limit = pulled_projects.chosen_part(workspace, theirs, path, project, default_project)
+            part, limit = pulled_projects.chosen_part(workspace, theirs, path or theirs.place, project, default_project)
             request = MergeRequest(
                 part.snapshot(),
                 workspace.author,

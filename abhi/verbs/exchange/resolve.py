@@ -1,5 +1,7 @@
 """resolve: settle a conflict."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,6 +17,8 @@ from abhi.model.visible import VisibleRecord, visible_records
 from abhi.verbs.exchange.conflicts import conflicts_in_graph
 from abhi.workspace.draft import Draft, editing
 from abhi.workspace.node_edits import create_node, join, label_for
+from abhi.workspace.sources import Ref
+from abhi.workspace.with_notes import WithNotes, seeing_notes
 from abhi.workspace.workspace import Workspace
 
 _SUPERSEDED = ("superseded_by", "superseded_at", "superseded_relationship")
@@ -41,15 +45,30 @@ def resolve(
     text: str | None = None,
     both: bool = False,
     note: str = "",
+    source: Ref = None,
 ) -> Resolution:
     """Settle a conflict, named by its own id or one of its nodes': keep one side, write a new text, or keep both.
 
-    A suggestion is settled in the same ways, by its id.
+    A suggestion is settled in the same ways, by its id. A conflict among the work tree's notes is settled in their
+    files, and `source` names another folder of notes.
     """
     if (keep is not None) + (text is not None) + both != 1:
         raise WaggleError("say how to settle it", "give exactly one of --keep NODE, --text TEXT and --both")
     if text is not None and not text.strip():
         raise WaggleError("the text is empty")
+    if source is not None:
+        from abhi.verbs.repo.conflicts import editing_folder
+
+        with editing_folder(workspace, source) as draft:
+            return settle(draft, id, keep=keep, text=text, both=both, note=note)
+    seen = seeing_notes(workspace)
+    if isinstance(seen, WithNotes) and (conflict := _with_a_note(seen, id)):
+        from abhi.verbs.repo import conflicts as note_conflicts
+
+        if not note_conflicts.is_among_notes(seen, conflict):
+            return _settle_with_own_node(seen, conflict, keep, both=both, note=note)
+        with note_conflicts.editing_for(seen, conflict) as draft:
+            return settle(draft, conflict.id, keep=keep, text=text, both=both, note=note)
     with editing(workspace, "resolve") as draft:
         try:
             return settle(draft, id, keep=keep, text=text, both=both, note=note)
@@ -59,6 +78,46 @@ def resolve(
             if not (workspace.judges and (opened_id := open_as_conflict(draft, id))):
                 raise
             return settle(draft, opened_id, keep=keep, text=text, both=both, note=note)
+
+
+def _with_a_note(seen: WithNotes, id: str) -> Conflict | None:
+    """The conflict with this id, unless it is one in the user's own memory."""
+    with seen.store.reading(), suppress(NotFoundError):
+        conflict = _find(conflicts_in_graph(seen.store.graph), id)
+        is_in_notes = seen.mount.cache.graph.lines(conflict.object_type, [conflict.object_id])
+        return conflict if is_in_notes or conflict.id in seen.overlay.verdicts else None
+    return None
+
+
+def _settle_with_own_node(
+    seen: WithNotes, conflict: Conflict, keep: str | None, *, both: bool, note: str
+) -> Resolution:
+    """Nothing of the user's node enters the repository, and nothing of the note enters the user's memory."""
+    ids, now = [side.id for side in conflict.sides], times.now()
+    (mounted,) = seen.mount.cache.graph.visible(NODES, ids)
+    (own,) = set(ids) - {mounted}
+    if both:
+        with seen.mount.cache.writing():
+            seen.mount.cache.dismiss(conflict.id)
+    elif keep is not None and _winner(conflict, keep) == mounted:
+        with editing(seen.own, "resolve") as draft:
+            draft.update(draft.graph.visible(NODES, [own])[own], {"valid_to": now})
+    else:
+        raise WaggleError(
+            f"{mounted[:8]} is one of this repository's notes, and only a change to the repository can overrule it",
+            f"edit it with `waggle edit {mounted[:8]}`, or run `waggle repo add {own[:8]}` and resolve again",
+        )
+    nodes = seen.store.graph.visible(NODES, ids)
+    return Resolution(
+        id=conflict.id,
+        kept=ids if both else [mounted],
+        superseded=[] if both else [own],
+        edge=None,
+        source_node=as_result(Node, nodes[mounted]),
+        target_node=as_result(Node, nodes[own]),
+        resolution_note=note,
+        resolved_at=now,
+    )
 
 
 def settle(

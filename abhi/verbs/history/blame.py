@@ -9,6 +9,8 @@ from abhi.model import sides
 from abhi.model.kinds import NODES
 from abhi.model.record import Name, Stamp
 from abhi.verbs.history.log import node_line
+from abhi.verbs.repo.blame import blame_note
+from abhi.workspace.sources import Ref
 from abhi.workspace.workspace import Workspace
 
 
@@ -22,8 +24,13 @@ class Blame(Struct, frozen=True):
     claimed_author: str = ""  # the name that the edit itself carries, if that is another
 
 
-def blame(workspace: Workspace, node_id: str) -> list[Blame]:
-    """Who wrote each field of a node, and when. Files carry authors, so it works on pulled nodes too."""
+def blame(workspace: Workspace, node_id: str, source: Ref = None) -> list[Blame]:
+    """Who wrote each field of a node, and when. Files carry authors, so it works on pulled nodes too.
+
+    For a note, of the work tree or of the folder `source`, the authors and commits are git's.
+    """
+    if (found := blame_note(workspace, node_id, source)) is not None:
+        return [Blame(*field) for field in found]
     store = workspace.store
     with store.reading():
         line, head = node_line(store, node_id), commits.head(store)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from abhi.errors import WaggleError
 from abhi.history import reachable
+from abhi.workspace.mount import drop_unused_caches
 from abhi.workspace.workspace import Workspace
 
 KEEP_DAYS = 30
@@ -29,4 +30,6 @@ def gc(workspace: Workspace, *, keep_days: float = KEEP_DAYS) -> Collected:
         operations = store.journal.forget_before((datetime.now(UTC) - timedelta(days=keep_days)).isoformat())
         dropped = reachable.drop_unreachable(store)
     store.maintenance.compact()
+    if workspace.opens_files:
+        drop_unused_caches(workspace)
     return Collected(operations, *dropped, before, store.maintenance.size())

@@ -6,7 +6,7 @@ from abhi.diff import Diff
 from abhi.diff import diff as diff_snapshots
 from abhi.file.source import Source
 from abhi.sharing.access import Access, access_of
-from abhi.workspace.sources import Ref, opened
+from abhi.workspace.sources import Ref, notes_named, opened
 from abhi.workspace.workspace import Workspace
 
 
@@ -21,10 +21,16 @@ class Compared(Struct, frozen=True):
 def diff(workspace: Workspace, old: Ref = None, new: Ref = None) -> Compared:
     """What changed from `old` (by default the last commit) to `new` (by default the working graph).
 
-    A file with a view is compared with that view of the working graph.
+    A file with a view is compared with that view of the working graph. Given alone, a folder of notes is compared with
+    git's last commit, and a commit's folder with the one that is checked out.
     """
     with opened(workspace) as sources:
-        before, after = _head(workspace) if old is None else sources.open(old), sources.open(new)
+        if new is None and (notes := notes_named(workspace, old)):
+            from abhi.workspace.note_sources import with_checked_out
+
+            before, after = (side.source() for side in with_checked_out(workspace, notes))
+        else:
+            before, after = _head(workspace) if old is None else sources.open(old), sources.open(new)
         if after.format != "working":
             found = diff_snapshots(before.snapshot(), after.snapshot())
         elif before.view.narrows:

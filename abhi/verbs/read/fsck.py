@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,15 +12,18 @@ from msgspec.structs import replace
 from abhi import background, canonical, conflicts
 from abhi.crypto.keys import Keys
 from abhi.crypto.verdict import Verdict
-from abhi.errors import REPAIR_HINT, DamagedError
+from abhi.errors import REPAIR_HINT, DamagedError, WaggleError
 from abhi.file.source import Source
 from abhi.model.kinds import NODES
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, Summary
 from abhi.snapshot.validate import ValidationReport, validate
-from abhi.workspace.sources import Ref, opened
+from abhi.workspace.sources import Ref, notes_named, opened
 from abhi.workspace.verify import UntrustedError, signer_of
 from abhi.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from abhi.workspace.note_sources import NotesRead
 
 _LISTED = 5
 _SALVAGE = "get another copy, or recover what is intact with `waggle fsck FILE --salvage -o NEW`"
@@ -48,11 +52,17 @@ class Demands(Struct, frozen=True):
     no_secrets: bool = False
     allowed_records: Sequence[str] = ()  # ids, or their starts, of records whose secrets are meant to be there
     no_contradictions: bool = False  # loads the model, to find them by meaning
+    against: str = ""  # for a folder of notes: the git commit whose policy applies, and from which deletions count
 
 
 def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = None) -> Checked:
-    """Check hashes, structure, references and signature. Without a source, check the database and its history."""
+    """Check hashes, structure, references and signature. Without a source, check the database and its history.
+
+    A folder of notes must also meet the policy in its config.toml.
+    """
     try:
+        if notes := _notes(workspace, source):
+            return _check_notes(workspace, notes, demands or Demands())
         if source is None:
             return _meets(workspace, demands, *_check_database(workspace))
         with opened(workspace) as sources:
@@ -60,6 +70,30 @@ def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = Non
     except DamagedError as error:
         name = workspace.db if source is None else source if isinstance(source, str | os.PathLike) else "standard input"
         return Checked(input_path=os.fspath(name), valid=False, errors=[str(error)], hint=error.hint)
+
+
+def _notes(workspace: Workspace, source: Ref) -> "NotesRead | None":
+    try:
+        return notes_named(workspace, source)
+    except WaggleError as error:  # a symbolic link in the folder's place is a finding
+        raise DamagedError(str(error), error.hint) from None
+
+
+def _check_notes(workspace: Workspace, notes: "NotesRead", asked: Demands) -> Checked:
+    from abhi.verbs.repo.check import check_folder, with_paths
+
+    found = check_folder(workspace, notes, asked.against)
+    demands = Demands(
+        no_conflicts=asked.no_conflicts or found.policy.no_conflicts,
+        no_secrets=asked.no_secrets or found.policy.no_secrets,
+        allowed_records=[*asked.allowed_records, *found.policy.allow],
+        no_contradictions=asked.no_contradictions or found.policy.no_contradictions,
+    )
+    source = replace(notes.source(), snapshot=lambda: notes.snapshot)  # its broken notes are errors here
+    checked = _meets(workspace, demands, *_check_source(source, workspace.keys))
+    errors = found.errors + with_paths(notes, checked.errors)
+    hint = "change those notes; `waggle resolve` settles a conflict, and a secret must be revoked too" if errors else ""
+    return replace(checked, valid=not errors, errors=errors, warnings=found.warnings, hint=hint)
 
 
 def _check_source(source: Source, keys: Keys) -> tuple[Checked, Snapshot, ValidationReport, Commit | None]:
