@@ -21,6 +21,7 @@ from abhi.verbs.exchange.convert import convert
 from abhi.verbs.exchange.merge import merge
 from abhi.verbs.exchange.pull import pull
 from abhi.verbs.exchange.resolve import resolve
+from abhi.verbs.exchange.suggestions import list_suggestions, rivals_of
 from abhi.verbs.history.blame import blame
 from abhi.verbs.history.branch import branch, delete_branch, list_branches
 from abhi.verbs.history.gc import gc
@@ -121,6 +122,7 @@ __all__ = [
     "list_readers",
     "list_records",
     "list_remotes",
+    "list_suggestions",
     "list_tags",
     "log",
     "merge",
@@ -147,6 +149,7 @@ __all__ = [
     "revert",
     "review_again",
     "review_queue",
+    "rivals_of",
     "search",
     "set_capture",
     "settle_suggestions",

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from abhi import memory
-from abhi.recall import embedding
+from abhi.recall.hub import EMBEDDER
 
 WAGGLE = [sys.executable, "-m", "waggle_cli"]
 BARE = """
@@ -48,7 +48,7 @@ def exchange(session, prompt):
 
 
 def main(snapshot, folder, runs):
-    files = [str(embedding._hub_file(name, None, True)) for name in (embedding._TOKENIZER, embedding._WEIGHTS)]
+    files = list(map(str, EMBEDDER.files(None, download=True)))
     folder.mkdir(parents=True, exist_ok=True)
     database = folder / "memory.db"
     os.environ.update(

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from abhi.errors import WaggleError
+from abhi.recall.hub import EMBEDDER, TOKENIZER, ModelUnavailableError, disable_telemetry, first_line
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,17 +20,9 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 DETERMINISTIC = "deterministic"
 
-_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-# Vectors travel between machines under the model's name, so every machine must run the same weights.
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model.onnx"
 _MAX_TOKENS = 256  # where sentence-transformers cuts this model's input
 _MAX_CHARACTERS = 100 * _MAX_TOKENS  # saves tokenizing megabytes that the model would never see
 _BATCH = 8
-
-
-class ModelUnavailableError(WaggleError):
-    """The model cannot be loaded. Keyword search still works."""
 
 
 class Embedder(Protocol):
@@ -70,45 +61,9 @@ def load_embedder(
     if name != DEFAULT_MODEL:
         return SentenceTransformerEmbedder(name, folder, cache, download)
     if folder is None:
-        return OnnxEmbedder(*model_files(cache, download=download), threads)
-    weights = folder / _WEIGHTS if (folder / _WEIGHTS).exists() else folder / "model.onnx"
-    return OnnxEmbedder(folder / _TOKENIZER, weights, threads)
-
-
-def model_files(cache: Path | None, *, download: bool) -> tuple[Path, Path]:
-    """The default model's tokenizer and weights."""
-    return _hub_file(_TOKENIZER, cache, download), _hub_file(_WEIGHTS, cache, download)
-
-
-def _disable_telemetry() -> None:
-    """Call this before importing onnxruntime or the hub client. Each reads its variable once, as it loads."""
-    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
-
-
-def _hub_file(filename: str, cache: Path | None, download: bool) -> Path:
-    """Find one file of the default model. The hub client is slow to import, so its cache is read directly first."""
-    root = cache or Path.home() / ".cache" / "huggingface" / "hub"
-    cached = root / f"models--{_REPOSITORY.replace('/', '--')}" / "snapshots" / _REVISION / filename
-    if cached.is_file():
-        return cached
-
-    _disable_telemetry()
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # The client draws its progress bar on stderr.
-        found = hf_hub_download(
-            _REPOSITORY, filename, revision=_REVISION, cache_dir=cache, local_files_only=not download
-        )
-    except Exception as error:  # the client lets through the errors of several HTTP libraries
-        cause = f"could not be downloaded: {_first_line(error)}" if download else "is not downloaded yet"
-        hint = "run `waggle doctor --fix` with a network connection"
-        raise ModelUnavailableError(f"the model {DEFAULT_MODEL} {cause}", hint) from error
-    return Path(found)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+        return OnnxEmbedder(*EMBEDDER.files(cache, download=download), threads)
+    weights = folder / EMBEDDER.weights if (folder / EMBEDDER.weights).exists() else folder / "model.onnx"
+    return OnnxEmbedder(folder / TOKENIZER, weights, threads)
 
 
 def unit_rows(rows: Vectors) -> Vectors:
@@ -126,7 +81,7 @@ class OnnxEmbedder:
     dim = 384
 
     def __init__(self, tokenizer: Path, weights: Path, threads: int = 0) -> None:
-        _disable_telemetry()
+        disable_telemetry()
         import numpy  # noqa: F401 (onnxruntime starts at a submodule, which can deadlock with another thread's import)
         import onnxruntime
         from tokenizers import Tokenizer
@@ -142,8 +97,8 @@ class OnnxEmbedder:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         except Exception as error:  # both libraries raise plain Exception
             raise ModelUnavailableError(
-                f"cannot load {DEFAULT_MODEL} from {tokenizer.parent}: {_first_line(error)}",
-                f"the folder needs {_TOKENIZER} and {_WEIGHTS} from {_REPOSITORY}",
+                f"cannot load {DEFAULT_MODEL} from {tokenizer.parent}: {first_line(error)}",
+                f"the folder needs {TOKENIZER} and {EMBEDDER.weights} from {EMBEDDER.repository}",
             ) from error
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._tokenizer.no_padding()
@@ -195,7 +150,7 @@ class SentenceTransformerEmbedder:
     """Any other model, through the `sentence-transformers` extra."""
 
     def __init__(self, name: str, folder: Path | None, cache: Path | None, download: bool) -> None:
-        _disable_telemetry()
+        disable_telemetry()
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
@@ -213,7 +168,7 @@ class SentenceTransformerEmbedder:
                 self._encoder = load(local_files_only=False)
         except (OSError, ValueError) as error:
             raise ModelUnavailableError(
-                f"cannot load the model {name}: {_first_line(error)}", "check its name and your network connection"
+                f"cannot load the model {name}: {first_line(error)}", "check its name and your network connection"
             ) from error
         self.model = name
         self.dim: int = self._encoder.encode([""], show_progress_bar=False).shape[1]

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from abhi.errors import WaggleError
-from abhi.recall.embedding import Embedder, ModelUnavailableError, load_embedder
+from abhi.recall.embedding import Embedder, load_embedder
+from abhi.recall.hub import ModelUnavailableError
 
 Status = Literal["disabled", "not_loaded", "loading", "ready", "unavailable"]
 

@@ -51,6 +51,13 @@ class Judging:
     def advance(self, seq: int) -> None:
         self._db.run("UPDATE judged SET seq = ?1 WHERE seq < ?1", (seq,))
 
+    def reopen(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Have these pairs of nodes judged again, where both are still here."""
+        wanted = list(pairs)
+        seqs = dict(self._db.among("SELECT id, seq FROM node WHERE id IN ()", {id for pair in wanted for id in pair}))
+        if later := [max(seqs[one], seqs[other]) for one, other in wanted if one in seqs and other in seqs]:
+            self._db.run("UPDATE judged SET seq = ?1 WHERE seq > ?1", (min(later) - 1,))
+
     def sketches(self, model: str, project: str, after: int) -> list[tuple[int, bytes]]:
         """The seq and the vector's sign bits of each of the project's nodes past a seq, in order."""
         sql = "SELECT seq, bits FROM search_sketch WHERE model = ? AND kind = 'node' AND project = ? AND seq > ?"

@@ -17,6 +17,7 @@ from abhi.recall.index import Scope
 from abhi.snapshot.changes import Changes
 from abhi.store.engine import NO_LIMIT
 from abhi.store.journal import Journal
+from abhi.store.judging import Judging, Suggested
 from abhi.store.listing import EdgeSummary, Listing, NodeFilter
 from abhi.store.protocol import Store, StoreSettings, VectorCache
 from abhi.team.checked_writes import with_checked_writes
@@ -47,6 +48,7 @@ class _RestrictedStore:
         self.vectors = _RestrictedVectors(store.vectors)
         self.settings = _RestrictedSettings(store.settings)
         self.journal = _RestrictedJournal(store.journal)
+        self.judging = _RestrictedJudging(store.judging, project_filter)
 
     @property
     def objects(self) -> NoReturn:
@@ -56,9 +58,18 @@ class _RestrictedStore:
     def maintenance(self) -> NoReturn:
         refuse_limited_key()
 
-    @property
-    def judging(self) -> NoReturn:
-        refuse_limited_key()
+
+class _RestrictedJudging(Judging):
+    is_current = backlog = advance = reopen = last_judged = judged_after = refuse_limited_key
+    sketches = vectors = creations = suggest = refuse_limited_key
+
+    def __init__(self, judging: Judging, project_filter: ProjectFilter) -> None:
+        self._judging, self._filter = judging, project_filter
+
+    def suggestions(self, node_id: str = "") -> list[Suggested]:
+        found = self._judging.suggestions(node_id)
+        nodes = self._filter.nodes_among(end for one in found for end in (one.earlier, one.later))
+        return [one for one in found if one.earlier in nodes and one.later in nodes]
 
 
 class _RestrictedVectors:

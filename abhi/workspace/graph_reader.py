@@ -229,9 +229,16 @@ class GraphReader:
         )
 
     def edges_among(self, nodes: Iterable[VisibleRecord]) -> list[EdgeSummary]:
+        """The edges between these nodes, less each settled conflict whose outcome an `updates` edge tells."""
         ids = {node.id for node in nodes}
+        edges = [edge for edge in self._store.listing.edge_summaries(ids) if {edge.source_id, edge.target_id} <= ids]
+        updated = {frozenset((edge.source_id, edge.target_id)) for edge in edges if edge.relationship == "updates"}
         return [
-            edge for edge in self._store.listing.edge_summaries(ids) if edge.source_id in ids and edge.target_id in ids
+            edge
+            for edge in edges
+            if edge.relationship != "contradicts"
+            or edge.open_conflict
+            or frozenset((edge.source_id, edge.target_id)) not in updated
         ]
 
     def _admits(self, node: VisibleRecord) -> bool:

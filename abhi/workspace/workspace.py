@@ -100,6 +100,12 @@ class Workspace:
         chosen = self.recalling
         return Loader(chosen.model, chosen.model_folder, chosen.model_cache, download=chosen.download)
 
+    def judge_at_once(self) -> None:
+        """Look for contradictions in one batch of the new nodes, without waiting for the model."""
+        from abhi.workspace.reindex import find_contradictions
+
+        find_contradictions(self, SearchTimeouts(index=0, model=0, vectors=0))
+
     @contextmanager
     def for_assistant(self) -> Iterator[None]:
         """Within this block, nodes that are added or reworded are unreviewed, and nothing can be reviewed."""

@@ -207,3 +207,17 @@ def test_it_works_on_postgresql(loader, tmp_path):
         assert len(suggestions.list_suggestions(workspace)) == 1
         new = memory.add(workspace, NEW)
         assert [rival.node_id for rival in suggestions.rivals_of(workspace, new.id).replaces] == [old.id]
+
+
+def test_a_search_shows_a_replacement_without_the_conflict_that_it_settled(laptop):
+    add(laptop, OLD), add(laptop, NEW)
+    assert [edge.relationship for edge in memory.search(laptop.workspace, "API").edges] == ["updates"]
+
+
+def test_undoing_a_pull_keeps_what_was_found_after_it_among_the_other_nodes(laptop, desktop):
+    old, new = add(laptop, OLD), add(laptop, NEW)
+    add(desktop, "Lunch is at noon.")
+    send(desktop, laptop)
+    assert successors(laptop, old) == [new]
+    assert memory.undo(laptop.workspace).operation == "pull"
+    assert successors(laptop, old) == [new]

@@ -4,7 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from abhi.recall.embedding import DEFAULT_MODEL, ModelUnavailableError, load_embedder, model_name
+from abhi.recall.embedding import DEFAULT_MODEL, load_embedder, model_name
+from abhi.recall.hub import ModelUnavailableError
 
 TEXTS = ["We chose PostgreSQL.", "", "Où est la gare ?", "数据库迁移", "a long story about replication " * 200]
 

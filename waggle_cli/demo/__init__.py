@@ -49,13 +49,15 @@ def play(*, with_embeddings: bool = False) -> None:
         _run("laptop", "resolve", decision, "--keep", decision)
         _run("laptop", "show", "--node", decision)
 
-        if with_embeddings:
-            _say("Two statements can disagree in different words. The model finds them after a pull.")
-            _run("desktop", "add", "The checkout API allows 100 requests a minute.", "--project", "shop")
-            _run("desktop", "commit", "-o", "desktop.abhi")
-            _run("laptop", "add", "Checkout API rate limit: 500 requests a minute.", "--project", "shop")
-            _run("laptop", "pull", "desktop.abhi")
-            _run("laptop", "conflicts")
+        _say("Two statements can disagree in different words. The model finds them after a pull.")
+        _run("desktop", "add", "The checkout API allows 100 requests a minute.", "--project", "shop")
+        _run("desktop", "commit", "-o", "desktop.abhi")
+        _run("laptop", "add", "Checkout API rate limit: 500 requests a minute.", "--project", "shop")
+        _run("laptop", "pull", "desktop.abhi")
+        if not with_embeddings:
+            _say("This demo loads no model, so it links the two itself.")
+            _run("laptop", "link", _id("laptop", "500 requests"), "contradicts", _id("laptop", "100 requests"))
+        _run("laptop", "conflicts")
 
         _say("Tell an assistant, which calls observe_conversation. Waggle finds the decisions and the reason.")
         _tell("laptop", "We'll use Stripe for card payments.")

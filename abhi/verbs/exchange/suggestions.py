@@ -10,9 +10,7 @@ from abhi.workspace.graph_reader import GraphReader
 from abhi.workspace.reindex import find_contradictions
 from abhi.workspace.suggestions import open_as_conflict, open_suggestions
 from abhi.workspace.with_notes import with_notes
-from abhi.workspace.workspace import SearchTimeouts, Workspace
-
-_AT_ONCE = SearchTimeouts(index=0, model=0, vectors=0)
+from abhi.workspace.workspace import Workspace
 
 
 class Suggestion(Struct, frozen=True):
@@ -68,11 +66,11 @@ def dismiss_suggestion(workspace: Workspace, id: str) -> str:
 @with_notes
 def rivals_of(workspace: Workspace, node_id: str) -> Rivals:
     """What a node that was just stored replaces, contradicts or may contradict. It never waits for the model."""
-    if not workspace.judges or workspace.model.embedder is None:
+    if workspace.model.embedder is None:
         return Rivals()
     from abhi.contradictions.reasons import explain
 
-    find_contradictions(workspace, _AT_ONCE)
+    workspace.judge_at_once()
     with workspace.store.reading():
         reader = GraphReader(workspace.store, Scope())
         for node in reader.visible([node_id]):

@@ -77,8 +77,7 @@ def review_queue(
 def suggestions_in(workspace: Workspace, project: str | None) -> list[Suggestion]:
     """The open suggestions of one project, where "" is no project, or with None of all."""
     name = project and current_name(workspace.store, project)
-    found = list_suggestions(workspace) if workspace.judges else []
-    return [one for one in found if name in (None, one.later.project)]
+    return [one for one in list_suggestions(workspace) if name in (None, one.later.project)]
 
 
 def accept(workspace: Workspace, *ids: str, project: str | None = None) -> list[Node]:
