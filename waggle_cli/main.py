@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NoReturn
 
 import click
@@ -110,14 +111,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _runs_a_hook(arguments: Sequence[str]) -> bool:
-    """Claude Code takes exit code 2 as an order to erase the prompt, so a bad option before `hook` must not give it."""
+    """Clients take exit code 2 as an order to erase the prompt, so a bad option before `hook` must not give it."""
     from waggle_cli.hooks.launch import HOOKS
 
-    return (
-        len(arguments) > 1
-        and arguments[0].startswith(("-", "hook"))
-        and arguments[-2] == "hook"
-        and arguments[-1] in HOOKS
+    return any(word == "hook" and name in HOOKS for word, name in pairwise(arguments)) and arguments[0].startswith(
+        ("-", "hook")
     )
 
 

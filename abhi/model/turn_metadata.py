@@ -2,7 +2,8 @@
 
 from abhi.model.visible import VisibleRecord
 
-CODING_AGENTS = ("claude-code", "codex")  # the agent ids of the transcripts that have these keys
+# The agent ids of the transcripts that have these keys.
+CODING_AGENTS = ("claude-code", "codex", "copilot", "cursor", "gemini", "opencode")
 
 # Where a turn with the role "user" came from. Without this key, the user typed it at the prompt.
 ORIGIN = "origin"

@@ -1,13 +1,14 @@
 """doctor's checks of what lies outside the library: clients, hooks, PATH and the server."""
 
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
 from abhi import git
 from abhi.errors import WaggleError
 from abhi.verbs.start.doctor import Advice, Check, DoctorRun
-from waggle_cli.clients import catalog, handshake
+from waggle_cli.clients import catalog, handshake, last_use
 from waggle_cli.clients.inspection import ClientStatus, inspect
 from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.hooks import failures
@@ -37,22 +38,35 @@ def _failing(error: WaggleError, _visit: DoctorRun) -> str:
 
 def _entry(connection: ClientStatus, visit: DoctorRun) -> str:
     """To leave a client unconnected, or on another memory, may be the user's choice."""
-    if connection.state in ("missing", "disabled"):
-        raise Advice(connection.detail, connection.fix)
+    if connection.state in ("missing", "disabled", "untrusted"):
+        raise Advice(connection.detail + _last_use(connection, visit, only_if_any=True), connection.fix)
     if connection.state != "connected":
         raise WaggleError(f"{connection.path}: {connection.detail}", connection.fix)
     database = connection.settings.get("WAGGLE_DB_PATH")
     if database and Path(database).expanduser().resolve() != visit.workspace.db.resolve():
         raise Advice(f"connected to another memory, {database}", f"check that with `waggle doctor --db {database}`")
-    return f"connected in {connection.path}"
+    return f"connected in {connection.path}" + _last_use(connection, visit)
+
+
+def _last_use(connection: ClientStatus, visit: DoctorRun, *, only_if_any: bool = False) -> str:
+    """When the client last recalled and stored, by hook or by tool. A plugin does so without an entry."""
+    recalled = last_use.when(visit.workspace, connection.client, "recalled")
+    stored = last_use.when(visit.workspace, connection.client, "stored")
+    if connection.title != catalog.named(connection.client).title or (only_if_any and not (recalled or stored)):
+        return ""
+    return f"; last recalled {_local_time(recalled)}, last stored {_local_time(stored)}"
+
+
+def _local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)) if seconds else "never"
 
 
 def _hook_log(visit: DoctorRun) -> str:
     logged = failures.recent()
     if not logged:
         return "no hook has failed in the last week"
-    time, hook, cause, hint = logged[-1]
-    summary = f"{count(len(logged), 'failure')}, the last in {hook} at {time}: {cause}"
+    moment, hook, cause, hint = logged[-1]
+    summary = f"{count(len(logged), 'failure')}, the last in {hook} at {moment}: {cause}"
     if visit.fix:
         failures.dismiss()
         raise Advice(f"dismissed {summary}", hint)

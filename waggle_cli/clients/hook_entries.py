@@ -1,110 +1,146 @@
-"""Waggle's hooks in the text of Claude Code's settings."""
+"""Waggle's hooks in the text of a client's hook file: finding, writing and removing them."""
 
-import re
-import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from importlib import resources
 from pathlib import PurePath
+from typing import Any
 
 import msgspec
 
 from abhi.errors import WaggleError
-from waggle_cli.clients import jsonc, jsonc_syntax
-from waggle_cli.clients.servers import is_waggle
+from waggle_cli.clients import hook_commands, jsonc, jsonc_syntax
+from waggle_cli.clients.client import Client, Hooks
+from waggle_cli.clients.hook_commands import HookCommand
 
-EVENTS = {
-    "SessionStart": "session-start",
-    "UserPromptSubmit": "user-prompt-submit",
-    "Stop": "stop",
-    "PreCompact": "pre-compact",
-}
-TIMEOUT_SECONDS = 10  # a backstop: the hooks keep to half of it
-
-_REFERENCE_SCRIPT = re.compile(r"waggle[/\\.]hooks[/\\.]claude_code[/\\.](?:pre_response|post_response|pre_compact)\b")
-_ASSIGNMENT = re.compile(r"(WAGGLE_\w+)=(.*)", re.DOTALL)
-_HOME = re.compile(r"^\$(?:HOME|\{HOME\})(?=/)")
+_PLUGIN_COMMAND = "const WAGGLE = "  # opens the line of opencode_plugin.js that setup fills in
 
 
-class Hook(msgspec.Struct, frozen=True):
-    """One of Waggle's hooks. `program` is empty for a script of waggle-mcp 0.0.1."""
-
+class InstalledHook(msgspec.Struct, frozen=True):
     event: str
-    group: int
-    index: int
-    program: str
-    settings: dict[str, str]
+    place: tuple[str | int, ...]  # the keys that lead from the event to the handler
+    command: HookCommand
 
 
-def command_line(program: PurePath, event: str, settings: Mapping[str, str]) -> str:
-    """A line for sh. On Windows Claude Code runs it in Git Bash, which needs forward slashes."""
-    assignments = [f"{key}={shlex.quote(value)}" for key, value in sorted(settings.items())]
-    return " ".join([*assignments, shlex.quote(program.as_posix()), "hook", EVENTS[event]])
-
-
-def hooks_in(text: str) -> list[Hook]:
-    jsonc_syntax.require_strict(text)
+def hooks_in(client: Client, text: str) -> list[InstalledHook]:
+    hooks = _hooks_of(client)
+    if hooks.layout == "plugin":
+        command = _plugin_command(text)
+        return [InstalledHook(event, (), command) for event in hooks.events] if command else []
+    if client.strict_json:
+        jsonc_syntax.require_strict(text)
     events = jsonc.get(text, ("hooks",))
     if not isinstance(events, dict | None):
         raise WaggleError("hooks does not map events to lists")
-    found = []
-    for event, groups in (events or {}).items():
-        for group_index, group in enumerate(groups if isinstance(groups, list) else []):
-            handlers = group.get("hooks") if isinstance(group, dict) else None
-            for index, handler in enumerate(handlers if isinstance(handlers, list) else []):
-                if isinstance(handler, dict) and (parsed := _parse(str(handler.get("command")))):
-                    found.append(Hook(event, group_index, index, *parsed))
-    return found
+    return [
+        InstalledHook(event, place, command)
+        for event, entries in (events or {}).items()
+        for place, handler in _handlers(hooks, entries)
+        if (command := _command_of(handler))
+    ]
 
 
-def settings_in(text: str) -> dict[str, str]:
-    return {key: value for hook in hooks_in(text) for key, value in hook.settings.items()}
+def settings_in(client: Client, text: str) -> dict[str, str]:
+    return {key: value for hook in hooks_in(client, text) for key, value in hook.command.settings.items()}
 
 
-def install(text: str, program: PurePath, settings: Mapping[str, str]) -> str:
+def install(client: Client, text: str, program: PurePath, settings: Mapping[str, str]) -> str:
     """Leave one hook of ours on each event. Those already there keep their place and their other settings."""
-    settings = {**settings_in(text), **settings}
-    for event in EVENTS:
-        command = command_line(program, event, settings)
-        ours = [hook for hook in hooks_in(text) if hook.event == event]
+    hooks = _hooks_of(client)
+    options = hook_commands.arguments(client.key, {**settings_in(client, text), **settings})
+    if hooks.layout == "plugin":
+        if text.strip() and not _plugin_command(text):
+            raise WaggleError("it is not Waggle's plugin")
+        return plugin_source([str(program), *options])
+    if hooks.layout == "flat" and jsonc.get(text, ("version",)) is None:
+        text = jsonc.put(text, ("version",), 1)
+    for event, hook_name in hooks.events.items():
+        start = _start_fields(hooks, program, ["hook", hook_name, *options])
+        ours = [hook for hook in hooks_in(client, text) if hook.event == event]
         for surplus in reversed(ours[1:]):
             text = _drop(text, surplus)
         if ours:
-            text = jsonc.put(text, ("hooks", event, ours[0].group, "hooks", ours[0].index, "command"), command)
+            place = ("hooks", event, *ours[0].place)
+            for key, value in start.items():
+                text = jsonc.put(text, (*place, key), value)
+            if "args" not in start and jsonc.get(text, (*place, "args")) is not None:
+                text = jsonc.drop(text, (*place, "args"))
         else:
-            groups = jsonc.get(text, ("hooks", event))
-            group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
-            text = jsonc.put(text, ("hooks", event, len(groups) if isinstance(groups, list) else 0), group)
+            entries = jsonc.get(text, ("hooks", event))
+            end = len(entries) if isinstance(entries, list) else 0
+            text = jsonc.put(text, ("hooks", event, end), new_entry(hooks, event, start))
     return text
 
 
-def uninstall(text: str) -> str:
-    for hook in reversed(hooks_in(text)):
+def uninstall(client: Client, text: str) -> str:
+    found = hooks_in(client, text)
+    if found and _hooks_of(client).layout == "plugin":
+        return ""
+    for hook in reversed(found):
         text = _drop(text, hook)
-    return text
+    return "" if found and jsonc.get(text, ()) == {"version": 1} else text
 
 
-def _drop(text: str, hook: Hook) -> str:
-    """Remove a hook, and the group, event and section that it leaves empty."""
-    group = ("hooks", hook.event, hook.group)
-    if len(jsonc.get(text, (*group, "hooks"))) > 1:
-        return jsonc.drop(text, (*group, "hooks", hook.index))
-    text = jsonc.drop_if_empty(jsonc.drop(text, group), ("hooks", hook.event))
-    return jsonc.drop_if_empty(text, ("hooks",))
+def new_entry(hooks: Hooks, event: str, start: Mapping[str, object]) -> dict[str, object]:
+    """An item for an event's list. `start` holds the fields that start the program."""
+    handler = {**start, **hooks.handler_fields, **hooks.event_fields.get(event, {})}
+    if hooks.layout == "flat":
+        return handler
+    return {**({"matcher": hooks.matchers[event]} if event in hooks.matchers else {}), "hooks": [handler]}
 
 
-def _parse(command: str) -> tuple[str, dict[str, str]] | None:
-    """The program and settings of a command of ours. One that also does something else is its owner's."""
+def plugin_source(command: list[str]) -> str:
+    """opencode's plugin. `command` is the program, then the options for every hook."""
+    source = resources.files(__package__).joinpath("opencode_plugin.js").read_text(encoding="utf-8")
+    return source.replace(f"{_PLUGIN_COMMAND}[]", _PLUGIN_COMMAND + msgspec.json.encode(command).decode(), 1)
+
+
+def _hooks_of(client: Client) -> Hooks:
+    assert client.hooks
+    return client.hooks
+
+
+def _start_fields(hooks: Hooks, program: PurePath, words: list[str]) -> dict[str, object]:
+    if hooks.command_form == "exec":
+        return {"exec": str(program), "args": words}
+    # A line is the safer form: other clients run Claude Code's hooks too, and may not know `args`.
+    if hooks.command_form == "either" and hook_commands.needs_powershell(program, words):
+        return {"command": str(program), "args": words}
+    return {"command": hook_commands.line(program, words)}
+
+
+def _handlers(hooks: Hooks, entries: object) -> Iterator[tuple[tuple[str | int, ...], dict[str, Any]]]:
+    for index, entry in _objects(entries):
+        if hooks.layout == "flat":
+            yield (index,), entry
+        else:
+            yield from (((index, "hooks", inner), handler) for inner, handler in _objects(entry.get("hooks")))
+
+
+def _objects(value: object) -> list[tuple[int, dict[str, Any]]]:
+    items = enumerate(value if isinstance(value, list) else [])
+    return [(index, item) for index, item in items if isinstance(item, dict)]
+
+
+def _command_of(handler: dict[str, Any]) -> HookCommand | None:
+    start = str(handler.get("exec") or handler.get("command"))
+    if isinstance(handler.get("args"), list):
+        return hook_commands.parse([start, *map(str, handler["args"])])
+    return hook_commands.parse_line(start)
+
+
+def _plugin_command(text: str) -> HookCommand | None:
+    line = text.partition(f"\n{_PLUGIN_COMMAND}")[2].partition("\n")[0]
     try:
-        words = shlex.split(command)
-    except ValueError:  # waggle-mcp 0.0.1 does not quote paths, not even one with an apostrophe
-        words = command.split()
-    if {"&&", "||", "|", ";"} & set(words):
+        program, *options = msgspec.json.decode(line, type=list[str])
+    except ValueError:
         return None
-    settings = {}
-    while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
-        settings[assignment[1]] = _HOME.sub("~", assignment[2])  # quoting it anew would stop $HOME expanding
-        del words[0]
-    if _REFERENCE_SCRIPT.search(command):
-        return "", settings
-    if len(words) == 3 and is_waggle(words[0]) and words[1] == "hook":
-        return words[0], settings
-    return None
+    return hook_commands.parse([program, "hook", "stop", *options])
+
+
+def _drop(text: str, hook: InstalledHook) -> str:
+    """Remove a hook, and the group, event and section that it leaves empty."""
+    event = ("hooks", hook.event)
+    if len(hook.place) > 1 and len(jsonc.get(text, (*event, *hook.place[:-1]))) > 1:
+        return jsonc.drop(text, (*event, *hook.place))
+    text = jsonc.drop_if_empty(jsonc.drop(text, (*event, hook.place[0])), event)
+    return jsonc.drop_if_empty(text, ("hooks",))

@@ -1,5 +1,6 @@
 """How each client is connected at present, for `doctor`."""
 
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,13 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from abhi.errors import WaggleError
-from waggle_cli.clients import hook_entries, jsonc, servers
-from waggle_cli.clients.catalog import CLAUDE_CODE, Client, config_paths, hooks_path
+from waggle_cli.clients import extra_settings, hook_entries, jsonc, servers
+from waggle_cli.clients.catalog import config_paths, named
+from waggle_cli.clients.client import Client, Hooks
 from waggle_cli.clients.edits import read_text
 from waggle_cli.clients.machine import Machine
-from waggle_cli.clients.plan import HOOKS_TITLE
+from waggle_cli.clients.plan import hooks_title
 
-State = Literal["connected", "missing", "outdated", "disabled", "unreadable"]
+State = Literal["connected", "missing", "outdated", "disabled", "untrusted", "unreadable"]
 
 _REFERENCE = "it runs waggle-mcp 0.0.1"
 
@@ -37,6 +39,8 @@ class ClientStatus(msgspec.Struct, frozen=True):
             return ""
         if self.state == "disabled":
             return f"turn it on in {self.path}"
+        if self.state == "untrusted":
+            return named(self.client).last_step
         setup = f"run `waggle setup --yes --clients {self.client}`"
         return f"correct {self.path}, then {setup}" if self.state == "unreadable" else setup
 
@@ -44,10 +48,12 @@ class ClientStatus(msgspec.Struct, frozen=True):
 def inspect(machine: Machine, program: Path, clients: Iterable[Client], hooks: bool = True) -> list[ClientStatus]:
     connections: list[ClientStatus] = []
     for client in clients:
-        for path in config_paths(client, machine):
-            connections += _inspect_entries(client, path, program)
-        if hooks and client is CLAUDE_CODE:
-            connections.append(_inspect_hooks(hooks_path(machine), program))
+        entries = [one for path in config_paths(client, machine) for one in _inspect_entries(client, path, program)]
+        connections += entries
+        if any(entry.state == "connected" for entry in entries):
+            connections += _inspect_extra_settings(client, machine)
+        if hooks and client.hooks:
+            connections.append(_inspect_hooks(client, client.hooks, machine, program))
     return connections
 
 
@@ -68,23 +74,56 @@ def _inspect_entries(client: Client, path: Path, program: Path) -> Iterator[Clie
         yield ClientStatus(client.key, client.title, path, state, detail, command, servers.settings_of(entry))
 
 
-def _inspect_hooks(path: Path, program: Path) -> ClientStatus:
-    def connection(state: State, detail: str = "") -> ClientStatus:
-        return ClientStatus(CLAUDE_CODE.key, HOOKS_TITLE, path, state, detail)
+def _inspect_extra_settings(client: Client, machine: Machine) -> Iterator[ClientStatus]:
+    title = f"{client.title} tools"
+    for path, settings in extra_settings.wanted(client, machine, approve=True).items():
+        try:
+            text = read_text(path)
+            if not all(extra_settings.is_set(path, text, setting) for setting in settings):
+                detail = (
+                    "it asks before it recalls or stores, or does not wait for them, so a headless run may do neither"
+                )
+                yield ClientStatus(client.key, title, path, "missing", detail)
+        except WaggleError as error:
+            yield ClientStatus(client.key, title, path, "unreadable", str(error))
+
+
+def _inspect_hooks(client: Client, hooks: Hooks, machine: Machine, program: Path) -> ClientStatus:
+    path = machine.path(hooks.file)
+
+    def status(state: State, detail: str = "") -> ClientStatus:
+        return ClientStatus(client.key, hooks_title(client), path, state, detail)
 
     try:
         text = read_text(path)
-        hooks = hook_entries.hooks_in(text)
+        installed = hook_entries.hooks_in(client, text)
+        turned_off = hooks.off_switch and jsonc.get(text, hooks.off_switch[0]) is hooks.off_switch[1]
     except WaggleError as error:
-        return connection("unreadable", str(error))
-    for hook in hooks:
-        if fault := _fault(hook.program, program) if hook.program else _REFERENCE:
-            return connection("outdated", f"{hook.event}: {fault}")
-    if absent := [event for event in hook_entries.EVENTS if all(hook.event != event for hook in hooks)]:
-        return connection("outdated" if hooks else "missing", "there is no hook for " + ", ".join(absent))
-    if jsonc.get(text, ("disableAllHooks",)) is True:
-        return connection("disabled", "disableAllHooks is set")
-    return replace(connection("connected"), settings=hook_entries.settings_in(text))
+        return status("unreadable", str(error))
+    for hook in installed:
+        if fault := _fault(hook.command.program, program) if hook.command.program else _REFERENCE:
+            return status("outdated", f"{hook.event}: {fault}")
+    if absent := [event for event in hooks.events if all(hook.event != event for hook in installed)]:
+        return status("missing", "there is no hook for " + ", ".join(absent) if installed else "none is installed")
+    if hooks.off_switch and turned_off:
+        return status("disabled", f"{'.'.join(hooks.off_switch[0])} turns them off")
+    if hooks.trust_table and not _are_trusted(installed, path, hooks.trust_table, config_paths(client, machine)[0]):
+        return status("untrusted", "they wait to be trusted")
+    return replace(status("connected"), settings=hook_entries.settings_in(client, text))
+
+
+def _are_trusted(installed: list[hook_entries.InstalledHook], path: Path, table: tuple[str, ...], config: Path) -> bool:
+    """Whether Codex lists each hook, as FILE:event_name:GROUP:HANDLER. It alone can tell if one has changed since."""
+    try:
+        listed = servers.editor_of(config).get(read_text(config), table) or {}
+    except WaggleError:
+        return False
+    endings = (f"{path.name}:{_snake_case(hook.event)}:{hook.place[0]}:{hook.place[-1]}" for hook in installed)
+    return all(any(key.endswith(ending) for key in listed) for ending in endings)
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", name).lower()
 
 
 def _fault(command: str, program: Path) -> str:

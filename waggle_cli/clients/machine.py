@@ -36,6 +36,10 @@ class Machine(msgspec.Struct, frozen=True):
         pattern, _, below = rest.partition("*/")
         return [match / below for match in sorted(folder.glob(pattern + "*"))]
 
+    def path(self, template: str) -> Path:
+        """The one path of a template whose folder every system has."""
+        return self.paths(template)[0]
+
     def has_program(self, name: str) -> bool:
         return shutil.which(name, path=self.variables.get("PATH", "")) is not None
 
@@ -44,12 +48,16 @@ class Machine(msgspec.Struct, frozen=True):
             "~": self.home,
             "CLAUDE": self._folder("CLAUDE_CONFIG_DIR", ".claude"),
             "CLAUDE_STATE": self._folder("CLAUDE_CONFIG_DIR", ""),
+            "CLINE": self._folder("CLINE_DIR", ".cline"),
             "CODEX": self._folder("CODEX_HOME", ".codex"),
+            "COPILOT": self._folder("COPILOT_HOME", ".copilot"),
+            "GEMINI": self._folder("GEMINI_CLI_HOME", ""),
+            "XDG": self._folder("XDG_CONFIG_HOME", ".config"),
         }
         if self.platform == "win32":
             roaming = self._folder("APPDATA", "AppData/Roaming")
             return folders | {"APP": roaming, "CONFIG": roaming, "LOCAL": self._folder("LOCALAPPDATA", "AppData/Local")}
-        config = self._folder("XDG_CONFIG_HOME", ".config")
+        config = folders["XDG"]
         app = self.home / "Library" / "Application Support" if self.platform == "darwin" else config
         return folders | {"APP": app, "CONFIG": config}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from abhi.errors import WaggleError
 from waggle_cli.clients import jsonc, jsonc_syntax, toml
-from waggle_cli.clients.catalog import Client
+from waggle_cli.clients.client import Client
 
 SERVER_NAME = "waggle"
 
@@ -24,7 +24,8 @@ def is_waggle(program: str) -> bool:
 
 def entries(client: Client, path: Path, text: str) -> dict[str, Entry]:
     """The entries that start Waggle on this machine, this one or waggle-mcp 0.0.1, under whatever name."""
-    return {name: entry for name, entry in _servers(client, path, text).items() if _starts_waggle(entry)}
+    found = {name: _in_usual_form(client, entry) for name, entry in _servers(client, path, text).items()}
+    return {name: entry for name, entry in found.items() if _starts_waggle(entry)}
 
 
 def settings_of(entry: Entry) -> dict[str, str]:
@@ -40,30 +41,30 @@ def register(
     client: Client, path: Path, text: str, program: PurePath, chosen: Mapping[str, str], inherited: Mapping[str, str]
 ) -> str:
     """Point Waggle's entries at `program`, or add one with the `inherited` settings. `chosen` ones go in all."""
-    editor = _editor(path)
+    editor = editor_of(path)
     existing = entries(client, path, text)
     if not existing:
         if SERVER_NAME in _servers(client, path, text):
             raise WaggleError(f"its server named {SERVER_NAME!r} is remote or starts another program")
-        entry = new_entry(program, {**inherited, **chosen}) | client.extra_fields
+        entry = _in_clients_form(client, new_entry(program, {**inherited, **chosen})) | client.extra_fields
         return str(editor.put(text, (client.servers_key, SERVER_NAME), entry))
 
     # Field by field and under the old name, which keeps comments, settings and the tool permissions given to it.
     for name, entry in existing.items():
         place = (client.servers_key, name)
-        text = editor.put(text, (*place, "command"), str(program))
-        if not serves(entry):
-            text = editor.put(text, (*place, "args"), ["serve"])
+        start = {"command": str(program), "args": arguments(entry) if serves(entry) else ["serve"]}
+        for key, value in _in_clients_form(client, start).items():
+            text = editor.put(text, (*place, key), value)
         for key, value in client.extra_fields.items():
             text = editor.put(text, (*place, key), entry.get(key, value))
         for key, value in chosen.items():
-            text = editor.put(text, (*place, "env", key), value)
+            text = editor.put(text, (*place, client.env_key, key), value)
     return text
 
 
 def unregister(client: Client, path: Path, text: str) -> str:
     for name in entries(client, path, text):
-        text = _editor(path).drop(text, (client.servers_key, name))
+        text = editor_of(path).drop(text, (client.servers_key, name))
     return text
 
 
@@ -72,14 +73,31 @@ def serves(entry: Entry) -> bool:
     return is_waggle(entry["command"]) and "serve" in arguments(entry)
 
 
-def _editor(path: Path) -> ModuleType:
+def editor_of(path: Path) -> ModuleType:
+    """The module that edits this kind of file: `toml` or `jsonc`."""
     return toml if path.suffix == ".toml" else jsonc
+
+
+def _in_clients_form(client: Client, entry: Entry) -> Entry:
+    entry = {client.env_key if key == "env" else key: value for key, value in entry.items()}
+    if client.command_is_list:
+        entry["command"] = [entry["command"], *entry.pop("args")]
+    return entry
+
+
+def _in_usual_form(client: Client, entry: Any) -> Any:
+    """An entry with `command`, `args` and `env`, however the client spells them."""
+    if not isinstance(entry, dict):
+        return entry
+    if client.command_is_list and isinstance(words := entry.get("command"), list) and words:
+        entry = entry | {"command": words[0], "args": words[1:]}
+    return entry | {"env": entry.get(client.env_key)}
 
 
 def _servers(client: Client, path: Path, text: str) -> dict[str, Any]:
     if client.strict_json:
         jsonc_syntax.require_strict(text)
-    servers = _editor(path).get(text, (client.servers_key,))
+    servers = editor_of(path).get(text, (client.servers_key,))
     if not isinstance(servers, dict | None):
         raise WaggleError(f"{client.servers_key} does not map names to servers")
     return servers or {}

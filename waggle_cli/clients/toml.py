@@ -26,8 +26,8 @@ def put(text: str, path: tuple[str, ...], value: object) -> str:
     if isinstance(value, dict) and get(text, path) is None:
         with suppress(WaggleError):  # a parent that is written inline cannot be added to further down
             return _appended(text, path, value)
-    while len(path) > 1 and get(text, path[:-1]) is None:
-        path, value = path[:-1], {path[-1]: value}
+    if len(path) > 1 and get(text, path[:-1]) is None:
+        return put(text, path[:-1], {path[-1]: value})
     return _changed(text, path[:-1], lambda table: table.update({path[-1]: value}))
 
 

@@ -20,11 +20,13 @@ def command(context: click.Context) -> None:
     if not clients:
         click.echo("Nothing to change.")
         return
-    hooks = catalog.CLAUDE_CODE in clients and click.confirm("Let Claude Code save and recall memory by itself?", True)
+    hooked = ", ".join(client.title for client in clients if client.hooks)
+    hooks = bool(hooked) and click.confirm(f"Let hooks save and recall memory in {hooked}?", True)
+    approve = setup.offer_approval(clients)
     rules_file = rules_path(Path.cwd(), machine.home)
     rules = rules_file is not None and click.confirm(f"Write memory rules into {rules_file}?", True)
     database = click.prompt("Database (Enter keeps the one in use)", default="", show_default=False).strip()
 
     keys = ",".join(client.key for client in clients)
     answers = {"clients": keys, "db": database or None, "no_hooks": not hooks, "project_instructions": rules}
-    context.invoke(setup.command, yes=True, **answers)
+    context.invoke(setup.command, yes=True, approve_tools=approve, **answers)

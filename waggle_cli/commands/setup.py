@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -7,9 +8,11 @@ import msgspec
 from abhi.errors import WaggleError
 from waggle_cli import config
 from waggle_cli.clients import catalog, servers
+from waggle_cli.clients.client import Client
+from waggle_cli.clients.extra_settings import RECALL_TOOLS, REMEMBER_TOOLS
 from waggle_cli.clients.inspection import inspect
 from waggle_cli.clients.machine import Machine, waggle_program
-from waggle_cli.clients.plan import Step, absolute, plan_removal, plan_setup, shared_settings
+from waggle_cli.clients.plan import Step, absolute, hooks_title, plan_removal, plan_setup, shared_settings
 from waggle_cli.clients.report import carry_out, pending, say, show_diffs
 from waggle_cli.clients.rules import rules_path
 from waggle_cli.options.common import given_database
@@ -30,9 +33,14 @@ _KEYS = ", ".join(client.key for client in catalog.CLIENTS)
 @click.option(
     "--project-instructions/--no-project-instructions",
     default=True,
-    help="Write memory rules into this project's AGENTS.md.",
+    help="Write memory rules into this project's AGENTS.md, and the files that clients read in its place.",
 )
-@click.option("--no-hooks", is_flag=True, help="Leave Claude Code's hooks as they are.")
+@click.option("--no-hooks", is_flag=True, help="Leave the clients' hooks as they are.")
+@click.option(
+    "--approve-tools/--no-approve-tools",
+    default=None,
+    help="Let the tools that recall and remember run without asking, as headless runs need. --yes implies it.",
+)
 @click.option("--dry-run", is_flag=True, help="Show the changes as a diff and write nothing.")
 @click.option("--remove", is_flag=True, help="Take Waggle's entries, hooks and rules out again. The memory stays.")
 @click.option("--run-doctor/--no-run-doctor", default=True, help="Run `waggle doctor` after a change.")
@@ -43,6 +51,7 @@ def command(
     model: str | None,
     project_instructions: bool,
     no_hooks: bool,
+    approve_tools: bool | None,
     dry_run: bool,
     remove: bool,
     run_doctor: bool,
@@ -61,7 +70,7 @@ def command(
     machine = Machine.current()
     names = [name.strip().lower() for name in clients.split(",") if name.strip()]
     selected = _select(names, machine)
-    hooks = not no_hooks and catalog.CLAUDE_CODE in selected
+    hooks = not no_hooks
     rules_file = rules_path(Path.cwd(), machine.home) if project_instructions else None
     if remove:
         # The rules serve every client, so they go only when all of them do.
@@ -80,7 +89,12 @@ def command(
         entry = servers.new_entry(program, shared_settings(machine, chosen))
         say("Add this to your client's MCP servers:")
         say(msgspec.json.format(msgspec.json.encode({servers.SERVER_NAME: entry})).decode())
-    steps = plan_setup(machine, program, selected, chosen=chosen, hooks=hooks, rules_file=rules_file)
+    plan = partial(plan_setup, machine, program, selected, chosen=chosen, hooks=hooks, rules_file=rules_file)
+    steps = plan(approve=approve_tools is not False)
+    if approve_tools is None and not (yes or dry_run) and sys.stdin.isatty():
+        without = plan(approve=False)
+        if [edit.after for edit in pending(without)] != [edit.after for edit in pending(steps)]:
+            steps = steps if offer_approval(selected) else without
     _run(steps, machine, yes, dry_run)
     if dry_run:
         return
@@ -89,8 +103,19 @@ def command(
             say(f"{connection.title}: {connection.detail}; {connection.fix}")
     if run_doctor and pending(steps):
         _check(machine, chosen)
-    if restart := [client.title for client in selected if any(edit.title == client.title for edit in pending(steps))]:
-        say(f"Restart {', '.join(restart)} to connect.")
+    titles = {edit.title for edit in pending(steps)}
+    if changed := [client for client in selected if titles & {client.title, hooks_title(client)}]:
+        say(f"Restart {', '.join(client.title for client in changed)} to connect.")
+    for client in changed:
+        needs_trust = client.hooks is not None and bool(client.hooks.trust_table)
+        if client.last_step and (hooks_title(client) in titles or not needs_trust):
+            say(f"Left for you in {client.title}: {client.last_step}")
+
+
+def offer_approval(clients: list[Client]) -> bool:
+    titles = ", ".join(client.title for client in clients if client.approval)
+    tools = ", ".join((*RECALL_TOOLS, *REMEMBER_TOOLS))
+    return bool(titles) and click.confirm(f"Let {titles} run these tools without asking: {tools}?", True)
 
 
 def _check(machine: Machine, chosen: dict[str, str]) -> None:
@@ -107,7 +132,7 @@ def _check(machine: Machine, chosen: dict[str, str]) -> None:
     click.echo("\n".join(doctor.describe(failed)) or "Doctor finds nothing wrong.")
 
 
-def _select(names: list[str], machine: Machine) -> list[catalog.Client]:
+def _select(names: list[str], machine: Machine) -> list[Client]:
     wanted = [catalog.named(name) for name in names if name not in ("auto", "other")]
     if "auto" in names:
         wanted += catalog.installed(machine)

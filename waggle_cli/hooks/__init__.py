@@ -1,1 +1,1 @@
-"""Claude Code's hooks. `launch` keeps the time limit, and a `worker` process does the work."""
+"""The hooks of every client. `launch` keeps the time limit, and a `worker` process does the work."""

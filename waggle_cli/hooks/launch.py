@@ -8,31 +8,45 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from abhi.errors import WaggleError
 from waggle_cli.hooks import failures
 
-RECALLING = ("session-start", "user-prompt-submit")
-HOOKS = (*RECALLING, "stop", "pre-compact")
+RECALLING = ("session-start", "subagent-start", "user-prompt-submit")
+_UNAWAITED = ("interrupt", "session-end")  # clients allow them about a second, and ignore their answer
+HOOKS = (*RECALLING, "stop", "pre-compact", *_UNAWAITED)
 _WAIT_SECONDS = 4.0  # of 5; starting and ending this process take the rest
 
 
-def run(hook: str, db: str | None) -> None:
+class Call(NamedTuple):
+    """What a hook's command line says."""
+
+    hook: str
+    client: str = "claude-code"  # whose config holds the command
+    via: str = "setup"  # what put it there; "plugin" for a plugin or an extension
+    client_process: int = 0
+
+
+def run(words: Sequence[str], db: str | None) -> None:
     """Hand standard input to a worker, and print its answer if that comes in time."""
-    with failures.recorded(hook if hook in HOOKS else "hook"):
-        if hook not in HOOKS:
-            raise WaggleError(f"`waggle hook` takes one of {', '.join(HOOKS)}", "run `waggle setup --yes`")
+    hook = words[0] if words and words[0] in HOOKS else "hook"
+    with failures.recorded(hook):
+        call, settings = _parse(words)
         worker = subprocess.Popen(
             # -P: the working folder is someone's project, whose modules must not be imported.
-            [sys.executable, "-P", "-m", "waggle_cli.hooks.worker", hook],
-            env=os.environ | ({"WAGGLE_DB_PATH": db} if db else {}),
+            [sys.executable, "-P", "-m", "waggle_cli.hooks.worker", *map(str, call)],
+            env=os.environ | settings | ({"WAGGLE_DB_PATH": db} if db else {}),
             stdin=subprocess.DEVNULL if sys.stdin is None or sys.stdin.isatty() else None,
-            stdout=subprocess.PIPE,
+            stdout=subprocess.DEVNULL if hook in _UNAWAITED else subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             bufsize=0,
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        if hook in _UNAWAITED:
+            return
         answer = _answer(worker)
         if answer is None and hook in RECALLING:
             raise WaggleError(f"no memory was ready within {_WAIT_SECONDS:g} s", "run `waggle doctor --fix`")
@@ -40,6 +54,20 @@ def run(hook: str, db: str | None) -> None:
             raise WaggleError("its process ended without an answer", "run `waggle doctor --fix`")
         sys.stdout.buffer.write((answer or b"").lstrip())
         sys.stdout.buffer.flush()
+
+
+def _parse(words: Sequence[str]) -> tuple[Call, dict[str, str]]:
+    """The call, and the settings that its `--set` options give."""
+    options, values = words[1::2], words[2::2]
+    if not words or words[0] not in HOOKS or len(options) != len(values) or {*options} - {"--client", "--via", "--set"}:
+        usage = f"`waggle hook` takes one of {', '.join(HOOKS)}, then --client, --via or --set with a value"
+        raise WaggleError(usage, "run `waggle setup --yes`")
+    pairs = list(zip(options, values, strict=True))
+    assignments = [value.partition("=") for option, value in pairs if option == "--set"]
+    if not all(name.startswith("WAGGLE_") and equals for name, equals, _ in assignments):
+        raise WaggleError("--set takes WAGGLE_NAME=VALUE", "run `waggle setup --yes`")
+    named = {option.removeprefix("--"): value for option, value in pairs if option != "--set"}
+    return Call(words[0], client_process=os.getppid(), **named), {name: value for name, _, value in assignments}
 
 
 def _answer(worker: "subprocess.Popen[bytes]") -> bytes | None:

@@ -25,6 +25,16 @@ class Prompt(msgspec.Struct, array_like=True):
     parents: list[str]  # ids of the lines just before it; a prompt that takes its place follows one of them
 
 
+class HeldMessage(msgspec.Struct, array_like=True):
+    """A message that was read, and becomes a turn once the line after it is known."""
+
+    id: str
+    role: str
+    text: str
+    time: str | None
+    origin: str
+
+
 class Dialogue(msgspec.Struct):
     """A conversation so far: all that is needed to number its next turn."""
 
@@ -40,6 +50,7 @@ class Dialogue(msgspec.Struct):
     prompts: list[Prompt] = []
     recent_lines: list[str] = []
     rewinds_to: int | None = None  # for the next prompt to carry
+    held: HeldMessage | None = None
 
     def add_prompt(self, key: tuple[str, ...], text: str, observed_at: str | None, origin: str = "") -> ImportedTurn:
         """The next turn of an agent's transcript that has the role "user"."""

@@ -3,11 +3,9 @@
 import codecs
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
-from contextlib import contextmanager
 from pathlib import Path
 
 from abhi.errors import WaggleError
-from abhi.interop.readers import claude_code
 from abhi.interop.readers.formats import FORMATS, HEAD_BYTES, SNAPSHOT, recognise
 from abhi.interop.readers.records import Record, Skipped
 from abhi.interop.readers.transcript import Position, Transcript
@@ -46,17 +44,6 @@ def is_snapshot(path: Path) -> bool:
             return recognise(stream.read(HEAD_BYTES), path.name) is SNAPSHOT or is_bare_snapshot(path)
     except OSError:
         return False  # reading it reports the cause
-
-
-@contextmanager
-def claude_code_transcript(path: Path, start: Position | None = None) -> Iterator[Transcript]:
-    """Open a transcript at a position. The cost depends on what follows it alone."""
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise WaggleError(f"cannot read {path}: {error.strerror}") from error
-    with stream:
-        yield Transcript(stream, path.name, claude_code.read_line, start)
 
 
 def _read_path(

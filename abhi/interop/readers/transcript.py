@@ -30,9 +30,16 @@ class Position(msgspec.Struct, frozen=True):
 class Transcript:
     """The records after a position. `position` is just past the last one yielded, so a caller may stop early."""
 
-    def __init__(self, stream: IO[bytes], name: str, read_line: LineReader, start: Position | None = None) -> None:
+    def __init__(
+        self,
+        stream: IO[bytes],
+        name: str,
+        read_line: LineReader,
+        start: Position | None = None,
+        opening: Dialogue | None = None,
+    ) -> None:
         if start is None or _seal(stream, start.offset) != start.seal:
-            start = Position()
+            start = Position(dialogue=opening or Dialogue())
         self._stream, self._name, self._read_line = stream, name, read_line
         self._offset, self._line, self._dialogue = start.offset, start.line, copy.deepcopy(start.dialogue)
 

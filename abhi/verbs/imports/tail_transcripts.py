@@ -1,4 +1,4 @@
-"""Following Claude Code's transcripts as they grow.
+"""Following coding agents' transcripts as they grow.
 
 Each has a bookmark in a file beside the database, so it can be made while the database is locked. A bookmark moves
 only after the turns before it are stored. Whatever stops one reading, the next takes up the same turns.
@@ -14,9 +14,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from abhi import times
 from abhi.atomic import replacing
 from abhi.errors import WaggleError
 from abhi.interop.readers.activity import AgentActivity
+from abhi.interop.readers.dialogue import Dialogue
 from abhi.interop.readers.records import ImportedTurn, Skipped
 from abhi.interop.readers.transcript import Position
 from abhi.verbs.imports import capture_switch
@@ -25,6 +27,7 @@ from abhi.workspace.open_database import tenant_path
 from abhi.workspace.workspace import Workspace
 
 _GRACE_SECONDS = 24 * 3600  # a new conversation's transcript does not exist yet
+_FILELESS_SECONDS = 30 * 24 * 3600
 _LIVE_SECONDS = 30 * 60
 
 
@@ -35,6 +38,10 @@ class Bookmark(Struct, frozen=True):
     position: Position = msgspec.field(default_factory=Position)
     folder: str = ""  # where the conversation runs, if its lines do not say
     off: list[OffPeriod] = []  # when its runs had capture off
+    agent_id: str = "claude-code"  # chooses the reader
+    session_id: str = ""  # if its lines do not say
+    is_headless: bool = False  # likewise
+    has_file: bool = True  # False where the client sends the conversation to each hook, and `transcript` is only a name
 
 
 class Followed(Struct, kw_only=True):
@@ -76,7 +83,9 @@ def behind(workspace: Workspace) -> list[Bookmark]:
             if bookmark and Path(bookmark.transcript).stat().st_size != bookmark.position.offset:
                 found.append(bookmark)
         except FileNotFoundError:
-            if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
+            if time.time() - path.stat().st_mtime > (
+                _GRACE_SECONDS if bookmark and bookmark.has_file else _FILELESS_SECONDS
+            ):
                 path.unlink(missing_ok=True)
     return sorted(found, key=lambda bookmark: not bookmark.off)  # another may be a fork, with copies of their lines
 
@@ -88,21 +97,25 @@ def in_progress(workspace: Workspace, project: str) -> list[Bookmark]:
     found = []
     for bookmark in filter(None, map(_read, sorted(_folder(workspace).glob("*.json")))):
         with suppress(FileNotFoundError):
-            is_live = time.time() - Path(bookmark.transcript).stat().st_mtime < _LIVE_SECONDS
+            written = Path(bookmark.transcript) if bookmark.has_file else _path(workspace, bookmark.transcript)
+            is_live = time.time() - written.stat().st_mtime < _LIVE_SECONDS
             if is_live and current_name(workspace.store, bookmark.project) == project:
-                found.append(follow(workspace, bookmark).bookmark)
+                found.append(follow(workspace, bookmark).bookmark if bookmark.has_file else bookmark)
     return found
 
 
-def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
-    """Store the turns after a bookmark, and move it. The cost depends on those turns alone."""
-    from abhi.interop.readers.reading import claude_code_transcript
+def follow(workspace: Workspace, bookmark: Bookmark, *, sent: bytes | None = None, just_said: bool = False) -> Followed:
+    """Store the turns after a bookmark, and move it. The cost depends on those turns alone.
+
+    `sent` is the transcript of a bookmark that has no file. With `just_said`, a turn without a time is dated now.
+    """
+    from abhi.interop.readers.agents import open_transcript
     from abhi.verbs.remember.store_turns import NewTurn, store_turns
     from abhi.verbs.remember.turn_parts import TurnParts
 
     path, done = Path(bookmark.transcript), Followed(bookmark=bookmark)
-    if not path.is_file():
-        raise WaggleError(f"there is no transcript at {path}", "check that Claude Code saves its sessions")
+    if sent is None and not path.is_file():
+        raise WaggleError(f"there is no transcript at {path}", "check that the client saves its conversations")
 
     off = (bookmark_of(workspace, path) or bookmark).off
     captured = TurnFilter(workspace, off, bookmark.position.dialogue.last_turn_id)
@@ -113,12 +126,18 @@ def follow(workspace: Workspace, bookmark: Bookmark) -> Followed:
             if isinstance(record, ImportedTurn):
                 done.last_text = record.transcript_text
                 place = {"session_id": record.session_id or path.stem, "folder": record.folder or bookmark.folder}
-                if captured.admits(turn := replace(record, project=bookmark.project, **place)):
+                said_at = record.observed_at or (times.now() if just_said else None)
+                if captured.admits(turn := replace(record, project=bookmark.project, observed_at=said_at, **place)):
                     yield from parts.of(turn)
             elif isinstance(record, Skipped) and record.reason == "broken line":
                 done.problems.append(f"{record.where} is not a line of a transcript")
 
-    with claude_code_transcript(path, bookmark.position) as transcript:
+    opening = Dialogue(bookmark.agent_id)
+    if bookmark.agent_id not in ("claude-code", "codex"):  # these say all of it themselves
+        opening = replace(
+            opening, session_id=bookmark.session_id, folder=bookmark.folder, is_headless=bookmark.is_headless
+        )
+    with open_transcript(path if sent is None else sent, opening, bookmark.position) as transcript:
         stored = store_turns(workspace, new_turns(), name="conversation")
         position = transcript.position
     captured.save()

@@ -7,7 +7,16 @@ from click.testing import CliRunner
 
 from waggle_cli.commands import setup as setup_module
 
-FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA")
+FOLDER_VARIABLES = (
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
+    "CLINE_DIR",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "XDG_CONFIG_HOME",
+    "APPDATA",
+    "LOCALAPPDATA",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +39,7 @@ def program(home, monkeypatch):
     """A stand-in for the installed program, which prints how it was called."""
     program = home / "my tools" / "bin" / ("waggle.exe" if os.name == "nt" else "waggle")
     program.parent.mkdir(parents=True)
-    program.write_text('#!/bin/sh\necho "$*|$WAGGLE_DB_PATH"\n')
+    program.write_text('#!/bin/sh\necho "$*"\n')
     program.chmod(0o755)
     monkeypatch.setattr(sys, "argv", [str(program)])
     return program

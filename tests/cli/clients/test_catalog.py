@@ -23,9 +23,11 @@ def test_each_system_has_its_own_application_folder(home, platform, folder):
 
 def test_variables_move_the_folders(home):
     moved = {"CLAUDE_CONFIG_DIR": str(home / "c"), "CODEX_HOME": "~/x", "XDG_CONFIG_HOME": str(home / "xdg")}
-    machine = Machine(home, "linux", moved)
+    machine = Machine(home, "linux", moved | {"GEMINI_CLI_HOME": str(home / "g"), "COPILOT_HOME": str(home / "p")})
+    assert configs("gemini", machine) == ["g/.gemini/settings.json"]
+    assert configs("copilot", machine) == ["p/mcp-config.json"]
     assert configs("claude-code", machine) == ["c/.claude.json"]
-    assert catalog.hooks_path(machine) == home / "c" / "settings.json"
+    assert machine.path(catalog.CLAUDE_CODE.hooks.file) == home / "c" / "settings.json"
     assert configs("codex", machine) == ["x/config.toml"]
     assert configs("vscode", machine) == ["xdg/Code/User/mcp.json"]
 

@@ -11,9 +11,21 @@ from abhi import memory, times
 from abhi.model.kinds import TURNS
 from abhi.recall.index import Scope
 from waggle_cli.hooks import protocol
+from waggle_cli.hooks.launch import Call
 from waggle_cli.hooks.worker import Job
 
-FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "APPDATA")
+FOLDER_VARIABLES = (
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
+    "CLINE_DIR",
+    "CURSOR_PROJECT_DIR",
+    "COPILOT_PROJECT_DIR",
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PROJECT_DIR",
+    "CODEX_HOME",
+    "XDG_CONFIG_HOME",
+    "APPDATA",
+)
 
 
 class Home:
@@ -56,11 +68,15 @@ class Home:
 
     def hook(self, name, session, **more):
         """Do a hook's work in this process, and return the context that it gives."""
+        return context_of(self.answer(Call(name), self.event(session, **more)))
+
+    def answer(self, call, given):
+        """What a hook prints for a client's input."""
         answers = []
-        job = Job(name, protocol.HookEvent(**self.event(session, **more)), answers.append)
+        job = Job(call, protocol.event_from(json.dumps(given).encode()), answers.append)
         with job.workspace:
-            getattr(job, name.replace("-", "_"))()
-        return context_of(answers[0])
+            job.run()
+        return b"".join(answers)
 
     def installed_hook(self, event, session, **more):
         """Run the command in Claude Code's settings as Claude Code would."""

@@ -5,7 +5,9 @@ import msgspec
 import pytest
 
 from abhi.interop.readers import claude_code, codex
-from abhi.interop.readers.reading import claude_code_transcript, read_paths
+from abhi.interop.readers.agents import open_transcript
+from abhi.interop.readers.dialogue import Dialogue
+from abhi.interop.readers.reading import read_paths
 from abhi.interop.readers.records import Skipped
 from abhi.interop.readers.transcript import Position, Transcript
 
@@ -24,10 +26,10 @@ def test_reading_as_the_file_grows_byte_by_byte_equals_reading_it_whole(imports,
 
 def test_a_caller_that_stops_early_goes_on_from_there(imports, read):
     path = imports / "claude-code.jsonl"
-    with claude_code_transcript(path) as transcript:
+    with open_transcript(path, Dialogue("claude-code")) as transcript:
         first = next(iter(transcript))
         position = transcript.position
-    with claude_code_transcript(path, position) as transcript:
+    with open_transcript(path, Dialogue("claude-code"), position) as transcript:
         assert [first, *transcript] == read(path)
 
 
