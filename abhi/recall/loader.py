@@ -12,7 +12,7 @@ Status = Literal["disabled", "not_loaded", "loading", "ready", "unavailable"]
 
 
 class Loader:
-    """Any thread may use it."""
+    """Loads one embedding model in the background. It is thread-safe."""
 
     def __init__(self, name: str | None, folder: Path | None, cache: Path | None, *, download: bool) -> None:
         self.name, self._folder, self._cache, self._download = name, folder, cache, download

@@ -38,7 +38,7 @@ class ChunkPayload(Struct, frozen=True, array_like=True):
 
 class FetchPage(Struct, frozen=True):
     tree: Tree
-    parcels: dict[str, ChunkPayload]  # by digest
+    parcels: dict[str, ChunkPayload]  # the chunks, by digest; the field's name is part of the protocol
     projects: tuple[str, ...]
     senders: dict[str, dict[str, str]] = {}  # for the nodes in these chunks: see `abhi.history.senders`
 

@@ -1,4 +1,4 @@
-"""Every key of `store.settings`: its stored name, the form of its value, and what upkeep does to it.
+"""Every key of `store.settings`: its stored name, the form of its value, and what maintenance does to it.
 
 A key must state what a purge does to it. KEEP is for ids, digests, paths, and the names of branches and remotes.
 A key that can hold words from a memory needs an OnPurge. `backup` and `doctor --fix` copy every key.

@@ -1,4 +1,4 @@
-"""migrate-sqlite: moving a memory into a tenant, with its history, and proving that it arrived."""
+"""migrate-sqlite: copying a memory into a tenant, with its history, and verifying the copy."""
 
 from contextlib import closing
 from functools import partial
@@ -48,7 +48,8 @@ class Moved(Struct, frozen=True):
 def move_in(target: Workspace, path: Path) -> Moved:
     """Copy the memory at `path` into the workspace's tenant, which must be empty. The file is not changed.
 
-    The tenant is checked as `fsck` checks it before the one transaction commits. What `undo` reaches stays behind.
+    The tenant is checked as `fsck` checks it before the one transaction commits. The journal of operations for `undo`
+    is not copied.
     """
     if not path.is_file():
         raise NotFoundError(f"there is no database at {path}")
@@ -62,7 +63,7 @@ def move_in(target: Workspace, path: Path) -> Moved:
 
 
 def _tenant_in(db: Database, wanted: str) -> str:
-    """A database of waggle-mcp 0.0.1 may hold several."""
+    """Return the tenant to copy. A database of waggle-mcp 0.0.1 may hold several."""
     if "schema_migrations" not in db.tables():
         return DEFAULT_TENANT
     from abhi.store import legacy_db
@@ -71,7 +72,7 @@ def _tenant_in(db: Database, wanted: str) -> str:
 
 
 def _has_ignored_records(store: Store, path: Path) -> bool:
-    """Judge by the rules that would guard a sync of this memory."""
+    """Whether the rules that apply to a sync of this memory ignore any record."""
     rule_files = ignore.files_in([path.parent, Path(), *ignored_turns.rule_folders(store, "remote")])
     rules = ignore.load(rule_files, partial(projects_in, store))
     return bool(rules and restrict(commits.working(store), View(), Private(), rules).findings.ignored)
@@ -97,8 +98,8 @@ def _move(source: Workspace, target: Workspace, path: Path) -> Moved:
             for rows in batched(
                 old.db.each(f"SELECT id, line FROM {table} WHERE line IS NOT NULL ORDER BY seq"), _ROWS_AT_ONCE
             ):
-                arrivals: Changes = {kind: {id: Change(None, line) for id, line in rows}}
-                new.graph.write(arrivals, committed=True)
+                added: Changes = {kind: {id: Change(None, line) for id, line in rows}}
+                new.graph.write(added, committed=True)
         for table, columns in _COPIED.items():
             for rows in batched(old.db.each(f"SELECT {columns} FROM {table}"), _ROWS_AT_ONCE):
                 new.db.run_many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})", rows)

@@ -117,7 +117,7 @@ class _RestrictedGraph:
 
     def inside(self, kind: Kind, shown: Iterable[VisibleRecord]) -> list[VisibleRecord]:
         found = list(shown)
-        if kind == EDGES:  # an edge may be a face of a node's record
+        if kind == EDGES:  # an edge may belong to a node in conflict
             nodes = self._filter.nodes_among(end for visible in found for end in visible.endpoints)
             return [visible for visible in found if nodes.issuperset(visible.endpoints)]
         records = self.lines(kind, {visible.record for visible in found})

@@ -17,8 +17,8 @@ from abhi.workspace.workspace import Workspace
 _IDLE_STORES = 32  # of all tenants together
 
 
-class _Served(Workspace):
-    """A workspace for one call. It has no path, and no way to open another store."""
+class _CallerWorkspace(Workspace):
+    """The workspace of one call to a server. It has no path, and no way to open another store."""
 
     opens_files = judges = False
 
@@ -30,11 +30,11 @@ class _Served(Workspace):
         raise ForbiddenError("a call to a server has one connection")
 
     def close(self) -> None:
-        """The connection is the service's."""
+        """Do nothing: the service owns the connection."""
 
 
 class Service:
-    """Any thread may use it. A connection is tried before it is lent, so a restarted database costs no failed call."""
+    """A thread-safe pool of connections. Each is tested before use, so a database restart fails no call."""
 
     def __init__(self, template: Workspace) -> None:
         self._template, self.model = template, template.model
@@ -56,7 +56,7 @@ class Service:
 
     @contextmanager
     def tenant(self, tenant_id: str) -> Iterator[Workspace]:
-        """All of a tenant's memory, for the server's own work."""
+        """Lend a workspace with all of a tenant's memory, for the server's own work."""
         workspace = self._idle_workspace(tenant_id)
         try:
             if _twice(workspace.store.graph.was_ever_private):
@@ -73,11 +73,11 @@ class Service:
 
     @contextmanager
     def granted(self, grant: Grant) -> Iterator[Workspace]:
-        """What a caller may reach, and nothing else."""
+        """Lend a workspace that reaches only what the grant allows."""
         with self.tenant(grant.tenant) as own:
             if PROJECTLESS.all(own.store):  # a caller's own workspace may be unable to write
                 mark_every_project_nodes(own.store)
-            yield _Served(own, with_current_names(own.store, grant))
+            yield _CallerWorkspace(own, with_current_names(own.store, grant))
 
     def close(self) -> None:
         with self._lock:
@@ -98,7 +98,7 @@ class Service:
 
 
 def _twice(probe: Callable[[], object]) -> object:
-    """An idle connection learns that it broke only when it is used, and connects again at the next use."""
+    """Run a probe, and again if it fails: an idle connection finds that it broke only on use, then reconnects."""
     try:
         return probe()
     except UnavailableError:

@@ -31,7 +31,7 @@ def edited(rows, edits):
     return rows
 
 
-class Desk:
+class FileMerger:
     def __init__(self, folder):
         self.folder, self.count = folder, 0
         self.workspace = memory.Workspace(folder / "memory.db")
@@ -64,9 +64,9 @@ class Desk:
 
 
 @contextmanager
-def scratch_desk():
-    with tempfile.TemporaryDirectory() as folder, (dispatcher := Desk(Path(folder))).workspace:
-        yield dispatcher
+def scratch_merger():
+    with tempfile.TemporaryDirectory() as folder, (merger := FileMerger(Path(folder))).workspace:
+        yield merger
 
 
 def three_way(base, left, right):
@@ -83,19 +83,18 @@ def three_way(base, left, right):
 @given(EDITS, EDITS)
 def test_a_merge_follows_the_table_whichever_side_is_first_and_however_often(ours, theirs):
     left, right = edited(START, ours), edited(START, theirs)
-    with scratch_desk() as dispatcher:
-        base, one, two = map(dispatcher.file, (START, left, right))
-        merged = dispatcher.merge(one, two, base)
-        assert dispatcher.values(merged) == three_way(START, left, right)
-        assert merged.read_bytes() == dispatcher.merge(two, one, base).read_bytes()
+    with scratch_merger() as merger:
+        base, one, two = map(merger.file, (START, left, right))
+        merged = merger.merge(one, two, base)
+        assert merger.values(merged) == three_way(START, left, right)
+        assert merged.read_bytes() == merger.merge(two, one, base).read_bytes()
         for again in (
-            dispatcher.merge(merged, one, base),
-            dispatcher.merge(two, merged, base),
-            dispatcher.merge(merged, base, base),
+            merger.merge(merged, one, base),
+            merger.merge(two, merged, base),
+            merger.merge(merged, base, base),
         ):
             assert (
-                memory.show(dispatcher.workspace, again).content_hash
-                == memory.show(dispatcher.workspace, merged).content_hash
+                memory.show(merger.workspace, again).content_hash == memory.show(merger.workspace, merged).content_hash
             )
 
 
@@ -103,16 +102,16 @@ def test_a_merge_follows_the_table_whichever_side_is_first_and_however_often(our
 @given(EDITS, EDITS)
 def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, theirs):
     left, right = edited(START, ours), edited(START, theirs)
-    with scratch_desk() as one, scratch_desk() as two:
+    with scratch_merger() as one, scratch_merger() as two:
         base, *files = map(one.file, (START, left, right))
-        for dispatcher, order in ((one, files), (two, files[::-1])):
-            memory.pull(dispatcher.workspace, base)
+        for merger, order in ((one, files), (two, files[::-1])):
+            memory.pull(merger.workspace, base)
             for file in order * 2:
-                memory.pull(dispatcher.workspace, file, base=base)
-            assert dispatcher.values() == three_way(START, left, right)
-        for dispatcher, other in ((one, two), (two, one)):
+                memory.pull(merger.workspace, file, base=base)
+            assert merger.values() == three_way(START, left, right)
+        for merger, other in ((one, two), (two, one)):
             memory.commit(other.workspace, output=(path := other.path()))
-            memory.pull(dispatcher.workspace, path)
+            memory.pull(merger.workspace, path)
         assert memory.show(one.workspace).content_hash == memory.show(two.workspace).content_hash
         assert one.values() == three_way(START, left, right)
 
@@ -121,9 +120,9 @@ def test_machines_that_pull_both_sides_in_either_order_reach_one_hash(ours, thei
 @given(st.lists(st.tuples(EDITS, st.booleans()), min_size=2, max_size=5))
 @example([([], True), ([("a", ("content", "y"))], False), ([("a", ("label", "Y"))], False)])
 def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
-    with scratch_desk() as dispatcher:
-        rows, previous = START, dispatcher.file(START)
-        memory.pull(dispatcher.workspace, previous)
+    with scratch_merger() as merger:
+        rows, previous = START, merger.file(START)
+        memory.pull(merger.workspace, previous)
         for number, (edits, tag_here) in enumerate(steps):
             rows = edited(rows, [(id, change) for id, change in edits if change or id != "a"])
             # The reference notes the time of an edit.
@@ -131,74 +130,71 @@ def test_a_machine_follows_a_chain_of_bases_and_keeps_its_own_edits(steps):
                 id: rows[id] | {"updated_at": f"2026-02-0{number + 1}T00:00:00+00:00"} for id, _ in edits if id in rows
             }
             if tag_here:
-                memory.edit(dispatcher.workspace, "a", add_tags=[str(number)])
-            latest = dispatcher.file(rows)
-            memory.pull(dispatcher.workspace, latest, base=previous)
-            assert memory.pull(dispatcher.workspace, latest, base=previous).commit is None
-            assert memory.pull(dispatcher.workspace, previous).commit is None
-            assert dispatcher.values() == three_way(rows, rows, rows)
-            assert memory.list_conflicts(dispatcher.workspace) == []
+                memory.edit(merger.workspace, "a", add_tags=[str(number)])
+            latest = merger.file(rows)
+            memory.pull(merger.workspace, latest, base=previous)
+            assert memory.pull(merger.workspace, latest, base=previous).commit is None
+            assert memory.pull(merger.workspace, previous).commit is None
+            assert merger.values() == three_way(rows, rows, rows)
+            assert memory.list_conflicts(merger.workspace) == []
             previous = latest
         tags = [str(number) for number, (_, tag_here) in enumerate(steps) if tag_here]
-        assert memory.show_node(dispatcher.workspace, "a").node.tags == tags
+        assert memory.show_node(merger.workspace, "a").node.tags == tags
 
 
 @FEWER
 @given(st.lists(EDITS, min_size=2, max_size=2))  # a third step could repeat the first, byte for byte
 def test_a_chain_of_bases_without_times_can_go_back_to_an_earlier_text(steps):
-    with scratch_desk() as dispatcher:
+    with scratch_merger() as merger:
         rows = START
-        ours = previous = dispatcher.file(START)
+        ours = previous = merger.file(START)
         for edits in steps:
             rows = edited(rows, edits)
-            latest = dispatcher.file(rows)
-            ours, previous = dispatcher.merge(ours, latest, previous), latest
-            assert dispatcher.values(ours) == three_way(rows, rows, rows)
+            latest = merger.file(rows)
+            ours, previous = merger.merge(ours, latest, previous), latest
+            assert merger.values(ours) == three_way(rows, rows, rows)
 
 
 @FEWER
 @given(EDITS, EDITS)
 def test_a_scoped_file_deletes_only_inside_its_scope(ours, theirs):
     left, right = edited(START, ours), edited(START, [edit for edit in theirs if edit[0] != "c"])
-    with scratch_desk() as dispatcher:
-        scoped = dispatcher.file(
+    with scratch_merger() as merger:
+        scoped = merger.file(
             {id: row for id, row in right.items() if row["project"] == "p"}, scope="project", project="p"
         )
-        assert dispatcher.values(dispatcher.merge(dispatcher.file(left), scoped, dispatcher.file(START))) == three_way(
+        assert merger.values(merger.merge(merger.file(left), scoped, merger.file(START))) == three_way(
             START, left, right
         )
 
 
 def test_a_file_since_an_unknown_date_deletes_nothing():
-    with scratch_desk() as dispatcher:
-        base = dispatcher.file(START)
-        assert (
-            dispatcher.values(dispatcher.merge(base, dispatcher.file({}, scope="since-date"), base)).keys()
-            == START.keys()
-        )
+    with scratch_merger() as merger:
+        base = merger.file(START)
+        assert merger.values(merger.merge(base, merger.file({}, scope="since-date"), base)).keys() == START.keys()
 
 
 def test_without_a_base_absence_means_nothing():
-    with scratch_desk() as dispatcher:
-        assert dispatcher.values(dispatcher.merge(dispatcher.file(START), dispatcher.file({}))).keys() == START.keys()
+    with scratch_merger() as merger:
+        assert merger.values(merger.merge(merger.file(START), merger.file({}))).keys() == START.keys()
 
 
 def test_converted_files_merge_as_their_originals_do():
     left, right = edited(START, [("a", ("content", "y")), ("b", None)]), edited(START, [("a", ("label", "Y"))])
-    with scratch_desk() as dispatcher:
-        files = [dispatcher.file(rows) for rows in (left, right, START)]
-        converted = [memory.convert(dispatcher.workspace, file, output=dispatcher.path()).output_path for file in files]
-        assert dispatcher.merge(*converted).read_bytes() == dispatcher.merge(*files).read_bytes()
+    with scratch_merger() as merger:
+        files = [merger.file(rows) for rows in (left, right, START)]
+        converted = [memory.convert(merger.workspace, file, output=merger.path()).output_path for file in files]
+        assert merger.merge(*converted).read_bytes() == merger.merge(*files).read_bytes()
 
 
-def edit_here(dispatcher, rows, edits):
+def edit_here(merger, rows, edits):
     """Make the edits in the working graph, and return the rows that it then reads as."""
     after = edited(rows, edits)
     for id in rows:
         if id not in after:
-            memory.remove(dispatcher.workspace, id)
+            memory.remove(merger.workspace, id)
         elif after[id] != rows[id]:
-            memory.edit(dispatcher.workspace, id, **after[id])
+            memory.edit(merger.workspace, id, **after[id])
     return after
 
 
@@ -206,16 +202,16 @@ def edit_here(dispatcher, rows, edits):
 @given(EDITS, EDITS, EDITS)
 @example([("a", ("content", "y"))], [("a", None)], [])
 def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ours, theirs):
-    with scratch_desk() as dispatcher:
-        memory.pull(dispatcher.workspace, dispatcher.file(START))
-        sent = edit_here(dispatcher, START, earlier)
-        memory.commit(dispatcher.workspace, output=memory.Export(base := dispatcher.path(), format="v2"))
+    with scratch_merger() as merger:
+        memory.pull(merger.workspace, merger.file(START))
+        sent = edit_here(merger, START, earlier)
+        memory.commit(merger.workspace, output=memory.Export(base := merger.path(), format="v2"))
         rows = {row["id"]: row for row in abhi_v2.read(base)[1]["nodes"]}
         rows = {id: {name: row[name] for name in (*FIELDS, "project", "updated_at")} for id, row in rows.items()}
-        left, returned = edit_here(dispatcher, sent, ours), dispatcher.file(edited(rows, theirs))
+        left, returned = edit_here(merger, sent, ours), merger.file(edited(rows, theirs))
         for _ in range(2):
-            memory.pull(dispatcher.workspace, returned, base=base)
-            assert dispatcher.values() == three_way(sent, left, edited(sent, theirs))
+            memory.pull(merger.workspace, returned, base=base)
+            assert merger.values() == three_way(sent, left, edited(sent, theirs))
 
 
 @FEWER
@@ -223,51 +219,50 @@ def test_work_comes_back_from_the_reference_which_drops_our_versions(earlier, ou
 def test_an_edit_made_between_two_links_of_a_chain_merges_by_the_table(first, ours, second):
     middle = edited(START, first)
     last = edited(middle, second)
-    with scratch_desk() as dispatcher:
-        files = [dispatcher.file(START), dispatcher.file(middle)]
+    with scratch_merger() as merger:
+        files = [merger.file(START), merger.file(middle)]
         later = {id: row | {"updated_at": "2026-03-01T00:00:00+00:00"} for id, row in last.items() if row != middle[id]}
-        memory.pull(dispatcher.workspace, files[0])
-        memory.pull(dispatcher.workspace, files[1], base=files[0])
-        left = edit_here(dispatcher, middle, ours)
-        memory.pull(dispatcher.workspace, dispatcher.file(last | later), base=files[1])
-        assert dispatcher.values() == three_way(middle, left, last)
+        memory.pull(merger.workspace, files[0])
+        memory.pull(merger.workspace, files[1], base=files[0])
+        left = edit_here(merger, middle, ours)
+        memory.pull(merger.workspace, merger.file(last | later), base=files[1])
+        assert merger.values() == three_way(middle, left, last)
 
 
 @FEWER
 @given(st.lists(EDIT, min_size=1, max_size=2), st.lists(st.sampled_from("XYZ"), min_size=2, max_size=4))
 def test_an_edit_here_outlasts_a_chain_of_edits_to_another_field(ours, labels):
     ours = [(id, ("content", "ours")) for id, _ in ours]
-    with scratch_desk() as dispatcher:
-        memory.pull(dispatcher.workspace, previous := dispatcher.file(START))
-        here = edit_here(dispatcher, START, ours)
+    with scratch_merger() as merger:
+        memory.pull(merger.workspace, previous := merger.file(START))
+        here = edit_here(merger, START, ours)
         for day, label in enumerate(labels, start=1):
             change = {"label": label, "updated_at": f"2026-02-0{day}T00:00:00+00:00"}
             memory.pull(
-                dispatcher.workspace,
-                latest := dispatcher.file({id: row | change for id, row in START.items()}),
+                merger.workspace,
+                latest := merger.file({id: row | change for id, row in START.items()}),
                 base=previous,
             )
             expected = {id: row | change for id, row in here.items()}
-            assert dispatcher.values() == three_way(expected, expected, expected)
+            assert merger.values() == three_way(expected, expected, expected)
             previous = latest
 
 
 @FEWER
 @given(EDITS, EDITS, EDITS)
 def test_a_base_that_the_reference_wrote_of_our_own_nodes_merges_by_the_table(earlier, ours, theirs):
-    with scratch_desk() as dispatcher:
-        memory.pull(dispatcher.workspace, dispatcher.file(START))
-        sent = edit_here(dispatcher, START, earlier)
+    with scratch_merger() as merger:
+        memory.pull(merger.workspace, merger.file(START))
+        sent = edit_here(merger, START, earlier)
         stamped = {
-            id: row | {"updated_at": memory.show_node(dispatcher.workspace, id).node.updated_at}
-            for id, row in sent.items()
+            id: row | {"updated_at": memory.show_node(merger.workspace, id).node.updated_at} for id, row in sent.items()
         }
-        base, left = dispatcher.file(stamped), edit_here(dispatcher, sent, ours)
+        base, left = merger.file(stamped), edit_here(merger, sent, ours)
         later = {id: row | {"updated_at": "2099"} for id, row in edited(stamped, theirs).items() if row != stamped[id]}
-        returned = dispatcher.file(edited(stamped, theirs) | later)
+        returned = merger.file(edited(stamped, theirs) | later)
         for _ in range(2):
-            memory.pull(dispatcher.workspace, returned, base=base)
-            assert dispatcher.values() == three_way(sent, left, edited(sent, theirs))
+            memory.pull(merger.workspace, returned, base=base)
+            assert merger.values() == three_way(sent, left, edited(sent, theirs))
 
 
 def test_a_pull_with_a_base_deletes_nothing_that_this_machine_never_had(laptop):

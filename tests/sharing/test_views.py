@@ -18,7 +18,7 @@ VECTOR = bytes(range(65, 97))
 
 @pytest.fixture
 def owner(laptop):
-    """Two projects, with every kind of tie between them."""
+    """Two projects, with every kind of connection between them."""
     evidence = [quote("hidden quote", OTHER["session_id"]), quote("we said so", "s1") | {"evidence_id": "e2"}]
     kept = add(laptop, "The shop uses Postgres.", evidence_records=evidence, **SHOP)
     other = add(laptop, "hidden fact", tags=["hidden-tag"], **OTHER)

@@ -142,7 +142,7 @@ def test_turns_are_learnt_from_and_ended_nodes_are_hidden(workspace):
     assert len(memory.recent_changes(workspace, "24h").added_nodes) == 3
 
 
-def test_the_atlas_draws_the_graph_and_keeps_places(workspace):
+def test_the_studio_queries_draw_the_graph_and_keep_positions(workspace):
     one, two = (memory.add(workspace, text, project="shop") for text in ("Orders", "Queues"))
     memory.link(workspace, one.id, "depends_on", two.id)
     memory.observe(workspace, "Hello", "Hi", project="shop", session_id="s")

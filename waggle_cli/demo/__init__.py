@@ -94,7 +94,7 @@ def _tell(machine: str, message: str) -> None:
 
 @contextlib.contextmanager
 def _only(settings: dict[str, str]) -> Iterator[None]:
-    """The user's settings must not steer the demo into their own memory."""
+    """Hide the user's WAGGLE_* variables during the block, so that the demo cannot reach their own memory."""
     saved = dict(os.environ)
     for name in [name for name in saved if name.startswith("WAGGLE_")]:
         del os.environ[name]

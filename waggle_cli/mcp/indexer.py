@@ -35,7 +35,7 @@ class Tenants(Protocol):
     def model(self) -> "Loader": ...
 
     def start_round(self) -> Iterable[str]:
-        """Do any upkeep that is due, and yield the id of each tenant."""
+        """Do any maintenance that is due, and yield the id of each tenant."""
 
     def open(self, tenant_id: str) -> AbstractContextManager[Workspace]: ...
 

@@ -127,21 +127,21 @@ class NoteWriter:
         notes = draft.graph.visible(NODES, earlier | sections)
         replacements = [edge for edge in draft.graph.edges_at(earlier) if _is_replacement(edge)]
         outdated = {edge.endpoints[1] for edge in replacements}
-        arrivals = [id for id in sections if id in self._added or id in outdated]
+        new_ids = [id for id in sections if id in self._added or id in outdated]
         gone = [id for id in earlier if id in notes and id not in sections and id not in outdated]
         for edge in replacements:
             if edge.endpoints[1] in sections and not self._dry_run:  # the file has gone back to that text
                 draft.delete(edge)
         used: set[str] = set()
         for old in gone:
-            heirs = [id for id in arrivals if id in notes and notes[id].text == notes[old].text]
-            heirs = heirs or [id for id in arrivals if sections[id] == earlier[old]]
-            if heirs:
-                heir = next((id for id in heirs if id not in used), heirs[-1])
-                used.add(heir)
+            successors = [id for id in new_ids if id in notes and notes[id].text == notes[old].text]
+            successors = successors or [id for id in new_ids if sections[id] == earlier[old]]
+            if successors:
+                successor = next((id for id in successors if id not in used), successors[-1])
+                used.add(successor)
                 self.superseded += 1
                 if not self._dry_run:
-                    _replace(draft, heir, old)
+                    _replace(draft, successor, old)
 
 
 def _is_replacement(edge: VisibleRecord) -> bool:

@@ -136,7 +136,7 @@ class _Run:
                 self.result.notes_summarised += 1
 
     def _judge(self, *ids: str) -> None:
-        """A clash opens a conflict, which hides nothing. Any other answer leaves the suggestion to a person."""
+        """Ask whether two nodes contradict each other. If so, open a conflict; otherwise leave the suggestion open."""
         store = self._store
         nodes = store.graph.visible(NODES, ids)
         if len(nodes) < len(ids) or not all(map(Visibility(store).shows_node, nodes.values())):
@@ -163,7 +163,7 @@ class _Run:
 
 
 def _turns_since(store: Store, since: str) -> Iterator[VisibleRecord]:
-    """The last said first."""
+    """Yield the turns since a time, newest first."""
     read, limit = 0, _FIRST_PAGE
     while ids := store.listing.latest_turns(Scope(), limit)[read:]:
         found = store.graph.visible(TURNS, ids)

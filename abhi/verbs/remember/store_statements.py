@@ -114,8 +114,8 @@ def learn(
             known = known or same_reason(draft, claim, statement.content)
         elif not known:  # a node without an agent is every agent's
             agents = dict.fromkeys((fields["agent_id"], ""))
-            twins = (find_duplicate(draft.store, fields | {"agent_id": agent}, threshold) for agent in agents)
-            known = next((duplicate.node for duplicate in twins if duplicate), None)
+            duplicates = (find_duplicate(draft.store, fields | {"agent_id": agent}, threshold) for agent in agents)
+            known = next((duplicate.node for duplicate in duplicates if duplicate), None)
         if known:
             extracted.reused.append(known)
             nodes.append(known)

@@ -57,7 +57,7 @@ def test_a_ring_of_updates_or_a_successor_in_another_project_hides_nothing(works
     assert sorted((node.content, node.superseded_by) for node in nodes) == [("cache one", []), ("cache two", [])]
 
 
-def test_both_sides_of_a_merge_conflict_are_found_and_twins_show_once(laptop, desktop, workspace):
+def test_both_sides_of_a_merge_conflict_are_found_and_duplicates_show_once(laptop, desktop, workspace):
     id = laptop.add("The limit is 100")
     laptop.run("commit", "-o", "base.abhi")
     desktop.run("pull", "base.abhi")
