@@ -35,7 +35,7 @@ def _vectors() -> dict:
 
 def folder(data: bytes) -> None:
     """A plain folder remote, written from `spec/remote.md`, with one odd part."""
-    odd_part, data = one_of(("charter", "head", "index", "root", "pages", "vectors", "lines"), data)
+    odd_part, data = one_of(("descriptor", "head", "index", "root", "pages", "vectors", "lines"), data)
 
     def part(name, value):
         return mutated(msgspec.to_builtins(value, builtin_types=[bytes]), data) if name == odd_part else value
@@ -64,8 +64,8 @@ def folder(data: bytes) -> None:
             "pack", part("index", {"entries": entries, "retires": [], "nonce": ""}), b"".join(stored.values())
         )
         shelve("head", part("head", {"root": root, "packs": [pack], "nonce": ""}))
-        charter = part("charter", {"format": 1, "id": _ID, "view": memory.View()})
-        (place / f"waggle-{_ID}-{_ID[:16]}.key").write_bytes(canonical.encode(charter))
+        descriptor = part("descriptor", {"format": 1, "id": _ID, "view": memory.View()})
+        (place / f"waggle-{_ID}-{_ID[:16]}.key").write_bytes(canonical.encode(descriptor))
         memory.clone(workspace, str(place))
         memory.add(workspace, "From here.")
         memory.sync(workspace)
@@ -77,10 +77,10 @@ def server_answers(data: bytes) -> None:
     in_lines, data = one_of((True, False), data)
     snapshot = snapshot_of(example.odd_lines(data if in_lines else b""))
     vectors = {key: zstandard.compress(msgspec.msgpack.encode(one)) for key, one in _vectors().items()}
-    parcels = {key: wire.ChunkPayload(frame, vectors.get(key, b"")) for key, frame in snapshot.fresh.items()}
+    payloads = {key: wire.ChunkPayload(frame, vectors.get(key, b"")) for key, frame in snapshot.fresh.items()}
     sound = {
         wire.HELLO: wire.Hello("team", ()),
-        wire.FETCH: wire.FetchPage(snapshot.tree, parcels, ()),
+        wire.FETCH: wire.FetchPage(snapshot.tree, payloads, ()),
         wire.PUSH: wire.Receipt([]),
     }
     answers = mutated(msgspec.msgpack.decode(msgspec.msgpack.encode(sound)), b"" if in_lines else data)

@@ -22,7 +22,7 @@ BACKUP_MANIFEST = "backup.json"  # the member that tells a whole backup from a m
 _JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 
-class Reader:
+class FileOpener:
     """Opens memory files of any format. Legacy files that one reader opens share their chunks in memory."""
 
     def __init__(self, keys: Keys, *, vectors: bool) -> None:

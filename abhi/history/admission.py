@@ -22,13 +22,13 @@ def screen(store: Store, changes: Changes, author: str, route: Route) -> Changes
     if route == "checkout":
         return changes
     if route in ("copied", "merged"):
-        return purged.kept_out(store, changes, store.graph.lines, author, rewrites=route == "merged")
+        return purged.block_purged(store, changes, store.graph.lines, author, rewrites=route == "merged")
     new = {
         kind: {id: change for id, change in changes[kind].items() if not _is_live(change.old)}
         for kind in MEMORY_KINDS
         if kind in changes
     }
-    admitted = purged.kept_out(store, new, store.graph.lines, author)
+    admitted = purged.block_purged(store, new, store.graph.lines, author)
     return {kind: by_id | admitted.get(kind, {}) for kind, by_id in changes.items()}
 
 

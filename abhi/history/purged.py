@@ -76,7 +76,7 @@ def inherit(store: Store, newer: Store) -> None:
         store.settings.set(CLEANED + name, " ".join(sorted({*own, *values.split()})))
 
 
-def kept_out(store: Store, found: Changes, ours: FindLines, author: str, *, rewrites: bool = False) -> Changes:
+def block_purged(store: Store, found: Changes, ours: FindLines, author: str, *, rewrites: bool = False) -> Changes:
     """Return the changes without purged text: a purged record becomes a tombstone, and a purged value ours.
 
     `ours` finds the lines to take replacement values from. For outgoing changes it must find only shareable lines.

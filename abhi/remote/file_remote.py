@@ -126,7 +126,7 @@ def _read(path: Path) -> bytes:
 
 
 def _opened(path: Path, data: bytes, keys: Keys) -> Source:
-    source = formats.Reader(keys, vectors=True).open(str(path), io.BytesIO(data))
+    source = formats.FileOpener(keys, vectors=True).open(str(path), io.BytesIO(data))
     if source.format != "abhi":
         raise WaggleError(f"{path} is not a schema-3 file", "`waggle convert` makes one of it")
     source.verify()

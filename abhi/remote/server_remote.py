@@ -86,10 +86,10 @@ class ServerRemote:
     def _post(self, route: str, message: object) -> bytes:
         return http_client.post(self._remote.url, route, self._key, message, self.traffic)
 
-    def _take(self, tree: trees.Tree, parcels: dict[str, wire.ChunkPayload]) -> set[str]:
+    def _take(self, tree: trees.Tree, payloads: dict[str, wire.ChunkPayload]) -> set[str]:
         """Store the received chunks that the tree lists, and return their digests."""
-        new = [(kind, one, parcels[one.digest]) for kind in KINDS for one in tree[kind] if one.digest in parcels]
-        packed = sum(len(payload.frame) for payload in parcels.values())
+        new = [(kind, one, payloads[one.digest]) for kind in KINDS for one in tree[kind] if one.digest in payloads]
+        packed = sum(len(payload.frame) for payload in payloads.values())
         limits.check_expansion(self._remote.url, packed, sum(chunk.size for _, chunk, _ in new))
         self._sink.take(self._remote.url, new)
         return {chunk.digest for _, chunk, _ in new}

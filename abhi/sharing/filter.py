@@ -170,7 +170,7 @@ def _ignores(source: Source, cut: FilterOptions) -> ignore.Ignores | None:
 def _unpurged(store: Store, found: Changes) -> Changes:
     """Return the changes without the lines that hold text which was purged here."""
     arriving = {kind: {id: Change(None, new) for id, (_, new) in by_id.items()} for kind, by_id in found.items()}
-    admitted = purged.kept_out(store, arriving, store.graph.lines, "")
+    admitted = purged.block_purged(store, arriving, store.graph.lines, "")
     return {
         kind: {id: change for id, change in by_id.items() if admitted[kind].get(id) == arriving[kind][id]}
         for kind, by_id in found.items()

@@ -115,7 +115,9 @@ def _without_purged(workspace: Workspace, merged: Outcome) -> Changes:
     }
     return {
         kind: {id: change for id, change in by_id.items() if change.old != change.new}
-        for kind, by_id in purged.kept_out(workspace.store, differing, shared, workspace.author, rewrites=True).items()
+        for kind, by_id in purged.block_purged(
+            workspace.store, differing, shared, workspace.author, rewrites=True
+        ).items()
     }
 
 

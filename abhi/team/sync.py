@@ -33,7 +33,7 @@ PAGE_BYTES = 32 * limits.MIB
 
 def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.FetchPage:
     """The tree that the key may read, and as many of the chunks that the caller lacks as fit a page."""
-    held, parcels, size = set(asked.held), {}, 0
+    held, payloads, size = set(asked.held), {}, 0
     node_ids: list[str] = []
     with store.reading():
         grant = with_current_names(store, grant)
@@ -45,10 +45,10 @@ def fetch(store: Store, grant: Grant, asked: wire.Fetch) -> wire.FetchPage:
                 vectors = (
                     transfer.pack_vectors(kind, data, store.vectors) if asked.vectors and kind in TEXT_FIELD else b""
                 )
-                parcels[chunk.digest] = payload = wire.ChunkPayload(snapshot.frames([chunk])[0], vectors)
+                payloads[chunk.digest] = payload = wire.ChunkPayload(snapshot.frames([chunk])[0], vectors)
                 size += len(payload.frame) + len(vectors)
                 node_ids += [key.id for key in lines.keys(data)] if kind == NODES else []
-        return wire.FetchPage(snapshot.tree, parcels, grant.projects, senders.load(store, node_ids))
+        return wire.FetchPage(snapshot.tree, payloads, grant.projects, senders.load(store, node_ids))
 
 
 def _narrowed(store: Store, grant: Grant, project: str) -> Grant:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from abhi.file.formats import Reader
+from abhi.file.formats import FileOpener
 from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, ignored_turns, revisions
 from abhi.model.kinds import NODES
@@ -53,7 +53,7 @@ def count_private(store: Store, view: View) -> int:
     return sum(membership.holds(scope, NODES, line) for line in private)
 
 
-def open_database(path: Path, tenant: str, reader: Reader, stack: ExitStack) -> Source:
+def open_database(path: Path, tenant: str, reader: FileOpener, stack: ExitStack) -> Source:
     """Read a database of Waggle or of the reference, without changing it."""
     db = stack.enter_context(closing(Database(path, read_only=True)))
     stack.enter_context(db.transaction(write=False))

@@ -65,8 +65,8 @@ class Mount:
         cached, read = self.cache.files(), cache(self.folder.read)
         suspects = [name for name in states if again or name not in cached or cached[name].state != settled.get(name)]
         digests = {name: _digest(read, name) for name in suspects}
-        kept_out = self.cache.purged_digests()
-        purged_names = {name for name, digest in digests.items() if digest in kept_out}
+        block_purged = self.cache.purged_digests()
+        purged_names = {name for name, digest in digests.items() if digest in block_purged}
         removed = (cached.keys() - states.keys()) | (cached.keys() & purged_names)
         files = {
             name: CachedFile(settled.get(name, ""), digest, cached[name].entry if name in cached else b"")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from abhi import git
 from abhi.errors import DamagedError, NotFoundError, WaggleWarning
-from abhi.file.formats import Reader
+from abhi.file.formats import FileOpener
 from abhi.file.source import Source
 from abhi.notes import config, records
 from abhi.notes.folder import NAME, NOTES, DiskFolder, Folder, GitFolder, folder_at
@@ -124,7 +124,7 @@ def split_revision(name: str) -> tuple[str, str]:
     return (revision, path) if path and not revision.startswith("-") else ("", "")
 
 
-def open_file_in_git(name: str, reader: Reader) -> Source | None:
+def open_file_in_git(name: str, reader: FileOpener) -> Source | None:
     """A memory file as `REV:PATH`. None if git knows no such revision."""
     revision, path = split_revision(name)
     here = Path.cwd()

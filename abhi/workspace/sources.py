@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from msgspec.structs import replace
 
 from abhi.errors import NotFoundError, WaggleError
-from abhi.file.formats import SQLITE, Reader
+from abhi.file.formats import SQLITE, FileOpener
 from abhi.file.source import Source
 from abhi.paths import usable_path
 from abhi.workspace.workspace import Workspace
@@ -25,7 +25,7 @@ class Sources:
     """Opens the snapshot arguments of one verb, and remembers which it opened."""
 
     def __init__(self, workspace: Workspace, stack: ExitStack, *, vectors: bool) -> None:
-        self._workspace, self._stack, self._reader = workspace, stack, Reader(workspace.keys, vectors=vectors)
+        self._workspace, self._stack, self._reader = workspace, stack, FileOpener(workspace.keys, vectors=vectors)
         self.paths: list[Path] = []  # of the files that were opened
         self.all: list[Source] = []
 
@@ -85,7 +85,7 @@ class Sources:
 
         keys = self._workspace.keys
         if keys.old_passphrase:
-            earlier = Reader(replace(keys, passphrase=keys.old_passphrase, ask=None), vectors=self._reader.vectors)
+            earlier = FileOpener(replace(keys, passphrase=keys.old_passphrase, ask=None), vectors=self._reader.vectors)
             with suppress(LockedError):
                 return earlier.open(name, io.BytesIO(data))
         return self._reader.open(name, io.BytesIO(data))

@@ -12,14 +12,14 @@ from waggle_cli.http.address import Address
 from waggle_cli.http.dispatch import Dispatcher
 from waggle_cli.http.maintenance import ServedTenants
 from waggle_cli.mcp.indexer import BackgroundIndexer
-from waggle_cli.mcp.server import PATIENCE
+from waggle_cli.mcp.server import SEARCH_TIMEOUTS
 
 _CONNECTIONS = 1024  # more get 503
 _GRACE_SECONDS = 20
 
 
 def serve(settings: Settings) -> None:
-    with closing(Service(settings.workspace(PATIENCE))) as service:
+    with closing(Service(settings.workspace(SEARCH_TIMEOUTS))) as service:
         with service.registry():
             pass  # a database that cannot be used fails here, in plain words
         address, indexer = Address(settings), BackgroundIndexer(ServedTenants(service))

@@ -29,11 +29,13 @@ from waggle_cli.project import working_folder
 T = TypeVar("T")
 Answer = types.CallToolResult | types.InputRequiredResult
 
-PATIENCE = SearchTimeouts(index=20, model=5, vectors=1)  # within every client's timeout; the indexer does the rest
+SEARCH_TIMEOUTS = SearchTimeouts(
+    index=20, model=5, vectors=1
+)  # within every client's timeout; the indexer does the rest
 
 
 def serve(settings: Settings) -> None:
-    with settings.workspace(PATIENCE) as workspace:
+    with settings.workspace(SEARCH_TIMEOUTS) as workspace:
         workspace.folder, workspace.project = working_folder().path, settings.project
         indexer, runner = BackgroundIndexer(OneTenant(workspace)), ModelRunner(settings, workspace)
         try:

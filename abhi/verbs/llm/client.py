@@ -20,15 +20,15 @@ _RESPONSE_BYTES = 1024 * 1024
 _UNFIT_REQUEST = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 
 
-class ModelUnavailableError(WaggleError):
+class EndpointUnavailableError(WaggleError):
     """The endpoint gave no completion. The same request may be made again later."""
 
 
-class RequestRefusedError(ModelUnavailableError):
+class RequestRefusedError(EndpointUnavailableError):
     """The endpoint will not take this request, which may be too long for its model."""
 
 
-class ModelTimeoutError(ModelUnavailableError):
+class ModelTimeoutError(EndpointUnavailableError):
     """The endpoint took too long over this request."""
 
 
@@ -74,7 +74,7 @@ class LanguageModel:
         try:
             choices = msgspec.json.decode(self._post(msgspec.json.encode(request)), type=_Completion).choices
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise ModelUnavailableError(
+            raise EndpointUnavailableError(
                 f"{self.url} did not answer with a chat completion", "check its address"
             ) from None
         self.completions += 1
@@ -97,11 +97,11 @@ class LanguageModel:
                         raise TimeoutError("timed out")
         except (OSError, http.client.HTTPException) as error:
             cause = error if isinstance(error, OSError) else type(error).__name__
-            raise (ModelTimeoutError if isinstance(error, TimeoutError) else ModelUnavailableError)(
+            raise (ModelTimeoutError if isinstance(error, TimeoutError) else EndpointUnavailableError)(
                 f"no answer from the language model at {self.url}: {cause}", "start it, or raise WAGGLE_LLM_TIMEOUT"
             ) from None
         if response.status != HTTPStatus.OK:  # its body may repeat the request, so no message quotes it
-            failure = RequestRefusedError if response.status in _UNFIT_REQUEST else ModelUnavailableError
+            failure = RequestRefusedError if response.status in _UNFIT_REQUEST else EndpointUnavailableError
             raise failure(
                 f"the language model at {self.url} answered with the status {response.status}",
                 "check its name, its key, and that the address ends in /v1",

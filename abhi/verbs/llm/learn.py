@@ -28,7 +28,7 @@ from abhi.store.protocol import Store
 from abhi.store.setting_keys import LLM_COMPARES
 from abhi.verbs.exchange.suggestions import list_suggestions
 from abhi.verbs.llm import questions
-from abhi.verbs.llm.client import LanguageModel, ModelUnavailableError
+from abhi.verbs.llm.client import EndpointUnavailableError, LanguageModel
 from abhi.verbs.llm.schedule import Job, Scheduler
 from abhi.verbs.llm.visibility import Visibility
 from abhi.verbs.recall.retracted import without_retracted
@@ -62,7 +62,7 @@ def learn_with_model(workspace: Workspace, model: LanguageModel, *, since: str =
     scheduler = Scheduler(workspace.store, model, retries_all=bool(since))
     try:
         run.result.busy = not scheduler.run(run.jobs())
-    except ModelUnavailableError as error:
+    except EndpointUnavailableError as error:
         run.result.error = f"{error}; {error.hint}"
     run.result.answers_discarded += scheduler.refusals
     return run.result
