@@ -62,6 +62,10 @@ from abhi.verbs.remember.review import accept, reject, review_queue, settle_sugg
 from abhi.verbs.remember.review_again import review_again
 from abhi.verbs.remember.rm import remove
 from abhi.verbs.remember.store_turns import NewTurn, store_turns
+from abhi.verbs.repo.add import repo_add
+from abhi.verbs.repo.init import repo_init
+from abhi.verbs.repo.remove import repo_remove
+from abhi.verbs.repo.status import repo_status
 from abhi.verbs.sync.clone import clone
 from abhi.verbs.sync.pull import pull_remote
 from abhi.verbs.sync.push import push
@@ -143,6 +147,10 @@ __all__ = [
     "remove_readers",
     "remove_remote",
     "rename_project",
+    "repo_add",
+    "repo_init",
+    "repo_remove",
+    "repo_status",
     "resolve",
     "restore",
     "restore_backup",

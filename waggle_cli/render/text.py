@@ -46,7 +46,7 @@ def paint(text: str, *styles: str) -> str:
 
 def short(id: str) -> str:
     """The start of a random id. An id that somebody chose is shown whole, since its start may be any other's."""
-    return id[:SHORT_ID] if len(id) in (36, 64) and id[:SHORT_ID].isalnum() else one_line(id)
+    return id[:SHORT_ID] if len(id) in (36, 40, 64) and id[:SHORT_ID].isalnum() else one_line(id)
 
 
 def count(number: int, noun: str) -> str:
