@@ -20,6 +20,8 @@ _MARKS = (lines.SEVERAL_VERSIONS, b'"relationship":"contradicts"', b'"resolved":
 
 
 class ConflictSide(Struct, frozen=True):
+    """One side of a conflict: its values for the disputed fields, and who wrote them."""
+
     id: str  # of the node, edge or turn; empty for the side that deleted it
     values: dict[str, Any]  # of the disputed fields
     author: str
@@ -27,6 +29,8 @@ class ConflictSide(Struct, frozen=True):
 
 
 class Conflict(Struct, frozen=True, kw_only=True):
+    """One conflict: its cause, the disputed fields, and what each side says."""
+
     id: str
     # edit: one field has two values. deletion: one side deleted what the other edited.
     # contradiction: two nodes are joined by an ordinary contradicts edge.

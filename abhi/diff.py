@@ -52,6 +52,8 @@ class Difference(Struct, frozen=True, gc=False):
 
 
 class Diff(Struct, frozen=True):
+    """The records that differ between two snapshots."""
+
     differences: dict[Kind, list[Difference]]  # oldest record first
     labels: dict[str, str]  # of the nodes that differ, and of those at the ends of edges that do
 

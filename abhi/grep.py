@@ -25,6 +25,8 @@ _FOLD_TO_ASCII = [letter.encode() for letter in "\u0130\u0131\u017f\u212a"]  # r
 
 
 class GrepHit(Struct, frozen=True, gc=False):
+    """One matching line of a node or turn, with the ranges that match."""
+
     id: str
     kind: Kind
     label: str  # a node's label, or a turn's role

@@ -20,6 +20,7 @@ _HINT = "`waggle fsck` lists the damage"
 
 
 def read(store: Store, id: str) -> Commit:
+    """Return the commit with this id, after checking its digest."""
     body = store.objects.commit(id)
     if body is None or canonical.digest(body) != id:
         raise DamagedError(f"{store.name} is damaged: commit {id[:12]} is missing or altered", _HINT)
@@ -27,6 +28,7 @@ def read(store: Store, id: str) -> Commit:
 
 
 def head(store: Store) -> Commit | None:
+    """Return the current branch's commit, or None before the first."""
     id = refs.head(store)
     return read(store, id) if id else None
 

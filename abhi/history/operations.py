@@ -7,6 +7,7 @@ from abhi.store.protocol import Store
 
 
 def begin(store: Store, name: str, effect: Effect, *, undoes: int | None = None) -> int:
+    """Add an operation to the journal, with the current branch and head, and return its `seq`."""
     return store.journal.append(
         Operation(0, name, times.now(), effect, refs.current_branch(store), refs.head(store), undoes)
     )

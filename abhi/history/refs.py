@@ -24,6 +24,7 @@ def move_head(store: Store, id: str | None) -> None:
 
 
 def named(store: Store, name: str) -> str | None:
+    """Return the commit id that `HEAD`, a branch or a tag names, or None."""
     if name.upper() in ("HEAD", "@"):
         return head(store)
     return store.settings.get(BRANCHES + name) or store.settings.get(TAGS + name)

@@ -10,6 +10,8 @@ from abhi.model.visible import VisibleRecord
 
 
 class Node(Struct, frozen=True, kw_only=True):
+    """A unit of memory: a decision, fact, preference or other statement."""
+
     id: str
     label: str
     content: str
@@ -35,6 +37,8 @@ class Node(Struct, frozen=True, kw_only=True):
 
 
 class Edge(Struct, frozen=True, kw_only=True):
+    """A directed relationship between two nodes."""
+
     id: str
     source_id: str
     target_id: str

@@ -15,6 +15,8 @@ BUCKET_SCHEMES = ("s3", "gs", "az")
 
 
 class Backend(Protocol):
+    """Storage for a remote's files."""
+
     def files(self, folder: str) -> dict[str, int]:
         """The size of each file directly in `folder`, by name. There are none in a folder that is missing."""
 

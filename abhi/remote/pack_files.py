@@ -53,6 +53,8 @@ class PackIndex(Struct, frozen=True):
 
 
 class Location(Struct, frozen=True, gc=False):
+    """Where an object is stored: its pack, and its offset there."""
+
     pack: str
     start: int
     entry: PackEntry
@@ -72,6 +74,8 @@ def locations(pack: str, index: PackIndex) -> dict[str, Location]:
 
 
 class PackFiles:
+    """Reads, writes and deletes the heads and packs of one remote, encrypting them if it has a key."""
+
     def __init__(self, backend: Backend, url: str, id: str, key: bytes, traffic: Traffic) -> None:
         self._backend, self._url, self._top, self._key, self._traffic = backend, url, f"waggle-{id}", key, traffic
         self._copies: dict[Section, dict[str, dict[str, int]]] = {}

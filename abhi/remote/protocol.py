@@ -26,6 +26,8 @@ class Traffic(Struct):
 
 
 class FetchResult(Struct, frozen=True):
+    """What a remote holds, as of one fetch."""
+
     snapshot: Snapshot  # all that the remote holds; reading it waits for no network
     pending: int = 0  # pushes that have not wholly arrived, and are left out
     untidy: bool = False  # it has several heads or missing objects, which a push would repair

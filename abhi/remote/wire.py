@@ -21,11 +21,15 @@ RESPONSE_BYTES = limits.INDEX_BYTES
 
 
 class Hello(Struct, frozen=True):
+    """The server's answer to a greeting: what the key reaches."""
+
     tenant: str
     projects: tuple[str, ...]  # that the key is limited to
 
 
 class Fetch(Struct, frozen=True):
+    """A request for the tree, and for the chunks that the caller lacks."""
+
     held: list[str]  # digests of chunks that came from this server or went to it, and no others
     vectors: bool
     project: str = ""  # if only one is wanted
@@ -37,6 +41,8 @@ class ChunkPayload(Struct, frozen=True, array_like=True):
 
 
 class FetchPage(Struct, frozen=True):
+    """The answer to a `Fetch`: the whole tree, and some of the missing chunks."""
+
     tree: Tree
     parcels: dict[str, ChunkPayload]  # the chunks, by digest; the field's name is part of the protocol
     projects: tuple[str, ...]
@@ -44,11 +50,15 @@ class FetchPage(Struct, frozen=True):
 
 
 class Push(Struct, frozen=True):
+    """The changed lines that a machine sends."""
+
     lines: dict[Kind, bytes]
     dropped: dict[Kind, list[str]]  # ids of stand-ins whose originals are among the lines
 
 
 class Receipt(Struct, frozen=True):
+    """The answer to a `Push`."""
+
     refused: list[str]  # ids of records that lie outside the key's projects
 
 

@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 
 class Reader(Struct, frozen=True):
+    """A public key that can open a file."""
+
     key: str
     name: str = ""  # from this machine's keyring, never from the file
 
 
 class Access(Struct, frozen=True, kw_only=True):
+    """A file's view, readers and signer."""
+
     view: View = View()
     encrypted: bool = False
     has_passphrase: bool = False

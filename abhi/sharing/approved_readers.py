@@ -21,6 +21,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Approved(Struct, frozen=True):
+    """The readers that are approved for one file."""
+
     recipients: frozenset[str]
     passphrase: str  # a fingerprint of its key slot and the file key; empty if there is no passphrase
     only_read: bool = False  # they come from a pull, and the user has neither written to them nor accepted them

@@ -60,6 +60,8 @@ class HeldBack(Struct, frozen=True, kw_only=True):
 
 
 class Written(Struct, frozen=True, kw_only=True):
+    """The result of writing a memory file."""
+
     output_path: str
     format: FileFormat | Literal["notes"]
     content_hash: str

@@ -31,6 +31,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class RemoteShare(Struct, frozen=True):
+    """The records of the working graph that one remote may have."""
+
     snapshot: Snapshot
     view: View
     working: Snapshot  # that it was cut from

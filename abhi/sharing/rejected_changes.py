@@ -33,6 +33,8 @@ _CHUNKS = "chunks"  # in place of a record: the chunks that were noted last, whi
 
 
 class Screened(Struct, frozen=True):
+    """An export's records, without the changes that were rejected in git."""
+
     snapshot: Snapshot  # what to write
     left_out: list[Mention] = []  # the changes that stay out, as far as readers would see them
     withdrawn: Changes = {}  # from what the file held to what is written

@@ -22,6 +22,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Relayed(Struct, frozen=True):
+    """The versions that `relay` wrote, and the records that it could not update."""
+
     changes: Changes = field(default_factory=no_changes)  # to the share
     own: Changes = field(default_factory=no_changes)  # to the working graph
     held_back: set[str] = set()  # nodes whose edits cannot go until their conflict is resolved

@@ -52,10 +52,12 @@ def cut(run: list[bytes], may_end: Container[bytes] | None = None) -> tuple[list
 
 
 def join(run: list[bytes]) -> bytes:
+    """Return lines as a chunk's bytes, each ending in a line feed."""
     return b"\n".join([*run, b""])
 
 
 def split(data: bytes) -> list[bytes]:
+    """Return a chunk's lines, without their line feeds."""
     return data.split(b"\n")[:-1]
 
 

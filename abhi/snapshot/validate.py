@@ -40,6 +40,7 @@ class _Part(Struct, frozen=True):
 
 
 def validate(snapshot: Snapshot, *, text_keys: bool = False) -> ValidationReport:
+    """Check every chunk and record of a snapshot, and count its visible records."""
     counter, ends, nodes_whole = RecordCounter(), Endpoints(), True
     problems: list[str] = []
     for kind in KINDS:

@@ -14,6 +14,8 @@ KEY_BYTES = 16
 
 
 class Model(Struct, frozen=True, order=True):
+    """An embedding model's name and the length of its vectors."""
+
     name: str
     dim: int
 

@@ -21,6 +21,8 @@ _REFERENCE_TABLES = {"schema_migrations", "nodes", "edges", "tenants"}
 
 
 class Database(Engine):
+    """The SQLite `Engine`."""
+
     def __init__(self, path: Path, *, read_only: bool = False, known_by: Set[str] = _OUR_TABLES) -> None:
         self.path = path
         with translating(self.path):

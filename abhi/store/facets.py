@@ -18,6 +18,7 @@ _ROWS_AT_ONCE = 5_000
 
 
 def tagged(tag: str) -> str:
+    """Return the facet of a tag."""
     return f"tag:{tag.strip().casefold()}"
 
 

@@ -7,6 +7,8 @@ from abhi.store.engine import Engine
 
 
 class Suggested(NamedTuple):
+    """A stored pair of nodes that may contradict each other."""
+
     id: str
     earlier: str  # a node's id
     later: str

@@ -24,6 +24,8 @@ _SHOWN_OF_A_KIND = 150
 
 
 class Changed(Struct, frozen=True):
+    """One changed record, as the Studio lists it."""
+
     kind: Kind
     id: str
     classification: str
@@ -40,6 +42,8 @@ class Comparison(Struct, frozen=True):
 
 
 class Preview(Struct, frozen=True):
+    """What a pull would change."""
+
     comparison: Comparison
     conflicts: list[str]  # the labels of those that the pull would open
     encrypted: bool

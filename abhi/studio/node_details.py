@@ -29,6 +29,8 @@ class Neighbour(Struct, frozen=True):
 
 
 class Inspected(Struct, frozen=True):
+    """A node with its neighbours, for the inspector."""
+
     node: Node
     version: str
     neighbours: list[Neighbour]

@@ -46,6 +46,8 @@ class Findings(Struct):
 
 
 class Restricted(Struct, frozen=True):
+    """A filtered snapshot, and what the filter found."""
+
     snapshot: Snapshot
     findings: Findings
 

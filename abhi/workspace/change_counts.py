@@ -14,6 +14,8 @@ _VERBS = {"added": "created", "modified": "updated", "removed": "deleted"}
 
 
 class Counts(Struct, frozen=True):
+    """How many nodes, edges and turns were created, updated and deleted."""
+
     nodes_created: int = 0
     nodes_updated: int = 0
     nodes_deleted: int = 0

@@ -13,6 +13,8 @@ _LABEL_LENGTH = 60
 
 
 class Mention(Struct, frozen=True):
+    """A changed record, as a result names it."""
+
     kind: Kind
     id: str
     classification: str  # added, modified or removed

@@ -15,6 +15,8 @@ _TEXTS_AT_ONCE = 32
 
 
 class IndexStatus(Struct, frozen=True):
+    """How far the search index and the vectors are up to date."""
+
     embedder: Embedder | None
     complete: bool  # nothing waits to be indexed, or embedded or judged with that model
     note: str  # what a search now lacks, for its reader

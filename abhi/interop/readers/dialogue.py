@@ -19,7 +19,7 @@ _REWINDABLE_PROMPTS = 100
 
 
 class Prompt(msgspec.Struct, array_like=True):
-    """A place that the user can rewind to."""
+    """A prompt that the user can rewind to."""
 
     turn_index: int
     parents: list[str]  # ids of the lines just before it; a prompt that takes its place follows one of them
@@ -36,7 +36,7 @@ class HeldMessage(msgspec.Struct, array_like=True):
 
 
 class Dialogue(msgspec.Struct):
-    """A conversation so far: all that is needed to number its next turn."""
+    """The state of a conversation being read: all that is needed to build its next turn."""
 
     agent_id: str = ""
     session_id: str = ""
@@ -64,7 +64,7 @@ class Dialogue(msgspec.Struct):
         return self.add(key, "user", text, observed_at, marks)
 
     def add_dialog(self, key: tuple[str, ...], text: str, observed_at: str | None, origin: str) -> ImportedTurn:
-        """What the user gave in a dialog. It moves no other turn's index or id, which are those that 0.1.0 stored."""
+        """Return the turn for an answer in a dialog. It leaves other turns' indexes and ids as 0.1.0 stored them."""
         id, index = derived_id(self.agent_id, origin, *key), max(self.turn_count - 1, 0)
         return self._turn(id, index, "user", text, observed_at, {keys.ORIGIN: origin})
 
@@ -76,7 +76,7 @@ class Dialogue(msgspec.Struct):
     def add(
         self, key: tuple[str, ...], role: str, text: str, observed_at: str | None, marks: dict[str, str] | None = None
     ) -> ImportedTurn:
-        """The next turn. `key` is what tells it from every other turn of this agent, in any export."""
+        """Return the next turn. `key` identifies it among all of this agent's turns, in any export."""
         self.last_turn_id = derived_id(self.agent_id, *key)
         self.turn_count += 1
         marks = self.activity.take() | (marks or {})

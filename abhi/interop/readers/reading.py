@@ -1,4 +1,4 @@
-"""From paths to records: walk, recognise, read."""
+"""The readers' entry point: find the files in a path, recognise each one's format, and yield its records."""
 
 import codecs
 from collections import Counter

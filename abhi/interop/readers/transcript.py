@@ -15,7 +15,7 @@ from abhi.interop.readers.records import Record, Skipped
 _SEAL_BYTES = 4096
 
 LineReader = Callable[[bytes, Dialogue, str], Record | None]
-"""Takes a line, the conversation so far and the line's place. Raises BrokenValueError before it changes anything."""
+"""Takes a line, the conversation so far and the line's location. Raises BrokenValueError before it changes anything."""
 
 
 class Position(msgspec.Struct, frozen=True):

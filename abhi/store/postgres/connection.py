@@ -52,6 +52,8 @@ class _TextLoader(Loader):
 
 
 class Connection(Engine):
+    """The PostgreSQL `Engine`."""
+
     def __init__(self, url: str, schema: str) -> None:
         if len(schema.encode()) > _LONGEST_NAME or not schema.isprintable():
             raise WaggleError(f"{schema!r} cannot be the name of a PostgreSQL schema", "choose a shorter tenant id")

@@ -23,6 +23,8 @@ _ATTEMPTS = 16
 
 
 class Committed(Struct, frozen=True, kw_only=True):
+    """The result of `commit`."""
+
     commit: Commit | None  # the head afterwards; None while the memory is empty
     created: bool  # False if nothing had changed
     branch: str

@@ -20,6 +20,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Merged(Struct, frozen=True, kw_only=True):
+    """The result of `merge`."""
+
     written: Written
     strategy: Strategy
     conflicts: list[Conflict]  # all that are open in the output

@@ -21,6 +21,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Pulled(Struct, frozen=True, kw_only=True):
+    """The result of `pull`."""
+
     input_path: str
     format: str
     changes: Counts

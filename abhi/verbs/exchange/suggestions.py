@@ -14,6 +14,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Suggestion(Struct, frozen=True):
+    """Two nodes that may contradict each other, and why."""
+
     id: str
     earlier: Node
     later: Node
@@ -30,6 +32,8 @@ class Rival(Struct, frozen=True, omit_defaults=True):
 
 
 class Rivals(Struct, frozen=True):
+    """The nodes that a new node replaces, contradicts or may contradict."""
+
     replaces: list[Rival] = []
     contradicts: list[Rival] = []
     may_contradict: list[Rival] = []

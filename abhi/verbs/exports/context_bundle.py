@@ -57,6 +57,8 @@ class RenderHints(Struct, frozen=True):
 
 
 class Bundled(Struct, frozen=True, kw_only=True):
+    """The result of `export_bundle`."""
+
     project: str
     projects: list[str]
     mode: Mode

@@ -15,6 +15,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Blame(Struct, frozen=True):
+    """Who wrote one field of a node, and when."""
+
     node_id: str
     field: str
     value: object

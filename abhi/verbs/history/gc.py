@@ -13,6 +13,8 @@ KEEP_DAYS = 30
 
 
 class Collected(Struct, frozen=True):
+    """How many operations, commits and objects `gc` dropped, and the database's size before and after."""
+
     operations: int
     commits: int
     objects: int

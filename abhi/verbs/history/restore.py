@@ -22,6 +22,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Restored(Struct, frozen=True):
+    """The result of `restore`."""
+
     input_path: str
     changes: Counts
     deleted: list[Mention]  # the nodes and turns that the source lacks, or has deleted

@@ -14,6 +14,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Reverted(Struct, frozen=True):
+    """The result of `revert`."""
+
     reverted: Commit
     commit: Commit | None  # None if nothing of it was left to take back
     changes: Counts

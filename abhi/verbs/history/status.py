@@ -17,6 +17,8 @@ _LISTED = 20
 
 
 class Pending(Struct, frozen=True):
+    """A node with an uncommitted change."""
+
     id: str
     classification: str
     label: str

@@ -12,6 +12,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Switched(Struct, frozen=True):
+    """The result of `switch`."""
+
     branch: str
     changes: Counts  # to the working graph
     saved: bool  # uncommitted work was committed on the branch that was left

@@ -30,6 +30,8 @@ OldLines = list[tuple[Kind, str, bytes | None]]
 
 
 class Undone(Struct, frozen=True):
+    """The operation that `undo` or `redo` took back."""
+
     operation: str
     time: str  # of that operation
     changes: Counts

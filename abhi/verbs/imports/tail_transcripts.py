@@ -32,6 +32,8 @@ _LIVE_SECONDS = 30 * 60
 
 
 class Bookmark(Struct, frozen=True):
+    """How far one transcript has been read."""
+
     transcript: str
     project: str
     compacted_at: str = ""  # what was said before this has left the assistant's context
@@ -55,6 +57,7 @@ def bookmark_of(workspace: Workspace, transcript: Path) -> Bookmark | None:
 
 
 def keep(workspace: Workspace, bookmark: Bookmark) -> Bookmark:
+    """Save a bookmark, and return it."""
     workspace.db.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with replacing(_path(workspace, bookmark.transcript)) as stream:
         stream.write(msgspec.json.encode(bookmark))
@@ -91,7 +94,7 @@ def behind(workspace: Workspace) -> list[Bookmark]:
 
 
 def in_progress(workspace: Workspace, project: str) -> list[Bookmark]:
-    """The project's transcripts that were written to lately, each with all of its turns stored."""
+    """Store the new turns of the project's recently written transcripts, and return their bookmarks."""
     from abhi.workspace.projects.names import current_name
 
     found = []

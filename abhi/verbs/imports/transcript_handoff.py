@@ -39,6 +39,8 @@ class Handoff(Struct, frozen=True):
 
 
 class HandedOff(Struct, frozen=True, kw_only=True):
+    """The result of `ingest_handoff`."""
+
     project: str
     agent_id: str
     session_id: str

@@ -11,6 +11,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Compared(Struct, frozen=True):
+    """The result of `diff`."""
+
     input_path_a: str
     input_path_b: str
     diff: Diff

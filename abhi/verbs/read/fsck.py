@@ -31,6 +31,8 @@ _REWRITE = "write it again with `waggle convert`"
 
 
 class Checked(Struct, frozen=True, kw_only=True):
+    """The result of `fsck`."""
+
     input_path: str
     valid: bool
     errors: list[str]

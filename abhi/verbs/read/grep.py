@@ -15,6 +15,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Found(Struct, frozen=True):
+    """The result of `grep`."""
+
     input_path: str
     query: str
     hits: list[GrepHit]

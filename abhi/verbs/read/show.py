@@ -9,6 +9,8 @@ from abhi.workspace.workspace import Workspace
 
 
 class Shown(Struct, frozen=True, kw_only=True):
+    """The result of `show`."""
+
     input_path: str
     format: str
     version: str

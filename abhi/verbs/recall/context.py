@@ -55,6 +55,8 @@ _TURNS_SHARE = 0.3  # of the budget, held back while there are turns to show
 
 
 class Context(Struct, frozen=True, kw_only=True):
+    """Memory as text for an assistant, with the records that the text was made from."""
+
     text: str  # empty when there is nothing to tell
     token_estimate: int
     nodes: list[NodeHit]  # those in the text, in its order

@@ -23,6 +23,8 @@ _Ways = dict[str, EdgeSummary | None]  # the edge by which each node was reached
 
 
 class Branch(Struct, frozen=True, omit_defaults=True):
+    """A node of a `Tree`, with the nodes below it."""
+
     node: NodeHit
     edge: EdgeSummary | None = None  # to its parent
     children: "list[Branch]" = []

@@ -16,6 +16,8 @@ _LISTED = 5
 
 
 class NodeDegree(Struct, frozen=True, omit_defaults=True):
+    """A node among the most connected or the most recent."""
+
     id: str
     label: str
     node_type: str

@@ -41,6 +41,8 @@ class ReadyNode(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Revised(Struct, frozen=True):
+    """A new node, and an earlier one that it replaces or contradicts."""
+
     node_id: str
     other_node_id: str
     other_node_label: str
@@ -48,6 +50,8 @@ class Revised(Struct, frozen=True):
 
 
 class Observed(Struct, frozen=True, kw_only=True):
+    """The result of `observe`."""
+
     turn_id: str
     verbatim_stored: bool = True
     secrets_masked: bool = False

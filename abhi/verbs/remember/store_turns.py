@@ -54,6 +54,8 @@ class NewTurn(Struct, frozen=True, kw_only=True):
 
 
 class Stored(Struct, kw_only=True):
+    """The totals of `store_turns`."""
+
     added: int = 0
     known: int = 0  # stored before, or deleted since
     empty: int = 0

@@ -25,6 +25,8 @@ USUAL = Sending()
 
 
 class Synced(Struct, frozen=True, kw_only=True):
+    """The result of a push, pull, sync or prune."""
+
     remote: Remote
     pulled: MergeResult | None = None  # None if that was not asked for
     pushed: Sent | None = None
