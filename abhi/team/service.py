@@ -25,6 +25,11 @@ class _CallerWorkspace(Workspace):
     def __init__(self, own: Workspace, grant: Grant) -> None:
         self.tenant, self.recalling, self.model, self.keys = grant.tenant, own.recalling, own.model, own.keys
         self.author, self._store = grant.author, as_granted(own.store, grant)
+        self._judge_at_once = own.judge_at_once
+
+    def judge_at_once(self) -> None:
+        """The server judges with its own rights. The caller reads only the verdicts that the key reaches."""
+        self._judge_at_once()
 
     def for_another_thread(self) -> Workspace:
         raise ForbiddenError("a call to a server has one connection")

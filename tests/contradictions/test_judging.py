@@ -1,11 +1,15 @@
 """The judge in the product: what it writes, on one machine and on several."""
 
 import itertools
+from contextlib import closing
 
 import postgres
 import pytest
 
 from abhi import memory
+from abhi.errors import NotFoundError
+from abhi.team.grants import Grant
+from abhi.team.service import Service
 from abhi.verbs.exchange import suggestions
 from abhi.workspace.reindex import find_contradictions
 
@@ -221,3 +225,19 @@ def test_undoing_a_pull_keeps_what_was_found_after_it_among_the_other_nodes(lapt
     assert successors(laptop, old) == [new]
     assert memory.undo(laptop.workspace).operation == "pull"
     assert successors(laptop, old) == [new]
+
+
+def test_a_team_key_gets_and_settles_the_suggestions_of_its_own_projects(laptop):
+    def key(project):
+        return service.granted(Grant(tenant="team", actor=project, author=project, writes=True, projects=(project,)))
+
+    with closing(Service(laptop.workspace)) as service:
+        with key("shop") as served:
+            old, new = (memory.add(served, text, project="shop").id for text in PERHAPS)
+            (rival,) = memory.rivals_of(served, new).may_contradict
+        with key("blog") as served:
+            assert memory.list_suggestions(served) == []
+            with pytest.raises(NotFoundError):
+                memory.resolve(served, rival.edge_id, both=True)
+        with key("shop") as served:
+            assert memory.resolve(served, rival.edge_id, keep=new).superseded == [old]

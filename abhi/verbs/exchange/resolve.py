@@ -75,7 +75,7 @@ def resolve(
         except NotFoundError:
             from abhi.workspace.suggestions import open_as_conflict
 
-            if not (workspace.judges and (opened_id := open_as_conflict(draft, id))):
+            if not (opened_id := open_as_conflict(draft, id)):
                 raise
             return settle(draft, opened_id, keep=keep, text=text, both=both, note=note)
 
