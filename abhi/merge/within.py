@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from abhi.file.source import Source
 from abhi.model import line as lines
-from abhi.model import schema, stand_in
+from abhi.model import quote_versions, schema, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot import membership, patch
@@ -12,14 +12,21 @@ from abhi.snapshot.snapshot import Snapshot
 
 
 def within_view(whole: Snapshot, file: Source) -> Snapshot:
-    """Return the records of `whole` that are in the file's view, or that the file has, or has stand-ins for."""
+    """Return the records of `whole` that are in the file's view, or that the file has, or has stand-ins for.
+
+    Where the file has a record without its quotes, so has the result.
+    """
     view = file.view
     if not view.narrows:
         return whole
     nodes: set[str] = set()
 
     def kept(kind: Kind) -> Iterator[bytes]:
-        held = {id for line in file.snapshot().lines(kind) for id in (lines.key(line).id, stand_in.original_of(line))}
+        held: set[str | None] = set()
+        bare: set[str] = set()
+        for line in file.snapshot().lines(kind):
+            held |= {id := lines.key(line).id, stand_in.original_of(line)}
+            bare.update([id] if quote_versions.is_bare(line) else ())
         for _, data in whole.read(kind):
             for record, line in zip(schema.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
                 if kind in TEXT_FIELD:
@@ -28,7 +35,7 @@ def within_view(whole: Snapshot, file: Source) -> Snapshot:
                     inside = kind == EDGES and membership.holds_edge(nodes, record)
                 if inside or record.id in held:
                     nodes.update([record.id] if kind == NODES else ())
-                    yield line[:-1]
+                    yield quote_versions.bare_line(line[:-1]) if record.id in bare else line[:-1]
 
     fresh: dict[str, bytes] = {}
     return Snapshot({kind: patch.build_sorted(kind, kept(kind), fresh, whole.name) for kind in KINDS}, fresh=fresh)

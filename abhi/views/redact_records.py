@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from abhi.model import line as lines
-from abhi.model import review, stand_in
+from abhi.model import quote_versions, review, stand_in
 from abhi.model.kinds import DEFAULTS, EDGES, ENDS, KINDS, MEMORY_KINDS, NODES, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import union
 from abhi.snapshot import patch
@@ -51,12 +51,15 @@ class _RecordRedactor:
         """Return the changes to one kind. Call it for nodes before edges, which must point at the nodes' stand-ins."""
         removed: dict[str, bytes] = {}
         made: dict[str, bytes] = {}
-        for line in self._candidates(kind):
+        for whole in self._candidates(kind):
+            line = self._bare_if_need_be(kind, whole)
             found = lines.parts(line)
             unnameable = self._is_unnameable(found)
             if not (unnameable or self._needs_stand_in(kind, found)):
+                if line != whole:
+                    removed[found.id], made[found.id] = whole, line
                 continue
-            removed[found.id] = line
+            removed[found.id] = whole
             record = lines.decode(line)
             if kind in MEMORY_KINDS and record.live and not unnameable:
                 new = stand_in.make(
@@ -76,7 +79,19 @@ class _RecordRedactor:
     def _candidates(self, kind: Kind) -> Iterable[bytes]:
         if self._redactor.patterns or (kind == EDGES and self._moved):
             return self._snapshot.lines(kind)
+        if kind == EDGES and not self._quoting.turns:
+            return self._snapshot.lines_with(kind, [quote_versions.IN_LINE])
         return self._snapshot.lines_with(kind, quotes.IN_A_LINE) if kind == NODES else ()
+
+    def _bare_if_need_be(self, kind: Kind, line: bytes) -> bytes:
+        """Return the line without its quote versions, if they hold anything that may not go in."""
+        if quote_versions.IN_LINE not in line:
+            return line
+        if kind == NODES:
+            may_go = all(self._quoting.allowed(fields) == fields for fields in lines.parts(line).all_fields)
+        else:
+            may_go = self._quoting.turns
+        return line if may_go else quote_versions.bare_line(line)
 
     def _is_unnameable(self, found: lines.Parts) -> bool:
         """Whether even a stand-in would give something away, by naming the record or what it points at."""

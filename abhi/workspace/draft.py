@@ -9,7 +9,7 @@ from abhi import canonical
 from abhi.errors import NotFoundError, WaggleError
 from abhi.history import admission, operations
 from abhi.history.admission import Route
-from abhi.model import edits, review, schema
+from abhi.model import edits, quote_versions, review, schema
 from abhi.model import line as lines
 from abhi.model.kinds import DEFAULT_TENANT, NO_PROJECT_REPO, NODES, NOUNS, REPOS, WINDOWS, Fields, Kind
 from abhi.model.record import Stamp, new_stamp
@@ -106,7 +106,7 @@ class Draft:
     def put(self, kind: Kind, id: str, line: bytes, route: Route = "typed") -> list[VisibleRecord]:
         """Write a line that this draft has made. Return its visible records, with any private mark that they gained."""
         schema.check(kind, line + b"\n")
-        change = Change(self.graph.lines(kind, [id]).get(id), line)
+        change = Change(self.graph.lines(kind, [id]).get(id), self._with_quote_version(kind, line))
         if self.write({kind: {id: change}}, route)[kind][id] != change:
             raise WaggleError(f"the {NOUNS[kind]} {id}, or what it was made from, has been purged")
         return visible_records(kind, self.graph.lines(kind, [id])[id])
@@ -118,9 +118,16 @@ class Draft:
     def write(self, changes: Changes, route: Route = "copied") -> Changes:
         """Store the changes that the guards admit, so that `undo` can take them back, and return those."""
         self.operation = self.operation or operations.begin(self.store, self.name, "edit")
+        changes = {
+            kind: {id: Change(old, new and self._with_quote_version(kind, new)) for id, (old, new) in by_id.items()}
+            for kind, by_id in changes.items()
+        }
         written = admission.write(self.store, changes, self.author, route)
         self.store.journal.remember(self.operation, written)
         return written
+
+    def _with_quote_version(self, kind: Kind, line: bytes) -> bytes:
+        return quote_versions.with_quote_version(kind, line, by_person=self.by_person)
 
     def window(self, project: str, session_id: str) -> str | None:
         """The id of a conversation's context window, which is made if need be. Machines agree on the id."""

@@ -13,6 +13,7 @@ from abhi.merge.affected import affected_part
 from abhi.merge.snapshots import Base, merge
 from abhi.merge.strategy import Strategy
 from abhi.model import line as lines
+from abhi.model import quote_versions
 from abhi.model.kinds import KINDS, NODES, Kind
 from abhi.snapshot import patch
 from abhi.snapshot.changes import Change, Changes
@@ -113,12 +114,22 @@ def merged_changes(store: Store, ours: Snapshot, request: MergeRequest) -> Chang
 
 
 def _adjusted(store: Store, request: MergeRequest, found: Changes) -> Changes:
-    found = deletions_over_moves(set_aside.rejoined(store, found))
+    found = _with_quotes_kept(deletions_over_moves(set_aside.rejoined(store, found)))
     if request.from_reference:
         from abhi.workspace.legacy_edges import without_repeated_edges
 
         found = without_repeated_edges(store.graph, found, request.author)
     return found
+
+
+def _with_quotes_kept(found: Changes) -> Changes:
+    return {
+        kind: {
+            id: Change(old, quote_versions.with_quotes_kept(old, new) if old and new else new)
+            for id, (old, new) in by_id.items()
+        }
+        for kind, by_id in found.items()
+    }
 
 
 def _with_the_rest(store: Store, request: MergeRequest, near: Snapshot, found: Changes) -> MergeResult:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi.history import purged
-from abhi.model import edits, sides, stand_in
+from abhi.model import edits, quote_versions, sides, stand_in
 from abhi.model import line as lines
 from abhi.model.kinds import ENDS, MEMORY_KINDS, NODES, Kind
 from abhi.model.purge_versions import purge_ids, purge_stamp
@@ -42,6 +42,7 @@ def for_found(kind: Kind, id: str, present: bytes | None, held: Set[bytes], reda
             return Plan(kind, id, old_lines, None, deleted=True)
         return Plan(kind, id, old_lines, present, deleted=False, values=_values(records, offends))
     cleaned = {line: lines.encode(_cleaned(lines.decode(line), offends, side, author)) for line, side in clean.items()}
+    cleaned = {line: quote_versions.with_quote_version(kind, new, by_person=True) for line, new in cleaned.items()}
     if present and present in cleaned:
         return Plan(kind, id, old_lines, cleaned[present], False, _values(records, offends), cleaned=cleaned)
     # The tombstone must not replace a rewrite that only another branch, or a pull that was undone, has brought.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from abhi import canonical
-from abhi.model import edits, stand_in
+from abhi.model import edits, quote_versions, stand_in
 from abhi.model import line as lines
 from abhi.model.kinds import NO_PROJECT_REPO, REPOS, TEXT_FIELD, WINDOW_EDGES, WINDOWS, Fields, Kind
 from abhi.model.projects import Project
@@ -63,8 +63,9 @@ def _deletion_over_move(line: bytes) -> bytes:
     record = lines.decode(line)
     deletions = [version for version in record.versions if version.deleted]
     seen = {id for version in deletions for id in version.replaces}
-    if not (
-        deletions and record.live and all(_is_only_a_move(version, deletions[-1], seen) for version in record.live)
+    live = map(quote_versions.bare, record.live)  # quotes that the deleter never got are no edit either
+    if not (deletions and record.live) or not all(
+        version.stamp.id in seen or _is_only_a_move(version, deletions[-1], seen) for version in live
     ):
         return line
     stamp = deletions[-1].stamp
@@ -99,7 +100,8 @@ def _moved_version(version: Version, new_names: Mapping[str, str]) -> Version:
             written.setdefault(name, cell.value)
     cells |= {name: Cell(stamp, value) for name, value in written.items()}
     replaces = tuple(sorted({*version.replaces, version.stamp.id}))
-    return Version(stamp, replaces, tuple(sorted(cells.items())), version.deleted)
+    successor = Version(stamp, replaces, tuple(sorted(cells.items())), version.deleted)
+    return quote_versions.split(successor) if quote_versions.is_quote_version(version) else successor
 
 
 def _stamp_of_move(stamp: Stamp, name: str) -> Stamp:
