@@ -29,8 +29,8 @@ def every_chunk(store: Store, history: list[Commit]) -> Iterator[tuple[Kind, str
                     yield kind, chunk.digest, data
 
 
-def rewrite(store: Store, replacements: dict[bytes, bytes | None], reword: Callable[[str], str]) -> int:
-    """Apply `replacements` to the lines of every commit, and `reword` to its message. Return how many changed."""
+def rewrite(store: Store, replacements: dict[bytes, bytes | None], reword: Callable[[Commit], str]) -> int:
+    """Apply `replacements` to the lines of every commit, and take its message from `reword`. Count the changed ones."""
     history = all_commits(store)
     tainted = {
         digest: (kind, held)
@@ -45,7 +45,7 @@ def rewrite(store: Store, replacements: dict[bytes, bytes | None], reword: Calla
             found[kind].update((lines.key(line).id, Change(line, replacements[line])) for line in held)
         root = commits.put_tree(store, patch.apply(snapshot, found)) if any(found.values()) else commit.tree
         parents = tuple(moved.get(parent, parent) for parent in commit.parents)
-        if (new := replace(commit, tree=root, parents=parents, message=reword(commit.message))) != commit:
+        if (new := replace(commit, tree=root, parents=parents, message=reword(commit))) != commit:
             moved[commit.id] = commits.put(store, new).id
     for prefix in (refs.BRANCHES, refs.TAGS):
         for name, id in store.settings.under(prefix).items():

@@ -79,6 +79,7 @@ PURGED = _family("purged/", TEXT, _SHARED)  # kind/id: nothing, or "versions" an
 CLEANED = _family("cleaned/", WORDS, _SHARED)  # kind/id: a fingerprint of each value that the record lost
 PURGE_NOTICES = _family("purge-notice/", TEXT, _SHARED)  # kind/id of a record that waits to be purged here: nothing
 PURGES_DONE = _family("purge-done/", TEXT, _GUARD)  # id of a purge's version: nothing
+PURGED_MESSAGES = _family("purged-message/", TEXT, _GUARD)  # digest of a reworded commit's time and author: nothing
 
 # What may not leave
 EVER_PRIVATE = _one("ever-private", TEXT, _GUARD)  # history and other branches keep what the graph no longer shows

@@ -118,7 +118,7 @@ def _erase_from_history(workspace: Workspace, cutoff: str) -> bool:
         if old:
             for kind in _KINDS:
                 store.journal.forget_records(kind, {id for of, id in old.values() if of == kind})
-            rewrite.rewrite(store, {line: tombstones[key] for line, key in old.items()}, reword=str)
+            rewrite.rewrite(store, {line: tombstones[key] for line, key in old.items()}, lambda one: one.message)
             reachable.drop_unreachable(store)
     return bool(old)
 

@@ -45,7 +45,7 @@ def _lines(found: Purged) -> Iterator[str]:
         yield "These were purged elsewhere, and wait until their conflict is resolved or their branch is current:"
         yield from (f"  {one_line(id)}" for id in found.waiting)
     if not (found.records or found.messages):
-        yield "No record matches."
+        yield "Nothing was purged." if found.waiting else "No record matches."
         return
     done = "Would purge" if found.dry_run else "Purged"
     if found.messages:

@@ -19,11 +19,13 @@ from abhi.remote import registry
 from abhi.sharing import known_copies, secret_scan, sent_views
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
+from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import PURGED_MESSAGES
 from abhi.verbs.exchange.commit import VIEW_COMMITS
 from abhi.verbs.protect import purge_plans
 from abhi.verbs.protect.purge_plans import Plan
-from abhi.views.redaction import Redactor
+from abhi.views.redaction import MARK, Redactor
 from abhi.workspace.projects import identify
 from abhi.workspace.workspace import Workspace
 
@@ -117,9 +119,33 @@ def repeat_purges(workspace: Workspace, newer: Store) -> int:
         if plans:
             _erase(workspace, plans, Redactor([]))
         purged.inherit(store, newer)
-    if plans:
+        reworded = _repeat_message_purges(store, newer)
+    if plans or reworded:
         store.maintenance.compact()
     return len(plans)
+
+
+def _repeat_message_purges(store: Store, newer: Store) -> int:
+    """Give each commit whose message was purged in `newer` the message that it has there. Return how many changed."""
+    noted = PURGED_MESSAGES.all(newer)
+    if not noted:
+        return 0
+    PURGED_MESSAGES.set_many(store, noted)
+    current = {_commit_key(commit): commit.message for commit in rewrite.all_commits(newer)}
+
+    def message_of(commit: Commit) -> str:
+        return current.get(key, MARK) if (key := _commit_key(commit)) in noted else commit.message
+
+    for root in store.settings.under(VIEW_COMMITS):
+        store.settings.set(VIEW_COMMITS + root, None)
+    reworded = rewrite.rewrite(store, {}, message_of)
+    reachable.drop_unreachable(store)
+    return reworded
+
+
+def _commit_key(commit: Commit) -> str:
+    """Return a name for a commit that stays the same when a purge rewrites it."""
+    return canonical.fingerprint(commit.time, commit.author)
 
 
 def _git_repositories(store: Store) -> list[str]:
@@ -261,7 +287,11 @@ def _erase(workspace: Workspace, plans: list[Plan], redactor: Redactor) -> int:
             purged.remember(store, kind, id, plan.versions)
         purged.remember_values(store, kind, id, plan.values)
     admission.write(store, written, workspace.author, "checkout")  # the commits are about to hold the same lines
-    rewritten = rewrite.rewrite(store, {old: new for old, new in replacements.items() if old != new}, redactor.text)
+    for one in rewrite.all_commits(store) if redactor.patterns else ():
+        if redactor.matches(one.message):
+            PURGED_MESSAGES.set(store, _commit_key(one), "")
+    changed = {old: new for old, new in replacements.items() if old != new}
+    rewritten = rewrite.rewrite(store, changed, lambda one: redactor.text(one.message))
     for root, commit in store.settings.under(VIEW_COMMITS).items():
         if plans or redactor.matches(_message_of(commit)):
             store.settings.set(VIEW_COMMITS + root, None)

@@ -159,3 +159,15 @@ def test_a_database_of_the_first_release_restores(laptop):
         Path("old.db").write_bytes(packed.read())
     assert laptop.json("backup", "restore", "old.db")["node_count"] > 0
     laptop.run("fsck")
+
+
+def test_a_commit_message_that_was_purged_since_the_backup_stays_so(laptop):
+    laptop.add("A note.")
+    laptop.run("backup", "create", "older.zip")
+    laptop.run("commit", "-m", "For zebra")
+    laptop.run("backup", "create", "newer.zip")
+    laptop.run("purge", "--matching", "zebra", "--yes")
+    for name, message in (("newer.zip", "For [redacted]"), ("older.zip", ""), ("newer.zip", "[redacted]")):
+        laptop.run("backup", "restore", name)
+        assert message in laptop.run("log").out
+        assert not any(b"zebra" in path.read_bytes() for path in laptop.folder.glob("memory.db*"))
