@@ -11,13 +11,14 @@ from abhi.model import line as lines
 from abhi.model import provenance, stand_in
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
 from abhi.model.record import Cell, Record, new_stamp, supersede, union
-from abhi.model.review import WORK
+from abhi.model.review import WORK, is_reviewed
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store, settings_among
 
 _LEFT_PRIVATE = "left-private/"
 _MARK = b'"private":true'
+_EXTRACTED = b'"evidence_records":'
 _PRIVATE = ("private",)
 _RECENT_TURNS = 1_000  # searched for the sentence of a node that is private from the start
 _COPY_EDGES = (b'"relationship":"updates"', b'"relationship":"contradicts"', b'"relationship":"part_of"')
@@ -106,7 +107,8 @@ def spread(store: Store, written: Changes, author: str) -> Changes:
         for turn in visible_records(TURNS, new)
     ]
     notes = citations.work_notes(store, [*turns, *marked_turns]) + _new_work_notes(store, written.get(NODES, {}))
-    return _marks(store, [*copies, *turns, *notes], author)
+    twins = _extracted_twins(store, nodes, turns) + _new_twins(store, written.get(NODES, {}))
+    return _marks(store, [*copies, *turns, *notes, *twins], author)
 
 
 def spread_all(store: Store, author: str) -> Changes:
@@ -163,6 +165,28 @@ def _new_source_turns(store: Store, written: dict[str, Change]) -> list[VisibleR
         for turn in visible_records(TURNS, line)
         if sources.include(turn) or repeats.include(turn)
     ]
+
+
+def _extracted_twins(store: Store, nodes: list[VisibleRecord], turns: list[VisibleRecord]) -> list[VisibleRecord]:
+    """Return the unreviewed nodes of these turns' conversations that repeat one of these private nodes."""
+    sessions = {turn.fields.get("session_id", "") for turn in turns} if nodes else set()
+    held = (line for session in sessions for line in store.graph.conversation_lines(NODES, session).values())
+    return _twins(nodes, held)
+
+
+def _new_twins(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:
+    """Return the new nodes that were extracted from a sentence which a private node holds."""
+    arriving = [new for old, new in written.values() if new and not old and _EXTRACTED in new and not has_mark(new)]
+    held = store.graph.private_lines(NODES).values() if arriving else ()
+    return _twins([node for line in held for node in visible_records(NODES, line)], arriving)
+
+
+def _twins(private: list[VisibleRecord], node_lines: Iterable[bytes]) -> list[VisibleRecord]:
+    """Only a private node's own text counts here, since one quote may have given several statements."""
+    repeats = provenance.Repeats(replace(node, fields={"content": node.text}) for node in private)
+    possible = (line for line in node_lines if _EXTRACTED in line and repeats.may_include(line.decode()))
+    found = (node for line in possible for node in visible_records(NODES, line) if node.kind == NODES)
+    return [node for node in found if not is_reviewed(node.fields) and repeats.include(node)]
 
 
 def _new_work_notes(store: Store, written: dict[str, Change]) -> list[VisibleRecord]:

@@ -45,7 +45,7 @@ def test_only_the_way_in_writes_to_the_working_graph():
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Attribute) and ast.unparse(node).endswith("graph.write")
     }
-    copiers = {"abhi/team/fenced.py", "abhi/team/moving.py", "abhi/history/recovered_records.py"}
+    copiers = {"abhi/team/checked_writes.py", "abhi/team/migrate.py", "abhi/history/recovered_records.py"}
     assert writers - copiers == {"abhi/history/admission.py"}
 
 
@@ -237,3 +237,16 @@ def test_the_marks_of_a_rule_outlast_a_purge_of_something_else(laptop):
     laptop.add("The port is 80.")
     found = exported(laptop)
     assert (b"Zorblax" in found, b"The port is 80." in found) == (False, True)
+
+
+@pytest.mark.parametrize("said_first", [True, False])
+def test_a_private_sentence_takes_the_node_that_was_extracted_from_it_along(laptop, said_first):
+    sentence = "I prefer zebra tea in the morning."
+    steps = [
+        lambda: memory.observe(laptop.workspace, sentence, "OK", nodes=[memory.ReadyNode(sentence)], session_id="s"),
+        lambda: laptop.add(sentence, "--private"),
+    ]
+    for step in steps if said_first else reversed(steps):
+        step()
+    laptop.run("commit", "-o", "out.abhi")
+    laptop.run("grep", "zebra", "out.abhi", code=1)
