@@ -1,10 +1,12 @@
 """A whole Store that checks each write against a key's grant."""
 
+from abhi.history import admission
 from abhi.snapshot.changes import Changes
 from abhi.store.protocol import Store
 from abhi.store.rows import refuse_private
 from abhi.team.deletions import count_deletions
 from abhi.team.grants import Grant
+from abhi.team.moved_quotes import quotes_left_behind
 
 
 def with_checked_writes(store: Store, grant: Grant) -> Store:
@@ -54,3 +56,4 @@ class _CheckedGraph:
         with self._store.writing():
             self._store.graph.write(changes, committed=committed)
             count_deletions(self._store, self._grant, changes)
+            admission.write(self._store, quotes_left_behind(self._store, changes), self._grant.author, "typed")

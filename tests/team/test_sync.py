@@ -149,3 +149,35 @@ def test_a_project_limits_both_directions(server, tenant, laptop):
     fetch = msgspec.msgpack.encode(wire.Fetch([], False, "shop"))
     page = wire.decode(server.request("POST", wire.FETCH, fetch, caller.secret).data, wire.FetchPage)
     assert not any(b"payroll" in transfer.inflate(payload.frame) for payload in page.parcels.values())
+
+
+def test_a_node_that_is_moved_to_a_keys_project_leaves_its_quotes_behind(server, tenant, laptop, desktop):
+    whole = server.key(tenant)
+    moved, renamed = (
+        whole.call("store_node", content=f"About {project}", project=project, source_prompt=f"{project} gossip")["id"]
+        for project in ("payroll", "blog")
+    )
+    join(laptop, whole, "--for", "me")
+    laptop.run("edit", moved, "--project", "shop")
+    laptop.run("project", "rename", "blog", "site")
+    laptop.run("sync")
+    join(desktop, server.key(tenant, projects=["shop", "site"]))
+    assert [desktop.json("show", id)["source_prompt"] for id in (moved, renamed)] == ["", "blog gossip"]
+
+
+def test_a_purge_reaches_the_server_and_its_other_machines(server, tenant, laptop, desktop):
+    caller = server.key(tenant)
+    caller.call("store_node", content="Stays", project="shop")
+    join(laptop, caller)
+    laptop.add("The pin is zebra.", "--project", "shop")
+    laptop.run("sync")
+    join(desktop, caller)
+    laptop.run("purge", "--matching", "zebra", "--yes")
+    for machine in (laptop, desktop):
+        machine.run("sync")
+    assert "purge --pending" in desktop.run("status").out
+    desktop.run("purge", "--pending", "--yes")
+    assert not any(b"zebra" in path.read_bytes() for path in desktop.folder.glob("memory.db*"))
+    with server.workspace(tenant) as workspace:
+        assert len(memory.purge(workspace, pending=True).records) == 1
+        assert not memory.purge(workspace, matching="zebra", dry_run=True).records
