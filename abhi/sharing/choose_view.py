@@ -15,6 +15,7 @@ from abhi import times
 from abhi.errors import DamagedError, WaggleError
 from abhi.file.source import Source
 from abhi.git import work_tree_of
+from abhi.model.kinds import NODES
 from abhi.model.projects import called, with_id
 from abhi.sharing import sent_views
 from abhi.sharing.clearance import ScanOptions
@@ -26,7 +27,7 @@ from abhi.snapshot.validate import require_valid
 from abhi.store.protocol import Store
 from abhi.views import ignore
 from abhi.views.redaction import MARK
-from abhi.workspace.projects import names
+from abhi.workspace.projects import identify, names
 from abhi.workspace.workspace import Workspace
 
 _LISTED = 8
@@ -47,6 +48,7 @@ class ExportPlan(Struct, frozen=True):
     cut: FilterOptions
     scan: ScanOptions
     projects_were_chosen: bool  # by this machine's user, now or at an earlier write
+    of_other_repositories: frozenset[str] = frozenset()  # projects that go into this work tree only by name
 
 
 def plan(workspace: Workspace, export: Export, source: Source, target: ExportTarget) -> ExportPlan:
@@ -70,6 +72,11 @@ def plan(workspace: Workspace, export: Export, source: Source, target: ExportTar
             f"{path or 'the output'} is for other people, so it takes no conversation turns",
             "leave out --transcripts, or give --for me",
         )
+    chosen = export.everything or export.project or (before and (before.view.project or before.every_project))
+    top = _work_tree(export, path) if for_others and source.format == "working" and not chosen else None
+    own, of_other_repositories = _projects_at(workspace, top) if top else ("", frozenset[str]())
+    if own and not sent.project:
+        return plan(workspace, replace(export, project=own), source, target)
     sent = replace(sent, for_others=bool(for_others))
     is_my_doing = export.overwrite or not before or before.every_project
     if (
@@ -93,8 +100,14 @@ def plan(workspace: Workspace, export: Export, source: Source, target: ExportTar
     scan = ScanOptions(
         encrypted=target.encrypted, force=export.force, remember=export.remember_forced, allow=export.allow
     )
-    chosen = export.everything or export.project or (before and (before.view.project or before.every_project))
-    return ExportPlan(cut, scan, bool(chosen))
+    return ExportPlan(cut, scan, bool(chosen), of_other_repositories)
+
+
+def _projects_at(workspace: Workspace, top: Path) -> tuple[str, frozenset[str]]:
+    """Return the work tree's project, if it is one of several with nodes, and the projects of other repositories."""
+    own, held = identify.project_of(workspace, top), workspace.store.graph.tally(NODES, "project")
+    others = (one.name for one in names.projects_in(workspace.store) if one.has_repository and one.name != own)
+    return own if own in held and len(held) > 1 else "", frozenset(others)
 
 
 def _with_current_names(
@@ -158,6 +171,7 @@ def check_projects(
         held = {name if name in projects else _current_name(source, existing, name) for name in held}
     if for_others:  # a teammate's wider file, or a view that a stranger wrote, is no choice of this user's
         refused = len({*projects, *held}) > 1 or bool(projects and view.project and not held)
+        refused = refused or not planned.of_other_repositories.isdisjoint({*projects} - held)
     else:
         refused = len({*projects, *held}) > 1 and not held.issuperset(projects)
     if refused and projects:

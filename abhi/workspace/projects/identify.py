@@ -18,6 +18,7 @@ from abhi.model.projects import Project, identity
 from abhi.model.record import new_stamp
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import COPIES
 from abhi.workspace.projects import names
 from abhi.workspace.projects.moves import rewritten_records
 from abhi.workspace.projects.repository import FolderIdentity, locate
@@ -125,8 +126,10 @@ def _identify(store: Store, known: list[Project], location: FolderIdentity) -> P
     if not note and (source := _cloned_from(location)):
         return _identify(store, known, source)
     if note := note or _note_from_before_a_move(store, location):
-        return projects.with_id(known, note.id) or _new_project(known, location, note.id, note.name)
-    return _forked_from(known, location) or _new_project(known, location, _new_id(store, location), location.name)
+        return projects.with_id(known, note.id) or _new_project(store, known, location, note.id, note.name)
+    return _forked_from(known, location) or _new_project(
+        store, known, location, _new_id(store, location), location.name
+    )
 
 
 def _note_on_same_repository(store: Store, location: FolderIdentity) -> FolderNote | None:
@@ -197,7 +200,7 @@ def _new_id(store: Store, location: FolderIdentity) -> str:
     return identity("folder", ascii(path.as_posix()), location.root_commit)
 
 
-def _new_project(known: list[Project], location: FolderIdentity, id: str, name: str) -> Project:
+def _new_project(store: Store, known: list[Project], location: FolderIdentity, id: str, name: str) -> Project:
     """Make a project. The first repository to ask for a name gets it and its records; later ones get longer names."""
     if found := projects.with_id(known, id):
         return found
@@ -205,8 +208,25 @@ def _new_project(known: list[Project], location: FolderIdentity, id: str, name: 
     if len(holders) == 1 and not holders[0].has_repository:
         return replace(holders[0], ids=holders[0].ids | {id})
     qualified = location.remotes[0].qualified_name if location.remotes else ""
-    free = (one for one in (name, qualified) if one and not projects.called(known, one))
+    wanted = (qualified,) if not holders and _belongs_to_a_namesake(store, location, name) else (name, qualified)
+    free = (one for one in wanted if one and not projects.called(known, one))
     return Project(name=next(free, projects.numbered_name(name, id)), ids=frozenset({id}), qualified_name=qualified)
+
+
+def _belongs_to_a_namesake(store: Store, location: FolderIdentity, name: str) -> bool:
+    """Whether the records that bear only this name are an unrelated repository's, as those of Waggle 0.1.0 may be.
+
+    They are if this machine has written or pulled a file in such a repository, and none in this one.
+    """
+    paths = COPIES.all(store) if names.has_records(store, name) else ()
+    namesakes = [one for one in map(locate, {Path(path).parent for path in paths}) if one.git_dir and one.name == name]
+    remotes = {remote.id for remote in location.remotes}
+    return bool(namesakes) and not any(
+        one.folder == location.folder
+        or not remotes.isdisjoint(remote.id for remote in one.remotes)
+        or (one.root_commit and location.git_dir and location.has_commit(one.root_commit))
+        for one in namesakes
+    )
 
 
 def _with_evidence(

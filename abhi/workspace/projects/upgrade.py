@@ -2,6 +2,7 @@
 
 from abhi.history import admission
 from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
+from abhi.model.labels import label_for
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
 from abhi.workspace.projects.moves import moved_line
@@ -24,7 +25,10 @@ def mark_every_project_nodes(store: Store) -> None:
 
 
 def _was_deliberate(node: Fields) -> bool:
-    """Whether a node had no project on purpose. An extracted one had none only because its client named none."""
-    return not node.get("project") and bool(
-        node.get("metadata", {}).get("pinned") or not node.get("source_turn_pair_id")
-    )
+    """Whether a node had no project on purpose, and not only because an assistant's client named none.
+
+    Version 0.1.0 did not note who stored a node. An assistant gave it a label, and `waggle add` cut one from the text.
+    """
+    was_typed = node.get("label") == label_for(node.get("content", "")) or node.get("node_type") == "preference"
+    is_pinned = node.get("metadata", {}).get("pinned")
+    return not node.get("project") and bool(is_pinned or (was_typed and not node.get("source_turn_pair_id")))
