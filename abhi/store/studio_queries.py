@@ -1,10 +1,13 @@
-"""What drawing a graph asks of storage. It reads indexed columns only, and never parses a record."""
+"""What drawing a graph asks of storage. It reads indexed columns, and parses only the nodes that have an end."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 from msgspec import Struct
 
+from abhi import times
+from abhi.model.kinds import NODES
+from abhi.model.visible import visible_records
 from abhi.store.engine import Engine
 from abhi.store.protocol import Store
 from abhi.store.sql import SqlStore
@@ -12,7 +15,7 @@ from abhi.store.sql import SqlStore
 Point = tuple[float, float]
 Row = tuple[int, str, Any]  # a node's seq and id, and what was asked of it
 
-_DOT = "id, label, node_type, conflict, private, valid_to"
+_DOT = "id, label, node_type, conflict, private, valid_to, CASE WHEN valid_to IS NOT NULL THEN line END"
 
 
 class DrawnNode(Struct, frozen=True, gc=False):
@@ -23,7 +26,7 @@ class DrawnNode(Struct, frozen=True, gc=False):
     node_type: str
     conflict: bool = False
     private: bool = False
-    valid_to: str | None = None
+    ended: bool = False
 
 
 class DrawnEdge(Struct, frozen=True, gc=False):
@@ -144,8 +147,12 @@ def studio_queries_for(store: Store) -> StudioQueries:
     return cast(StudioQueries, OverlayStudioQueries(cast(Overlay, store)))
 
 
-def _dot(id: str, label: str, node_type: str, conflict: int, private: int, valid_to: str | None) -> DrawnNode:
-    return DrawnNode(id, label, node_type, bool(conflict), bool(private), valid_to)
+def _dot(
+    id: str, label: str, node_type: str, conflict: int, private: int, end: str | None, line: bytes | None
+) -> DrawnNode:
+    """A further side of a conflict has no line."""
+    ended = visible_records(NODES, bytes(line))[0].has_ended() if line else bool(end and end <= times.now())
+    return DrawnNode(id, label, node_type, bool(conflict), bool(private), ended)
 
 
 def _matching(**wanted: str | None) -> tuple[str, list[Any]]:

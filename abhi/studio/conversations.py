@@ -81,4 +81,4 @@ def with_nodes(turns: Sequence[VisibleRecord], nodes: Iterable[VisibleRecord]) -
 
 def drawn_node(node: VisibleRecord) -> DrawnNode:
     row = node.row()
-    return DrawnNode(node.id, row["label"], row["node_type"], bool(node.conflict), row["private"], row["valid_to"])
+    return DrawnNode(node.id, row["label"], row["node_type"], bool(node.conflict), row["private"], node.has_ended())

@@ -142,7 +142,7 @@ def _page(records: Iterable[VisibleRecord], export: PageExport) -> tuple[HtmlPag
         total = totals[WINDOWS] + totals[REPOS]
     scene = drawn(map(drawn_node, nodes), edges, total, {}, physics=export.physics)
     census = count({node.id for node in nodes}, ((edge.source_id, edge.target_id) for edge in scene.edges))
-    rows = [{name: row[name] for name in (*_SHOWN, *_SHOWN_TOO)} for row in (node.row() for node in nodes)]
+    rows = [{name: node.row()[name] for name in (*_SHOWN, *_SHOWN_TOO)} | {"ended": node.has_ended()} for node in nodes]
     turns = with_nodes(list(newest[TURNS].values()), nodes)
     return HtmlPage(scene, census, rows, turns), PageWritten(
         output_path="-",

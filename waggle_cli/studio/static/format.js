@@ -12,7 +12,9 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const projectName = (name) => name || "No project";
 export const operationName = (name) => ({ rm: "deletion", add: "addition", resolve: "resolution" })[name] ?? name;
 export const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
-export const hasEnded = (node) => Boolean(node.valid_to) && new Date(node.valid_to) <= new Date();
+// A superseded node has ended, even if the clock that dated its end was ahead of this one.
+export const hasEnded = (node) => node.ended ?? (Boolean(node.valid_to) &&
+  new Date(node.valid_to) <= Math.max(Date.now(), new Date(node.metadata?.superseded_at ?? 0).getTime() || 0));
 
 export function moment(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
