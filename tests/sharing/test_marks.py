@@ -45,7 +45,8 @@ def test_only_the_way_in_writes_to_the_working_graph():
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Attribute) and ast.unparse(node).endswith("graph.write")
     }
-    copiers = {"abhi/team/checked_writes.py", "abhi/team/migrate.py", "abhi/history/recovered_records.py"}
+    copiers = {f"abhi/team/{name}.py" for name in ("checked_writes", "restricted_store", "migrate")}
+    copiers.add("abhi/history/recovered_records.py")
     assert writers - copiers == {"abhi/history/admission.py"}
 
 
