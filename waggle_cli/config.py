@@ -149,14 +149,14 @@ class Settings(Struct, frozen=True):
         )
 
     def api_key(self) -> str:
-        return _key("api_key", self.api_key_file)
+        return _key("WAGGLE_API_KEY", self.api_key_file)
 
     def language_model(self) -> "LanguageModel | None":
         if not self.llm_url:
             return None
         from abhi.verbs.llm.client import LanguageModel
 
-        key = _key("llm_api_key", self.llm_api_key_file)
+        key = _key("WAGGLE_LLM_API_KEY", self.llm_api_key_file)
         return LanguageModel(self.llm_url, self.llm_model, api_key=key, timeout=self.llm_timeout)
 
     def new_export(self, suffix: str) -> Path:
@@ -170,11 +170,11 @@ class Settings(Struct, frozen=True):
 def _key(name: str, file: str) -> str:
     """A secret from its file, or else from its variable."""
     if not file:
-        return os.environ.get(variable(name), "").strip()
+        return os.environ.get(name, "").strip()
     try:
         return Path(file).expanduser().read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeDecodeError):  # not repeating the name: it may be the key, put there by mistake
-        raise WaggleError(f"cannot read the file that {variable(name)}_FILE names as UTF-8 text") from None
+        raise WaggleError(f"cannot read the file that {name}_FILE names as UTF-8 text") from None
 
 
 def _hub_cache() -> Path | None:

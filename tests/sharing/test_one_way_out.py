@@ -34,6 +34,7 @@ ROUTES = [
 UNCHECKED_WRITERS = {
     "atomic.py": "the .gitignore of a temporary folder",
     "crypto/keyring.py": "keys",
+    "verbs/imports/capture_switch.py": "the folders where capture is off",
     "verbs/identities.py": "keys",
     "verbs/following.py": "a place in a transcript",
     "verbs/project_checkpoints.py": "which repository a checkpoint is of",

@@ -15,7 +15,7 @@ from waggle_cli.review_session import ReviewSession, is_terminal
 @click.option("--confirm", is_flag=True, help="Make the suggested contradictions open conflicts.")
 @click.option("--dismiss", is_flag=True, help="Record that both nodes of each suggested contradiction hold.")
 @click.option("--again", is_flag=True, help="Preview, then end, what 0.1.0 extracted and this release would not.")
-@click.option("--yes", is_flag=True, help="With --again: do not ask first.")
+@click.option("-y", "--yes", is_flag=True, help="With --again: do not ask first.")
 @click.option("--project", help='Only this project. "" is no project.')
 @limiting(200, "nodes to go through")
 @verb

@@ -1,5 +1,6 @@
 """list_nodes: nodes by project, type, tag, author, date or review."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
@@ -71,7 +72,8 @@ def list_nodes(
         before=_end_of(until) if until else "",
         holding_at="" if include_ended else times.now(),
     )
-    found = list(islice(matching(store, project, wanted, offset + limit + 1), offset, offset + limit + 1))
+    end = min(offset + limit + 1, sys.maxsize)
+    found = list(islice(matching(store, project, wanted, end), min(offset, end), end))
     with store.reading():
         reader = GraphReader(store, Scope())
         reader.visible(node.id for node, _ in found)  # so that their edges are read together
