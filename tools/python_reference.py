@@ -13,7 +13,7 @@ from abhi import memory
 from abhi.merge.strategy import Strategy
 from abhi.model.kinds import Kind
 from abhi.sharing.options import Destination
-from abhi.workspace.node_edits import Details
+from abhi.workspace.node_fields import Details, Editable, offered
 from abhi.workspace.sources import Ref
 
 SECTIONS = {
@@ -52,10 +52,14 @@ def python_reference() -> Iterator[str]:
             yield f"### {name}\n"
             yield from _function(name, getattr(memory, name), reached)
     arguments = [getattr(memory, name) for name in ARGUMENTS.split()]
-    yield f"## Arguments\n\n### Details\n\n{inspect.getdoc(Details)} Each is a keyword argument.\n\n```text"
-    for name, hint in get_type_hints(Details).items():
-        yield f"{name}: {_spelled(hint, reached)}{_comments(Details).get(name, '')}"
-    yield "```\n"
+    yield "## Arguments\n"
+    helps = {name: f"  # {offer.help}" for name, _, offer in offered(Details) if name not in ("project", "tags")}
+    for fields, inherited in ((Editable, {}), (Details, get_type_hints(Editable))):
+        yield f"### {fields.__name__}\n\n{inspect.getdoc(fields)} Each is a keyword argument.\n\n```text"
+        for name, hint in get_type_hints(fields).items():
+            if name not in inherited:
+                yield f"{name}: {_spelled(hint, reached)}{helps.get(name, '')}"
+        yield "```\n"
     for struct in arguments:
         yield from _struct(struct, reached, with_defaults=True)
     yield "## Results\n"

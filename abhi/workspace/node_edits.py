@@ -1,7 +1,7 @@
 """Checking a node's fields, and creating nodes and edges inside a transaction."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict, Unpack
+from collections.abc import Iterable
+from typing import Any, Unpack
 
 from abhi import times
 from abhi.errors import WaggleError
@@ -11,36 +11,17 @@ from abhi.model.labels import label_for as label_for
 from abhi.model.visible import VisibleRecord
 from abhi.secrets.private_text import without_private
 from abhi.workspace.draft import Draft
+from abhi.workspace.node_fields import Details, given_fields
 
 FRAGMENT = "fragment"  # in the metadata of a reason such as "it is cheap", which is shown only with its claim
 
 
-class Details(TypedDict, total=False):
-    """What can be said of a new node beside its content."""
-
-    node_type: str  # by default "fact"
-    label: str  # by default the start of the content
-    tags: Iterable[str]
-    project: str
-    agent_id: str
-    session_id: str
-    metadata: Mapping[str, Any] | None
-    evidence_records: Iterable[Mapping[str, Any]]
-    source_prompt: str
-    valid_from: str | None
-    valid_to: str | None
-    lifetime: str  # such as "7d"; after it the node is no longer recalled
-    pinned: bool  # it opens every context
-    private: bool  # it never leaves this machine
-
-
 def new_fields(content: str, **details: Unpack[Details]) -> Fields:
-    if unknown := details.keys() - Details.__annotations__.keys():
-        raise TypeError(f"a node has no {min(unknown)!r}")
-    given: Fields = {"node_type": "fact", **details, "content": content}
-    given["label"] = details.get("label", "").strip() or label_for(content)
-    given["metadata"] = dict(details.get("metadata") or {}) | ({"pinned": True} if given.pop("pinned", False) else {})
-    given["evidence_records"] = [dict(evidence) for evidence in details.get("evidence_records", ())]
+    """Return the checked fields of a new node."""
+    given: Fields = {"node_type": "fact", **given_fields(Details, details), "content": content}
+    given["label"] = given.get("label", "").strip() or label_for(content)
+    given["metadata"] = dict(given.get("metadata", {})) | ({"pinned": True} if given.pop("pinned", False) else {})
+    given["evidence_records"] = [dict(evidence) for evidence in given.get("evidence_records", ())]
     given["valid_to"] = end_of_validity(given.pop("lifetime", ""), details.get("valid_to"))
     return review.marked(clean(**given), reviewed=True)  # a draft takes the mark off if no person is adding it
 

@@ -4,7 +4,7 @@ import click
 
 from abhi.sharing import known_copies
 from abhi.verbs.remember.edit import edit
-from waggle_cli.options import recall
+from waggle_cli.options import node_fields
 from waggle_cli.options.common import Call, read_text, verb
 from waggle_cli.render import records, remotes
 
@@ -13,16 +13,9 @@ from waggle_cli.render import records, remotes
 @click.argument("id")
 @click.argument("text", required=False)
 @click.option("--content", help="The new text, in place of TEXT.")
-@click.option("--label", help="A new title.")
-@click.option("--type", "node_type", help="A new type.")
-@click.option("--project", help="Move it to this project. * is every project.")
+@node_fields.for_editing
 @click.option("--tag", "add_tags", multiple=True, help="Add a tag.")
 @click.option("--untag", "remove_tags", multiple=True, help="Remove a tag.")
-@click.option("--valid-from", metavar="DATE", help="When it became true. Empty clears it.")
-@click.option("--valid-to", metavar="DATE", help="When it stopped being true. Empty clears it.")
-@recall.lifetime
-@click.option("--pin/--unpin", "pinned", default=None, help="Whether it comes first in every context.")
-@click.option("--private/--no-private", default=None, help="Whether it stays on this machine from now on.")
 @verb
 def command(call: Call, id: str, text: str | None, content: str | None, **fields: Any) -> None:
     """Change a node.

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct, field
@@ -63,11 +63,17 @@ class Tool:
 
     @cached_property
     def arguments(self) -> type[Struct]:
+        """`**more: Annotated[Any, {NAME: TYPE}]` in the signature stands for those arguments, each optional."""
         _, *parameters = inspect.signature(self.function).parameters.values()
-        fields = [
-            (one.name, one.annotation) if one.default is one.empty else (one.name, one.annotation, one.default)
-            for one in parameters
-        ]
+        fields: list[tuple[str, Any] | tuple[str, Any, Any]] = []
+        for one in parameters:
+            if one.kind is one.VAR_KEYWORD:
+                _, types = get_args(one.annotation)
+                fields += [(name, kind | None, None) for name, kind in types.items()]
+            elif one.default is one.empty:
+                fields.append((one.name, one.annotation))
+            else:
+                fields.append((one.name, one.annotation, one.default))
         return msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
 
     @cached_property

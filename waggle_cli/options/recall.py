@@ -8,7 +8,6 @@ from waggle_cli.options.common import F
 
 own_project = click.option("--project", help="By default, this git repository's. * is every project.")
 one_project = click.option("--project", default="", help="Only this project, and what applies to every project.")
-lifetime = click.option("--lifetime", default="", metavar="TIME", help="Stop recalling it after this long, such as 7d.")
 depth = click.option("--depth", type=click.IntRange(0), default=2, show_default=True, help="How many edges to follow.")
 
 

@@ -21,11 +21,11 @@ from abhi.verbs.history import log as log_verb
 from abhi.verbs.history import undo as undo_verb
 from abhi.verbs.history.undo import list_operations
 from abhi.verbs.recall import search
-from abhi.verbs.remember import add as add_verb
 from abhi.verbs.remember import edit as edit_verb
 from abhi.verbs.remember import link as link_verb
-from abhi.verbs.remember import rm
+from abhi.verbs.remember import remember, rm
 from abhi.workspace.graph_reader import Where
+from abhi.workspace.node_fields import Editable, offered
 from abhi.workspace.sources import Ref
 from abhi.workspace.workspace import Workspace
 from waggle_cli.options.exports import usual_recipients
@@ -140,23 +140,20 @@ def conflicts(asked: ActionContext) -> Any:
     return list_conflict_views(asked.workspace)
 
 
-class NodeForm(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """The fields of a node that the page writes."""
-
-    content: str | None = None
-    label: str | None = None
-    node_type: str | None = None
-    tags: list[str] | None = None
-    project: str | None = None
-    valid_from: str | None = None
-    valid_to: str | None = None
-    private: bool | None = None
+# The fields of a node that the page writes.
+NodeForm: Any = msgspec.defstruct(
+    "NodeForm",
+    [("content", str | None, None), *((name, kind | None, None) for name, kind, _ in offered(Editable))],
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+)
 
 
 @writes
 def add(asked: ActionContext, fields: NodeForm) -> Any:
+    """The result's `created` is false if memory said the same already."""
     given = {"content": ""} | msgspec.to_builtins(fields)
-    return _editing(asked, {}, lambda: add_verb.add(asked.workspace, **given))
+    return _editing(asked, {}, lambda: remember.remember(asked.workspace, **given))
 
 
 @writes

@@ -4,7 +4,8 @@ from typing import Unpack
 
 from abhi.model.graph import Node, as_result
 from abhi.workspace.draft import editing
-from abhi.workspace.node_edits import Details, create_node, new_fields
+from abhi.workspace.node_edits import create_node, new_fields
+from abhi.workspace.node_fields import Details
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 

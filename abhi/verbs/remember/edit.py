@@ -1,7 +1,7 @@
 """edit: change a node's fields."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+from typing import Unpack
 
 from abhi.errors import WaggleError
 from abhi.model.graph import Node, as_result
@@ -9,6 +9,7 @@ from abhi.model.kinds import NODES, Fields
 from abhi.model.sides import is_cut_from
 from abhi.workspace.draft import lookup
 from abhi.workspace.node_edits import FRAGMENT, clean, clean_tags, end_of_validity, label_for, window_for
+from abhi.workspace.node_fields import Editable, given_fields
 from abhi.workspace.note_edits import editing_records
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
@@ -19,42 +20,30 @@ def edit(
     node_id: str,
     *,
     content: str | None = None,
-    label: str | None = None,
-    node_type: str | None = None,
-    tags: Iterable[str] | None = None,
     add_tags: Iterable[str] = (),
     remove_tags: Iterable[str] = (),
-    project: str | None = None,
-    metadata: Mapping[str, Any] | None = None,
-    valid_from: str | None = None,
-    valid_to: str | None = None,
-    private: bool | None = None,
-    pinned: bool | None = None,
-    lifetime: str = "",
+    **changes: Unpack[Editable],
 ) -> Node:
     """Change the given fields. `tags` and `metadata` replace the old ones, and an empty time clears it."""
-    changed = clean(
-        content=content,
-        label=label,
-        node_type=node_type,
-        tags=tags,
-        project=project and current_name(workspace.store, project),
-        metadata=None if metadata is None else dict(metadata),
-        valid_from=valid_from,
-        valid_to=end_of_validity(lifetime, valid_to),
-        private=private,
-    )
+    given = given_fields(Editable, changes)
+    pinned = given.pop("pinned", None)
+    given["valid_to"] = end_of_validity(given.pop("lifetime", ""), given.get("valid_to"))
+    if given.get("project"):
+        given["project"] = current_name(workspace.store, given["project"])
+    changed = clean(content=content, **given)
     added, removed = clean_tags(add_tags), clean_tags(remove_tags)
     if not (changed or added or removed) and pinned is None:
         raise WaggleError("there is nothing to change", "give new content, a label, a type or tags")
     with editing_records(workspace, "edit", node_id) as draft:
         record = lookup(draft.graph, node_id, NODES)
         old = record.row()
+        if old["private"] and changed.get("private") is False and not draft.by_person:
+            raise WaggleError("only the user can lift a private mark", "they can run `waggle edit ID --no-private`")
         changed["tags"] = [tag for tag in (old | changed)["tags"] + added if tag not in removed]
         dropped = {"pinned": pinned is not None, FRAGMENT: content not in (None, old["content"])}
         kept = {key: value for key, value in (old | changed)["metadata"].items() if not dropped.get(key)}
         changed["metadata"] = kept | ({"pinned": True} if pinned else {})
-        if content is not None and label is None and _label_follows_text(old):
+        if content is not None and "label" not in changed and _label_follows_text(old):
             changed["label"] = label_for(content)  # a label cut from the old text would keep that text alive
         if any(changed.get(name, old[name]) != old[name] for name in ("project", "private")):
             changed["context_window_id"] = window_for(draft, old | changed)

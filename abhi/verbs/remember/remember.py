@@ -17,12 +17,15 @@ from abhi.store.protocol import Store
 from abhi.verbs.remember.rejections import was_rejected
 from abhi.workspace.draft import Draft, editing
 from abhi.workspace.graph_reader import GraphReader, is_fragment, title
-from abhi.workspace.node_edits import Details, create_node, new_fields
+from abhi.workspace.node_edits import create_node, new_fields
+from abhi.workspace.node_fields import Details
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 
 _MOST_CANDIDATES = 20
-_MUST_AGREE = ("node_type", "agent_id", "private", "valid_from", "valid_to")
+# A repeat must agree with the node that is kept in every settable field but these, which are merged or checked apart.
+_MAY_DIFFER = {"label", "project", "tags", "metadata", "session_id", "source_prompt", "evidence_records"}
+_MUST_AGREE = (Details.__annotations__.keys() & DEFAULTS[NODES].keys()) - _MAY_DIFFER
 
 
 class Remembered(Struct, frozen=True):

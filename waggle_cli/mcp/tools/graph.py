@@ -1,5 +1,7 @@
 """Tools that edit the working graph and settle its conflicts."""
 
+from typing import Annotated, Any
+
 from msgspec.structs import asdict
 
 from abhi.model.graph import Edge, Node
@@ -10,45 +12,24 @@ from abhi.verbs.remember import remember
 from abhi.verbs.remember.edit import edit
 from abhi.verbs.remember.link import link
 from abhi.verbs.remember.rm import remove
+from abhi.workspace.node_fields import Details, Editable, offered
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads import file_payloads, recall_payloads
 from waggle_cli.payloads.file_payloads import Payload
 
+_NEW_FIELDS = {name: kind for name, kind, offer in offered(Details) if offer.by_assistant != "never"}
+_EDITED_FIELDS = {name: kind for name, kind, offer in offered(Editable) if offer.by_assistant == "always"}
+
 
 @tool("adds")
-def store_node(
-    session: Session,
-    content: str,
-    label: str = "",
-    node_type: str = "fact",
-    tags: tuple[str, ...] = (),
-    source_prompt: str = "",
-    agent_id: str = "",
-    project: str = "",
-    session_id: str = "",
-    pinned: bool = False,
-    lifetime: str = "",
-    private: bool = False,
-) -> Payload:
+def store_node(session: Session, content: str, **fields: Annotated[Any, _NEW_FIELDS]) -> Payload:
     """Remember one statement: a fact, decision, preference, question, note, entity or concept.
 
     pinned: always recalled. lifetime: as in 7d. project: the git repository's by default, * for all.
     Settle each contradicts or may_contradict of the answer with resolve_conflict.
     """
-    done = remember.remember(
-        session.workspace,
-        content,
-        label=label,
-        node_type=node_type,
-        tags=tags,
-        source_prompt=source_prompt,
-        agent_id=agent_id,
-        project=session.projects.to_write(project or None),
-        session_id=session_id,
-        pinned=pinned,
-        lifetime=lifetime,
-        private=private,
-    )
+    fields["project"] = session.projects.to_write(fields["project"] or None)
+    done = remember.remember(session.workspace, content, **fields)
     rivals = asdict(suggestions.rivals_of(session.workspace, done.node.id))
     return recall_payloads.remembered(done) | {name: found for name, found in rivals.items() if found}
 
@@ -61,15 +42,10 @@ def store_edge(session: Session, source_id: str, target_id: str, relationship: s
 
 @tool("changes")
 def update_node(
-    session: Session,
-    node_id: str,
-    content: str | None = None,
-    label: str | None = None,
-    tags: list[str] | None = None,
-    pinned: bool | None = None,
+    session: Session, node_id: str, content: str | None = None, **fields: Annotated[Any, _EDITED_FIELDS]
 ) -> Node:
     """Change a node. tags replaces its tags."""
-    return edit(session.workspace, node_id, content=content, label=label, tags=tags, pinned=pinned)
+    return edit(session.workspace, node_id, content=content, **fields)
 
 
 @tool("changes")

@@ -16,7 +16,7 @@ export function editingCommands({ types, relationships }, feed) {
     try {
       const { result, operation } = await app.ask(action, given);
       ours.add(operation);
-      toast(message, operation && { label: "Undo", run: () => takeBack(operation) });
+      toast(result?.created === false ? "Already known" : message, operation && { label: "Undo", run: () => takeBack(operation) });
       return result;
     } finally {
       await feed.check();
@@ -25,7 +25,7 @@ export function editingCommands({ types, relationships }, feed) {
 
   function create() {
     const form = nodeForm({ ...BLANK, project: app.project ?? "" }, types);
-    const submit = () => write("add", { fields: form.all() }, "Node added");
+    const submit = async () => (await write("add", { fields: form.all() }, "Node added")).node;
     return dialog({ title: "New node", body: form.body, action: "Add", submit });
   }
 
@@ -117,6 +117,7 @@ function nodeForm(node, types) {
     h(".whole", field("Tags", input("tags", node.tags.join(", "), { placeholder: "With commas between" }))),
     field("Valid from (UTC)", day("valid_from")),
     field("Valid until (UTC)", day("valid_to")),
+    h(".whole", check("Pinned: it comes first in every context", { name: "pinned", checked: Boolean(node.metadata?.pinned) })),
     h(".whole", check("Private: it never leaves this machine", { name: "private", checked: node.private })),
     h("datalist", { id: "projects" }, Object.keys(app.projects).map((value) => h("option", { value }))));
 
