@@ -29,9 +29,8 @@ _MAX_PIECES = 200
 _SAME_MESSAGE = 0.7  # of its words: an assistant often shortens or rewords the message that it passes on
 
 
+# A node that the caller supplies, to store beside the extracted ones. A docstring would enter the tool's schema.
 class ReadyNode(Struct, frozen=True, forbid_unknown_fields=True):
-    """A node that the caller supplies, to store beside those that are extracted."""
-
     content: str
     node_type: str = "fact"
     label: str = ""
