@@ -30,7 +30,7 @@ class HubModel(NamedTuple):
         return root / f"models--{self.repository.replace('/', '--')}" / "snapshots" / self.revision
 
     def _file(self, filename: str, cache: Path | None, download: bool) -> Path:
-        """The hub client is slow to import, so its cache is read directly first."""
+        """Return a model file's path. The hub client is slow to import, so its cache is read directly first."""
         root = cache or Path.home() / ".cache" / "huggingface" / "hub"
         if (cached := self.folder(root) / filename).is_file():
             return cached
@@ -60,7 +60,7 @@ CROSS_ENCODER = HubModel(
 
 
 def disable_telemetry() -> None:
-    """Call this before importing onnxruntime or the hub client. Each reads its variable once, as it loads."""
+    """Turn off onnxruntime's and the hub client's telemetry. Call it before importing them: each reads it on load."""
     os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 

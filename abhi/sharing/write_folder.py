@@ -62,7 +62,7 @@ def written_to(path: Path, snapshot: Snapshot, summary: Summary, held_back: Held
 
 
 class FolderOutput:
-    """It has the part of `write_file.Output` that `convert` and `merge` use."""
+    """A folder of notes being written. It has the part of `write_file.Output` that `convert` and `merge` use."""
 
     def __init__(self, workspace: Workspace, export: Export, path: Path, sources: Sources) -> None:
         check_options(export)

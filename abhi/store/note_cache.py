@@ -42,7 +42,7 @@ class Verdict(NamedTuple):
 class NoteCache(SqliteStore):
     @classmethod
     def open(cls, path: Path) -> "NoteCache":
-        """A cache that is damaged, or that another release wrote, is started again."""
+        """Open the cache. One that is damaged, or that another release wrote, is rebuilt."""
         try:
             return cls._prepared(Database(path))
         except WaggleError:
@@ -77,7 +77,7 @@ class NoteCache(SqliteStore):
         self.db.run_many("INSERT OR REPLACE INTO note_file VALUES (?, ?, ?, ?)", rows)
 
     def purged_digests(self) -> set[str]:
-        """Of the files whose text was purged here. They are not read again while they stay as they are."""
+        """Return the digests of the files whose text was purged here. They are not read again until they change."""
         return set(self.db.column("SELECT digest FROM purged_note"))
 
     def add_purged(self, digests: Iterable[str]) -> None:
@@ -88,7 +88,7 @@ class NoteCache(SqliteStore):
         return [Verdict(*row) for row in self.db.all(sql)]
 
     def add_verdicts(self, verdicts: Iterable[Verdict]) -> None:
-        """A pair that was dismissed stays so."""
+        """Store verdicts. A pair that was dismissed stays dismissed."""
         self.db.run_many(
             """INSERT INTO verdict VALUES (?, ?, ?, ?, ?, ?, FALSE) ON CONFLICT (id) DO UPDATE SET
             earlier = ?2, later = ?3, earlier_key = ?4, later_key = ?5""",

@@ -31,7 +31,7 @@ _SETTLING = ("updates", "contradicts")  # an edge of these between two nodes tak
 
 
 class Delegating:
-    """Has every attribute of `own` that its class does not define."""
+    """A proxy that forwards to `own` every attribute that its class does not define."""
 
     own: Any
 
@@ -40,7 +40,7 @@ class Delegating:
 
 
 class Overlay(Delegating):
-    """Make one for each call: it remembers which nodes both stores hold."""
+    """The user's store and the notes as one. Make one for each call: it caches which nodes both stores hold."""
 
     def __init__(self, own: Store, notes: NoteCache) -> None:
         assert isinstance(own, SqlStore)

@@ -15,11 +15,11 @@ from abhi.store.sql import SqlStore
 Point = tuple[float, float]
 Row = tuple[int, str, Any]  # a node's seq and id, and what was asked of it
 
-_DOT = "id, label, node_type, conflict, private, valid_to, CASE WHEN valid_to IS NOT NULL THEN line END"
+_DRAWN_COLUMNS = "id, label, node_type, conflict, private, valid_to, CASE WHEN valid_to IS NOT NULL THEN line END"
 
 
 class DrawnNode(Struct, frozen=True, gc=False):
-    """A node, as far as a drawing shows it."""
+    """The fields of a node that a drawing shows."""
 
     id: str
     label: str
@@ -45,13 +45,13 @@ class ConversationSummary(Struct, frozen=True):
 
 
 class StudioQueries:
-    """Wherever a method takes a project, None is every project, and "" is the records that have none."""
+    """Graph Studio's queries. A project of None means every project, and "" the records that have none."""
 
     def __init__(self, db: Engine) -> None:
         self._db = db
 
     def revision(self) -> str:
-        """Differs after any write to the working graph."""
+        """Return a value that changes with every write to the working graph."""
         tables = ("node", "edge", "turn")
         return ".".join(str(self._db.value(f"SELECT max(seq) FROM {table}")) for table in tables)
 
@@ -65,14 +65,20 @@ class StudioQueries:
 
     def newest(self, project: str | None, node_type: str | None, limit: int) -> list[DrawnNode]:
         where, values = _matching(project=project, node_type=node_type)
-        sql = f"SELECT {_DOT} FROM node WHERE {where} ORDER BY updated_at DESC LIMIT ?"
-        return [_dot(*row) for row in self._db.all(sql, (*values, limit))]
+        sql = f"SELECT {_DRAWN_COLUMNS} FROM node WHERE {where} ORDER BY updated_at DESC LIMIT ?"
+        return [_drawn_node(*row) for row in self._db.all(sql, (*values, limit))]
 
     def dots(self, ids: Iterable[str]) -> list[DrawnNode]:
-        return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND id IN ()", ids)]
+        return [
+            _drawn_node(*row)
+            for row in self._db.among(f"SELECT {_DRAWN_COLUMNS} FROM node WHERE live AND id IN ()", ids)
+        ]
 
     def dots_at(self, seqs: Iterable[int]) -> list[DrawnNode]:
-        return [_dot(*row) for row in self._db.among(f"SELECT {_DOT} FROM node WHERE live AND seq IN ()", seqs)]
+        return [
+            _drawn_node(*row)
+            for row in self._db.among(f"SELECT {_DRAWN_COLUMNS} FROM node WHERE live AND seq IN ()", seqs)
+        ]
 
     def ids(self, project: str | None) -> set[str]:
         where, values = _matching(project=project)
@@ -116,7 +122,7 @@ class StudioQueries:
         return self._db.each("SELECT source_id, target_id FROM edge WHERE live")
 
     def talks(self, project: str | None) -> list[ConversationSummary]:
-        """The latest first."""
+        """Return the conversations, latest first."""
         where, values = _matching(project=project)
         sql = f"""SELECT project, session_id, count(*), (
                 SELECT observed_at FROM turn AS last WHERE live AND last.session_id = turn.session_id
@@ -147,7 +153,7 @@ def studio_queries_for(store: Store) -> StudioQueries:
     return cast(StudioQueries, OverlayStudioQueries(cast(Overlay, store)))
 
 
-def _dot(
+def _drawn_node(
     id: str, label: str, node_type: str, conflict: int, private: int, end: str | None, line: bytes | None
 ) -> DrawnNode:
     """A further side of a conflict has no line."""

@@ -61,7 +61,7 @@ def conversation(
 
 
 def with_nodes(turns: Sequence[VisibleRecord], nodes: Iterable[VisibleRecord]) -> list[TurnView]:
-    """A node comes from the turns that its evidence cites, or if it cites none, from its pair of turns."""
+    """Return the turns, each with the nodes that cite it. A node that cites none goes with its pair of turns."""
     citing: dict[tuple[str, ...], dict[str, DrawnNode]] = defaultdict(dict)
     for node in nodes:
         row = node.row()

@@ -1,4 +1,4 @@
-"""Exporting a page to look at. It passes the same views, ignore rules and secret scan as any other export."""
+"""Exporting the graph as an HTML page. It passes the same views, ignore rules and secret scan as any export."""
 
 import os
 from collections import OrderedDict, defaultdict
@@ -36,7 +36,7 @@ _SHOWN_TOO = ("created_at", "updated_at", "evidence_records", "source_turn_pair_
 
 
 class PageExport(Export, frozen=True, kw_only=True):
-    """A new page has no turns unless `transcripts` asks for them."""
+    """The options of a page. A new one has no turns unless `transcripts` asks for them."""
 
     of: Literal["nodes", "windows"] = "nodes"
     physics: bool = True
@@ -67,7 +67,7 @@ class _Header(Struct, frozen=True):
 
 
 def export_page(workspace: Workspace, export: PageExport, render: Callable[[HtmlPage], str]) -> PageWritten:
-    """`render` gives the HTML that follows the doctype."""
+    """Write a page. `render` returns the HTML that follows the doctype."""
     write_text.require_plain(export, "a page")
     path = _path(export.to) if isinstance(export.to, str | os.PathLike) else None
     store, existing = workspace.store, _header_of(path) if path else None
@@ -91,7 +91,7 @@ def export_page(workspace: Workspace, export: PageExport, render: Callable[[Html
 
 
 def _check_redacted_again(store: Store, path: Path, patterns: Sequence[str]) -> None:
-    """Only the machine that wrote a page knows its patterns. Any other can tell that there were some."""
+    """Refuse to replace a redacted page without its patterns. Only the machine that wrote it knows which they were."""
     if not patterns or known_copies.lacks_a_pattern(store, path, patterns):
         raise WaggleError(f"{path} was written with --redact", "give each --redact again, or remove the page first")
 
@@ -103,7 +103,7 @@ def _path(name: str | os.PathLike[str]) -> Path:
 
 
 def _header_of(path: Path) -> _Header | None:
-    """None if there is nothing to replace. Any file but one of our pages is refused."""
+    """Return the header of the page at a path, or None if there is no file. Any other file is refused."""
     try:
         if not path.exists() or (path.is_file() and not path.stat().st_size):
             return None
@@ -133,7 +133,7 @@ def _page(records: Iterable[VisibleRecord], export: PageExport) -> tuple[HtmlPag
         totals[record.kind] += 1
         if record.kind in (NODES, TURNS):
             projects.add(record.fields.get("project", ""))
-        elif record.kind == edge_kind and (line := _line(record)).source_id in shown and line.target_id in shown:
+        elif record.kind == edge_kind and (line := _drawn_edge(record)).source_id in shown and line.target_id in shown:
             edges.append(line)
     nodes, total = list(newest[NODES].values()), totals[NODES]
     if kind == WINDOWS:
@@ -154,7 +154,7 @@ def _page(records: Iterable[VisibleRecord], export: PageExport) -> tuple[HtmlPag
     )
 
 
-def _line(edge: VisibleRecord) -> DrawnEdge:
+def _drawn_edge(edge: VisibleRecord) -> DrawnEdge:
     if edge.kind == EDGES:
         return DrawnEdge(*edge.endpoints, edge.fields.get("relationship", ""))
     row = edge.row()

@@ -88,7 +88,7 @@ class _RestrictedJournal:
 
 
 class _RestrictedSettings:
-    """An edit notes the branch that it was made on, and must not bring back what was purged."""
+    """The settings that a limited key's edits need: the current branch, and what was purged."""
 
     set = get_many = set_many = refuse_limited_key
 

@@ -59,7 +59,7 @@ def set_policy(db: Engine, tenant_id: str, *, by: str, **changed: int | None) ->
 
 
 def claim_run(db: Engine, tenant_id: str) -> bool:
-    """Whether a run is due. Of several server processes, one alone is told so."""
+    """Return whether a run is due, and claim it, so that only one of several server processes starts it."""
     policy = policy_of(db, tenant_id)
     sql = "UPDATE tenant SET retention_started_at = ? WHERE id = ? AND retention_started_at < ? RETURNING id"
     return policy.enabled and bool(db.all(sql, (times.now(), tenant_id, _ago(timedelta(hours=policy.interval_hours)))))
@@ -100,7 +100,7 @@ def runs(db: Engine, tenant_id: str, limit: int) -> list[Run]:
 
 
 def _erase_from_history(workspace: Workspace, cutoff: str) -> bool:
-    """Put its tombstone in place of each old form of a deleted record, whoever deleted it. False if there was none."""
+    """Replace each deleted record's old lines with its tombstone, whoever deleted it. Return whether there were any."""
     store = workspace.store
     with store.writing():
         commits.save(store, commits.working(store), workspace.author, "Retention")

@@ -42,6 +42,8 @@ class MergeRequest(Struct, frozen=True):
 
 
 class MergeResult(Struct, frozen=True):
+    """What a merge changed in the working graph."""
+
     changes: Counts
     conflicts: list[Conflict]  # those that it opens
     changed: bool  # True even if no change is visible

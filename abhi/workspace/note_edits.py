@@ -70,7 +70,7 @@ def editing_notes(workspace: Workspace, mount: "Mount", name: str) -> Iterator[D
 
 
 def _check(workspace: Workspace, mount: "Mount", changes: Changes) -> None:
-    """A note stays public, in its project, and free of secrets that it did not hold before."""
+    """Refuse an edit that makes a note private, moves it to another project, or adds a secret."""
     from abhi.secrets.scan import scan_lines
 
     for node in (one for _, new in changes[NODES].values() for one in visible_records(NODES, new) if one.kind == NODES):

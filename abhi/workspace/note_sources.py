@@ -43,7 +43,7 @@ class NotesRead:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        """Of the notes that are whole."""
+        """Return a snapshot of the notes that are not broken."""
         fresh: dict[str, bytes] = {}
         name = self.folder.name
         built = {kind: patch.build(kind, held.values(), fresh, name) for kind, held in self.loaded.lines.items()}

@@ -24,7 +24,7 @@ R = TypeVar("R")
 
 
 class _Borrowed(Workspace):
-    """Another workspace's settings and model, over another store. The lender closes the store."""
+    """A workspace with another's settings and model, over a different store, which its owner closes."""
 
     def __init__(self, lender: Workspace, store: "Store") -> None:
         self._lender, self._store = lender, store

@@ -26,6 +26,8 @@ _SCOPE = ("node_type", "tags", "project", "agent_id", "session_id")
 
 
 class Resolution(Struct, frozen=True, kw_only=True):
+    """How a conflict was settled."""
+
     id: str
     kept: list[str]
     superseded: list[str]  # nodes that hold the losing text, with valid_to set

@@ -33,12 +33,16 @@ _EXAMPLES = 3
 
 
 class Skip(Struct, frozen=True):
+    """How many items an import skipped for one reason, with a few examples."""
+
     reason: str
     count: int
     examples: list[str]
 
 
 class Imported(Struct, frozen=True, kw_only=True):
+    """The result of `import_paths`."""
+
     turns_added: int
     nodes_added: int  # a dry run does not count the statements in turns
     edges_added: int

@@ -36,12 +36,16 @@ Found = dict[Key, set[bytes]]  # each record's offending lines, from anywhere on
 
 
 class Target(Struct, frozen=True):
+    """A record that a purge deletes or cleans."""
+
     kind: Kind
     id: str
     deleted: bool  # False: it has been edited since, so only its earlier versions go
 
 
 class Purged(Struct, frozen=True, kw_only=True):
+    """What a purge removed, and where copies may remain."""
+
     records: list[Target]
     messages: int  # how many commit messages lose matching text
     commits: int  # how many were rewritten
@@ -188,7 +192,7 @@ def _matches(redactor: Redactor) -> Callable[[bytes], bool]:
 
 
 def _find_id(store: Store, prefix: str) -> Found:
-    """The record may be deleted already, and live on only in history. The id may be that of a conflict's side."""
+    """Find a record's lines by the start of its id, or of a conflict side's. It may exist only in history."""
     graph = store.graph
     shown = [
         visible for kind in MEMORY_KINDS for visible in graph.visible(kind, graph.complete(kind, prefix, 2)).values()
@@ -226,7 +230,7 @@ def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[P
 
 
 def _present(store: Store, keys: Iterable[Key]) -> dict[Key, bytes | None]:
-    """Each record's line. For one that this branch lacks, it is the most recent on the others."""
+    """Return each record's current line, or for one that this branch lacks, its latest on another branch."""
     present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in keys}
     missing = [key for key, line in present.items() if line is None]
     for tip in store.settings.under(refs.BRANCHES).values() if missing else ():
@@ -240,7 +244,7 @@ def _present(store: Store, keys: Iterable[Key]) -> dict[Key, bytes | None]:
 
 
 def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:
-    """The present lines of the records that were purged elsewhere, and the ids of those that cannot follow yet."""
+    """Return the lines of the records that were purged elsewhere, and the ids of those that cannot be purged yet."""
     ready, waiting = {}, []
     for kind, id in purge_notices.waiting(store):
         line = store.graph.lines(kind, [id]).get(id)

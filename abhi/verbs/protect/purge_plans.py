@@ -32,7 +32,10 @@ class Plan(Struct, frozen=True):
 
 
 def for_found(kind: Kind, id: str, present: bytes | None, held: Set[bytes], redactor: Redactor, author: str) -> Plan:
-    """`held` are the lines that match, or without a pattern all. The record stays if some side of it no longer does."""
+    """Plan the purge of a record. It stays if some side of it no longer matches, and is deleted otherwise.
+
+    `held` are its lines that match the pattern, or all its lines if there is none.
+    """
     offends = _matching(redactor) if redactor.patterns else _holds_text
     old_lines = {*held, *filter(None, [present])}
     records = list(map(lines.decode, old_lines))
@@ -64,7 +67,7 @@ def _clean_side(kind: Kind, line: bytes, offends: Offends) -> dict[Name, Cell] |
 
 
 def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: str) -> Plan:
-    """For a record that was purged elsewhere. It reads as before, and its lines from before that purge go."""
+    """Plan the purge of a record that was purged elsewhere: it keeps its content, and loses its earlier lines."""
     record, purges = lines.decode(present), purge_ids(present)
 
     def is_from_before(line: bytes) -> bool:
@@ -79,16 +82,18 @@ def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: st
 
 
 def for_stand_in(kind: Kind, id: str, present: bytes | None, held: Set[bytes], author: str) -> Plan:
-    """For the stand-in of a record that was purged elsewhere. If somebody has edited it, their work stays."""
+    """Plan the purge of a stand-in whose original was purged elsewhere. If somebody has edited it, their work stays."""
     old_lines = set(filter(stand_in.original_of, held))
     if present and present not in old_lines:
         return Plan(kind, id, old_lines, present, deleted=False)
-    buried = [edits.delete(kind, reduce(union, map(lines.decode, old_lines)), new_stamp(author))] if old_lines else []
-    return Plan(kind, id, old_lines, next(map(lines.encode, buried), None), deleted=True)
+    tombstones = (
+        [edits.delete(kind, reduce(union, map(lines.decode, old_lines)), new_stamp(author))] if old_lines else []
+    )
+    return Plan(kind, id, old_lines, next(map(lines.encode, tombstones), None), deleted=True)
 
 
 def _deleting(kind: Kind, id: str, old_lines: Set[bytes], final: bytes, offends: Offends) -> Plan:
-    """Only a node can be rewritten elsewhere, so only a node needs a way to tell its old text from new."""
+    """Plan a deletion. Only a node can be rewritten elsewhere, so only its plan tells old text from new."""
     if kind != NODES:
         return Plan(kind, id, old_lines, final, deleted=True)
     records = list(map(lines.decode, old_lines))
@@ -109,7 +114,7 @@ def _cleaned(record: Record, offends: Offends, clean: dict[Name, Cell], author: 
 
 
 def _without_scope(tombstone: Version, offends: Offends) -> Version:
-    """A tombstone keeps its scope, unless that is where the text was."""
+    """Remove from a tombstone the scope fields that hold the purged text."""
     return replace(tombstone, cells=tuple(item for item in tombstone.cells if item[0][0] in ENDS or not offends(*item)))
 
 

@@ -1,4 +1,4 @@
-"""What a restored backup learns from the database that it replaces, so that going back lets nothing out."""
+"""Carrying purges, private marks and sharing limits over to a restored backup, so that a restore leaks nothing."""
 
 from contextlib import closing
 from pathlib import Path

@@ -19,7 +19,7 @@ Blamed = tuple[str, str, object, str, str, str | None]  # node id, field, value,
 
 
 def blame_note(workspace: Workspace, node_id: str, source: Ref) -> list[Blamed] | None:
-    """None if no folder is named, and the id is not that of one of the work tree's notes."""
+    """Blame a note from git's history. None if no folder is named and the id is no note of the work tree."""
     if source is not None:
         return _in_named_folder(workspace, node_id, source)
     seen = seeing_notes(workspace)

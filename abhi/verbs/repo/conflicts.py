@@ -16,7 +16,7 @@ from abhi.workspace.workspace import Workspace
 
 @contextmanager
 def editing_folder(workspace: Workspace, source: Ref) -> Iterator[Draft]:
-    """A draft on the folder that an argument names."""
+    """Yield a draft on the folder of notes that an argument names."""
     notes = notes_named(workspace, source)
     if notes is None or not isinstance(notes.folder, DiskFolder):
         raise WaggleError(

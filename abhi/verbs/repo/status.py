@@ -1,4 +1,4 @@
-"""repo status: the checked-out notes, and how they stand to git and to the user's own memory."""
+"""repo status: the checked-out notes, compared with git and with the user's own memory."""
 
 from msgspec import Struct
 
@@ -25,7 +25,7 @@ class RepoStatus(Struct, frozen=True, kw_only=True):
 
 
 def repo_status(workspace: Workspace) -> RepoStatus:
-    """It also answers on a branch that has no notes, where every moved node is missing."""
+    """Describe the checked-out notes. On a branch that has no notes, every moved node is reported as missing."""
     top = work_tree(workspace)
     mount = required_mount(workspace) if notes_top(workspace) else None
     project, names = project_of_notes(workspace, top), file_names(mount) if mount else {}
