@@ -89,13 +89,14 @@ def statements_in(model: LanguageModel, message: str, before: str) -> list[State
 
 
 def summary_of(model: LanguageModel, note: str, report: str) -> str | None:
-    """A few sentences on a note of work, or None if the model's answer is not drawn from it."""
+    """A few sentences on a note of work, or None if the answer is not drawn from it, or only copies its lines."""
     data = {"note": masked(note), "report": masked(report)[:_REPORT]}
     answer = model.ask(_SUMMARISE, data, SummaryAnswer)
     text = _one_line(answer.summary) if answer else ""
     words = content_words(text)
     is_prose = len(set(words)) >= max(_FEWEST_SUMMARY_WORDS, len(words) / 2)
-    return text if is_prose and _is_drawn_from(text, " ".join(data.values())) else None
+    is_copy = any(f"{name}: " in text for name in re.findall(r"^([A-Z][a-z ]+): ", note, re.MULTILINE))
+    return text if is_prose and not is_copy and _is_drawn_from(text, " ".join(data.values())) else None
 
 
 def contradict(model: LanguageModel, first: str, second: str) -> bool | None:

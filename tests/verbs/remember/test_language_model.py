@@ -11,6 +11,7 @@ from abhi import memory, times
 from abhi.merge.derived_edges import link
 from abhi.model.kinds import NODES
 from abhi.store.judging import Suggested
+from abhi.verbs.llm.questions import summary_of
 
 MESSAGE = "can you look at the importer? finance reads the exports in Excel so dates are ISO there, not US style"
 QUOTE = "finance reads the exports in Excel"
@@ -182,6 +183,15 @@ def test_a_request_that_is_refused_or_too_slow_does_not_hold_up_the_others(lapto
     runs = [memory.learn_with_model(laptop.workspace, model) for _ in range(3)]
     released.set()
     assert ([bool(run.error) for run in runs], laptop.texts()) == ([True, True, False], [STATEMENT])
+
+
+@pytest.mark.parametrize(
+    "summary", ["Done: Checkout allows ten requests a minute.", "Bananas ripen in brown paper bags."]
+)
+def test_a_summary_that_copies_or_ignores_the_note_is_dropped(server, summary):
+    server.answer = lambda data: {"summary": summary}
+    note = "Asked: Add rate limiting\nDone: Checkout allows ten requests a minute."
+    assert summary_of(memory.LanguageModel(server.url, "scripted"), note, "") is None
 
 
 def compared(data, clash):
