@@ -18,14 +18,15 @@ from abhi.workspace.sources import Ref
 
 SECTIONS = {
     "Remember": "add remember edit remove link clear observe store_turns import_paths",
-    "Recall": "search aggregate build_context prime_context related recent_changes stats",
+    "Review": "review_queue accept reject settle_suggestions review_again set_capture learn_with_model",
+    "Recall": "list_nodes search aggregate build_context prime_context related recent_changes stats",
     "Read": "show show_node diff grep list_records fsck",
     "Exchange": "commit pull merge convert list_conflicts resolve",
     "Sync": "init_remote clone list_remotes remove_remote pull_remote push sync",
     "History": "status log blame undo redo restore revert gc purge",
     "Branches and tags": "branch switch list_branches delete_branch tag list_tags delete_tag",
 }
-ARGUMENTS = "Keys Recalling Where Export View Demands Sending ReadyNode NewTurn"
+ARGUMENTS = "Keys Recalling Where Export View Demands Sending ReadyNode NewTurn LanguageModel"
 ERRORS = "WaggleError NotFoundError DamagedError LockedError UntrustedError SecretsError"
 # Parameters and fields that serve Waggle's own adapters, and are no promise.
 UNLISTED = {
