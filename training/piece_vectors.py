@@ -24,17 +24,32 @@ LAYERS, HEADS = 12, 12
 BATCH = 256
 
 
-def piece_vectors(cache: Path) -> tuple[list[str], Floats]:
-    """The pieces, and for each its input vector beside the model's reading of it alone. Takes minutes, once."""
+def _piece_numbers() -> dict[str, int]:
     tokenizer = Path(hf_hub_download(REPOSITORY, "tokenizer.json", revision=REVISION))
     vocabulary = msgspec.json.decode(tokenizer.read_bytes())["model"]["vocab"]
-    kept = {
+    return {
         piece.replace("▁", " "): number
         for number, (piece, _) in enumerate(vocabulary)
         if piece == piece.lower() and (number < COMMON_PIECES or len(piece) == 1)
     }
+
+
+def _weights() -> dict[str, Floats]:
+    return load_file(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
+
+
+def input_vectors() -> tuple[list[str], Floats]:
+    """The pieces, and the model's input vector for each."""
+    kept = _piece_numbers()
+    inputs = _weights()["embeddings.word_embeddings.weight"][list(kept.values())]
+    return list(kept), unit_rows(inputs - inputs.mean(axis=0))
+
+
+def piece_vectors(cache: Path) -> tuple[list[str], Floats]:
+    """The pieces, and for each its input vector beside the model's reading of it alone. Takes minutes, once."""
+    kept = _piece_numbers()
     if not cache.exists():
-        weights = load_file(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
+        weights = _weights()
         ids = np.array([[START, number, END] for number in kept.values()])
         inputs = weights["embeddings.word_embeddings.weight"][ids[:, 1]]
         outputs = np.vstack([encode(weights, ids[start : start + BATCH]) for start in range(0, len(ids), BATCH)])

@@ -11,6 +11,7 @@ import argparse
 import random
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,21 +45,30 @@ class Example(NamedTuple):
     number: int  # shared by the copies of one example, which must fall in one fold
 
 
-def read_examples() -> list[Example]:
-    chance = random.Random(0)
-    examples: list[Example] = []
+def read_frames(folder: str) -> Iterator[tuple[str, str, str]]:
+    """The language, the label and the unfilled text of each example in a folder."""
     language = ""
-    for path in sorted(Path(__file__).with_name("examples").glob("*.txt")):
+    for path in sorted(Path(__file__).with_name(folder).glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if line.startswith("["):
                 language = line.strip("[]")
                 continue
             label, _, frames = line.partition(": ")
-            for frame in frames.split(" | "):
-                for copy in range(COPIES):
-                    text = re.sub(r"{(\w+)}", lambda slot: chance.choice(SLOTS[slot[1]].split()), frame)
-                    plain = as_typed_in_haste(mistyped(text, chance) if copy else text)
-                    examples.append(Example(plain, LABELS.index(label), language, len(examples) // COPIES))
+            yield from ((language, label, frame) for frame in frames.split(" | "))
+
+
+def filled(frame: str, chance: random.Random) -> str:
+    return re.sub(r"{(\w+)}", lambda slot: chance.choice(SLOTS[slot[1]].split()), frame)
+
+
+def read_examples() -> list[Example]:
+    chance = random.Random(0)
+    examples: list[Example] = []
+    for number, (language, label, frame) in enumerate(read_frames("examples")):
+        for copy in range(COPIES):
+            text = filled(frame, chance)
+            plain = as_typed_in_haste(mistyped(text, chance) if copy else text)
+            examples.append(Example(plain, LABELS.index(label), language, number))
     return examples + run_on(examples, chance)
 
 

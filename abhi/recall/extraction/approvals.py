@@ -3,12 +3,13 @@
 import re
 
 from abhi.recall.extraction import cues, markdown
-from abhi.recall.extraction.classifier import classify
+from abhi.recall.extraction.classifier import chance_of_design, classify
 from abhi.recall.extraction.labels import LABEL_CHARACTERS, label_of
 from abhi.recall.extraction.lasting import content_words, is_dangling
 from abhi.recall.extraction.statements import Extraction, Source, Statement
 
 _PLAN_CHARACTERS, _OPTION_CHARACTERS, _QUESTION_CHARACTERS = 320, 240, 160
+_DESIGN, _SURE_DESIGN = 0.37, 0.75  # how sure the classifier must be that a choice is about the product
 _ANSWER = re.compile(r"^Q(?: \((.*?)\))?: (.*)\nA: (.+)(?:\nMeaning: (.*))?", re.MULTILINE)
 _OPTION_WORD = r"(?:option|approach|alternative|opci[oó]n|opção|opzione|variante|вариант|方案|选项|案)"
 _OPTION = re.compile(rf"^(?:#+ |[-*] )?\**(?:{_OPTION_WORD} ?(\w)\b\W|\(?([1-9a-f])[.)]\**\s)(.*)", re.I | re.M)
@@ -32,13 +33,17 @@ def from_answers(text: str) -> Extraction:
     found = []
     for match in _ANSWER.finditer(text):
         header, question, answer, meaning = match.groups()
-        is_chore = cues.CHORE.search(question) and cues.CHORE.search(f"{answer} {meaning}")
-        if not (is_chore or cues.SESSION_TALK.search(question) or "?" in answer or cues.UNDECIDED.search(answer)):
+        is_open = "?" in answer or cues.UNDECIDED.search(answer)
+        if not is_open and _is_design(f"{question} {answer}"):
             explained = f"{answer} ({meaning.rstrip('.')})" if meaning else answer
             content = f"{question} {markdown.shortened(explained, _PLAN_CHARACTERS)}"
             label = label_of(header or question)
             found.append(Statement("decision", content, "user_message", *match.span(), label=label))
     return Extraction(tuple(found))
+
+
+def _is_design(choice: str) -> bool:
+    return chance_of_design(choice) >= (_SURE_DESIGN if cues.SESSION_TALK.search(choice) else _DESIGN)
 
 
 def from_plan(text: str, source: Source) -> Extraction:
@@ -77,14 +82,9 @@ def from_pick(message: str, response: str) -> Extraction | None:
     option = markdown.opening(f"{name}\n{details}", _OPTION_CHARACTERS)
     subject = _subject(response[: first.start()], is_inline=is_inline)
     named = len(content_words(cues.CHOOSING.sub("", option))) >= (1 if subject else 3)
-    if (
-        not named
-        or name.endswith(("?", ":"))
-        or cues.CHORE.search(name)
-        or cues.SESSION_TALK.search(f"{subject} {name}")
-    ):
-        return Extraction()
     content = f"{subject} {option}".strip()
+    if not named or name.endswith(("?", ":")) or not _is_design(f"{subject} {name}"):
+        return Extraction()
     return Extraction((Statement("decision", content, "previous_response", *chosen.span(), label=label_of(name)),))
 
 

@@ -24,7 +24,7 @@ def any_of(spaced: str, unspaced: str = "") -> re.Pattern[str]:
 # The reason follows.
 BECAUSE = any_of(
     """because, because of, due to, becuase, becasue, beacuse, becouse, cuz, coz, bc, b/c, given that, seeing as,
-    since(?= (?:it|its|we|i|they|he|she|the|our|my|that|there|no\\w*|every\\w+|\\w+ (?:is|are|has|was))\\b),
+    since(?! i was)(?= (?:it|its|we|i|they|he|she|the|our|my|that|there|no\\w*|every\\w+|\\w+ (?:is|are|has|was))\\b),
     as(?= (?:it|its|they|we) ?\\w* ?(?:is|are|has|have|need)\\b|\\sit's), cause(?= (?:it|its|we|i|they|the)\\b),
     parce que, parce qu', pcq, puisque, car(?= (?:il|elle|on|nous|je|c|j|l|le|la|les|ça)\\b),
     weil, denn, (?<=\\x2c )da, porque, pq, ya que, puesto que, pois, já que, perch[eé], perchè, poiché, dato che, omdat,
@@ -42,9 +42,10 @@ THEREFORE = any_of(
 )
 # Where a request starts in a run-on sentence: "im vegan can you find a recipe".
 REQUEST = any_of(
-    """(?:can|could|would) (?:you|u), how (?:do|can|should) (?:i|we), what (?:should|can) (?:i|we), any ideas?,
-    (?:but |and )?i'm not sure (?:how|if|what|whether), (?:so )?i'd like to know, which makes me wonder, peux-tu,
-    tu peux, pouvez-vous, kannst du, können sie, puedes, podrías, você pode, puoi, kun je, możesz, можешь""",
+    """(?:can|could|would) (?:you|u), (?:can|could) we, why not, how (?:do|can|should) (?:i|we),
+    what (?:should|can) (?:i|we), any ideas?, (?:but |and )?i'm not sure (?:how|if|what|whether),
+    (?:so )?i'd like to know, which makes me wonder, peux-tu, tu peux, pouvez-vous, kannst du, können sie, puedes,
+    podrías, você pode, puoi, kun je, możesz, можешь""",
     "帮我,请问",
 )
 # A request to work on a text, which then follows a colon.
@@ -59,13 +60,22 @@ CONDITION = any_of(
     "if, unless, suppose, assuming, imagine, maybe, perhaps, si, wenn, falls, vielleicht, если, jeśli, eğer",
     "如果,假如,もし",
 )
-FILLER = any_of("ok, okay, yeah, so, well, alright, btw, fyi, oh, and, but, also, hey, um, anyway, by the way, bon, ну")
+FILLER = any_of(
+    """ok, okay, yeah, so, well, alright, btw, fyi, oh, and, but, also, hey, um, anyway, wait, hm+, however, besides,
+    by the way, bon, ну"""
+)
 # A clause that opens with one of these means nothing away from its conversation.
 POINTER = any_of(
     "it, its, this, that, thats, they, these, those, c, ça, es, das, esto, eso, isso, het, это, он, она",
     "这,它,それ,これ",
 )
 ASKS = re.compile(r"[?？؟][^\w]{0,12}$|^¿|吗\W{0,12}$")
+# How a question opens, for those who leave out its mark.
+QUESTION = any_of(
+    """(?:do|does|did|is|are|was|were|can|could|should|shall|would|has|have)(?:n't)? (?:we|you|i|it|there|this|that),
+    (?:does|did|is|are|should)(?:n't)? the, doesn't, isn't, why, how(?! (?:we|i)\\b), what(?:'s)?(?! (?:we|i)\\b),
+    which, where (?:is|are|do|does)"""
+)
 _SELF_EVIDENT = (
     r"(?:project|repo|code ?base|team|company|app|house|book|story|novel|days|\w+day|week|month|year|summer|winter"
     r"|spring|autumn|fall|quarter|sprint|term|semester|morning|evening)"
@@ -80,6 +90,13 @@ DANGLING = any_of(
     "这个问题,那个,上面,これを,それを",
 )
 QUOTED = re.compile(r'"[^"]{0,500}"|“[^”]{0,500}”|«[^»]{0,500}»|「[^」]{0,500}」|`[^`]{0,500}`')
+
+
+def without_quotations(text: str) -> str:
+    """The text at the same length, with underscores in place of what it quotes."""
+    return QUOTED.sub(lambda quotation: "_" * len(quotation[0]), text)
+
+
 _RULE = """(?<!it )(?<!is )(?<!it.s )(?<!somehow )(?<!will )always, never(?! (?:mind|actually|\\w+ed|saw|ran|got)\\b),
     don't ever, from now on, going forward, in (?:the )?future(?=\\x2c| please| use), as a rule,
     wherever (?:we|you|possible), whenever (?:you|we|possible), (?:every|each|any) ?time you, next time, on purpose,
@@ -90,39 +107,43 @@ _RULE = """(?<!it )(?<!is )(?<!it.s )(?<!somehow )(?<!will )always, never(?! (?:
     हमेशा, دائما, 항상, 절대, 앞으로"""
 _UNSPACED_RULE = "一律,总是,始终,永远,以后都,以后请,今后,记住,禁止,必ず,常に,今後,絶対に,方針"
 RULE = any_of(_RULE, _UNSPACED_RULE)
-# The words of a rule, a settled choice, a liking or a definition.
-LASTING = any_of(
+# Words with which someone takes a stance: how a thing should be, what they want or chose, what a term means.
+STANCE = any_of(
     _RULE
-    + """, (?:i|we)(?:'d| would| \\w+ly)? (?:prefere?|rather), (?:i|we) rather would,
-    prefer \\w+ (?:\\w+ )?(?:over|to),
-    (?:i|we)(?:'ve| have| \\w+ly)? (?:decided|agreed|chose|choosed|chosen|settled|opted|went with|picked),
-    we(?: \\w+ly| only| don't| do not| no longer)? (?:use|support|deploy|target),
-    we(?:'re| are| will|'ll) (?:us\\w+|go\\w* with),
-    we(?:'re| are) (?:getting rid of|dropping|switching|moving to|sticking|keeping), we've found,
-    we (?:don't|do not) want, i (?:don't|do not) want (?:you|any),
-    we should(?: be using| use| only| not| separate| keep|n't), should (?:never|always|not ever), should not .+ ever,
-    (?:all|every|any) (?:\\w+ )+(?:should|ha(?:s|ve) to), we want to (?:be|keep|avoid|support), we don't need both,
-    in my head(?=.+ (?:is|are) an? ), we had an? (?:\\w+ )?discussion, ensure that .+ (?:is|are) \\w+,
-    (?:let's|we'll) (?:just )?(?:use|go with|stick with|switch to),
-    (?:let's|i'd like|i want|we should) .+ (?:instead|rather than), let's instead, ideally(?= we| all| every),
-    backwards?[ -]compat\\w+, (?:be|is|as|the) default, by default, must(?! (?:be some|have been)),
-    ^(?:keep|for|in) (?:each|every) \\w+(?= with| \\w+ \\w+), (?:match|follow) the existing,
-    (?:do not|don't) (?:use|fall ?back|mock|add comments), stop (?:using|adding|creating), (?<=\\w )==(?= \\w+ \\w+),
-    décidé, préfère, choisi, entschieden, bevorzuge, decidi\\w+, prefiero, prefiro, deciso, preferisco, решили,
-    предпочитаю""",
-    _UNSPACED_RULE + ",决定,必须,统一,ことにし",
+    + """, should(?:n't)?(?! have been| probably), must(?:n't)?(?! be some| have been),
+    (?:needs?|ha(?:s|ve)) to (?:be|stay), supposed to, belongs?, prefer\\w*, (?:'d|would) rather, rather than,
+    (?<!^)instead, better (?:not )?to, ideally(?= we| all), decided, agreed, chose\\w*, choosed, settled, opted,
+    went with, picked, defaults?, backwards?[ -]compat\\w+,
+    we(?: \\w+ly| only| don't| do not| no longer)? (?:use|support|deploy|target|call|want(?:ed)?|track),
+    we(?:'re| are| will|'ll) (?:us\\w+|go\\w* with|getting rid of|drop\\w*|switch\\w*|mov\\w+ to|stick\\w*|keep\\w*),
+    we've found, no longer, (?:don't|do not) (?:want|use|fall ?back),
+    ^(?:please )?(?:don't|do not|avoid|keep|stop \\w+ing), you (?:don't|do not), no need for, we don't need,
+    out of scope, trade-?offs?, acceptable, in my head, ensure that,
+    (?:let's|we'll) (?:just )?(?:use|go with|stick|switch to|call|standardi\\w+), (?:match|follow) the existing,
+    (?<=\\w )==(?= \\w+ \\w+), décidé, préfère, choisi, doi(?:t|vent), devrai(?:t|ent), ^ne \\w+ pas, on utilise,
+    entschieden, bevorzuge, soll\\w*, muss, müssen, darf, dürfen, wir (?:nutzen|verwenden), decidi\\w+, prefiero,
+    prefiro, deb(?:e|en|ería\\w*), dev(?:e|em|ono|eria), usamos, usiamo, no (?:uses|hagas|quiero),
+    não (?:use|faça|quero), deciso, preferisco, moet\\w*, powin\\w+, решили, выбрали, предпочитаю, долж\\w+,
+    используем, не (?:хочу|используй), по умолчанию""",
+    _UNSPACED_RULE + ",决定,必须,统一,应该,不要,默认,ことにし,べき,ないで,やめて,統一,デフォルト,지 마,해야,기로 했",
 )
 # Words that tie a clause to the task in hand.
 TASK_IN_HAND = any_of(
-    """(?:this|the|that|our|parent) (?:branch|pr|plan|diff|bug), the (?:issue|problem|test) (?:is|was), we have a bug,
+    """(?:this|the|that|our|parent) (?:branch|pr|plan|diff|bug), the (?:issue|problem|test) (?:is|was),
+    we have (?:a bug|\\w+ (?:open|idle|new|failing)),
     (?:i|we)(?:'ve| have)? (?:just|already|also|actually) \\w+(?:ed|ant|ot|an|id),
     i(?:'ve| have) (?:added|run|reverted|selected),
     i(?:'m| am) (?:\\w+ly )?(?:getting|testing|running|having|seeing|trying|considering|wondering|confused|setting),
-    i (?:got|get|see|cannot|can't(?! stand)|haven't|don't see|checked|tried|ran|was|mean|meant),
-    (?<=\\w )fail(?:s|ing|ed)(?! if), broken, not (?:correct|working), (?<!we )(?<!i )(?:still|currently), again,
-    so far, for a second, maybe, i guess, i wonder, (?:has|have) been (?:added|fixed|updated|configured),
+    i (?:got|get|see|cannot|can't(?! stand)|haven't|don't see|checked|tried|ran|was|had|thought|mean|meant),
+    meanwhile, (?<=\\w )fail(?:s|ing|ed)(?! if), broken, not (?:correct|working), (?<!we )(?<!i )(?:still|currently),
+    again, so far, for a second, maybe, i guess, i wonder, (?:has|have) been (?:added|fixed|updated|configured),
     i (?:don't )?like the, feels, seems, phase \\d+, already(?= on), you should probably, kind of""",
     "报错,失败",
+)
+# A state that will be over by the next conversation.
+OUTAGE = any_of(
+    """(?:is|are|'s) (?:\\w+ )?(?:down|offline|unreachable|back up|jammed)(?=\\W*$), en panne, je reviens, caíd[oa],
+    ya vuelvo, ausgefallen, gleich (?:wieder|zurück), не работает"""
 )
 # Small talk: thanks, praise and feelings of the moment.
 SOCIAL = any_of(
@@ -140,12 +161,16 @@ REMEMBER = any_of(
 )
 # How an order for one piece of work opens.
 ORDER = any_of(
-    r"(?:(?:please|now|then|yes|yeah|no|great|cool|let's|we need to|i'd like (?:us |you )?to|i (?:do )?want to)\x2c? )*"
+    r"(?:(?:please|now|then|yes|yeah|no|great|cool|let's|also|just|we need to"
+    r"|i'd like (?:us |you )?to|i (?:do )?want to)\x2c? )*"
     r"(?:add|fix|update|change|remove|delete|rename|move|create|write|read|run|check|commit|push|pull|rebase|merge"
     r"|revert|review|look|take|show|print|find|try|do(?! not)|make|implement|refactor|reduce|mark|mention|ensure|align"
     r"|set|put|open|work|investigate|debug|explain|wrap|fetch|branch|address|adjust|consider|explore|test|start|evaluate"
-    r"|go(?! with| for)|continue|see|display|clear|generate|build|log|replace|focus)"
+    r"|go(?! with| for)|continue|see|display|clear|generate|build|log|replace|focus"
+    r"|bump|spawn|switch to (?:main|master|the)|plan|ask|list|give|tell|use \S+(?: \S+)? skill)"
 )
+# How an order is marked in the languages that do not open it with a verb.
+UNSPACED_REQUEST = re.compile(r"(?:ください|下さい|して|お願いします|줘|주세요)\W*$|^(?:请|帮我|把)|一下")
 # Routine steps of a working session. To agree to one decides nothing that lasts.
 CHORE = any_of(
     """commit\\w*, push\\w*, rebas\\w+, merge, pull request, PRs?, (?:re-?)?run, lint\\w*, proceed, continue, go ahead,
@@ -153,11 +178,10 @@ CHORE = any_of(
     amend\\w*, skip, cancel, (?:the|a|this) plan, (?:add|write) (?:\\w+ )?tests?, try again, take a look, check""",
     "提交,推送,继续,コミット",
 )
-# A question about how to go on with the session, and one that offers a choice.
+# How an assistant asks about the session itself.
 SESSION_TALK = any_of(
-    """(?:can|may|shall|should) i, would you like me, can you, more questions, discuss, are we done,
-    move (?:on )?to next, today, next(?=\\?), (?:like|want) (?:me )?to (?:do|work on|tackle|handle|focus on),
-    quick (?:fix|win), findings, (?:do|leave) nothing"""
+    """(?:can|may|shall) i, would you like (?:me )?to, want me to, discuss, proceed, today, next(?=\\?), commits?,
+    sub-?agents?, findings, bump, more questions"""
 )
 # An answer that settles nothing.
 UNDECIDED = any_of("you decide, up to you, not sure, don't know, no idea, depends?, hmm+, maybe, later, we can discuss")

@@ -4,11 +4,18 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Mapping
+from itertools import groupby
+
+from abhi.recall.terms import is_function_word
 
 BUCKETS = 1 << 16
 _LONGEST_PIECE = 16
 _EDGE_WEIGHTS = (1.0, 0.7, 0.4)
 _FIRST_IDEOGRAPH = "\u2e80"
+_FRAME_WORDS = frozenset(
+    """^ $ all always default dont each every instead just lets must need never now only please prefer shouldnt still
+    think use want""".split()  # noqa: SIM905
+)
 
 Weighted = list[tuple[int, float]]
 
@@ -30,6 +37,24 @@ def spelling_features(plain: str) -> Weighted:
     for size in (2, 3, 4, 6):
         grams.update((f"^{padded[:size]}", f"{padded[-size:]}$"))
     grams.add(f"#{len(plain.encode()).bit_length()}")
+    return _hashed(grams)
+
+
+def frame_features(plain: str) -> Weighted:
+    """Words, word pairs, and the sentence with its topic blanked out: "the _ should _ by _"."""
+    words = ["^", *plain.split(), "$"]
+    blanked = [word if is_frame_word(word) else "_" for word in words]
+    frame = [word for word, _ in groupby(blanked)]
+    grams = {" ".join(words[start : start + size]) for size in (1, 2) for start in range(len(words))}
+    grams.update("~" + " ".join(frame[start : start + size]) for size in (2, 3, 4) for start in range(len(frame)))
+    return _hashed(grams)
+
+
+def is_frame_word(word: str) -> bool:
+    return is_function_word(word) or word in _FRAME_WORDS
+
+
+def _hashed(grams: set[str]) -> Weighted:
     buckets = sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in grams})
     return [(bucket, len(buckets) ** -0.5) for bucket in buckets]
 

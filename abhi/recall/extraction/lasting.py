@@ -1,7 +1,7 @@
 """Whether a clause that reads as a statement will still mean something in another conversation.
 
-The classifier is sound on short, plain sentences. Most of what people type to a coding agent is neither: it is an
-order, a report on the task in hand or pasted output. There a clause must say in so many words that it lasts.
+Most of what people type to a coding agent is an order, a report on the task in hand or pasted output. There a clause
+must be short and said for its own sake, or take a stance, and the classifier must agree that it lasts.
 """
 
 import re
@@ -9,19 +9,24 @@ import re
 from msgspec import Struct
 
 from abhi.recall.extraction import cues
+from abhi.recall.extraction.classifier import chance_of_lasting
 from abhi.recall.extraction.sentences import CODE_NAME, Span
 from abhi.recall.terms import is_function_word, terms_of, words
 
 _PLAIN_WORDS, _PLAIN_SENTENCES = 15, 4
-_SURE, _SURE_TO_AGENT, _CERTAIN = 0.7, 0.75, 0.9  # of a clause whose wording and setting do not vouch for it
+# How likely to last a clause must be. The more its wording and its setting vouch for it, the less.
+_POSSIBLE, _EVEN, _LIKELY, _SURE, _CERTAIN = 0.2, 0.4, 0.55, 0.7, 0.9
+_REMINDERS = ("note", "question")  # kinds of which the classifier of what lasts saw no examples
 _CHAT_SENTENCES = 8
-_LONGEST_WORDS = 60
+_LONGEST_WORDS, _NAMING_WORDS = 60, 2
 _UNREAD_CHARACTERS = 40
 _UNSPACED = re.compile(f"[{cues.UNSPACED}]")
 _NAME_OR_NUMBER = re.compile(r"\d| [A-Z]|^[A-Z]\w+ (?:is|was|has)\b")
+_ASIDE = re.compile(r"\([^()]*\)")
+_LISTENER = re.compile(r"\byour?\b", re.IGNORECASE)
 _OUTPUT = re.compile(
     r"""(?<!\#)\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b     # a hash
-    | \ {3} | \ @\ | \w\.\w{1,4}:\d                         # columns, a stack frame
+    | \w[→←]\w | \ {3} | \ @\ | \w\.\w{1,4}:\d                         # columns, a stack frame
     | ^\S+://\S+$ | ^\w+\(\) | ^\w\w+\.[A-Z]                # a bare address, code
     | ^[^\w"'`(¿¡«“*_] | ^\(.*\)$ | ^"[^"]*"\)              # no start of a sentence
     """,
@@ -54,18 +59,22 @@ def setting_of(message: str, said: list[Span], *, to_agent: bool) -> Setting:
         has_pasted_text=unread > _UNREAD_CHARACTERS + 4 * len(said),
         is_technical=bool(CODE_NAME.search(message[:5000])),
         is_social="!" in message or bool(cues.SOCIAL.search(message[:5000])),
-        is_only_statements=not any(cues.ASKS.search(one.text) or cues.ORDER.match(one.text) for one in said),
+        is_only_statements=not any(_asks_or_orders(one.text) for one in said),
     )
+
+
+def _asks_or_orders(text: str) -> bool:
+    return bool(cues.ASKS.search(text) or cues.QUESTION.match(text) or cues.ORDER.match(text))
 
 
 def content_words(text: str) -> list[str]:
     return terms_of([word for word in words(text) if not is_function_word(word)])
 
 
-def says_it_lasts(text: str) -> bool:
-    """Whether a clause is worded as a rule, a settled choice or a definition."""
+def takes_stance(text: str) -> bool:
+    """Whether a clause has the words of a rule, a requirement, a choice or a definition."""
     unquoted = cues.QUOTED.sub("x", text)
-    return bool(cues.LASTING.search(unquoted) or cues.EVERY_PROJECT.search(unquoted))
+    return bool(cues.STANCE.search(unquoted) or cues.EVERY_PROJECT.search(unquoted))
 
 
 def is_lone_sentence(span: Span) -> bool:
@@ -79,58 +88,85 @@ def lasts(span: Span, kind: str, worth: float, setting: Setting) -> bool:
     text = span.text
     if cues.REMEMBER.match(text):
         return True
-    if _length(text) > _LONGEST_WORDS or _belongs_to_the_moment(span, setting):
+    if length_in_words(text) > _LONGEST_WORDS or _belongs_to_the_moment(span, setting):
         return False
-    if says_it_lasts(text):
+    chance = chance_of_lasting(text)
+    is_short = length_in_words(text) <= _PLAIN_WORDS and not (setting.is_at_work and setting.has_pasted_text)
+    is_alone = is_short and setting.sentences == 1
+    if cues.EVERY_PROJECT.search(text):
         return True
+    if is_alone and not setting.is_at_work and not setting.is_social:
+        return chance >= _POSSIBLE or kind in _REMINDERS or worth >= _CERTAIN
+    if setting.is_social and not setting.is_at_work:
+        return _lasts_in_small_talk(text, chance, is_alone=is_alone)
+    if takes_stance(text):
+        return chance >= _needed_for_stance(span, setting)
     if setting.is_at_work and kind != "note" and _is_order(text):
         return False
-    is_short = _length(text) <= _PLAIN_WORDS and not (setting.is_at_work and setting.has_pasted_text)
     if setting.to_agent:
-        return is_short and _is_plain_to_agent(span, kind, worth, setting)
-    if is_short and setting.sentences == 1:
+        return is_short and _is_plain_to_agent(span, kind, worth, chance, setting)
+    if is_alone or (is_short and kind in _REMINDERS):
         return True
-    if worth < _SURE or (setting.is_social and _is_generality(text)):
-        return False
     if is_short and setting.sentences <= _PLAIN_SENTENCES:
-        return True
-    return bool(cues.PERSONAL.search(text)) or (setting.sentences <= _CHAT_SENTENCES and not setting.is_technical)
+        return worth >= _LIKELY and chance >= (_EVEN if setting.is_only_statements else _LIKELY)
+    is_prose = setting.sentences <= _CHAT_SENTENCES and not setting.is_technical
+    return worth >= _LIKELY and chance >= (_LIKELY if cues.PERSONAL.search(text) else _SURE if is_prose else 1)
 
 
-def _length(text: str) -> int:
-    """In words, roughly, whatever the script."""
+def _needed_for_stance(span: Span, setting: Setting) -> float:
+    text = span.text
+    if setting.sentences == 1 and (cues.RULE.search(text) or is_lone_sentence(span)) and not _is_order(text):
+        return _POSSIBLE
+    if cues.RULE.search(text):
+        return _EVEN
+    names_enough = len(content_words(cues.STANCE.sub("", text))) >= (1 if cues.USING.search(text) else _NAMING_WORDS)
+    if not (names_enough or setting.sentences == 1):
+        return 1
+    return _SURE if cues.ORDER.match(text) else _LIKELY
+
+
+def _lasts_in_small_talk(text: str, chance: float, *, is_alone: bool) -> bool:
+    """Among thanks and exclamations, a clause must be about the speaker or name something, or be a standing order."""
+    if is_alone or cues.RULE.match(text) or cues.USING.search(text):
+        return chance >= (_EVEN if is_alone else _LIKELY)
+    is_about_someone = cues.PERSONAL.search(text) or _NAME_OR_NUMBER.search(text) or not text.isascii()
+    return chance >= _SURE and bool(is_about_someone) and not _LISTENER.search(text)
+
+
+def length_in_words(text: str) -> int:
+    """Roughly, whatever the script."""
     return len(text.split()) + len(_UNSPACED.findall(text)) // 2
 
 
 def _belongs_to_the_moment(span: Span, setting: Setting) -> bool:
     """Whether a clause is a program's output, small talk, a report on the task, or meaningless by itself."""
     text = cues.QUOTED.sub("x", span.text)
-    if _OUTPUT.search(span.text) or is_dangling(text) or cues.PRONOUN.match(text):
+    if _OUTPUT.search(span.text) or is_dangling(text) or cues.PRONOUN.match(text) or cues.OUTAGE.search(text):
+        return True
+    if setting.is_at_work and (cues.QUESTION.match(text) or cues.REQUEST.search(text)):
         return True
     if cues.SOCIAL.search(text) and not cues.RULE.match(text):
         return True
     is_local = _LOCAL.search(span.text) and not is_lone_sentence(span)
-    return bool(is_local or (setting.is_at_work and cues.TASK_IN_HAND.search(text))) and not cues.RULE.search(text)
+    is_report = setting.is_at_work and cues.TASK_IN_HAND.search(_ASIDE.sub("", text))
+    return bool(is_local or is_report) and not cues.RULE.search(text)
 
 
 def _is_order(text: str) -> bool:
     names_enough = cues.USING.match(text) or cues.PERSONAL.match(text)
-    return bool(cues.ORDER.match(text)) or (_length(text) < 3 and text.isascii() and not names_enough)
+    return bool(cues.ORDER.match(text) or cues.UNSPACED_REQUEST.search(text)) or (
+        length_in_words(text) < 3 and text.isascii() and not names_enough
+    )
 
 
-def _is_plain_to_agent(span: Span, kind: str, worth: float, setting: Setting) -> bool:
-    """Whether a short clause is said for its own sake. Beside an order or a question, only a clear fact is."""
-    if is_lone_sentence(span) or (setting.sentences == 1 and kind == "fact" and setting.is_only_statements):
-        return True
-    is_clear_fact = kind == "fact" and (worth >= _CERTAIN or bool(cues.PERSONAL.match(span.text)))
-    is_brief = setting.sentences <= _PLAIN_SENTENCES
-    return is_brief and worth >= _SURE_TO_AGENT and (setting.is_only_statements or is_clear_fact)
-
-
-def _is_generality(text: str) -> bool:
-    """An English sentence with no speaker, name or number in it, such as "Everyone deserves a break"."""
-    is_english = any(word in ("the", "is", "are", "had", "was", "that", "of") for word in words(text))
-    return is_english and not (cues.PERSONAL.search(text) or _NAME_OR_NUMBER.search(text))
+def _is_plain_to_agent(span: Span, kind: str, worth: float, chance: float, setting: Setting) -> bool:
+    """Whether a short clause is said for its own sake. Beside an order or a question, only a personal fact is."""
+    if is_lone_sentence(span):
+        return chance >= _POSSIBLE or kind in _REMINDERS
+    if setting.sentences == 1 and setting.is_only_statements:
+        return chance >= (_EVEN if kind == "fact" else _LIKELY)
+    is_plain = setting.is_only_statements or (kind == "fact" and bool(cues.PERSONAL.match(span.text)))
+    return is_plain and setting.sentences <= _PLAIN_SENTENCES and min(worth, chance) >= _SURE
 
 
 def is_dangling(text: str) -> bool:

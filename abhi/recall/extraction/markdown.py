@@ -9,7 +9,27 @@ _LINE_MARK = re.compile(r"^\s*(?:#{1,6}|[-*+•>]|\d{1,2}[.)])\s+")
 _NO_TEXT = re.compile(r"\s*(?:\||<\/?\w+>\s*$|[\W_]*$)|.*─{8}")
 _PLAN_WORD = re.compile(r"^(?:implementation )?plan\s?[:—–-]\s*|\s?[:—–-]?\s(?:implementation )?plan$", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?;](?= )|[。！？]")
+_TABLE_HEAD = re.compile(r"^[ \t]*\|.*\n[ \t]*\|[-:| ]+$", re.MULTILINE)
+_TABLE_ROW = re.compile(r"^[ \t]*\|(.*)\|[ \t]*$", re.MULTILINE)
+_WRAPPER = re.compile(r"\s*<([a-z]+(?:[_-][a-z]+)+)>.*?</\1>", re.DOTALL)
 _READ_CHARACTERS = 20_000
+
+
+def wrapper_end(message: str) -> int:
+    """Where the elements such as `<system_instruction>` end, which some programs put before what the user typed."""
+    end = 0
+    while wrapper := _WRAPPER.match(message, end):
+        end = wrapper.end()
+    return end
+
+
+def with_tables_as_lines(text: str) -> str:
+    """Each row of a table as a line of its cells, without the table's head and its row numbers."""
+
+    def line(row: re.Match[str]) -> str:
+        return ": ".join(cell.strip() for cell in row[1].split("|") if any(map(str.isalpha, cell)))
+
+    return _TABLE_ROW.sub(line, _TABLE_HEAD.sub("", text[:_READ_CHARACTERS]))
 
 
 def plain(line: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from abhi.recall.extraction import cues
+from abhi.recall.extraction.markdown import wrapper_end
 
 MAX_CHARACTERS = 200_000
 MAX_SENTENCE = 500
@@ -28,7 +29,7 @@ _NOT_PROSE = re.compile(
     """,
     re.VERBOSE,
 )
-_END = re.compile(r"[.!?…؟।;][\"”»)*]{0,3}(?=\s|$)|[。！？；]")
+_END = re.compile(r"[.!?…؟।;](?!(?<=etc\.)\)? [a-z])[\"”»)*]{0,3}(?=\s|$)|[。！？；]")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|mrs?|ms|dr|prof|st|approx|incl|inc|z\.b|bzw|ca|sra?|т\.е|т\.к)|\b(?-i:[A-Z])\.(?-i:[A-Z]))\.$",
     re.IGNORECASE,
@@ -37,7 +38,7 @@ _ABBREVIATION = re.compile(
 _ORDINAL = re.compile(r"\b(?:am|den|der|dem|zum|vom|bis|ab|im) \d{1,2}\.$", re.IGNORECASE)
 _HEADING = re.compile(r"^#{1,4} \S", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
-_COMMAND = re.compile(r"\A/[\w:-]+ ")
+_COMMAND = re.compile(r"\s*/[\w:-]+ (?:\S+ - )?")
 CODE_NAME = re.compile(
     r"`|\w\(\)|[a-z]_[a-z]|[a-z]{2}[A-Z][a-z]+[A-Z]|\b[a-z]{2,}[A-Z][a-z]{2}|\w\.[A-Z][a-z]|\blines? \d"
     r"|\b[A-Z][a-z]+[A-Z][a-z]+[A-Z]|\bConsider \w+ing\b"
@@ -86,17 +87,17 @@ def sentences(message: str, *, typed: bool = True) -> list[Span]:
 
 def _typed_lines(message: str) -> Iterator[Span]:
     """The lines of prose, up to where a pasted document or a program's output starts, less any pasted review."""
-    end = min(len(message), MAX_CHARACTERS)
-    if printed := _PRINTED.search(message, 0, end):
+    start, end = wrapper_end(message), min(len(message), MAX_CHARACTERS)
+    if printed := _PRINTED.search(message, start, end):
         end = message.rfind("\n", 0, printed.start()) + 1
         if printed[0].strip().endswith("Severity"):
             return  # its title comes first
-    if len(headings := list(_HEADING.finditer(message, 0, end))) > 1:
+    if len(headings := list(_HEADING.finditer(message, start, end))) > 1:
         end = headings[0].start()
-    command = _COMMAND.match(message)
+    command = _COMMAND.match(message, start)
     paragraph = Span(message, 0, 0)
     is_review = False
-    for line in _prose_lines(message, command.end() if command else 0, end):
+    for line in _prose_lines(message, command.end() if command else start, end):
         if line.start >= paragraph.end:
             blank = _BLANK_LINE.search(message, line.start, end)
             paragraph = Span(message, line.start, blank.start() if blank else end)
@@ -135,7 +136,7 @@ def _prose_lines(message: str, start: int, end: int) -> Iterator[Span]:
 def _split(line: Span) -> Iterator[Span]:
     text = line.text
     # A full stop inside a quotation does not end the sentence that quotes it.
-    masked = cues.QUOTED.sub(lambda quotation: "_" * len(quotation[0]), text)
+    masked = cues.without_quotations(text)
     start = 0
     for end in [*(stop.end() for stop in _END.finditer(masked)), len(text)]:
         tail = text[max(0, end - 12) : end]

@@ -15,7 +15,6 @@ Source = Literal["user_message", "assistant_response", "previous_response"]
 
 KEEP = 0.5  # how sure the classifier must be that a clause is a memory of some type
 _KEEP_WHOLE_MESSAGE, _KEEP_FULL_SENTENCE = 0.4, 0.3  # a message of one clause has no other purpose
-_KEEP_RULE = 0.1  # its wording is evidence too
 _KEEP_FRAGMENT = 0.85  # part of a sentence is easier to misread
 _REASON_BESIDE_CHOICE = 0.2  # a choice next door is itself evidence of a reason
 _CLAIM_OF_DECISION = 0.3  # a claim needs less when its whole sentence reads as a decision
@@ -91,13 +90,17 @@ def _clauses(message: str, *, to_agent: bool) -> list[_Clause]:
         found = found[:_DOCUMENT_ENDS] + found[-_DOCUMENT_ENDS:]
     clauses: list[_Clause] = []
     for sentence in found:
-        divided = [clause for clause in _divide(_without_filler(_lasting_part(sentence))) if clause.span.text]
+        divided = [
+            clause for clause in _divide(_without_filler(_lasting_part(_without_filler(sentence)))) if clause.span.text
+        ]
         checked = [
             one if one.type and lasting.lasts(one.span, one.type, _worth(one.odds), setting) else _dropped(one)
             for one in divided
         ]
         has_claim = any(clause.type and not clause.explains for clause in checked)
         clauses += checked if has_claim else [_dropped(clause, explains=0) for clause in checked]
+    if setting.is_social and not any(one.type == "decision" and lasting.takes_stance(one.span.text) for one in clauses):
+        return [one for one in clauses if one.type or one.explains]  # small talk beside a liking is not its reason
     return clauses
 
 
@@ -107,21 +110,21 @@ def _dropped(clause: _Clause, **changes: int) -> _Clause:
 
 def _lasting_part(sentence: Span) -> Span:
     """A rule without the chatter that it is joined to: "do that one too, we always validate ids"."""
-    if not lasting.says_it_lasts(sentence.text):
+    if not lasting.takes_stance(sentence.text):
         return sentence
     for aside in _ASIDE.finditer(sentence.text):
         before, after = sentence.part(0, aside.start()), sentence.part(aside.end())
-        if lasting.says_it_lasts(before.text):
+        if lasting.takes_stance(before.text):
             is_chatter = aside[0] != ", " and (cues.ORDER.match(after.text) or cues.ASKS.search(after.text))
             if is_chatter:
                 return before
-        elif lasting.says_it_lasts(after.text) and _is_chatter(before.text):
+        elif lasting.takes_stance(after.text) and _is_chatter(before.text):
             return _lasting_part(after)
     return sentence.part(1, -1) if sentence.text[0] + sentence.text[-1] == "()" else sentence
 
 
 def _is_chatter(text: str) -> bool:
-    if cues.ORDER.match(text) or cues.TASK_IN_HAND.search(text):
+    if cues.ORDER.match(text) or cues.QUESTION.match(text) or cues.TASK_IN_HAND.search(text):
         return True
     is_change = cues.CORRECTION.search(text) or cues.UPDATE.search(text)
     return len(text.split()) <= 2 and text.isascii() and not is_change and _worth(classify(text)) < 0.3
@@ -142,8 +145,8 @@ def _read(span: Span, threshold: float = KEEP) -> _Clause:
         kind = None if cues.POINTER.match(span.text) else "fact"
     if cues.REMEMBER.match(span.text):
         threshold, kind = 0, kind or "fact"
-    elif threshold == KEEP and lasting.says_it_lasts(span.text):
-        threshold = _KEEP_RULE
+    elif threshold == KEEP and lasting.takes_stance(span.text):
+        threshold = 0  # whether it lasts is judged later
         kind = kind if _worth(odds) >= KEEP else max(CHOICES, key=odds.__getitem__)
     elif threshold == KEEP and len(span.message.strip()) == len(span.text):
         threshold = _KEEP_FULL_SENTENCE if lasting.is_lone_sentence(span) else _KEEP_WHOLE_MESSAGE
@@ -161,7 +164,7 @@ def _worth(odds: dict[str, float]) -> float:
 def _divide(sentence: Span) -> list[_Clause]:
     """One clause, or two when the sentence gives a reason or runs on into something else."""
     request = cues.REQUEST.search(sentence.text)
-    if request and request.start() and (lead := _read(sentence.part(0, request.start()), _KEEP_FRAGMENT)).type:
+    if request and request.start() and (lead := _read(_before(sentence, request.start()), _KEEP_FRAGMENT)).type:
         return _with_reason(lead.span) or [lead]
     if not cues.ASKS.search(sentence.text) and (pair := _with_reason(sentence)):
         return pair
@@ -174,6 +177,13 @@ def _divide(sentence: Span) -> list[_Clause]:
         if not whole.type and left.type and cues.ASKS.search(sentence.text):
             return [left]
     return [whole]
+
+
+def _before(sentence: Span, end: int) -> Span:
+    """The start of a sentence, without the conjunction that led on to the rest."""
+    lead = sentence.part(0, end)
+    rest, _, last = lead.text.rpartition(" ")
+    return lead.part(0, len(rest)) if cues.FILLER.fullmatch(last) else lead
 
 
 def _with_reason(sentence: Span) -> list[_Clause]:

@@ -15,7 +15,7 @@ from abhi.model import turn_metadata as keys
 from abhi.model.visible import VisibleRecord
 from abhi.recall.extraction import cues, markdown
 from abhi.recall.extraction.labels import label_of
-from abhi.recall.extraction.lasting import content_words
+from abhi.recall.extraction.lasting import content_words, is_dangling, length_in_words
 from abhi.recall.extraction.sentences import sentences
 
 _PAUSE = timedelta(hours=2)
@@ -24,7 +24,7 @@ _REQUEST_WORDS = 4  # "commit this" and "yes please" carry on the task in hand
 _RESEARCH_CALLS, _RESEARCH_CHARACTERS = 5, 500  # an answer that took this much counts as work, with no edit
 _SHORTEST_REPORT = 30
 _TITLE, _REQUEST, _REPORT, _FURTHER_REPORT, _ITEM = 80, 240, 420, 200, 120  # characters
-_FILES, _COMMITS, _OPEN_ITEMS = 8, 5, 5
+_FILES, _COMMITS, _OPEN_ITEMS, _TITLE_SENTENCES = 8, 5, 5, 4
 _LEAD_IN = re.compile(
     r"(?:(?:all )?done|perfect|great|excellent|good(?: \w+)?|you're (?:\w+ )?right|fixed|updated|okay|ok|yes|sure)"
     r"\s?[.!,:—–-]+\s*"
@@ -35,7 +35,16 @@ _LEAD_IN = re.compile(
     r" (?:pass\w*|clean|green|succe\w+|complete\w*|implemented|done|good)[^.:`]{0,40}[.!:]\s*",
     re.IGNORECASE,
 )
-_DEED = re.compile(r"(?:[A-Z][a-z]+ed|Rewrote|Wrote|Built|Made|Split) ")
+_DEED = re.compile(r"(?:[A-Z][a-z]+ed|Rewrote|Wrote|Built|Made|Split) (?!and |successfully)")
+_OUTCOME = re.compile(r"\b(?:now|no longer)\b", re.IGNORECASE)
+# A short sentence with one of these reports on checks or on git, and not on what was done.
+_STATUS = cues.any_of(
+    """(?:tests?|checks?|lint|build|suite|ci)\\b.* (?:pass\\w*|clean|green), compiles, pushed, committed,
+    (?:is|are) (?:complete|done|in place), (?:has|have) been addressed""",
+    "パスし,通過し,完了しました,エラーはありません,エラーなし,問題ありません,まとめます,测试通过,全部通过,已提交,통과",
+)
+_STATUS_WORDS = 10
+_REPORT_SENTENCE = re.compile(r"(?<=[.!;:。：]) |(?<=。)")
 _SUMMARY_FOLLOWS = re.compile(r" Here(?:'s| is) (?:a |the )?(?:\w+ )?(?:summary|what)[^.:]{0,40}:")
 _NEXT_STEP = re.compile(
     r"(?:^|[.!] )(?:now,? |first,? |next,? )?(?:let me|let's|i'll|i will|i need to)\b(?! know)", re.I
@@ -150,7 +159,7 @@ def _moment(turn: VisibleRecord) -> datetime:
 
 
 def _is_request(prompt: VisibleRecord) -> bool:
-    return keys.is_on_record(prompt) and _names_enough(prompt.text[:500])
+    return keys.is_on_record(prompt) and _names_enough(_asked(prompt)[:500])
 
 
 def _names_enough(text: str) -> bool:
@@ -216,23 +225,44 @@ def _request(exchanges: list[Exchange], main: Exchange) -> tuple[list[VisibleRec
         title, summary = markdown.plan_summary(main.plans[-1].text, _REQUEST)
         return main.plans[-1:], title, ": ".join(filter(None, [title, summary]))
     before = [one.prompt for one in exchanges[: exchanges.index(main) + 1] if keys.is_on_record(one.prompt)]
-    requests = list(filter(_is_request, before)) or before[:1]
+    requests = list(filter(_is_request, before)) or [one for one in before if any(map(str.isalpha, _asked(one)))][-1:]
     prompts = requests[:1] + requests[1:][-1:]
-    texts = [markdown.opening(one.text, _REQUEST) or markdown.shortened(one.text, _REQUEST) for one in prompts]
-    orders = [label_of(said.text, _TITLE) for text in reversed(texts) for said in sentences(text, typed=False)]
-    titles = [one for one in orders if cues.ORDER.match(one) and _names_enough(one) and not cues.DANGLING.search(one)]
-    reported = label_of(_summary(main.report, _REQUEST), _TITLE) if main.report and main.made_changes else ""
-    titles += [reported] if _DEED.match(reported) and _names_enough(reported) else []
-    titles += [label_of(text, _TITLE) for text in reversed(texts) if text[:1].isalpha()]
-    return prompts, next(filter(None, titles), ""), " Then: ".join(texts)
+    texts = [markdown.opening(_asked(one), _REQUEST) or markdown.shortened(_asked(one), _REQUEST) for one in prompts]
+    reported = _summary(main.report, _REPORT) if main.report and main.made_changes else ""
+    return prompts, _title(texts, reported), " Then: ".join(dict.fromkeys(texts))
+
+
+def _asked(prompt: VisibleRecord) -> str:
+    return prompt.text[markdown.wrapper_end(prompt.text) :].strip()
+
+
+def _title(requests: list[str], report: str) -> str:
+    """The first that names its subject of: an order, a deed or an outcome in the report, any sentence of a request."""
+
+    def labels(texts: Iterable[str]) -> list[str]:
+        found = (label_of(said.text, _TITLE) for text in texts for said in sentences(text, typed=False))
+        return [one for one in found if _names_enough(one) and not is_dangling(one) and not cues.PRONOUN.match(one)]
+
+    asked, reported = labels(reversed(requests)), labels([report])[:_TITLE_SENTENCES]
+    titles = [one for one in asked if cues.ORDER.match(one) and not cues.DANGLING.search(one)]
+    titles += [one for one in reported if _DEED.match(one)]
+    titles += [one for one in reported if _OUTCOME.search(one)]
+    titles += [one for one in asked if not (cues.PERSONAL.search(one) or cues.QUESTION.match(one))] + reported + asked
+    return next(iter(titles + [label_of(text, _TITLE) for text in requests]), "")
 
 
 def _summary(report: VisibleRecord, limit: int) -> str:
-    """How a report opens, after its pleasantries."""
-    text = _SUMMARY_FOLLOWS.sub("", markdown.opening(report.text, limit + _REQUEST))
+    """How a report opens, without its pleasantries and its word that the checks pass, if it says anything else."""
+    text = _SUMMARY_FOLLOWS.sub("", markdown.opening(markdown.with_tables_as_lines(report.text), limit + _REPORT))
     while (lead := _LEAD_IN.match(text)) and lead.end() < len(text):
         text = text[lead.end() :]
-    return markdown.shortened(text, limit)
+    telling = [one for one in _REPORT_SENTENCE.split(text) if one and not _is_status(one)]
+    return markdown.shortened(" ".join(telling) or text, limit).rstrip(";:")
+
+
+def _is_status(sentence: str) -> bool:
+    is_short = length_in_words(sentence) <= _STATUS_WORDS * (1 if sentence.isascii() else 2)
+    return is_short and bool(_STATUS.search(sentence))
 
 
 def _state(exchanges: list[Exchange]) -> str:
