@@ -125,7 +125,7 @@ class TurnFilter:
         self._starts_skipping = self._was_noted(previous_id)
         self._skipping: dict[str, bool] = {}  # by conversation
 
-    def admits(self, turn: "ImportedTurn") -> bool:
+    def may_store(self, turn: "ImportedTurn") -> bool:
         """Whether a turn may be stored. The response to a skipped prompt is skipped too, since it may repeat it."""
         is_prompt = turn.role == "user" and turn.metadata.get(keys.ORIGIN) not in (*keys.DIALOGS, keys.CLIENT)
         skips = (

@@ -150,7 +150,7 @@ class _Run:
         self.notes.prepare()
 
     def _sort(self, record: Record, folder: Path) -> Iterator[NewTurn]:
-        if isinstance(record, ImportedTurn) and not self._captured.admits(record):
+        if isinstance(record, ImportedTurn) and not self._captured.may_store(record):
             self._skip(Skipped("said while capture was off", ""))
         elif isinstance(record, ImportedTurn):
             yield from self._parts.of(self._filed(record))

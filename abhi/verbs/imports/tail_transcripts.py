@@ -130,7 +130,7 @@ def follow(workspace: Workspace, bookmark: Bookmark, *, sent: bytes | None = Non
                 done.last_text = record.transcript_text
                 place = {"session_id": record.session_id or path.stem, "folder": record.folder or bookmark.folder}
                 said_at = record.observed_at or (times.now() if just_said else None)
-                if captured.admits(turn := replace(record, project=bookmark.project, observed_at=said_at, **place)):
+                if captured.may_store(turn := replace(record, project=bookmark.project, observed_at=said_at, **place)):
                     yield from parts.of(turn)
             elif isinstance(record, Skipped) and record.reason == "broken line":
                 done.problems.append(f"{record.where} is not a line of a transcript")
