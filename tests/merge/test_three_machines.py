@@ -29,7 +29,7 @@ class Act(NamedTuple):
 
 class Peer:
     def __init__(self, path):
-        self.workspace = memory.Workspace(path, author=path.stem)
+        self.workspace = memory.Workspace(path, author=path.stem, recalling=memory.Recalling(model=None))
         self.workspace.store.db.run("PRAGMA synchronous = OFF")
         self.heard = set()
 

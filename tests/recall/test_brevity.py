@@ -21,6 +21,8 @@ def workspace(laptop):
 
 
 def test_a_search_gives_the_decision_its_reason_and_what_it_replaced_and_no_more(workspace):
+    new, old = (memory.grep(workspace, text).hits[0].id for text in ("switch from", "use MySQL"))
+    memory.link(workspace, new, "updates", old)
     found = memory.search(workspace, "orders database")
     assert [node.content for node in found.nodes] == [
         "Let's switch from MySQL to PostgreSQL",

@@ -1,5 +1,6 @@
 """Folders that a sync tool carries: files come late, in part and twice, and nothing is locked."""
 
+import itertools
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from machines import Machine
 
-from abhi import memory
+from abhi import canonical, memory
 from abhi.errors import WaggleError
 from abhi.history import commits
 from abhi.remote import backends, object_remote
@@ -183,6 +184,8 @@ def test_broken_transfers_resume_and_only_missing_chunks_travel(folder, laptop, 
         if done > total * 0.7:
             raise WaggleError("the line dropped")
 
+    ids = (canonical.derived_id("node", number) for number in itertools.count())
+    monkeypatch.setattr(canonical, "random_id", lambda: next(ids))  # ids decide the sizes of chunks
     monkeypatch.setattr(object_remote, "PACK_BYTES", 1000)
     with laptop.workspace.store.writing():
         for number in range(1500):

@@ -35,19 +35,19 @@ UNCHECKED_WRITERS = {
     "atomic.py": "the .gitignore of a temporary folder",
     "crypto/keyring.py": "keys",
     "verbs/imports/capture_switch.py": "the folders where capture is off",
-    "verbs/identities.py": "keys",
-    "verbs/following.py": "a place in a transcript",
-    "verbs/project_checkpoints.py": "which repository a checkpoint is of",
-    "verbs/working_database.py": "a copy of the database, beside it",
-    "verbs/backups.py": "a whole backup, which holds everything on purpose",
-    "verbs/backup_file.py": "the same",
-    "verbs/repairing.py": "the database itself",
+    "verbs/protect/key.py": "keys",
+    "verbs/imports/tail_transcripts.py": "a place in a transcript",
+    "verbs/exchange/project_checkpoints.py": "which repository a checkpoint is of",
+    "workspace/open_database.py": "a copy of the database, beside it",
+    "verbs/protect/backup.py": "a whole backup, which holds everything on purpose",
+    "verbs/protect/backup_file.py": "the same",
+    "verbs/start/repair.py": "the database itself",
     "store/replacement.py": "the database itself, and a copy beside it",
-    "verbs/outputs.py:writing": "opens the stream that `Output._emit` fills from a Cleared",
-    "verbs/vault_export.py:export_vault": "the pages that `_pages` makes from a Cleared",
-    "verbs/file_readers.py:_rekey": "a file's own bytes, under a new key",
-    "remote/places.py": "stores what a link has published",
-    "remote/single_file.py": "what `publish` was given, an empty file, or the file's own records under a new key",
+    "sharing/write_file.py:writing": "opens the stream that `Output._emit` fills from a Cleared",
+    "verbs/exports/markdown_vault.py:export_vault": "the pages that `_pages` makes from a Cleared",
+    "verbs/protect/readers.py:_rekey": "a file's own bytes, under a new key",
+    "remote/backends.py": "stores what a remote connection has published",
+    "remote/file_remote.py": "what `publish` was given, an empty file, or the file's own records under a new key",
 }
 
 
@@ -65,7 +65,7 @@ def calls_of(*names):
 
 def test_only_clear_makes_a_cleared():
     makers = [(path, function.name) for path, function in calls_of("Cleared") if "_KEY" in ast.unparse(function)]
-    assert makers == [("verbs/clearance.py", "clear")]
+    assert makers == [("sharing/clearance.py", "clear")]
     with pytest.raises(TypeError, match="only `clear`"):
         clearance.Cleared(object(), None, None, 0)
 

@@ -212,5 +212,5 @@ def test_eight_processes_write_and_search_at_once(tmp_path):
 
 
 def test_keeping_the_index_current_needs_no_numpy():
-    script = "import sys, abhi.verbs.remembering; print('numpy' in sys.modules)"
+    script = "import sys, abhi.verbs.remember.remember; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -153,6 +153,6 @@ def test_progress_adds_up_to_the_total_size(imports):
 
 
 def test_importing_the_readers_loads_no_heavy_library(imports):
-    code = "import sys, abhi.exchange.readers.reading; print(*sys.modules)"
+    code = "import sys, abhi.interop.readers.reading; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=imports.parents[1], text=True).split()
     assert not {"pathspec", "dateparser", "markdown_it"} & set(loaded)

@@ -131,7 +131,7 @@ def test_a_long_turn_is_cut_around_the_match(workspace):
 
 def test_doctor_finds_and_embeds_missing_and_stale_vectors(laptop, workspace):
     laptop.add("We use PostgreSQL")
-    assert "doctor --fix" in laptop.run("doctor", code=1).out
+    assert "doctor --fix" in laptop.run("doctor").out  # only a note: searches embed what is missing
     laptop.run("doctor", "--fix")
     workspace.store.db.run("UPDATE vector SET data = x'01'")
     laptop.run("doctor", code=1)

@@ -2,7 +2,7 @@ import pytest
 
 from abhi import memory
 from abhi.model.kinds import TURNS
-from abhi.recall import extraction
+from abhi.recall.extraction import reading
 
 TOKEN = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY2zA4"
 
@@ -58,7 +58,7 @@ def test_ready_made_nodes_are_stored_and_no_secret_is(laptop):
 
 
 def test_a_fault_in_extraction_does_not_cost_the_turn(laptop, monkeypatch):
-    monkeypatch.setattr(extraction, "extract", lambda **_: 1 / 0)
+    monkeypatch.setattr(reading, "extract", lambda **_: 1 / 0)
     assert memory.observe(laptop.workspace, "Let's use Go").extraction_errors
     assert laptop.json("stats")["total_transcripts"] == 1
 
