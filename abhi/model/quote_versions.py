@@ -14,7 +14,7 @@ from abhi.model import line as lines
 from abhi.model import review, stand_in
 from abhi.model.kinds import EDGES, NODES, Kind
 from abhi.model.purge_versions import purge_ids
-from abhi.model.record import Cell, Name, Version, unflatten, union, visible_cells
+from abhi.model.record import Cell, Name, Record, Version, unflatten, union, visible_cells
 
 _START = b"quot".hex()  # of a quote version's id, which goes on with a digest and then the bare version's id
 _DIGEST_LENGTH = 8
@@ -31,9 +31,16 @@ def with_quote_version(kind: Kind, line: bytes, *, by_person: bool) -> bytes:
     if kind not in (NODES, EDGES) or not any(sign in line for sign in _MAY_QUOTE):
         return line
     record = lines.decode(line)
-    if len(record.versions) > 1 or not _needs_one(kind, record.versions[0], by_person=by_person):
-        return line
-    return lines.encode(replace(record, versions=(split(record.versions[0]),)))
+    if len(record.versions) == 1 and _needs_one(kind, record.versions[0], by_person=by_person):
+        return lines.encode(replace(record, versions=(split(record.versions[0]),)))
+    return _renewed(line)
+
+
+def _renewed(line: bytes) -> bytes:
+    """Return the line with a quote version for each successor of one, such as a purge or a merge has written."""
+    record = lines.decode(line)
+    versions = tuple(sorted(split(one) if _follows_one(one) else one for one in record.versions))
+    return line if versions == record.versions else lines.encode(replace(record, versions=versions))
 
 
 def split(version: Version) -> Version:
@@ -65,9 +72,17 @@ def bare_line(line: bytes) -> bytes:
     """Return the record with its bare versions in place of its quote versions."""
     if IN_LINE not in line:
         return line
-    record = lines.decode(line)
+    return lines.encode(_bare_record(lines.decode(line)))
+
+
+def bare_heads(record: Record) -> list[str]:
+    """Return the sorted ids of the record's versions as other people have them, so that both name a conflict alike."""
+    return sorted(_bare_record(record).heads)
+
+
+def _bare_record(record: Record) -> Record:
     record = replace(record, versions=tuple(map(bare, record.versions)))
-    return lines.encode(union(record, record))  # somebody's edit may replace a bare version
+    return union(record, record)  # somebody's edit may replace a bare version
 
 
 def with_quotes_kept(old: bytes, merged: bytes) -> bytes:
@@ -75,7 +90,10 @@ def with_quotes_kept(old: bytes, merged: bytes) -> bytes:
 
     Its writer kept those quotes back, and did not delete them. After a purge they stay away.
     """
-    if _BARE_IN_LINE not in merged or purge_ids(merged) - purge_ids(old):
+    if _BARE_IN_LINE not in merged:
+        return merged
+    merged = _renewed(merged)
+    if purge_ids(merged) - purge_ids(old):
         return merged
     before, record = lines.decode(old), lines.decode(merged)
     shown = visible_cells(record)
@@ -91,7 +109,7 @@ def _needs_one(kind: Kind, version: Version, *, by_person: bool) -> bool:
         return False
     if kind == EDGES:
         note = dict(version.cells).get(_NOTE)
-        return note is not None and (not by_person if note.writer == version.stamp else _is_from_one(note))
+        return note is not None and note.writer == version.stamp and not by_person
     node = unflatten(version.cells)
     if not review.is_reviewed(node) or node.get("node_type") == review.WORK or stand_in.FIELD in node:
         return False
@@ -114,8 +132,10 @@ def _bare_id(version: Version) -> str:
     return version.stamp.id[len(_START) + _DIGEST_LENGTH :]
 
 
-def _is_from_one(cell: Cell) -> bool:
-    return cell.writer.id.startswith(_START)
+def _follows_one(version: Version) -> bool:
+    """Whether a version that is no quote version holds the quotes of one."""
+    inherits = any(_is_quote(name) and cell.writer.id.startswith(_START) for name, cell in version.cells)
+    return inherits and not is_quote_version(version)
 
 
 def _is_quote(name: Name) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from abhi import canonical, times
-from abhi.model import review
+from abhi.model import quote_versions, review
 from abhi.model.kinds import EDGES, MEMORY_KINDS, Kind
 from abhi.model.record import Cell, Name, Record, Stamp, visible_cells
 
@@ -69,7 +69,8 @@ def read(kind: Kind, record: Record) -> SidesOfRecord:
         if distinct:
             choice = {name: cells[0] for name, cells in disputed.items()} | own
             shown.update((name, cell.value) for name, cell in choice.items())
-            id = canonical.derived_id("side", record.id, sorted(record.heads), len(sides)) if sides else record.id
+            heads = quote_versions.bare_heads(record)
+            id = canonical.derived_id("side", record.id, heads, len(sides)) if sides else record.id
             sides.append(Side(id, max(cell.writer for cell in distinct.values()), agreed | choice))
     deleters = [version.stamp for version in record.versions if version.deleted and kind in MEMORY_KINDS]
     return SidesOfRecord(

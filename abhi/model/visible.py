@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from abhi import canonical, times
 from abhi.model import line as lines
-from abhi.model import sides
+from abhi.model import quote_versions, sides
 from abhi.model.kinds import DEFAULTS, EDGES, NODES, TEXT_FIELD, Fields, Kind, time_field
 from abhi.model.record import Record, unflatten
 
@@ -83,7 +83,7 @@ def visible_records(kind: Kind, line: bytes | None) -> list[VisibleRecord]:
 
 def conflict_id(record: Record, side: int = 1) -> str:
     """The id of a conflict, which is also the id of the edge from the record's first side to that one."""
-    return canonical.derived_id("conflict", record.id, sorted(record.heads), side)
+    return canonical.derived_id("conflict", record.id, quote_versions.bare_heads(record), side)
 
 
 def _resolve_versions(kind: Kind, record: Record) -> list[VisibleRecord]:

@@ -63,6 +63,25 @@ def test_edits_go_both_ways_and_the_owner_keeps_the_quote(laptop, desktop, carry
         assert laptop.json("show", node)["source_prompt"] == QUOTE
 
 
+def test_both_name_a_conflict_alike_and_a_purge_passes_through_it(laptop, desktop, node):
+    route = ThroughAFile()
+    route.send(laptop)
+    route.receive(desktop)
+    laptop.run("edit", node, "It is Valkey.")
+    desktop.run("edit", node, "It is Memcached.")
+    route.send(desktop)
+    route.receive(laptop)
+    laptop.run("purge", "--matching", "Redis", "--yes")
+    route.send(laptop)
+    route.receive(desktop)
+    assert "purge --pending" in desktop.run("status").out
+    ours, theirs = (
+        [(one.id, *(side.id for side in one.sides)) for one in memory.list_conflicts(machine.workspace)]
+        for machine in (laptop, desktop)
+    )
+    assert ours == theirs != []
+
+
 @pytest.mark.parametrize("renamed", [False, True])
 def test_a_teammates_deletion_is_no_conflict(laptop, desktop, carry, node, renamed):
     carry(laptop, desktop)
