@@ -113,9 +113,9 @@ SENT_VIEWS = _family(  # path: the view last sent there. Once it is purged, the 
     ),
 )
 SENT_EVERY_PROJECT = _family("every-project/", TEXT, _LOCAL)  # path that was written with --scope all: nothing
-FILE_READERS = _family("file-readers/", JSON, _LOCAL)  # fingerprint of a path: the readers that the user approved
+FILE_READERS = _family("file-readers/", JSON, _GUARD)  # fingerprint of a path: the readers that the user approved
 FILE_PROJECTS = _family("file-projects/", WORDS, _LOCAL)  # fingerprint of a path: ids of the projects to pull
-SEEN_VERSIONS = _family("seen-versions/", WORDS, _LOCAL)  # fingerprints of a path and a record: version ids
+SEEN_VERSIONS = _family("seen-versions/", WORDS, _GUARD)  # fingerprints of a path and a record: version ids
 VAULT_IMPORTS = _family("vault/", JSON, _LOCAL)  # fingerprint of a folder: digests of the notes read from it
 CHECKPOINT_NAME = _one("checkpoint-name", TEXT, _LOCAL)  # of this machine's files
 PULLED_CHECKPOINTS = _family("checkpoint-pulled/", NUMBER, _LOCAL)  # folder/file: when the file was written

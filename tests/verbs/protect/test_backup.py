@@ -171,3 +171,18 @@ def test_a_commit_message_that_was_purged_since_the_backup_stays_so(laptop):
         laptop.run("backup", "restore", name)
         assert message in laptop.run("log").out
         assert not any(b"zebra" in path.read_bytes() for path in laptop.folder.glob("memory.db*"))
+
+
+def test_a_change_that_git_took_back_since_the_backup_stays_out(laptop):
+    Path("repo/.git").mkdir(parents=True)
+    file = Path("repo/memory.abhi")
+    laptop.add("Accepted.")
+    laptop.run("commit", "-o", file)
+    accepted = file.read_bytes()
+    laptop.add("Rejected.")
+    laptop.run("backup", "create", "all.zip")
+    laptop.run("commit", "-o", file)
+    file.write_bytes(accepted)
+    laptop.run("backup", "restore", "all.zip")
+    laptop.run("commit", "-o", file)
+    assert laptop.texts(file) == ["Accepted."]
