@@ -158,6 +158,8 @@ def _without_rejected(line: bytes, in_file: bytes | None, seen: set[str]) -> byt
 
     def is_rejected(version: Version) -> bool:
         """A later edit of one field still carries what a rejected version wrote in the others."""
+        if version.deleted and _deletion(version.stamp.at, version.stamp.by) in rejected:
+            return True
         return version.stamp.id in rejected or any(
             cell.writer.id in rejected and (name, cell.value) not in shown for name, cell in version.cells
         )
@@ -220,7 +222,13 @@ def _writers(line: bytes) -> tuple[str, set[str]]:
     found = lines.parts(line)
     heads = [head for head in (found.head, *(head for _, head in found.others)) if head]
     writers = {head.id for head in heads} | {earlier.id for head in heads for earlier in head.kept}
+    writers |= {_deletion(found.created if one.at is None else one.at, one.by) for one in heads if one.deleted}
     return found.id, writers if len(heads) > len(found.others) else writers | lines.decode(line).heads
+
+
+def _deletion(time: str, author: str) -> str:
+    """Return an id for a deletion. A rename or a merge writes its tombstone anew, with the same time and author."""
+    return canonical.fingerprint("deletion", time, author)
 
 
 def _known(line: bytes | None) -> set[str]:

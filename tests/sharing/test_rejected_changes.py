@@ -43,6 +43,15 @@ def test_a_rejected_branch_stays_out_and_is_named(laptop, ids):
     assert "Tests are optional." in laptop.texts()
 
 
+@pytest.mark.parametrize("view", [(), ("--project", "store")])
+def test_a_rename_does_not_publish_what_was_rejected(laptop, ids, view):
+    reject()
+    laptop.run("project", "rename", "shop", "store")
+    save(laptop, *view)
+    assert laptop.texts(FILE) == ON_MAIN
+    laptop.run("fsck", FILE)
+
+
 def test_a_teammate_does_not_bring_back_a_reverted_commit(laptop, desktop, ids):
     git("revert", "--no-edit", "HEAD")
     for machine in (laptop, desktop):

@@ -99,7 +99,7 @@ def written(file: "Written") -> Iterator[str]:
     if file.readers:
         yield f"  readers   {', '.join(reader.name or reader.key[:20] + '…' for reader in file.readers)}"
     if file.sent != file.view:
-        yield f"  sent      {access.view(file.sent)}, as before; --scope all sends more"
+        yield f"  sent      {access.view(file.sent)}; --scope all sends more"
     if file.kept:
         yield f"  kept      {count(file.kept, 'record')} that it held already; --overwrite leaves them out"
     yield from held_back(file.held_back)
