@@ -133,9 +133,12 @@ def _bare_id(version: Version) -> str:
 
 
 def _follows_one(version: Version) -> bool:
-    """Whether a version that is no quote version holds the quotes of one."""
+    """Whether a version that is no quote version holds the quotes of one.
+
+    An unreviewed node does not count, since without its evidence it could pass for reviewed.
+    """
     inherits = any(_is_quote(name) and cell.writer.id.startswith(_START) for name, cell in version.cells)
-    return inherits and not is_quote_version(version)
+    return inherits and not is_quote_version(version) and review.is_reviewed(unflatten(version.cells))
 
 
 def _is_quote(name: Name) -> bool:

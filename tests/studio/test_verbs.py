@@ -120,3 +120,11 @@ def test_the_references_evidence_leads_to_the_turn_that_it_quotes(laptop):
     turns = conversations.conversation(laptop.workspace, "tidepool", "tp-kickoff").turns
     (turn,) = (turn for turn in turns if "Database decision" in [node.label for node in turn.nodes])
     assert "Redis" in turn.text
+
+
+def test_a_node_that_a_fast_clock_superseded_is_drawn_as_ended(laptop):
+    end = "2999-01-01T00:00:00+00:00"
+    memory.add(laptop.workspace, "Port 80", valid_to=end, metadata={"superseded_at": end})
+    memory.add(laptop.workspace, "Port 81", valid_to=end)
+    drawn = {node.label: node.ended for node in find_nodes(laptop.workspace, "Port", None)}
+    assert drawn == {"Port 80": True, "Port 81": False}
