@@ -246,6 +246,7 @@ class Simulation:
         if node := pick(machine.nodes, which):
             word = self.oracle.new_word(beside=node.word)
             memory.edit(machine.workspace, node.id, add_tags=[word])
+            self.oracle.tags.add(word)
             return self._change(machine, node, adds=[word])
         return None
 

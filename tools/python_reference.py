@@ -101,6 +101,9 @@ def _struct(struct: type, reached: list[type], *, with_defaults: bool) -> Iterat
     yield f"### {struct.__name__}\n"
     if struct.__doc__:
         yield f"{_public_sentences(inspect.getdoc(struct))}\n"
+    if not issubclass(struct, msgspec.Struct):
+        yield from _function(struct.__name__, struct.__init__, reached)
+        return
     comments = _comments(struct)
     yield "```text"
     for field in msgspec.structs.fields(struct):

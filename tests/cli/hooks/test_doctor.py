@@ -42,14 +42,16 @@ def test_each_fault_names_its_fix(home, capsys, monkeypatch):
     found = doctor(capsys)
     fixes = {
         "secrets": "waggle purge",
-        "remotes": "remote remove",
+        "remotes": "drive is mounted",
         "Cursor": "setup --yes --clients cursor",
         "hook log": "free some space",
         "PATH": str(home.program.parent),
         "server": "settings",
     }
     failed = {name: finding["hint"] for name, finding in found.items() if not finding["ok"]}
-    assert failed.keys() == fixes.keys() and all(fixes[name] in failed[name] for name in fixes)
+    assert failed.keys() == fixes.keys()
+    for name, fix in fixes.items():
+        assert fix in failed[name]
     assert "--clients codex" in found["Codex"]["hint"] and "doctor --fix" in found["transcripts"]["hint"]
     assert "doctor --fix" in found["vectors"]["hint"]
 
