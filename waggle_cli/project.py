@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from abhi.workspace.projects.repository import FolderIdentity
 
 
-class Folder(NamedTuple):
+class WorkingFolder(NamedTuple):
     """Where a caller works."""
 
     path: Path
     opened: bool  # the user opened it in an assistant, so it is a project even outside git
 
 
-def working_folder() -> Folder:
+def working_folder() -> WorkingFolder:
     named = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    return Folder(Path(named).resolve(), opened=bool(named))
+    return WorkingFolder(Path(named).resolve(), opened=bool(named))
 
 
 def _warn(message: str) -> None:
@@ -35,7 +35,7 @@ class Projects:
     """Turns a `project` argument into a stored name. None is the caller's own project, and "" is no project."""
 
     def __init__(
-        self, workspace: Workspace, configured: str, folder: Folder | None, tell: Callable[[str], None] = _warn
+        self, workspace: Workspace, configured: str, folder: WorkingFolder | None, tell: Callable[[str], None] = _warn
     ) -> None:
         self._workspace, self._configured, self._folder, self._tell = workspace, configured, folder, tell
 

@@ -35,14 +35,14 @@ class OverlayStudioQueries(Delegating):
         own = own[: max(limit // 2, limit - len(mounted))]
         return (own + mounted)[:limit]
 
-    def dots(self, ids: Iterable[str]) -> list[DrawnNode]:
+    def nodes(self, ids: Iterable[str]) -> list[DrawnNode]:
         wanted = list(ids)
-        return self._unshadowed(self.own.dots(wanted)) + self._notes.dots(wanted)
+        return self._unshadowed(self.own.nodes(wanted)) + self._notes.nodes(wanted)
 
-    def dots_at(self, seqs: Iterable[int]) -> list[DrawnNode]:
+    def nodes_at(self, seqs: Iterable[int]) -> list[DrawnNode]:
         wanted = list(seqs)
         own, mounted = ([seq // 2 for seq in wanted if seq % 2 == side] for side in (0, 1))
-        return self._unshadowed(self.own.dots_at(own)) + self._notes.dots_at(mounted)
+        return self._unshadowed(self.own.nodes_at(own)) + self._notes.nodes_at(mounted)
 
     def ids(self, project: str | None) -> set[str]:
         return (self.own.ids(project) - self._overlay.shadowed.keys()) | self._notes.ids(project)
@@ -67,15 +67,15 @@ class OverlayStudioQueries(Delegating):
     def sketches(self, project: str | None, model: str, dim: int) -> Iterator[Row]:
         return self._rows(lambda queries: queries.sketches(project, model, dim))
 
-    def lines_at(self, ids: Iterable[str], end: str = "source_id") -> list[DrawnEdge]:
+    def edges_at(self, ids: Iterable[str], end: str = "source_id") -> list[DrawnEdge]:
         wanted, hides = set(ids), self._overlay.hides_edge
-        own = [edge for edge in self.own.lines_at(wanted, end) if not hides(edge.source_id, edge.target_id)]
+        own = [edge for edge in self.own.edges_at(wanted, end) if not hides(edge.source_id, edge.target_id)]
         judged = (DrawnEdge(*edge.endpoints, "contradicts") for edge in self._overlay.verdicts_at(wanted))
-        return [*own, *self._notes.lines_at(wanted, end), *(edge for edge in judged if getattr(edge, end) in wanted)]
+        return [*own, *self._notes.edges_at(wanted, end), *(edge for edge in judged if getattr(edge, end) in wanted)]
 
-    def all_ends(self) -> Iterator[tuple[str, str]]:
-        own = (ends for ends in self.own.all_ends() if not self._overlay.hides_edge(*ends))
-        return chain(own, self._notes.all_ends())
+    def all_endpoints(self) -> Iterator[tuple[str, str]]:
+        own = (ends for ends in self.own.all_endpoints() if not self._overlay.hides_edge(*ends))
+        return chain(own, self._notes.all_endpoints())
 
     def _unshadowed(self, own: list[DrawnNode]) -> list[DrawnNode]:
         return [node for node in own if node.id not in self._overlay.shadowed]

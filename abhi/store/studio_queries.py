@@ -68,13 +68,13 @@ class StudioQueries:
         sql = f"SELECT {_DRAWN_COLUMNS} FROM node WHERE {where} ORDER BY updated_at DESC LIMIT ?"
         return [_drawn_node(*row) for row in self._db.all(sql, (*values, limit))]
 
-    def dots(self, ids: Iterable[str]) -> list[DrawnNode]:
+    def nodes(self, ids: Iterable[str]) -> list[DrawnNode]:
         return [
             _drawn_node(*row)
             for row in self._db.among(f"SELECT {_DRAWN_COLUMNS} FROM node WHERE live AND id IN ()", ids)
         ]
 
-    def dots_at(self, seqs: Iterable[int]) -> list[DrawnNode]:
+    def nodes_at(self, seqs: Iterable[int]) -> list[DrawnNode]:
         return [
             _drawn_node(*row)
             for row in self._db.among(f"SELECT {_DRAWN_COLUMNS} FROM node WHERE live AND seq IN ()", seqs)
@@ -108,20 +108,20 @@ class StudioQueries:
         sql = f"SELECT seq, id, bits FROM search_sketch CROSS JOIN node USING (seq, project) WHERE {where}"
         return self._db.each(f"{sql} AND length(bits) = ?", (*values, (dim + 7) // 8))
 
-    def said_in(self, project: str, session_id: str) -> list[str]:
+    def conversation_node_ids(self, project: str, session_id: str) -> list[str]:
         """A conversation's own nodes."""
         where, values = _matching(project=project, session_id=session_id)
         return self._db.column(f"SELECT id FROM node INDEXED BY node_session WHERE {where}", values)
 
-    def lines_at(self, ids: Iterable[str], end: str = "source_id") -> list[DrawnEdge]:
+    def edges_at(self, ids: Iterable[str], end: str = "source_id") -> list[DrawnEdge]:
         assert end in ("source_id", "target_id")
         sql = f"SELECT source_id, target_id, relationship FROM edge WHERE live AND {end} IN ()"
         return [DrawnEdge(*row) for row in self._db.among(sql, ids)]
 
-    def all_ends(self) -> Iterator[tuple[str, str]]:
+    def all_endpoints(self) -> Iterator[tuple[str, str]]:
         return self._db.each("SELECT source_id, target_id FROM edge WHERE live")
 
-    def talks(self, project: str | None) -> list[ConversationSummary]:
+    def conversations(self, project: str | None) -> list[ConversationSummary]:
         """Return the conversations, latest first."""
         where, values = _matching(project=project)
         sql = f"""SELECT project, session_id, count(*), (

@@ -89,7 +89,7 @@ def _directions(
 def graph_counts(workspace: Workspace, project: str | None) -> GraphCounts:
     queries = studio_queries_for(workspace.store)
     with workspace.store.reading():
-        return count(queries.ids(project), queries.all_ends())
+        return count(queries.ids(project), queries.all_endpoints())
 
 
 def count(ids: Collection[str], ends: Iterable[tuple[str, str]]) -> GraphCounts:

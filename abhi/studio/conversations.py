@@ -36,7 +36,7 @@ class ConversationPage(Struct, frozen=True):
 
 
 def list_conversations(workspace: Workspace, project: str | None) -> list[ConversationSummary]:
-    return studio_queries_for(workspace.store).talks(project)
+    return studio_queries_for(workspace.store).conversations(project)
 
 
 def conversation(
@@ -52,7 +52,9 @@ def conversation(
         ids = list(order)[start : start + _TURNS_AT_ONCE]
         turns = store.graph.visible(TURNS, ids)
         citing = store.indexing.nodes_with([citing_term(session_id)], Scope(projects=(project,)), NO_LIMIT)
-        nodes = store.graph.visible(NODES, [*studio_queries_for(store).said_in(project, session_id), *citing]).values()
+        nodes = store.graph.visible(
+            NODES, [*studio_queries_for(store).conversation_node_ids(project, session_id), *citing]
+        ).values()
     return ConversationPage(
         with_nodes([turns[id] for id in ids], nodes),
         earlier=max(0, start - _TURNS_AT_ONCE) if start else None,

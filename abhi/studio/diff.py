@@ -61,22 +61,26 @@ def compare_sources(workspace: Workspace, old: Ref, new: Ref, *, from_nothing: b
 
 def _compare(workspace: Workspace, found: Diff) -> Comparison:
     shown = {kind: found.differences[kind][:_SHOWN_OF_A_KIND] for kind in MEMORY_KINDS}
-    dots = {change.face.id: drawn_node(change.face) for change in shown[NODES]}
+    drawn_nodes = {change.face.id: drawn_node(change.face) for change in shown[NODES]}
     edges = [DrawnEdge(*change.face.endpoints, change.face.row()["relationship"]) for change in shown[EDGES]]
-    unchanged_ids = {end for change in shown[EDGES] for end in change.face.endpoints} - dots.keys()
-    held = {dot.id: dot.label for dot in studio_queries_for(workspace.store).dots(unchanged_ids - found.labels.keys())}
-    dots |= {id: DrawnNode(id, found.labels.get(id) or held.get(id, id[:8]), "") for id in unchanged_ids}
+    unchanged_ids = {end for change in shown[EDGES] for end in change.face.endpoints} - drawn_nodes.keys()
+    held = {
+        node.id: node.label for node in studio_queries_for(workspace.store).nodes(unchanged_ids - found.labels.keys())
+    }
+    drawn_nodes |= {id: DrawnNode(id, found.labels.get(id) or held.get(id, id[:8]), "") for id in unchanged_ids}
     return Comparison(
         {kind: Counter(change.classification for change in found.differences[kind]) for kind in MEMORY_KINDS},
-        [_changed(change, dots) for changes in shown.values() for change in changes],
-        drawn(dots.values(), edges, len(dots), {}),
+        [_changed(change, drawn_nodes) for changes in shown.values() for change in changes],
+        drawn(drawn_nodes.values(), edges, len(drawn_nodes), {}),
     )
 
 
-def _changed(change: Difference, dots: dict[str, DrawnNode]) -> Changed:
+def _changed(change: Difference, drawn_nodes: dict[str, DrawnNode]) -> Changed:
     record, row = change.face, change.face.row()
     if record.kind == EDGES:
-        title = f" → {row['relationship'].replace('_', ' ')} → ".join(dots[end].label for end in record.endpoints)
+        title = f" → {row['relationship'].replace('_', ' ')} → ".join(
+            drawn_nodes[end].label for end in record.endpoints
+        )
     else:
         title = row["label"] if record.kind == NODES else f"{row['role']} in {row['session_id'] or 'no session'}"
     deltas = change.deltas if change.classification == "modified" else []

@@ -58,11 +58,11 @@ def scene(
     queries = studio_queries_for(workspace.store)
     with workspace.store.reading():
         if look.focus is not None:
-            dots, total = _around(queries, look.focus)
+            drawn_nodes, total = _around(queries, look.focus)
         elif look.topic is not None and clustering:
             parts = (seqs.tolist() for topic, _, seqs in clustering.rows(queries, look.project) if topic == look.topic)
             members = sorted(chain.from_iterable(parts))
-            dots, total = queries.dots_at(members[-MOST_DRAWN:]), len(members)
+            drawn_nodes, total = queries.nodes_at(members[-MOST_DRAWN:]), len(members)
         else:
             counts = {name: types for name, types in queries.type_counts().items() if look.project in (None, name)}
             total = sum(n for types in counts.values() for name, n in types.items() if look.node_type in (None, name))
@@ -70,14 +70,14 @@ def scene(
                 by, groups = _topics(queries, look, clustering) if clustering else _by_project_or_type(counts)
                 groups.sort(key=lambda group: -sum(group.types.values()))
                 return GraphView(total=total, groups=groups, grouped_by=by)
-            dots = queries.newest(look.project, look.node_type, MOST_DRAWN)
-        edges = queries.lines_at(dot.id for dot in dots)
+            drawn_nodes = queries.newest(look.project, look.node_type, MOST_DRAWN)
+        edges = queries.edges_at(node.id for node in drawn_nodes)
         fixed = queries.places(_key(look)) | dict(placed or {})
-    return drawn(dots, edges, total, fixed)
+    return drawn(drawn_nodes, edges, total, fixed)
 
 
 def drawn(
-    dots: Iterable[DrawnNode],
+    drawn_nodes: Iterable[DrawnNode],
     edges: Iterable[DrawnEdge],
     total: int,
     fixed: Mapping[str, Point],
@@ -85,11 +85,11 @@ def drawn(
     physics: bool = True,
 ) -> GraphView:
     """These nodes laid out, with the edges among them."""
-    nodes = sorted(dots, key=lambda dot: dot.id)
-    ids = {dot.id for dot in nodes}
+    nodes = sorted(drawn_nodes, key=lambda node: node.id)
+    ids = {node.id for node in nodes}
     inside = list(islice((edge for edge in edges if edge.source_id in ids and edge.target_id in ids), _MOST_EDGES))
     ends = sorted((edge.source_id, edge.target_id) for edge in inside)
-    places = lay_out([dot.id for dot in nodes], ends, fixed, physics=physics)
+    places = lay_out([node.id for node in nodes], ends, fixed, physics=physics)
     return GraphView(total=total, nodes=nodes, places=places, edges=inside)
 
 
@@ -107,10 +107,10 @@ def _around(queries: StudioQueries, centre: str) -> tuple[list[DrawnNode], int]:
     reached = {centre: None}  # the nearest first
     for _ in range(2):
         near = list(islice(reached, _MOST_IN_FOCUS))
-        reached |= dict.fromkeys(edge.target_id for edge in queries.lines_at(near, "source_id"))
-        reached |= dict.fromkeys(edge.source_id for edge in queries.lines_at(near, "target_id"))
-    dots = queries.dots(islice(reached, _MOST_IN_FOCUS))
-    return dots, len(reached) if dots else 0
+        reached |= dict.fromkeys(edge.target_id for edge in queries.edges_at(near, "source_id"))
+        reached |= dict.fromkeys(edge.source_id for edge in queries.edges_at(near, "target_id"))
+    drawn_nodes = queries.nodes(islice(reached, _MOST_IN_FOCUS))
+    return drawn_nodes, len(reached) if drawn_nodes else 0
 
 
 def _by_project_or_type(counts: dict[str, dict[str, int]]) -> tuple[str, list[Group]]:

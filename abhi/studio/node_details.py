@@ -61,8 +61,8 @@ def find_nodes(workspace: Workspace, text: str, project: str | None) -> list[Dra
                 break
             if project in (None, hit.project):
                 found[hit.id] = None
-        dots = studio_queries_for(workspace.store).dots(found)
-    return sorted(dots, key=lambda dot: (text.casefold() not in dot.label.casefold(), dot.label))
+        drawn_nodes = studio_queries_for(workspace.store).nodes(found)
+    return sorted(drawn_nodes, key=lambda drawn: (text.casefold() not in drawn.label.casefold(), drawn.label))
 
 
 @with_notes
@@ -73,9 +73,9 @@ def inspect(workspace: Workspace, node_id: str) -> Inspected:
         node = lookup(store.graph, node_id, NODES)
         edges = store.graph.edges_at([node.id])
         others = [(edge, edge.endpoints[edge.endpoints[0] == node.id]) for edge in islice(edges, _MOST_NEIGHBOURS)]
-        dots = {dot.id: dot for dot in studio_queries_for(store).dots(other for _, other in others)}
+        drawn_nodes = {drawn.id: drawn for drawn in studio_queries_for(store).nodes(other for _, other in others)}
     neighbours = [
-        Neighbour(dots[other], edge.row()["relationship"], edge.endpoints[0] == node.id, edge.id, version(edge))
+        Neighbour(drawn_nodes[other], edge.row()["relationship"], edge.endpoints[0] == node.id, edge.id, version(edge))
         for edge, other in others
     ]
     return Inspected(as_result(Node, node), version(node), neighbours, len(edges))

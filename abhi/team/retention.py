@@ -28,7 +28,7 @@ _KINDS: tuple[Kind, ...] = (NODES, TURNS)
 _RUN = "retention.pruned"
 
 
-class Policy(Struct, frozen=True):
+class RetentionPolicy(Struct, frozen=True):
     enabled: bool = False
     days: int = 90
     interval_hours: int = 24
@@ -41,12 +41,14 @@ class Run(Struct, frozen=True):
     deleted_transcripts: int
 
 
-def policy_of(db: Engine, tenant_id: str) -> Policy:
+def policy_of(db: Engine, tenant_id: str) -> RetentionPolicy:
     find_tenant(db, tenant_id)
-    return msgspec.json.decode(db.value("SELECT retention FROM tenant WHERE id = ?", (tenant_id,)) or "{}", type=Policy)
+    return msgspec.json.decode(
+        db.value("SELECT retention FROM tenant WHERE id = ?", (tenant_id,)) or "{}", type=RetentionPolicy
+    )
 
 
-def set_policy(db: Engine, tenant_id: str, *, by: str, **changed: int | None) -> Policy:
+def set_policy(db: Engine, tenant_id: str, *, by: str, **changed: int | None) -> RetentionPolicy:
     """Change the fields that are not None."""
     with db.transaction(write=True):
         policy = replace(policy_of(db, tenant_id), **{name: new for name, new in changed.items() if new is not None})

@@ -149,11 +149,14 @@ def test_the_studio_queries_draw_the_graph_and_keep_positions(workspace):
     queries = studio_queries_for(workspace.store)
     queries.set_places("scene", {one.id: (1.5, -2.0)})
     assert queries.places("scene") == {one.id: (1.5, -2.0)}
-    assert (queries.type_counts(), list(queries.all_ends())) == ({"shop": {"fact": 2}}, [(one.id, two.id)])
+    assert (queries.type_counts(), list(queries.all_endpoints())) == ({"shop": {"fact": 2}}, [(one.id, two.id)])
     assert sorted(map(int, queries.rows_by_type("shop")["fact"].split(","))) == sorted(queries.written_from(0))
-    assert (len(queries.said_in("shop", one.session_id)), list(queries.sketches("shop", "absent", 8))) == (2, [])
+    assert (
+        len(queries.conversation_node_ids("shop", one.session_id)),
+        list(queries.sketches("shop", "absent", 8)),
+    ) == (2, [])
     assert [dot.label for dot in queries.newest("shop", None, 1)] == ["Queues"]
-    assert [talk.turn_count for talk in queries.talks(None)] == [len(queries.turn_order("shop", "s"))] == [2]
+    assert [one.turn_count for one in queries.conversations(None)] == [len(queries.turn_order("shop", "s"))] == [2]
 
 
 def test_purge_leaves_no_row_with_the_text(workspace):

@@ -25,7 +25,7 @@ from waggle_cli.clients import last_use
 from waggle_cli.hooks import caller, failures, protocol
 from waggle_cli.hooks.launch import Call
 from waggle_cli.hooks.markers import Markers
-from waggle_cli.project import Folder, Projects
+from waggle_cli.project import Projects, WorkingFolder
 
 # Seconds from this process's start. After them a hook answers from what there is.
 _PREPARED_BY, _MODEL_BY = 2.2, 2.8
@@ -241,7 +241,7 @@ class Job:
     def _project(self, workspace: Workspace, *, record: bool) -> str:
         """A conversation stays in the project that it began in."""
         projects = Projects(
-            workspace, self.settings.project, None if self.bookmark else Folder(self.folder, opened=True)
+            workspace, self.settings.project, None if self.bookmark else WorkingFolder(self.folder, opened=True)
         )
         given = self.bookmark.project if self.bookmark else None
         return projects.to_write(given) if record else projects.stored_name(given)
@@ -253,7 +253,7 @@ class Job:
         from_now = self.hook == "session-start" and self.bookmark is not None
         bookmark = self.bookmark or self._new_bookmark()
         if self.settings.capture and capture_switch.is_off(bookmark.off) and bookmark.folder:
-            began_in = Folder(Path(bookmark.folder), opened=True)  # a run without capture records no project
+            began_in = WorkingFolder(Path(bookmark.folder), opened=True)  # a run without capture records no project
             self.project = Projects(self.workspace, self.settings.project, began_in).to_write(None)
             bookmark = replace(bookmark, project=self.project)
         self.bookmark = tail_transcripts.switch_run(

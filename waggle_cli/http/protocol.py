@@ -13,14 +13,14 @@ from waggle_cli.http import allowlist
 from waggle_cli.http.auth import grant_of
 from waggle_cli.http.dispatch import Dispatcher, explained
 from waggle_cli.mcp import resources, server
-from waggle_cli.mcp.dispatch import ToolCall
+from waggle_cli.mcp.dispatch import ToolRequest
 from waggle_cli.mcp.registry import TOOLS, Session
 
 T = TypeVar("T")
 
 
 class _Remote:
-    """A `server.Backend`."""
+    """A `server.ToolBackend`."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self.settings = dispatcher, dispatcher.settings
@@ -31,7 +31,7 @@ class _Remote:
     def offers_resource(self, uri: str) -> bool:
         return uri in allowlist.RESOURCES
 
-    async def call(self, context: Any, call: ToolCall) -> types.CallToolResult:
+    async def call(self, context: Any, call: ToolRequest) -> types.CallToolResult:
         grant, tool = grant_of(context.request), call.tool
 
         def work() -> types.CallToolResult:

@@ -10,7 +10,7 @@ from abhi.errors import NotFoundError
 from waggle_cli.mcp.registry import ALIASES, TOOLS, Session, Tool
 
 
-class ToolCall(Struct, frozen=True):
+class ToolRequest(Struct, frozen=True):
     name: str
     arguments: dict[str, Any]
 

@@ -16,7 +16,7 @@ from abhi.workspace.graph_reader import Where
 from abhi.workspace.workspace import Workspace
 from waggle_cli.config import Settings
 from waggle_cli.options.exports import usual_recipients
-from waggle_cli.project import Folder, Projects, working_folder
+from waggle_cli.project import Projects, WorkingFolder, working_folder
 
 Effect = Literal["reads", "adds", "changes"]
 Limit = Annotated[int, msgspec.Meta(ge=1)]
@@ -30,7 +30,7 @@ class Session(Struct, frozen=True):
 
     settings: Settings
     workspace: Workspace
-    folder: Folder | None = field(default_factory=working_folder)  # where the caller works, if that is known
+    folder: WorkingFolder | None = field(default_factory=working_folder)  # where the caller works, if that is known
     hints: list[str] = []  # for the caller, beside the result
 
     @property

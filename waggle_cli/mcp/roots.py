@@ -7,7 +7,7 @@ from urllib.request import url2pathname
 
 from mcp import MCPError, types
 
-from waggle_cli.project import Folder
+from waggle_cli.project import WorkingFolder
 
 _KEY = "roots"
 _WAIT_SECONDS = 3.0
@@ -19,7 +19,7 @@ class Roots:
     def __init__(self) -> None:
         self._answers = True  # False once the client has failed to
 
-    async def ask(self, context: Any) -> Folder | types.InputRequiredResult | None:
+    async def ask(self, context: Any) -> WorkingFolder | types.InputRequiredResult | None:
         """The first root. From protocol 2026-07-28 on, the question is the call's result, and the call comes again."""
         session = context.session
         if not (self._answers and session.client_capabilities and session.client_capabilities.roots is not None):
@@ -37,10 +37,10 @@ class Roots:
         return next(filter(None, (_folder(str(root.uri)) for root in answer.roots)), None)
 
 
-def _folder(uri: str) -> Folder | None:
+def _folder(uri: str) -> WorkingFolder | None:
     """Return a root's folder, or None if it is on another host, or is the home folder or above it."""
     parts = urlsplit(uri)
     if parts.netloc not in ("", "localhost") or parts.path.startswith("//") or "%00" in parts.path:
         return None
     path = Path(url2pathname(parts.path)).resolve()
-    return None if Path.home().resolve().is_relative_to(path) else Folder(path, opened=True)
+    return None if Path.home().resolve().is_relative_to(path) else WorkingFolder(path, opened=True)

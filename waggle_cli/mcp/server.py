@@ -19,7 +19,7 @@ from abhi.workspace.workspace import SearchTimeouts
 from waggle_cli.config import Settings
 from waggle_cli.error_codes import error_payload
 from waggle_cli.mcp import resources, tools  # noqa: F401 (importing the tools registers them)
-from waggle_cli.mcp.dispatch import ToolCall, tool_result
+from waggle_cli.mcp.dispatch import ToolRequest, tool_result
 from waggle_cli.mcp.indexer import BackgroundIndexer, OneTenant
 from waggle_cli.mcp.model_runner import ModelRunner
 from waggle_cli.mcp.registry import TOOLS, Session, Tool
@@ -57,7 +57,7 @@ async def _run_on_stdio(session: Session, indexer: BackgroundIndexer) -> None:
         await server.run(read, write, server.create_initialization_options())
 
 
-class Backend(Protocol):
+class ToolBackend(Protocol):
     """What stands behind the protocol. `context` is the SDK's, and on HTTP it says who is calling."""
 
     settings: Settings
@@ -66,7 +66,7 @@ class Backend(Protocol):
 
     def offers_resource(self, uri: str) -> bool: ...
 
-    async def call(self, context: Any, call: ToolCall) -> Answer: ...
+    async def call(self, context: Any, call: ToolRequest) -> Answer: ...
 
     async def read(self, context: Any, uri: str) -> str: ...
 
@@ -88,7 +88,7 @@ class _Local:
     def offers_resource(self, uri: str) -> bool:
         return True
 
-    async def call(self, context: Any, call: ToolCall) -> Answer:
+    async def call(self, context: Any, call: ToolRequest) -> Answer:
         root = await self._roots.ask(context) if self._needs_roots(call.tool) else None
         if isinstance(root, types.InputRequiredResult):
             return root
@@ -125,7 +125,7 @@ class _Local:
         return await anyio.to_thread.run_sync(run, limiter=self._one_at_a_time)
 
 
-def assemble(backend: Backend) -> Server[Any]:
+def assemble(backend: ToolBackend) -> Server[Any]:
     offered = {uri: one for uri, one in resources.RESOURCES.items() if backend.offers_resource(uri)}
 
     async def list_tools(context: Any, _params: Any) -> types.ListToolsResult:
@@ -134,7 +134,7 @@ def assemble(backend: Backend) -> Server[Any]:
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> Answer:
         try:
-            return await backend.call(context, ToolCall.requested(params.name, params.arguments or {}))
+            return await backend.call(context, ToolRequest.requested(params.name, params.arguments or {}))
         except Exception as error:
             return tool_result(backend.explain(error), is_error=True)
 

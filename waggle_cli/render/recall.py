@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from abhi.verbs.recall.search import SearchResult
     from abhi.verbs.recall.timeline import Timeline
     from abhi.verbs.recall.topics import Topics
-    from abhi.verbs.remember.clear import Cleared
+    from abhi.verbs.remember.clear import ClearResult
     from abhi.workspace.graph_reader import NodeHit
 
 _TURN_CHARACTERS = 300
@@ -104,6 +104,6 @@ def window(found: "Window") -> str:
     return one_line(f"{found.id}  {found.status}  {count(found.node_count, 'node')}, {count(found.turn_count, 'turn')}")
 
 
-def cleared(found: "Cleared") -> str:
+def cleared(found: "ClearResult") -> str:
     nodes, edges = count(found.deleted_nodes, "node"), count(found.deleted_edges, "edge")
     return f"{nodes}, {edges} and {count(found.deleted_transcripts, 'turn')}"

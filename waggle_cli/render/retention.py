@@ -1,10 +1,10 @@
 """Retention, for people."""
 
-from abhi.team.retention import Policy, Run
+from abhi.team.retention import RetentionPolicy, Run
 from waggle_cli.render.text import count, moment
 
 
-def policy(held: Policy) -> str:
+def policy(held: RetentionPolicy) -> str:
     rule = f"what has not changed for {count(held.days, 'day')}, every {count(held.interval_hours, 'hour')}"
     return f"Retention is on: it deletes {rule}." if held.enabled else f"Retention is off. It would delete {rule}."
 

@@ -14,12 +14,12 @@ IGNORE_FILES = (".abhiignore", ".gitignore")
 """In order of rank: `!name` in .abhiignore brings in a file that git leaves out, and never the reverse."""
 
 
-class Rules(msgspec.Struct, frozen=True):
+class IgnoreRules(msgspec.Struct, frozen=True):
     file: Path
     spec: "GitIgnoreSpec"
 
 
-def rules_in(folder: Path) -> list[Rules]:
+def rules_in(folder: Path) -> list[IgnoreRules]:
     from pathspec import GitIgnoreSpec
 
     found = []
@@ -32,13 +32,13 @@ def rules_in(folder: Path) -> list[Rules]:
         except (OSError, UnicodeDecodeError) as error:
             raise WaggleError(f"cannot read {file}: {error}", "make it a readable UTF-8 file") from error
         try:
-            found.append(Rules(file, GitIgnoreSpec.from_lines(text.splitlines())))
+            found.append(IgnoreRules(file, GitIgnoreSpec.from_lines(text.splitlines())))
         except ValueError as error:
             raise WaggleError(f"cannot use {file}: {error}", "correct that pattern") from error
     return found
 
 
-def rules_above(folder: Path) -> list[Rules]:
+def rules_above(folder: Path) -> list[IgnoreRules]:
     """The rules from the top of the git work tree down to `folder`, less any that would exclude all of it."""
     top = next((ancestor for ancestor in (folder, *folder.parents) if (ancestor / ".git").exists()), folder)
     ancestors = [ancestor for ancestor in reversed(folder.parents) if ancestor.is_relative_to(top)]
@@ -46,7 +46,7 @@ def rules_above(folder: Path) -> list[Rules]:
     return [rules for rules in inherited if not ignored_by([rules], folder, is_folder=True)]
 
 
-def ignored_by(outermost_first: list[Rules], path: Path, is_folder: bool) -> str | None:
+def ignored_by(outermost_first: list[IgnoreRules], path: Path, is_folder: bool) -> str | None:
     """Return the name of the file whose rule excludes `path`, or None. As in git, the nearest rule decides."""
     for name in IGNORE_FILES:
         for rules in reversed(outermost_first):

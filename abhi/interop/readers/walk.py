@@ -15,7 +15,7 @@ import msgspec
 
 from abhi import limits
 from abhi.errors import NotFoundError, WaggleError
-from abhi.interop.readers.ignore import IGNORE_FILES, Rules, ignored_by, rules_above, rules_in
+from abhi.interop.readers.ignore import IGNORE_FILES, IgnoreRules, ignored_by, rules_above, rules_in
 from abhi.interop.readers.records import Skipped
 
 MAX_ZIP_MEMBERS = 500_000
@@ -76,7 +76,7 @@ def _file(path: Path, name: str) -> InputFile:
     return InputFile(name, path.stat().st_size, lambda: path.open("rb"), path)
 
 
-def _folder(folder: Path, prefix: str, inherited: list[Rules]) -> Iterator[InputFile | Skipped]:
+def _folder(folder: Path, prefix: str, inherited: list[IgnoreRules]) -> Iterator[InputFile | Skipped]:
     rules = inherited + rules_in(folder)
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if _is_clutter(path.name):

@@ -37,7 +37,7 @@ class WikiLink(Struct, frozen=True):
     details: str = ""  # JSON in a comment after the link, in a repository's notes
 
 
-class Note(Struct, frozen=True, kw_only=True):
+class VaultNote(Struct, frozen=True, kw_only=True):
     node_id: str = ""
     fields: Fields  # SCALARS and SETS, in the form that `editable` gives
     origin: Fields = {}  # what only a new node takes from its note
@@ -114,7 +114,7 @@ def spelled(relationship: str) -> str:
     return re.sub(r"\W+", "_", relationship.lower()) or "relates_to"
 
 
-def parse(text: str, default_label: str) -> Note:
+def parse(text: str, default_label: str) -> VaultNote:
     """Read a note of Waggle's, of waggle-mcp 0.0.1, or one that somebody wrote. No line of it is dropped."""
     text = trimmed(text) + "\n"
     properties: Fields = {}
@@ -135,7 +135,7 @@ def parse(text: str, default_label: str) -> Note:
     for name, separator in (("tags", r"[,\s]+"), ("aliases", ",")):
         if isinstance(row[name], str):
             row[name] = [] if row[name] in _NULLS else re.split(separator, row[name])
-    return Note(
+    return VaultNote(
         node_id=front.node_id,
         fields=editable(row),
         origin={"agent_id": front.agent_id, "session_id": front.session_id, "evidence_records": evidence},

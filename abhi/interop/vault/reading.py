@@ -9,13 +9,13 @@ from abhi import canonical, limits
 from abhi.errors import NotFoundError, WaggleError
 from abhi.interop.vault import folder, note
 from abhi.interop.vault.folder import CONVERSATION, NoteState, VaultManifest, digest, mark
-from abhi.interop.vault.note import Note
+from abhi.interop.vault.note import VaultNote
 
 
 class NoteFile(Struct, frozen=True):
     path: str
     digest: str
-    note: Note
+    note: VaultNote
 
 
 class Vault(Struct, frozen=True):

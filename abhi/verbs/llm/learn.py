@@ -29,7 +29,7 @@ from abhi.store.setting_keys import LLM_COMPARES
 from abhi.verbs.exchange.suggestions import list_suggestions
 from abhi.verbs.llm import questions
 from abhi.verbs.llm.client import EndpointUnavailableError, LanguageModel
-from abhi.verbs.llm.schedule import Job, Scheduler
+from abhi.verbs.llm.schedule import ModelJob, Scheduler
 from abhi.verbs.llm.visibility import Visibility
 from abhi.verbs.recall.retracted import without_retracted
 from abhi.verbs.remember import store_statements
@@ -75,20 +75,20 @@ class _Run:
         self._operation: int | None = None  # for the statements of turns that no operation here stored
         self.result = ModelRun()
 
-    def jobs(self) -> Iterator[Job]:
+    def jobs(self) -> Iterator[ModelJob]:
         store = self._store
         store.indexing.catch_up()
         for turn in _turns_since(store, self._since):
             if _is_typed(turn) and (self._takes_all or store.journal.creator(TURNS, turn.id)):
-                yield Job(canonical.fingerprint(turn.id), partial(self._read_turn, turn.id))
+                yield ModelJob(canonical.fingerprint(turn.id), partial(self._read_turn, turn.id))
         for note in store.graph.visible(
             NODES, store.listing.node_ids(Scope(), types=[review.WORK], since=self._since)
         ).values():
             needs_one = not (summaries.summary(note) or note.has_ended() or review.is_reviewed(note.fields))
             if needs_one and (self._takes_all or store.journal.creator(NODES, note.id)):
-                yield Job(canonical.fingerprint(note.id, note.text), partial(self._summarise, note.id))
+                yield ModelJob(canonical.fingerprint(note.id, note.text), partial(self._summarise, note.id))
         for pair in list_suggestions(self._workspace):
-            yield Job(
+            yield ModelJob(
                 canonical.fingerprint(pair.id, self._model.name), partial(self._judge, pair.earlier.id, pair.later.id)
             )
 

@@ -13,7 +13,7 @@ _DONE, _SLOW, _GIVEN_UP = "", "slow", "given up"  # the states of a job
 _REFUSALS = 3  # with no completion, after which the fault is taken to be the endpoint's, and not one request's
 
 
-class Job(NamedTuple):
+class ModelJob(NamedTuple):
     subject: str  # a digest of what the model is asked about
     run: Callable[[], None]
 
@@ -25,7 +25,7 @@ class Scheduler:
         self._refused: list[str] = []
         self.refusals = 0
 
-    def run(self, jobs: Iterable[Job]) -> bool:
+    def run(self, jobs: Iterable[ModelJob]) -> bool:
         """Return False if another process is at work. A job that timed out gets one more try, after the others."""
         try:
             slow = []
@@ -41,7 +41,7 @@ class Scheduler:
                 with self._store.writing():
                     LLM_LEASE.set(self._store, None)
 
-    def _do(self, job: Job, *, if_slow: str) -> bool:
+    def _do(self, job: ModelJob, *, if_slow: str) -> bool:
         if not self._take_lease():
             return False
         try:

@@ -24,7 +24,7 @@ from abhi.store.protocol import Store
 from abhi.store.setting_keys import PURGED_MESSAGES
 from abhi.verbs.exchange.commit import VIEW_COMMITS
 from abhi.verbs.protect import purge_plans
-from abhi.verbs.protect.purge_plans import Plan
+from abhi.verbs.protect.purge_plans import PurgePlan
 from abhi.views.redaction import MARK, Redactor
 from abhi.workspace.projects import identify
 from abhi.workspace.workspace import Workspace
@@ -115,7 +115,7 @@ def repeat_purges(workspace: Workspace, newer: Store) -> int:
         found = _find(store, lambda line: lines.key(line).id in wanted) if keys else {}
         # The record reads as it does there, in every commit. The text that was purged is not known any more.
         plans = [
-            Plan(*key, found[key], line, deleted=False)
+            PurgePlan(*key, found[key], line, deleted=False)
             if line
             else purge_plans.for_found(*key, None, found[key], Redactor([]), workspace.author)
             for key, line in _present(newer, keys).items()
@@ -212,7 +212,7 @@ def _find_id(store: Store, prefix: str) -> Found:
     return found
 
 
-def _find_work_notes(store: Store, plans: list[Plan]) -> Found:
+def _find_work_notes(store: Store, plans: list[PurgePlan]) -> Found:
     """Every line of the notes of work that were built from these turns."""
     turns = {plan.id for plan in plans if plan.kind == TURNS}
 
@@ -224,7 +224,7 @@ def _find_work_notes(store: Store, plans: list[Plan]) -> Found:
     return _find(store, lambda line: (NODES, lines.key(line).id) in notes) if notes else {}
 
 
-def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[Plan]:
+def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[PurgePlan]:
     present = _present(store, found)
     return [purge_plans.for_found(*key, present[key], held, redactor, author) for key, held in found.items()]
 
@@ -255,7 +255,7 @@ def _noticed(store: Store) -> tuple[dict[Key, bytes], list[str]]:
     return ready, waiting
 
 
-def _follow_notices(store: Store, noticed: dict[Key, bytes], author: str) -> list[Plan]:
+def _follow_notices(store: Store, noticed: dict[Key, bytes], author: str) -> list[PurgePlan]:
     deleted = [(kind, id) for (kind, id), line in noticed.items() if not visible_records(kind, line)]
     stand_ins = {(kind, stand_in.id_for(id)) for kind, id in deleted} - noticed.keys()
     ids = {id for _, id in (*noticed, *stand_ins)}
@@ -266,7 +266,7 @@ def _follow_notices(store: Store, noticed: dict[Key, bytes], author: str) -> lis
     return [plan for plan in plans if plan.old_lines]
 
 
-def _quoted_in(store: Store, plans: list[Plan]) -> list[str]:
+def _quoted_in(store: Store, plans: list[PurgePlan]) -> list[str]:
     texts = {record.text for plan in plans for line in plan.old_lines for record in visible_records(plan.kind, line)}
     needles = [canonical.encode(text)[1:-1] for text in texts if len(text) >= _SHORTEST_QUOTE]
     working, going = commits.working(store), {(plan.kind, plan.id) for plan in plans}
@@ -274,7 +274,7 @@ def _quoted_in(store: Store, plans: list[Plan]) -> list[str]:
     return [id for kind, id in holders if (kind, id) not in going]
 
 
-def _erase(workspace: Workspace, plans: list[Plan], redactor: Redactor) -> int:
+def _erase(workspace: Workspace, plans: list[PurgePlan], redactor: Redactor) -> int:
     store = workspace.store
     commits.save(store, commits.working(store), workspace.author, "Save work before a purge")
     replacements: dict[bytes, bytes | None] = {}

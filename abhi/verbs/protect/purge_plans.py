@@ -20,7 +20,7 @@ _QUOTES = ("evidence_records", "source_prompt")
 Offends = Callable[[Name, Cell], bool]
 
 
-class Plan(Struct, frozen=True):
+class PurgePlan(Struct, frozen=True):
     kind: Kind
     id: str
     old_lines: Set[bytes]  # wherever one stands, in the graph or in a commit, `final` takes its place
@@ -31,7 +31,9 @@ class Plan(Struct, frozen=True):
     cleaned: Mapping[bytes, bytes] = {}  # in place of `final`, for the old lines that have a clean side of their own
 
 
-def for_found(kind: Kind, id: str, present: bytes | None, held: Set[bytes], redactor: Redactor, author: str) -> Plan:
+def for_found(
+    kind: Kind, id: str, present: bytes | None, held: Set[bytes], redactor: Redactor, author: str
+) -> PurgePlan:
     """Plan the purge of a record. It stays if some side of it no longer matches, and is deleted otherwise.
 
     `held` are its lines that match the pattern, or all its lines if there is none.
@@ -42,12 +44,12 @@ def for_found(kind: Kind, id: str, present: bytes | None, held: Set[bytes], reda
     clean = {line: side for line in old_lines if redactor.patterns and (side := _clean_side(kind, line, offends))}
     if kind not in MEMORY_KINDS:  # the id of a window or repo spells its name, so no tombstone can stay
         if present not in clean:
-            return Plan(kind, id, old_lines, None, deleted=True)
-        return Plan(kind, id, old_lines, present, deleted=False, values=_values(records, offends))
+            return PurgePlan(kind, id, old_lines, None, deleted=True)
+        return PurgePlan(kind, id, old_lines, present, deleted=False, values=_values(records, offends))
     cleaned = {line: lines.encode(_cleaned(lines.decode(line), offends, side, author)) for line, side in clean.items()}
     cleaned = {line: quote_versions.with_quote_version(kind, new, by_person=True) for line, new in cleaned.items()}
     if present and present in cleaned:
-        return Plan(kind, id, old_lines, cleaned[present], False, _values(records, offends), cleaned=cleaned)
+        return PurgePlan(kind, id, old_lines, cleaned[present], False, _values(records, offends), cleaned=cleaned)
     # The tombstone must not replace a rewrite that only another branch, or a pull that was undone, has brought.
     doomed = [lines.decode(line) for line in old_lines - cleaned.keys()] or records
     whole = reduce(union, doomed)
@@ -66,7 +68,7 @@ def _clean_side(kind: Kind, line: bytes, offends: Offends) -> dict[Name, Cell] |
     return None
 
 
-def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: str) -> Plan:
+def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: str) -> PurgePlan:
     """Plan the purge of a record that was purged elsewhere: it keeps its content, and loses its earlier lines."""
     record, purges = lines.decode(present), purge_ids(present)
 
@@ -78,27 +80,27 @@ def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: st
         return _deleting(kind, id, old_lines, present, _holds_text)
     if present in old_lines:  # a version that readers see past may still carry the text
         present = lines.encode(supersede(record, new_stamp(author), sides.read(kind, record).sides[0].cells))
-    return Plan(kind, id, old_lines, present, deleted=False)
+    return PurgePlan(kind, id, old_lines, present, deleted=False)
 
 
-def for_stand_in(kind: Kind, id: str, present: bytes | None, held: Set[bytes], author: str) -> Plan:
+def for_stand_in(kind: Kind, id: str, present: bytes | None, held: Set[bytes], author: str) -> PurgePlan:
     """Plan the purge of a stand-in whose original was purged elsewhere. If somebody has edited it, their work stays."""
     old_lines = set(filter(stand_in.original_of, held))
     if present and present not in old_lines:
-        return Plan(kind, id, old_lines, present, deleted=False)
+        return PurgePlan(kind, id, old_lines, present, deleted=False)
     tombstones = (
         [edits.delete(kind, reduce(union, map(lines.decode, old_lines)), new_stamp(author))] if old_lines else []
     )
-    return Plan(kind, id, old_lines, next(map(lines.encode, tombstones), None), deleted=True)
+    return PurgePlan(kind, id, old_lines, next(map(lines.encode, tombstones), None), deleted=True)
 
 
-def _deleting(kind: Kind, id: str, old_lines: Set[bytes], final: bytes, offends: Offends) -> Plan:
+def _deleting(kind: Kind, id: str, old_lines: Set[bytes], final: bytes, offends: Offends) -> PurgePlan:
     """Plan a deletion. Only a node can be rewritten elsewhere, so only its plan tells old text from new."""
     if kind != NODES:
-        return Plan(kind, id, old_lines, final, deleted=True)
+        return PurgePlan(kind, id, old_lines, final, deleted=True)
     records = list(map(lines.decode, old_lines))
     clean = {cell.writer.id for name, cell in _cells(records) if name == _CONTENT and not offends(name, cell)}
-    return Plan(kind, id, old_lines, final, True, _values(records, offends), lines.decode(final).known - clean)
+    return PurgePlan(kind, id, old_lines, final, True, _values(records, offends), lines.decode(final).known - clean)
 
 
 def _cleaned(record: Record, offends: Offends, clean: dict[Name, Cell], author: str) -> Record:

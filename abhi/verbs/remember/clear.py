@@ -20,7 +20,7 @@ from abhi.workspace.workspace import Workspace
 _RECORDS_AT_ONCE = 2_000
 
 
-class Cleared(Struct, frozen=True, kw_only=True):
+class ClearResult(Struct, frozen=True, kw_only=True):
     scope: str  # session, project or all
     project: str
     session_id: str
@@ -35,7 +35,7 @@ class Cleared(Struct, frozen=True, kw_only=True):
 
 def clear(
     workspace: Workspace, *, project: str = "", session_id: str = "", everything: bool = False, dry_run: bool = False
-) -> Cleared:
+) -> ClearResult:
     """Delete what a project or a conversation holds. The deletions travel, and one undo takes them back."""
     if everything == bool(project.strip() or session_id.strip()):
         raise WaggleError("say what to clear", "name a project or a session, or else ask for everything")
@@ -47,7 +47,7 @@ def clear(
         for kind, ids in () if dry_run else to_delete.items():
             for part in batched(ids, _RECORDS_AT_ONCE):
                 _delete(draft, kind, part)
-    return Cleared(
+    return ClearResult(
         scope="session" if session_id else "project" if project else "all",
         project=project,
         session_id=session_id,

@@ -6,7 +6,7 @@ from abhi.errors import WaggleError
 from abhi.verbs.recall import context_windows
 from abhi.verbs.recall.context_windows import Scopes, WindowShown
 from abhi.verbs.remember import clear
-from abhi.verbs.remember.clear import Cleared
+from abhi.verbs.remember.clear import ClearResult
 from waggle_cli.mcp.registry import Limit, Session, tool
 from waggle_cli.payloads.file_payloads import Payload
 from waggle_cli.render import recall
@@ -45,24 +45,24 @@ def close_context_window(session: Session, window_id: str) -> WindowShown:
 
 
 @tool("changes", core=False)
-def clear_session(session: Session, session_id: str, confirm: bool = False) -> Cleared:
+def clear_session(session: Session, session_id: str, confirm: bool = False) -> ClearResult:
     """Delete one conversation's nodes and turns. It needs confirm."""
     return _clear(session, confirm, session_id=session_id)
 
 
 @tool("changes", core=False)
-def clear_project(session: Session, project: str, confirm: bool = False) -> Cleared:
+def clear_project(session: Session, project: str, confirm: bool = False) -> ClearResult:
     """Delete one project's nodes and turns. It needs confirm."""
     return _clear(session, confirm, project=session.projects.stored_name(project))
 
 
 @tool("changes", core=False)
-def clear_all(session: Session, confirm: bool = False) -> Cleared:
+def clear_all(session: Session, confirm: bool = False) -> ClearResult:
     """Delete all of memory. It needs confirm."""
     return _clear(session, confirm, everything=True)
 
 
-def _clear(session: Session, confirm: bool, **scope: Any) -> Cleared:
+def _clear(session: Session, confirm: bool, **scope: Any) -> ClearResult:
     cleared = clear.clear(session.workspace, dry_run=not confirm, **scope)
     if not confirm:
         raise WaggleError(f"this would delete {recall.cleared(cleared)}", "ask the user, then set confirm to true")
