@@ -29,6 +29,8 @@ _MUST_AGREE = (Details.__annotations__.keys() & DEFAULTS[NODES].keys()) - _MAY_D
 
 
 class Remembered(Struct, frozen=True):
+    """The node that `remember` created, or the existing one that says the same."""
+
     node: Node
     created: bool  # False: `node` said the same already
     similarity: float | None = None
