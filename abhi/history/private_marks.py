@@ -14,9 +14,9 @@ from abhi.model.record import Cell, Record, new_stamp, supersede, union
 from abhi.model.review import WORK, is_reviewed
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
-from abhi.store.protocol import Store, settings_among
+from abhi.store.protocol import Store
+from abhi.store.setting_keys import LEFT_PRIVATE
 
-_LEFT_PRIVATE = "left-private/"
 _MARK = b'"private":true'
 _EXTRACTED = b'"evidence_records":'
 _PRIVATE = ("private",)
@@ -31,7 +31,7 @@ def has_mark(line: bytes | None) -> bool:
 
 def left_private(store: Store, kind: Kind) -> set[str]:
     """Return the ids of records that were private when they left the working graph, as on a switch of branch."""
-    return {unquote(name) for name in store.settings.under(f"{_LEFT_PRIVATE}{kind}/")}
+    return {unquote(name) for name in LEFT_PRIVATE.below(kind).all(store)}
 
 
 def inherited(store: Store, newer: Store, author: str) -> Changes:
@@ -41,7 +41,7 @@ def inherited(store: Store, newer: Store, author: str) -> Changes:
         ids = {*withheld[kind], *left_private(newer, kind)}
         held = store.graph.lines(kind, ids)
         for id in (id for id in ids if not has_mark(held.get(id))):
-            store.settings.set(f"{_LEFT_PRIVATE}{kind}/{quote(id)}", "1")
+            LEFT_PRIVATE.below(kind).set(store, quote(id), "1")
             unmarked[kind][id] = Change(None, held.get(id))
     return kept(store, unmarked, author)
 
@@ -50,8 +50,8 @@ def kept(store: Store, written: Changes, author: str) -> Changes:
     """Return the edits that restore the mark on each record that was private and has just been written without it."""
     edits = no_changes()
     for kind in TEXT_FIELD:
-        by_id, prefix = written.get(kind, {}), f"{_LEFT_PRIVATE}{kind}/"
-        noted = set(map(unquote, settings_among(store.settings, prefix, list(map(quote, by_id)))))
+        by_id, left = written.get(kind, {}), LEFT_PRIVATE.below(kind)
+        noted = set(map(unquote, left.among(store, list(map(quote, by_id)))))
         for id, (old, new) in by_id.items():
             if not (id in noted or has_mark(old)):
                 continue
@@ -59,7 +59,7 @@ def kept(store: Store, written: Changes, author: str) -> Changes:
             was_private = has_mark(old) or not visible_records(kind, old)
             is_away = was_private and not shown and not has_mark(new)
             if is_away != (id in noted):
-                store.settings.set(prefix + quote(id), "1" if is_away else None)
+                left.set(store, quote(id), "1" if is_away else None)
             if new and shown and was_private and not (shown[0].fields.get("private") and shown[0].text):
                 edits[kind][id] = Change(new, lines.encode(_with_text_and_mark(kind, old, new, author)))
     return {kind: {id: one for id, one in by_id.items() if one.old != one.new} for kind, by_id in edits.items()}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from abhi.history import commits, reachable, refs
+from abhi.history import commits, reachable
 from abhi.model import line as lines
 from abhi.model.kinds import KINDS, Kind
 from abhi.snapshot import chunk as chunks
@@ -12,6 +12,7 @@ from abhi.snapshot import patch
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import BRANCHES, TAGS
 
 
 def all_commits(store: Store) -> list[Commit]:
@@ -47,8 +48,8 @@ def rewrite(store: Store, replacements: dict[bytes, bytes | None], reword: Calla
         parents = tuple(moved.get(parent, parent) for parent in commit.parents)
         if (new := replace(commit, tree=root, parents=parents, message=reword(commit))) != commit:
             moved[commit.id] = commits.put(store, new).id
-    for prefix in (refs.BRANCHES, refs.TAGS):
-        for name, id in store.settings.under(prefix).items():
-            store.settings.set(prefix + name, moved.get(id, id))
+    for family in (BRANCHES, TAGS):
+        for name, id in family.all(store).items():
+            family.set(store, name, moved.get(id, id))
     store.journal.repoint(moved)
     return len(moved)

@@ -17,6 +17,7 @@ from abhi.recall.index import Scope
 from abhi.recall.sameness import wording_key
 from abhi.store.listing import EdgeSummary, neighbours
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import PROJECTLESS
 from abhi.workspace.node_edits import FRAGMENT
 from abhi.workspace.projects import names
 from abhi.workspace.with_notes import WithNotes
@@ -82,7 +83,7 @@ def _recalled_in(workspace: Workspace, project: str) -> tuple[str, ...]:
     """Return the projects whose records a reader in this one sees. Empty means all."""
     if project in NOT_NAMES:
         return ()
-    if workspace.opens_files and workspace.store.settings.under(names.PROJECTLESS):
+    if workspace.opens_files and PROJECTLESS.all(workspace.store):
         from abhi.workspace.projects.upgrade import mark_every_project_nodes
 
         mark_every_project_nodes(workspace.own.store if isinstance(workspace, WithNotes) else workspace.store)

@@ -5,8 +5,8 @@ from abhi.model.kinds import EVERY_PROJECT, NODES, Fields
 from abhi.model.labels import label_for
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import PROJECTLESS
 from abhi.workspace.projects.moves import moved_line
-from abhi.workspace.projects.names import PROJECTLESS
 
 
 def mark_every_project_nodes(store: Store) -> None:
@@ -15,13 +15,13 @@ def mark_every_project_nodes(store: Store) -> None:
     Machines that hold the same node write the same version. This is no operation for `undo`.
     """
     with store.writing():
-        ids = store.settings.under(PROJECTLESS)
+        ids = PROJECTLESS.all(store)
         nodes = store.graph.visible(NODES, ids).values()
         held = store.graph.lines(NODES, {node.record for node in nodes if _was_deliberate(node.fields)})
         moved = {id: Change(line, moved_line(line, {"": EVERY_PROJECT})) for id, line in held.items()}
         admission.write(store, {NODES: moved}, "")
         for id in ids:
-            store.settings.set(PROJECTLESS + id, None)
+            PROJECTLESS.set(store, id, None)
 
 
 def _was_deliberate(node: Fields) -> bool:
