@@ -50,7 +50,7 @@ class Conflict(Struct, frozen=True, kw_only=True):
 
 
 def contested(snapshot: Snapshot) -> Iterator[tuple[Kind, bytes]]:
-    """The records of a snapshot that may be in a conflict, found without parsing the others."""
+    """Fast path for `describe` on every record: a search of the bytes yields those that may be in a conflict."""
     for kind in MEMORY_KINDS:
         yield from ((kind, line) for line in snapshot.lines_with(kind, _MARKS if kind == EDGES else _MARKS[:1]))
 

@@ -61,7 +61,7 @@ def filter_cached(
 
 
 def around_conversation(store: Store, whole: Snapshot, session_id: str) -> Snapshot:
-    """Return enough of `whole` to export one conversation. It may quote no other, so the others do not matter."""
+    """Fast path for `restrict` to one conversation: return its records alone, since it may quote no other."""
     with store.reading():
         if not is_working_graph(store, whole):
             return whole

@@ -50,7 +50,7 @@ def source_turns_in(snapshot: Snapshot, rule_files: Sequence[Path]) -> frozenset
 
 
 def mark_source_turns(store: Store, working: Snapshot, rule_files: Sequence[Path]) -> frozenset[str]:
-    """Like `source_turns_in`, for the working graph. A turn is marked once, so only what has changed is read."""
+    """Fast path for `source_turns_in` on the working graph: a turn is marked once, so only changes are read."""
     key = canonical.fingerprint(list(map(bytes, rule_files)))
     rules = canonical.fingerprint([path.read_bytes() for path in rule_files])
     with store.reading():

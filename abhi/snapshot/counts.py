@@ -43,7 +43,10 @@ class RecordCounter:
         for name, more in vars(later).items():
             setattr(self, name, getattr(self, name) + more)
 
-    def add(self, kind: Kind, records: list[TypedLine[Any]], run: list[bytes], ends: Endpoints, *, keys: bool) -> None:
+    def add_many(
+        self, kind: Kind, records: list[TypedLine[Any]], run: list[bytes], ends: Endpoints, *, keys: bool
+    ) -> None:
+        """Fast path for `add` on each line of `run`: records with one live version are counted together."""
         plain = [record for record in records if not (record.others or (record.head and record.head.deleted))]
         if kind == EDGES:
             live = ends.live
@@ -66,9 +69,10 @@ class RecordCounter:
             counted = {record.id for record in plain}
             for record, line in zip(records, run, strict=True):
                 if record.id not in counted:
-                    self._add_visible(kind, record.id, line[:-1], ends, keys=keys)
+                    self.add(kind, record.id, line[:-1], ends, keys=keys)
 
-    def _add_visible(self, kind: Kind, id: str, line: bytes, ends: Endpoints, *, keys: bool) -> None:
+    def add(self, kind: Kind, id: str, line: bytes, ends: Endpoints, *, keys: bool) -> None:
+        """Count what readers see of one record. With `keys`, also collect the keys of its texts' vectors."""
         shown = visible_records(kind, line)
         if shown and (shown[0].conflict or shown[0].is_open_contradiction):
             self.contested.append((kind, line))

@@ -83,7 +83,7 @@ def _validate_part(kind: Kind, ends: Endpoints, keys: bool, snapshot: Snapshot, 
             part.problems.append(f"{kind} chunk {number} of {len(listed)} ({chunk.digest[:12]}): {error}")
         else:
             part.id_hashes.extend(map(hash, ids))
-            part.counter.add(kind, records, run, ends, keys=keys)
+            part.counter.add_many(kind, records, run, ends, keys=keys)
     return part
 
 

@@ -207,6 +207,7 @@ class SqlGraph:
         return dict(self._db.all(sql, projects))
 
     def summary(self) -> Summary:
+        """Fast path for `RecordCounter`, which defines these counts: the indexes answer without reading a line."""
         node_types, edge_types = self.tally(NODES, "node_type"), self.tally(EDGES, "relationship")
         turns = self.tally(TURNS, "project")
         contested = (record for kind, line in self.contested() for record in visible_records(kind, line))

@@ -106,3 +106,11 @@ def test_forged_versions_that_replace_each_other_are_both_kept():
     empty = Record("n", "2026", ())
     one, two = (supersede(empty, Stamp("", own, ""), {}, [other]) for own, other in ("ab", "ba"))
     assert union(one, two).heads == {"a", "b"}
+
+
+@settings(max_examples=50)
+@given(histories())
+def test_the_heads_say_that_a_line_supersedes_another_only_if_their_union_is_that_line(states):
+    for later, earlier in product(states, repeat=2):
+        if lines.supersedes(lines.encode(later), lines.encode(earlier)):
+            assert union(later, earlier) == later
