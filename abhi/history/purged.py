@@ -14,10 +14,9 @@ from abhi.model.purge_versions import purge_stamp
 from abhi.model.record import Cell, Name, Record, Version, new_stamp, supersede, tombstone, unflatten, union
 from abhi.model.review import WORK
 from abhi.snapshot.changes import Change, Changes
-from abhi.store.protocol import Store, settings_among
+from abhi.store.protocol import Store
+from abhi.store.setting_keys import CLEANED, PURGED
 
-PURGED = "purged/"  # deleted records; a node's value lists the versions whose content may not return
-CLEANED = "cleaned/"  # a fingerprint of every value that a record lost
 _VERSIONS = "versions"  # starts such a list. A record without one never returns.
 _CONTENT, _LABEL, _PROJECT = ("content",), ("label",), ("project",)
 _STANDS_FOR, _SUPERSEDED = f'"{stand_in.FIELD}":'.encode(), b'"superseded_by":'
@@ -37,22 +36,22 @@ class _Purge(Struct, frozen=True):
 
 def remember(store: Store, kind: Kind, id: str, versions: Iterable[str] | None = None) -> None:
     """Record that a record was purged. Given `versions`, it may return with content that none of them wrote."""
-    name = f"{PURGED}{kind}/{_key(kind, id)}"
-    earlier = (store.settings.get(name) or "").split()[1:]
-    store.settings.set(name, "" if versions is None else " ".join([_VERSIONS, *sorted({*earlier, *versions})]))
+    key = f"{kind}/{_key(kind, id)}"
+    earlier = (PURGED.get(store, key) or "").split()[1:]
+    PURGED.set(store, key, "" if versions is None else " ".join([_VERSIONS, *sorted({*earlier, *versions})]))
 
 
 def remember_values(store: Store, kind: Kind, id: str, values: Iterable[bytes]) -> None:
     """Record that these values were purged from a record, which may never receive them again."""
-    name = f"{CLEANED}{kind}/{id}"
-    fingerprints = {*(store.settings.get(name) or "").split(), *(_fingerprint(id, value) for value in values)}
-    store.settings.set(name, " ".join(sorted(fingerprints)) or None)
+    key = f"{kind}/{id}"
+    fingerprints = {*(CLEANED.get(store, key) or ()), *(_fingerprint(id, value) for value in values)}
+    CLEANED.set(store, key, fingerprints or None)
 
 
 def among(store: Store, kind: Kind, ids: Collection[str]) -> set[str]:
     """Return those of these ids whose record a purge has deleted."""
     keys = {_key(kind, id): id for id in ids}
-    return {keys[key] for key in settings_among(store.settings, f"{PURGED}{kind}/", keys)}
+    return {keys[key] for key in PURGED.below(kind).among(store, keys)}
 
 
 def only_in(newer: Store, store: Store, kind: Kind, ids: Iterable[str]) -> set[str]:
@@ -68,12 +67,11 @@ def only_in(newer: Store, store: Store, kind: Kind, ids: Iterable[str]) -> set[s
 
 def inherit(store: Store, newer: Store) -> None:
     """Remember every purge that another database does."""
-    for name, versions in newer.settings.under(PURGED).items():
-        if store.settings.get(PURGED + name) is None:
-            store.settings.set(PURGED + name, versions)
-    for name, values in newer.settings.under(CLEANED).items():
-        own = (store.settings.get(CLEANED + name) or "").split()
-        store.settings.set(CLEANED + name, " ".join(sorted({*own, *values.split()})))
+    for name, versions in PURGED.all(newer).items():
+        if PURGED.get(store, name) is None:
+            PURGED.set(store, name, versions)
+    for name, values in CLEANED.all(newer).items():
+        CLEANED.set(store, name, {*(CLEANED.get(store, name) or ()), *values})
 
 
 def block_purged(store: Store, found: Changes, ours: FindLines, author: str, *, rewrites: bool = False) -> Changes:
@@ -128,10 +126,10 @@ def _purges(store: Store, kind: Kind, by_id: dict[str, Change]) -> dict[str, _Pu
 
 def _remembered(store: Store, kind: Kind, ids: Set[str]) -> dict[str, _Purge]:
     keys = {_key(kind, id): id for id in ids}
-    deleted = {keys[key]: value for key, value in settings_among(store.settings, f"{PURGED}{kind}/", keys).items()}
-    cleaned = settings_among(store.settings, f"{CLEANED}{kind}/", ids)
+    deleted = {keys[key]: value for key, value in PURGED.below(kind).among(store, keys).items()}
+    cleaned = CLEANED.below(kind).among(store, ids)
     return {
-        id: _Purge(id, id in deleted, set(cleaned.get(id, "").split()), set(deleted.get(id, "").split()) or None)
+        id: _Purge(id, id in deleted, cleaned.get(id, set()), set(deleted.get(id, "").split()) or None)
         for id in deleted.keys() | cleaned.keys()
     }
 

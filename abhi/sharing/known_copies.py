@@ -10,48 +10,40 @@ from abhi import canonical, times
 from abhi.remote import registry
 from abhi.store.protocol import Store
 from abhi.store.replacement import kept_copies
+from abhi.store.setting_keys import COPIES, DOWNLOADS, FORGOTTEN_PATTERN
 from abhi.workspace.open_database import tenant_path
 from abhi.workspace.workspace import Workspace
-
-_COPY = "copy/"  # then the path; the value lists a fingerprint of each pattern that the file was redacted with
-_DOWNLOAD = "download/"  # then the time
-_FORGOTTEN = "?"  # in place of a fingerprint
 
 
 def note(store: Store, path: Path) -> None:
     """Record that this machine has written or pulled a file."""
-    if store.settings.get(_name(path)) is None:
+    if COPIES.get(store, _key(path)) is None:
         note_written(store, path, ())
 
 
 def note_written(store: Store, path: Path, patterns: Iterable[str]) -> None:
-    fingerprints = " ".join(sorted(_fingerprints(patterns)))
-    if store.settings.get(_name(path)) != fingerprints:
+    fingerprints = _fingerprints(patterns)
+    if COPIES.get(store, _key(path)) != fingerprints:
         with store.writing():
-            store.settings.set(_name(path), fingerprints)
+            COPIES.set(store, _key(path), fingerprints)
 
 
 def note_download(store: Store, suffix: str) -> None:
     """Record that a browser saved an export. Only the browser knows where."""
     with store.writing():
-        store.settings.set(f"{_DOWNLOAD}{times.now()[:16].replace('T', ' ')}", suffix)
+        DOWNLOADS.set(store, times.now()[:16].replace("T", " "), suffix)
 
 
 def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
     """Whether the file was last redacted with a pattern not among these. If a purge forgot them, any will do."""
-    given, wanted = _fingerprints(patterns), (store.settings.get(_name(path)) or "").split()
-    return not given if _FORGOTTEN in wanted else not given.issuperset(wanted)
-
-
-def forget_patterns(store: Store) -> None:
-    for path, fingerprints in store.settings.under(_COPY).items():
-        store.settings.set(_COPY + path, fingerprints and _FORGOTTEN)
+    given, wanted = _fingerprints(patterns), COPIES.get(store, _key(path)) or set()
+    return not given if FORGOTTEN_PATTERN in wanted else not given.issuperset(wanted)
 
 
 def files(workspace: Workspace) -> list[str]:
     """Return the known files that may still exist, the Studio's downloads, and the copies beside the database."""
-    noted = [path for path in workspace.store.settings.under(_COPY) if _may_exist(path)]
-    downloads = sorted(workspace.store.settings.under(_DOWNLOAD).items())
+    noted = [path for path in COPIES.all(workspace.store) if _may_exist(path)]
+    downloads = sorted(DOWNLOADS.all(workspace.store).items())
     noted += [f"the {suffix} file that Graph Studio downloaded at {time} UTC" for time, suffix in downloads]
     databases = {workspace.db, tenant_path(workspace.db, workspace.tenant)}
     kept = sorted(str(copy) for database in databases for copy in kept_copies(database))
@@ -60,7 +52,7 @@ def files(workspace: Workspace) -> list[str]:
 
 def ever_noted(store: Store) -> list[str]:
     """Return the path of every file that was written or pulled, including deleted ones."""
-    return list(store.settings.under(_COPY))
+    return list(COPIES.all(store))
 
 
 def elsewhere(workspace: Workspace) -> list[str]:
@@ -77,8 +69,8 @@ def _may_exist(path: str) -> bool:
     return True
 
 
-def _name(path: Path) -> str:
-    return _COPY + str(path.resolve()).encode(errors="backslashreplace").decode()
+def _key(path: Path) -> str:
+    return str(path.resolve()).encode(errors="backslashreplace").decode()
 
 
 def _fingerprints(patterns: Iterable[str]) -> set[str]:

@@ -10,8 +10,8 @@ from abhi.model import line as lines
 from abhi.model.kinds import KINDS, NOUNS
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import ALLOWED_SECRETS
 
-_ALLOWED = "allowed-secret/"
 ANYWHERE, _ENCRYPTED = "anywhere", "encrypted"
 _LISTED = 5
 
@@ -97,16 +97,11 @@ def check(
 def record_allowances(store: Store, secrets: list[Secret], where: str | None) -> None:
     with store.writing():
         for secret in secrets:
-            store.settings.set(_ALLOWED + secret.fingerprint, where)
-
-
-def forget_allowances(store: Store) -> None:
-    for fingerprint in store.settings.under(_ALLOWED):
-        store.settings.set(_ALLOWED + fingerprint, None)
+            ALLOWED_SECRETS.set(store, secret.fingerprint, where)
 
 
 def with_allowances(secrets: list[Secret], store: Store | None, *, encrypted: bool) -> list[Secret]:
     """Set `allowed` on each secret that the user has allowed for an output of this kind."""
-    allowed = store.settings.under(_ALLOWED) if store and secrets else {}
+    allowed = ALLOWED_SECRETS.all(store) if store and secrets else {}
     enough = (ANYWHERE, _ENCRYPTED) if encrypted else (ANYWHERE,)
     return [replace(secret, allowed=allowed.get(secret.fingerprint) in enough) for secret in secrets]

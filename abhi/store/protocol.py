@@ -1,6 +1,6 @@
 """The storage interface that the verbs use. Merging, history and ranking are written once, above it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from abhi.store.indexing import Indexing
     from abhi.store.judging import Judging
     from abhi.store.listing import Listing
-
-_FEW = 8
 
 
 class Graph(RecordIndex, Protocol):
@@ -116,12 +114,6 @@ class StoreSettings(Protocol):
         """Return those of these settings that have a value."""
 
     def set_many(self, values: Mapping[str, str]) -> None: ...
-
-
-def settings_among(settings: StoreSettings, prefix: str, names: Collection[str]) -> dict[str, str]:
-    """Those of these settings under `prefix` that are set. A few are looked up, and many are read in one go."""
-    found = settings.under(prefix) if len(names) > _FEW else {name: settings.get(prefix + name) for name in names}
-    return {name: value for name in (names if found else ()) if (value := found.get(name)) is not None}
 
 
 class Store(Protocol):

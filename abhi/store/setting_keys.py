@@ -52,9 +52,15 @@ def _strings_in(value: Any) -> Iterator[str]:
             yield from _strings_in(part)
 
 
-def _without_activity(position: str) -> str:
+def _waiting_texts(_path: str, position: str) -> Iterator[str]:
+    """The texts that a transcript's next turn will take: the agent's work, and a message that was held back."""
+    dialogue = json.loads(position)["dialogue"]
+    return _strings_in([dialogue.get("activity"), dialogue.get("held")])
+
+
+def _without_waiting_texts(position: str) -> str:
     found = json.loads(position)
-    return json.dumps(found | {"dialogue": found["dialogue"] | {"activity": {}}})
+    return json.dumps(found | {"dialogue": found["dialogue"] | {"activity": {}, "held": None}})
 
 
 _LOCAL = Rules(KEEP)
@@ -137,14 +143,7 @@ PROJECT_FOLDERS = _family(  # path: what this machine last saw there
 
 # Imports and capture
 IMPORT_POSITIONS = _family(  # path of a transcript: where it was left, with the agent's work since its last turn
-    "import-position/",
-    JSON,
-    Rules(
-        OnPurge(
-            texts=lambda _, position: _strings_in(json.loads(position)["dialogue"].get("activity")),
-            leave=_without_activity,
-        )
-    ),
+    "import-position/", JSON, Rules(OnPurge(texts=_waiting_texts, leave=_without_waiting_texts))
 )
 UNFINISHED_IMPORT = _one("import-unfinished", TEXT, _LOCAL)  # its fingerprint, and the last operation before it
 IMPORTED_DOCUMENTS = _family("import-document/", JSON, _LOCAL)  # fingerprint of a file: its notes' ids and digests

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from abhi.history.purged import CLEANED, PURGED
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, TURNS, Kind
 from abhi.model.visible import VisibleRecord
@@ -20,6 +19,7 @@ from abhi.store.journal import Journal
 from abhi.store.judging import Judging, Suggested
 from abhi.store.listing import EdgeSummary, Listing, NodeFilter
 from abhi.store.protocol import Store, StoreSettings, VectorCache
+from abhi.store.setting_keys import CLEANED, PURGED
 from abhi.team.checked_writes import with_checked_writes
 from abhi.team.grants import Grant, refuse_limited_key
 from abhi.team.project_filter import ProjectFilter
@@ -96,7 +96,7 @@ class _RestrictedSettings:
         self._settings, self.get = settings, settings.get
 
     def under(self, prefix: str) -> dict[str, str]:
-        if not prefix.startswith((PURGED, CLEANED)):
+        if not prefix.startswith((PURGED.name, CLEANED.name)):
             refuse_limited_key()
         return self._settings.under(prefix)
 

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import partial
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,11 +13,11 @@ from abhi.model.kinds import EDGES, NODES, TURNS
 from abhi.sharing.options import Destination, Export, Written
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit
+from abhi.store.setting_keys import VIEW_COMMITS
 from abhi.workspace.change_counts import Counts, count_changes
 from abhi.workspace.database_sources import shareable, working_source
 from abhi.workspace.workspace import Workspace
 
-VIEW_COMMITS = "view-commit/"
 _ATTEMPTS = 16
 
 
@@ -72,11 +71,11 @@ def _export(workspace: Workspace, message: str, destination: Destination) -> Com
 
 def _commit_for_part(workspace: Workspace, message: str, root: str) -> Commit:
     """Return the commit that a file with a view names. It is stored, so the same view gives the same bytes again."""
-    settings, name = workspace.store.settings, VIEW_COMMITS + root
-    if settings.get(name) is None:
+    remembered = VIEW_COMMITS.holding(Commit)
+    if (commit := remembered.get(workspace.store, root)) is None:
         commit = Commit(author=workspace.author, time=times.now(), message=_checked(message), tree=root)
-        settings.set(name, msgspec.json.encode(commit).decode())
-    return msgspec.json.decode(settings.get(name) or "", type=Commit)
+        remembered.set(workspace.store, root, commit)
+    return commit
 
 
 def _record(workspace: Workspace, message: str) -> tuple[Committed, Snapshot]:

@@ -9,24 +9,22 @@ from msgspec import Struct
 
 from abhi import canonical, git
 from abhi.errors import NotFoundError, WaggleError
-from abhi.history import admission, commits, purge_notices, purged, reachable, refs, rewrite
+from abhi.history import admission, commits, purge_notices, purged, reachable, rewrite
 from abhi.model import line as lines
 from abhi.model import provenance, stand_in
 from abhi.model.kinds import KINDS, MEMORY_KINDS, NODES, TURNS, Kind
 from abhi.model.purge_versions import purge_ids
 from abhi.model.visible import visible_records
 from abhi.remote import registry
-from abhi.sharing import known_copies, secret_scan, sent_views
+from abhi.sharing import known_copies
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.changes import Change, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.store.protocol import Store
-from abhi.store.setting_keys import PURGED_MESSAGES
-from abhi.verbs.exchange.commit import VIEW_COMMITS
+from abhi.store.setting_keys import BRANCHES, PURGED_MESSAGES, VIEW_COMMITS, purge_settings
 from abhi.verbs.protect import purge_plans
 from abhi.verbs.protect.purge_plans import PurgePlan
 from abhi.views.redaction import MARK, Redactor
-from abhi.workspace.projects import identify
 from abhi.workspace.workspace import Workspace
 
 _SHORTEST_QUOTE = 8
@@ -140,8 +138,8 @@ def _repeat_message_purges(store: Store, newer: Store) -> int:
     def message_of(commit: Commit) -> str:
         return current.get(key, MARK) if (key := _commit_key(commit)) in noted else commit.message
 
-    for root in store.settings.under(VIEW_COMMITS):
-        store.settings.set(VIEW_COMMITS + root, None)
+    for root in VIEW_COMMITS.all(store):
+        VIEW_COMMITS.set(store, root, None)
     reworded = rewrite.rewrite(store, {}, message_of)
     reachable.drop_unreachable(store)
     return reworded
@@ -162,11 +160,7 @@ def _git_repositories(store: Store) -> list[str]:
 
 def _messages(store: Store) -> Iterator[str]:
     yield from (commit.message for commit in rewrite.all_commits(store))
-    yield from map(_message_of, store.settings.under(VIEW_COMMITS).values())
-
-
-def _message_of(view_commit: str) -> str:
-    return str(canonical.decode(view_commit.encode())["message"])
+    yield from (commit.message for commit in VIEW_COMMITS.holding(Commit).all(store).values())
 
 
 def _every_line(store: Store) -> Iterator[tuple[Kind, bytes]]:
@@ -233,7 +227,7 @@ def _present(store: Store, keys: Iterable[Key]) -> dict[Key, bytes | None]:
     """Return each record's current line, or for one that this branch lacks, its latest on another branch."""
     present = {(kind, id): store.graph.lines(kind, [id]).get(id) for kind, id in keys}
     missing = [key for key, line in present.items() if line is None]
-    for tip in store.settings.under(refs.BRANCHES).values() if missing else ():
+    for tip in BRANCHES.all(store).values() if missing else ():
         snapshot = commits.snapshot_of(store, commits.read(store, tip))
         for kind in KINDS:
             for id, line in snapshot.find(kind, {id for of, id in missing if of == kind}).items():
@@ -296,13 +290,6 @@ def _erase(workspace: Workspace, plans: list[PurgePlan], redactor: Redactor) -> 
             PURGED_MESSAGES.set(store, _commit_key(one), "")
     changed = {old: new for old, new in replacements.items() if old != new}
     rewritten = rewrite.rewrite(store, changed, lambda one: redactor.text(one.message))
-    for root, commit in store.settings.under(VIEW_COMMITS).items():
-        if plans or redactor.matches(_message_of(commit)):
-            store.settings.set(VIEW_COMMITS + root, None)
-    if plans:  # a weak password can be guessed from its fingerprint
-        secret_scan.forget_allowances(store)
-        known_copies.forget_patterns(store)
-    sent_views.forget(store, redactor.matches)
-    identify.forget(store, redactor.matches)
+    purge_settings(store, redactor.matches, purged_records=bool(plans))
     reachable.drop_unreachable(store)
     return rewritten

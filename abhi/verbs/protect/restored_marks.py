@@ -8,21 +8,10 @@ from abhi.history import admission
 from abhi.remote import registry
 from abhi.store.database import Database
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import copy_settings
 from abhi.store.sqlite import SqliteStore
 from abhi.verbs.protect.purge import repeat_purges
 from abhi.workspace.workspace import Workspace
-
-# The starts of the settings that say what may not leave, and where copies went.
-_NEWER_WINS = (
-    "ever-private",
-    "ignored-turn/",
-    "remote-rules/",
-    "export-rules/",
-    "purge-done/",
-    "sent-view/",
-    "copy/",
-    "download/",
-)
 
 
 def carry_over_marks(previous: Path, restored: Workspace) -> int | None:
@@ -32,9 +21,7 @@ def carry_over_marks(previous: Path, restored: Workspace) -> int | None:
         with closing(Database(previous, read_only=True)) as db:
             newer = SqliteStore(db)
             with store.writing():
-                for prefix in _NEWER_WINS:
-                    for name, value in newer.settings.under(prefix).items():
-                        store.settings.set(prefix + name, value)
+                copy_settings(newer, store, lambda rules: rules.outlives_restore)
                 _keep_remotes_current(store, newer)
                 admission.inherit_private_marks(store, newer, restored.author)
             return repeat_purges(restored, newer)

@@ -2,11 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,13 +16,11 @@ from abhi.model.projects import Project, identity
 from abhi.model.record import new_stamp
 from abhi.snapshot.snapshot import Snapshot
 from abhi.store.protocol import Store
-from abhi.store.setting_keys import COPIES
+from abhi.store.setting_keys import COPIES, PROJECT_FOLDERS
 from abhi.workspace.projects import names
 from abhi.workspace.projects.moves import rewritten_records
 from abhi.workspace.projects.repository import FolderIdentity, locate
 from abhi.workspace.workspace import Workspace
-
-_FOLDER = "project-folder/"  # then a path
 
 
 class FolderNote(Struct, frozen=True, kw_only=True):
@@ -35,6 +31,9 @@ class FolderNote(Struct, frozen=True, kw_only=True):
     remotes: list[str]  # their ids
     root_commit: str
     inode: int
+
+
+_FOLDERS = PROJECT_FOLDERS.holding(FolderNote)
 
 
 def project_of(workspace: Workspace, folder: str | os.PathLike[str], *, record: bool = False) -> str:
@@ -102,18 +101,8 @@ def is_known(workspace: Workspace, location: FolderIdentity) -> bool:
 
 
 def folders(store: Store) -> dict[Path, FolderNote]:
-    noted = store.settings.under(_FOLDER)
-    return {Path(unquote(name, errors="surrogateescape")): _decoded(text) for name, text in noted.items()}
-
-
-def forget(store: Store, matches: Callable[[str], bool]) -> None:
-    """Drop this machine's notes of the folders and project names that are being purged."""
-    for folder, note in folders(store).items():
-        if matches(note.name) or matches(str(folder).encode(errors="replace").decode()):
-            store.settings.set(_setting(folder), None)
-    for name in store.settings.under(names.MEANT_HERE):
-        if matches(unquote(name)):
-            store.settings.set(names.MEANT_HERE + name, None)
+    noted = _FOLDERS.all(store)
+    return {Path(unquote(name, errors="surrogateescape")): note for name, note in noted.items()}
 
 
 def _identify(store: Store, known: list[Project], location: FolderIdentity) -> Project:
@@ -263,17 +252,12 @@ def _record(store: Store, project: Project, location: FolderIdentity, author: st
         inode=location.inode,
     )
     for folder in location.work_trees:
-        store.settings.set(_setting(folder), msgspec.json.encode(note).decode())
+        _FOLDERS.set(store, _key(folder), note)
 
 
 def _note(store: Store, folder: Path) -> FolderNote | None:
-    text = store.settings.get(_setting(folder))
-    return _decoded(text) if text else None
+    return _FOLDERS.get(store, _key(folder))
 
 
-def _decoded(text: str) -> FolderNote:
-    return msgspec.json.decode(text, type=FolderNote)
-
-
-def _setting(folder: Path) -> str:
-    return _FOLDER + quote(str(folder), errors="surrogateescape")
+def _key(folder: Path) -> str:
+    return quote(str(folder), errors="surrogateescape")

@@ -15,9 +15,7 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.store.project_records import projects_in as projects_in
 from abhi.store.protocol import Store
-
-MEANT_HERE = "project-name/"  # then a name that two projects had; the value is an id of the one that had it here
-PROJECTLESS = "projectless/"  # then the id of a node that version 0.1.0 stored without a project
+from abhi.store.setting_keys import MEANT_HERE
 
 
 def records_of(snapshot: Snapshot) -> dict[str, bytes]:
@@ -34,7 +32,7 @@ def meant_here(store: Store, known: list[Project], name: str) -> Project | None:
     found = projects.called(known, name)
     if len(found) < 2:
         return next(iter(found), None)
-    return projects.with_id(found, store.settings.get(MEANT_HERE + quote(name)) or "")
+    return projects.with_id(found, MEANT_HERE.get(store, quote(name)) or "")
 
 
 def find(store: Store, known: list[Project], name: str) -> Project | None:
@@ -53,8 +51,8 @@ def find(store: Store, known: list[Project], name: str) -> Project | None:
 def keep_meaning(store: Store, project: Project) -> None:
     """Record that the project's names mean it on this machine, in scripts and rules, even if another had them too."""
     for name in project.names:
-        if store.settings.get(MEANT_HERE + quote(name)) is None:
-            store.settings.set(MEANT_HERE + quote(name), min(project.ids))
+        if MEANT_HERE.get(store, quote(name)) is None:
+            MEANT_HERE.set(store, quote(name), min(project.ids))
 
 
 def current_name(store: Store, name: str) -> str:
