@@ -1,5 +1,6 @@
 """One node as a Markdown file: the vault's note form, with as little front matter as keeps every field."""
 
+import json
 import re
 from typing import Any
 
@@ -92,7 +93,7 @@ def _parse_side(text: str) -> Note:
     note = Note(
         node_id=read.node_id,
         created=created if isinstance(created, str) else read.created_at or UNDATED,
-        fields=lines.sparse(NODES, _with_exact(fields, exact)),
+        fields=lines.sparse(NODES, _with_exact(fields, exact, shown)),
         links=list(map(_link, read.links)),
         project=shown["project"],
     )
@@ -102,7 +103,7 @@ def _parse_side(text: str) -> Note:
     return note
 
 
-def _with_exact(fields: Fields, exact: Fields) -> Fields:
+def _with_exact(fields: Fields, exact: Fields, shown: Fields) -> Fields:
     """An exact text counts only while the note shows the same words, so it cannot tell readers something else."""
     metadata = exact.pop("metadata", {})
     if not isinstance(metadata, dict):
@@ -110,7 +111,7 @@ def _with_exact(fields: Fields, exact: Fields) -> Fields:
     kept = {
         name: value
         for name, value in exact.items()
-        if name not in _SHOWN_TEXTS or _reads_alike(name, value, fields[name])
+        if name not in _SHOWN_TEXTS or _reads_alike(name, value, fields[name]) or _reads_alike(name, value, shown[name])
     }
     return fields | kept | {"metadata": metadata | fields["metadata"]}
 
@@ -124,7 +125,7 @@ def _reads_alike(name: str, exact: Any, shown: Any) -> bool:
         return bool(times.sortable(exact) == shown) or (shown is None and not _is_time(exact))
     if name == "node_type":
         return (vault.spelled(vault.one_line(exact)) if exact.strip() else "fact") == shown
-    return exact.split() == str(shown).split() or not exact.strip()
+    return _without_nul(exact).split() == str(shown).split()
 
 
 def _link(link: vault.WikiLink) -> Link:
@@ -153,11 +154,12 @@ def _json_object(text: Any, what: str) -> Fields:
 def _render_side(note: Note) -> str:
     """Write what reads well, read that back, and add in `exact` whatever did not survive."""
     wanted = note.fields
-    found = _parse_side(text := _text(note, {"content": wanted.get("content", "")} if _is_blank(note) else {}))
-    exact = {
+    blank = {"content": wanted.get("content", "")} if _is_blank(note) else {}
+    found = _parse_side(text := _text(note, blank))
+    exact = blank | {
         name: wanted.get(name, "")
         for name in (wanted.keys() | found.fields.keys()) - {"metadata"}
-        if wanted.get(name) != found.fields.get(name) or (name == "content" and _is_blank(note))
+        if wanted.get(name) != found.fields.get(name)
     }
     shown = found.fields.get("metadata", {})
     if metadata := {key: value for key, value in wanted.get("metadata", {}).items() if key not in shown}:
@@ -186,20 +188,36 @@ def _text(note: Note, exact: Fields) -> str:
         **{name: fields.get(name) for name in ("agent_id", "session_id")},
         **{name: stated[name] for name in _TIMES if _is_time(stated.get(name))},
         **{key: metadata[key] for key in sorted(metadata) if _is_plain(key, metadata[key])},
-        _EXACT: canonical.encode(exact).decode() if exact else "",
+        _EXACT: _json(exact) if exact else "",
     }
     front = {name: value for name, value in front.items() if value}
     content, label = markers.escaped(vault.trimmed(fields.get("content", ""))), vault.one_line(fields.get("label", ""))
-    has_title = label not in ("", label_for(content)) or content.lstrip().startswith(("#", "---"))
+    has_title = label not in ("", label_for(content)) or content.lstrip().startswith(("#", "---", "\ufeff"))
     links = "\n".join(sorted(map(_link_line, note.links)))
-    head = f"---\n{yaml.safe_dump(front, allow_unicode=True, sort_keys=False, width=2**20)}---\n" if front else ""
+    is_printable = canonical.encode(front).decode().isprintable()  # or YAML may take a character for a line break
+    head = (
+        f"---\n{yaml.safe_dump(front, allow_unicode=is_printable, sort_keys=False, width=2**20)}---\n" if front else ""
+    )
     parts = [
         f"# {label}" if has_title else "",
         content,
-        vault.END if vault.END in content or "## Relations" in content or "## Content" in content else "",
+        vault.END
+        if not content or vault.END in content or "## Relations" in content or "## Content" in content
+        else "",
         f"## Relations\n\n{links}" if links else "",
     ]
-    return head + "\n\n".join(filter(None, parts)) + "\n"
+    return head + _without_nul("\n\n".join(filter(None, parts))) + "\n"
+
+
+def _without_nul(text: str) -> str:
+    """git takes a file with this character for binary, and shows a reviewer none of it."""
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+def _json(value: Fields) -> str:
+    """On one line, with escapes only if it has characters that do not print."""
+    text = canonical.encode(value).decode()
+    return text if text.isprintable() else json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def _is_time(text: str | None) -> bool:
@@ -224,5 +242,5 @@ def _spelled(relationship: str) -> str:
 def _link_line(link: Link) -> str:
     word = _spelled(link.relationship)
     details = link.details | ({} if word == link.relationship else {"relationship": link.relationship})
-    comment = canonical.encode(details).decode().replace(">", "\\u003e")
+    comment = _json(details).replace(">", "\\u003e")
     return f"- {word}{_INCOMING * link.incoming}:: [[{link.target}]]" + (f" <!-- {comment} -->" if details else "")

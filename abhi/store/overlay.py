@@ -21,22 +21,15 @@ from abhi.snapshot import patch
 from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.vectors import Model
+from abhi.store.delegating import Delegating
 from abhi.store.listing import EdgeSummary, NodeFilter
 from abhi.store.note_cache import NoteCache
+from abhi.store.overlay_studio import OverlayStudioQueries
 from abhi.store.protocol import Store
 from abhi.store.sql import SqlStore
 
 _MOUNTED_KINDS: tuple[Kind, ...] = (NODES, EDGES)
 _SETTLING = ("updates", "contradicts")  # an edge of these between two nodes takes the place of a verdict
-
-
-class Delegating:
-    """A proxy that forwards to `own` every attribute that its class does not define."""
-
-    own: Any
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.own, name)
 
 
 class Overlay(Delegating):
@@ -52,6 +45,13 @@ class Overlay(Delegating):
     def reading(self) -> Iterator[None]:
         with self.own.reading(), self.notes.reading():
             yield
+
+    def studio_queries(self) -> OverlayStudioQueries:
+        return OverlayStudioQueries(self)
+
+    def forget_verdicts(self) -> None:
+        """Read them again when they are next needed, since the judge has run."""
+        vars(self).pop("verdicts", None)
 
     def added_to(self, working: Snapshot) -> Snapshot:
         """The own store's working graph with the notes' records in it."""

@@ -6,19 +6,22 @@ A node's number is twice its row in the own store, or twice its row in the notes
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
 from abhi.recall.embedding import Vectors
 from abhi.recall.index import Candidate, Kind, NeighbourEdge, Scope, SearchIndex, Seqs, Span
-from abhi.store.overlay import Overlay
+
+if TYPE_CHECKING:
+    from abhi.store.overlay import Overlay
 
 _OWN, _MOUNTED = 0, 1
 
 
 class OverlaySearchIndex:
-    def __init__(self, overlay: Overlay) -> None:
+    def __init__(self, overlay: "Overlay") -> None:
         self._overlay = overlay
         self._indexes: tuple[SearchIndex, SearchIndex] = overlay.own.indexing.index(), overlay.notes.indexing.index()
         self._own = self._indexes[_OWN]

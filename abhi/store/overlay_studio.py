@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from abhi.model.kinds import NODES
-from abhi.store.overlay import Delegating, Overlay
+from abhi.store.delegating import Delegating
 from abhi.store.studio_queries import DrawnEdge, DrawnNode, Row, StudioQueries
+
+if TYPE_CHECKING:
+    from abhi.store.overlay import Overlay
 
 
 class OverlayStudioQueries(Delegating):
     own: StudioQueries
 
-    def __init__(self, overlay: Overlay) -> None:
+    def __init__(self, overlay: "Overlay") -> None:
         self._overlay, self.own, self._notes = overlay, StudioQueries(overlay.own_db), StudioQueries(overlay.notes.db)
 
     def revision(self) -> str:

@@ -147,10 +147,7 @@ class StudioQueries:
 def studio_queries_for(store: Store) -> StudioQueries:
     if isinstance(store, SqlStore):
         return StudioQueries(store.db)
-    from abhi.store.overlay import Overlay
-    from abhi.store.overlay_studio import OverlayStudioQueries
-
-    return cast(StudioQueries, OverlayStudioQueries(cast(Overlay, store)))
+    return cast(StudioQueries, cast(Any, store).studio_queries())  # an overlay, which joins two SQL stores
 
 
 def _drawn_node(

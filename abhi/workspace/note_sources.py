@@ -19,6 +19,7 @@ from abhi.snapshot import patch
 from abhi.snapshot import tree as trees
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
+from abhi.workspace.projects.repository import locate
 from abhi.workspace.with_notes import project_of_notes
 from abhi.workspace.workspace import Workspace
 
@@ -61,15 +62,22 @@ class NotesRead:
         return self.snapshot
 
 
-def on_disk(workspace: Workspace, path: Path, name: str = "") -> NotesRead:
+def on_disk(workspace: Workspace | None, path: Path, name: str = "") -> NotesRead:
     folder = DiskFolder(path, name)
     top = git.work_tree_of(path.absolute().parent / ".git")
     is_mounted = top is not None and path.absolute().parent.resolve() == top and path.absolute().name == NAME
-    project = project_of_notes(workspace, top) if top and is_mounted else config.project_name(folder)
+    project = _project(workspace, folder, top if is_mounted else None)
     return NotesRead(folder, project, path.absolute())
 
 
-def in_git(workspace: Workspace, within: Path, revision: str, path: str) -> NotesRead:
+def _project(workspace: Workspace | None, folder: Folder, top: Path | None) -> str:
+    """`top` is given if the folder is the one that this work tree mounts."""
+    if workspace and top:
+        return project_of_notes(workspace, top)
+    return config.project_name(folder) or (locate(top).name if top else "")
+
+
+def in_git(workspace: Workspace | None, within: Path, revision: str, path: str) -> NotesRead:
     """The folder at `path` in a commit of the repository that holds `within`. It is empty if the commit has none."""
     top, name = git.work_tree_of(within / ".git") or within, f"{revision}:{path}"
     found = git.find_object(within, name)
@@ -77,7 +85,7 @@ def in_git(workspace: Workspace, within: Path, revision: str, path: str) -> Note
         raise DamagedError(f"{name} is not a folder", "a symbolic link in its place is not followed")
     folder = GitFolder(top, found[0] if found else "", name)
     place = _place(within, path)
-    project = project_of_notes(workspace, top) if place == top / NAME else config.project_name(folder)
+    project = _project(workspace, folder, top if place == top / NAME else None)
     return NotesRead(folder, project, place)
 
 
@@ -91,28 +99,29 @@ def with_checked_out(workspace: Workspace, notes: NotesRead) -> tuple[NotesRead,
     """A commit's folder and the one on the disk. For the one on the disk, the commit is the checked-out one."""
     if isinstance(notes.folder, GitFolder):
         return notes, on_disk(workspace, notes.place, os.path.relpath(notes.place))
-    if not (earlier := in_commit(workspace, notes, "HEAD")):
+    if not (earlier := in_commit(notes, "HEAD")):
         raise NotFoundError(f"{notes.folder.name} is in no git commit to compare it with", "give two snapshots")
     return earlier, notes
 
 
-def in_commit(workspace: Workspace, notes: NotesRead, revision: str) -> NotesRead | None:
+def in_commit(notes: NotesRead, revision: str) -> NotesRead | None:
     """The same folder in a commit, or None if there is no such commit."""
     top = git.work_tree_of(notes.place / NOTES)
     if not top or revision.startswith("-") or not git.find_object(top, f"{revision}^{{commit}}"):
         return None
-    return in_git(workspace, top, revision, notes.place.resolve().relative_to(top).as_posix())
+    found = in_git(None, top, revision, notes.place.resolve().relative_to(top).as_posix())
+    return NotesRead(found.folder, notes.project, found.place)
 
 
-def open_notes(workspace: Workspace, name: str) -> NotesRead | None:
-    """The notes that an argument names, as a path or as `REV:PATH`. None if it names something else."""
+def open_notes(workspace: Workspace | None, name: str, *, may_be_gone: bool) -> NotesRead | None:
+    """The notes at a path or at `REV:PATH`, or None. With `may_be_gone`, a folder that is not there is empty."""
     if os.path.lexists(path := usable_path(name)):
         folder = folder_at(path)
         return on_disk(workspace, folder) if folder and (folder.is_symlink() or folder.is_dir()) else None
     revision, path_in_git = split_revision(name)
     here = Path.cwd()
     if not (revision and git.find_object(here, f"{revision}^{{tree}}")):
-        return None
+        return on_disk(workspace, path) if may_be_gone and not revision and path.name == NAME else None
     inside = path_in_git.rstrip("/")
     inside = inside.removesuffix(f"/{NOTES}") if inside.endswith(f"{NAME}/{NOTES}") else inside
     return in_git(workspace, here, revision, inside) if inside.endswith(NAME) else None

@@ -112,6 +112,7 @@ def _judge_notes(both: WithNotes, embedder: Embedder, seconds: float | None) -> 
         from abhi.workspace.note_verdicts import judge_notes
 
         judge_notes(both, embedder, seconds)
+        both.overlay.forget_verdicts()
     return not _has_notes_to_judge(both)
 
 

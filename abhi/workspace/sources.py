@@ -96,16 +96,22 @@ class Sources:
         return database_sources.open_database(path, self._workspace.tenant, self._reader, self._stack)
 
 
-def notes_named(workspace: Workspace, ref: Ref) -> "NotesRead | None":
-    """The folder of notes that an argument names, by its path or as `REV:PATH`. None if it names something else."""
+def notes_named(
+    workspace: Workspace, ref: Ref, *, may_be_gone: bool = False, as_named_here: bool = True
+) -> "NotesRead | None":
+    """The folder of notes that an argument names, by its path or as `REV:PATH`. None if it names something else.
+
+    With `may_be_gone`, a folder that is not there is empty. Without `as_named_here`, the notes are in the project that
+    their config.toml names, and the database is not opened.
+    """
     if not (isinstance(ref, str | os.PathLike) and workspace.opens_files and os.fspath(ref)):
         return None
     path = usable_path(ref)
-    if os.path.isfile(path) or not (os.path.lexists(path) or ":" in os.fspath(ref)):  # noqa: PTH113 (never raises)
+    if os.path.isfile(path) or not (may_be_gone or os.path.lexists(path) or ":" in str(path)):  # noqa: PTH113
         return None
     from abhi.workspace.note_sources import open_notes
 
-    return open_notes(workspace, os.fspath(ref))
+    return open_notes(workspace if as_named_here else None, os.fspath(ref), may_be_gone=may_be_gone)
 
 
 @contextmanager

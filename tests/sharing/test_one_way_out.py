@@ -33,6 +33,8 @@ ROUTES = [
 ]
 UNCHECKED_WRITERS = {
     "atomic.py": "the .gitignore of a temporary folder",
+    "notes/folder.py:write": "notes from a Cleared, or the folder's own after an edit that was scanned for secrets",
+    "verbs/exchange/git_driver.py:merge_note_for_git": "what git's versions of the note held already",
     "crypto/keyring.py": "keys",
     "verbs/imports/capture_switch.py": "the folders where capture is off",
     "verbs/protect/key.py": "keys",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import background, canonical, conflicts
+from abhi.crypto.credentials import LockedError
 from abhi.crypto.keys import Keys
 from abhi.crypto.verdict import Verdict
 from abhi.errors import REPAIR_HINT, DamagedError, WaggleError
@@ -63,7 +64,7 @@ def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = Non
     A folder of notes must also meet the policy in its config.toml.
     """
     try:
-        if notes := _notes(workspace, source):
+        if notes := _notes(workspace, source, may_be_gone=bool(demands and demands.against)):
             return _check_notes(workspace, notes, demands or Demands())
         if source is None:
             return _meets(workspace, demands, *_check_database(workspace))
@@ -74,9 +75,22 @@ def fsck(workspace: Workspace, source: Ref = None, demands: Demands | None = Non
         return Checked(input_path=os.fspath(name), valid=False, errors=[str(error)], hint=error.hint)
 
 
-def _notes(workspace: Workspace, source: Ref) -> "NotesRead | None":
+def why_locked(workspace: Workspace, file: str) -> str:
+    """Why an encrypted file cannot be opened here. Empty for any other file."""
     try:
-        return notes_named(workspace, source)
+        with suppress(DamagedError), opened(workspace) as sources:
+            if os.path.isfile(file) and (source := sources.open(file)).encrypted:  # noqa: PTH113 (it never raises)
+                source.snapshot()
+    except LockedError as error:
+        return str(error)
+    except ModuleNotFoundError:
+        return "this installation cannot decrypt; the pre-commit hook waggle-fsck-full can"
+    return ""
+
+
+def _notes(workspace: Workspace, source: Ref, *, may_be_gone: bool) -> "NotesRead | None":
+    try:
+        return notes_named(workspace, source, may_be_gone=may_be_gone, as_named_here=False)
     except WaggleError as error:  # a symbolic link in the folder's place is a finding
         raise DamagedError(str(error), error.hint) from None
 
@@ -84,7 +98,7 @@ def _notes(workspace: Workspace, source: Ref) -> "NotesRead | None":
 def _check_notes(workspace: Workspace, notes: "NotesRead", asked: Demands) -> Checked:
     from abhi.verbs.repo.check import check_folder, with_paths
 
-    found = check_folder(workspace, notes, asked.against)
+    found = check_folder(notes, asked.against)
     demands = Demands(
         no_conflicts=asked.no_conflicts or found.policy.no_conflicts,
         no_secrets=asked.no_secrets or found.policy.no_secrets,
@@ -92,7 +106,8 @@ def _check_notes(workspace: Workspace, notes: "NotesRead", asked: Demands) -> Ch
         no_contradictions=asked.no_contradictions or found.policy.no_contradictions,
     )
     source = replace(notes.source(), snapshot=lambda: notes.snapshot)  # its broken notes are errors here
-    checked = _meets(workspace, demands, *_check_source(source, workspace.keys))
+    keys = replace(workspace.keys, require_signature=False)  # git signs commits; a note has no signature
+    checked = _meets(workspace, demands, *_check_source(source, keys))
     errors = found.errors + with_paths(notes, checked.errors)
     hint = "change those notes; `waggle resolve` settles a conflict, and a secret must be revoked too" if errors else ""
     return replace(checked, valid=not errors, errors=errors, warnings=found.warnings, hint=hint)

@@ -10,7 +10,7 @@ from abhi.file.source import Source
 from abhi.model import line as lines
 from abhi.model import moved, review
 from abhi.model.graph import Node, as_result
-from abhi.model.kinds import EDGES, NODES, REPOS, Fields, Kind
+from abhi.model.kinds import NODES, REPOS, Fields
 from abhi.model.visible import VisibleRecord
 from abhi.notes.writing import changed_files
 from abhi.sharing import write_folder
@@ -33,7 +33,6 @@ from abhi.workspace import note_sources
 from abhi.workspace.draft import Draft, editing, lookup
 from abhi.workspace.graph_reader import GraphReader, Where
 from abhi.workspace.mount import Mount
-from abhi.workspace.visible_records import all_visible
 from abhi.workspace.with_notes import WithNotes
 from abhi.workspace.workspace import Workspace
 
@@ -145,25 +144,21 @@ def _check(node: VisibleRecord, project: str) -> None:
 def _cleared(
     workspace: Workspace, mount: Mount, nodes: list[VisibleRecord], names: dict[str, str], *, force: bool
 ) -> Cleared[Changes]:
-    """Pass the nodes through the checks of every export. Only they and their neighbours are read."""
-    graph, ids = workspace.store.graph, {node.id for node in nodes}
-    edges = [edge for edge in graph.edges_at(ids) if all(end in ids or end in names for end in edge.endpoints)]
-    held: dict[Kind, dict[str, bytes]] = {
-        NODES: graph.lines(NODES, ids.union(*(edge.endpoints for edge in edges))),
-        EDGES: graph.lines(EDGES, [edge.id for edge in edges if not edge.conflict]),
-        REPOS: records_in(workspace.store),  # an ignore rule may use a former name of the project
-    }
-    part = _snapshot({kind: {id: Change(None, line) for id, line in by_id.items()} for kind, by_id in held.items()})
+    """Pass what the notes would hold through the checks of every export. Nothing else of the memory is read."""
+    edges = [edge for edge in workspace.store.graph.edges_at(node.id for node in nodes) if not edge.conflict]
+    changes = as_new_notes(nodes, edges, names)
+    # An ignore rule may use a former name of the project.
+    projects = {id: Change(None, line) for id, line in records_in(workspace.store).items()}
+    part = _snapshot({NODES: changes[NODES], REPOS: projects})
 
     def propose(shared: Share) -> Proposal[Changes]:
-        allowed = list(all_visible(shared.snapshot))
-        passed = [record for record in allowed if record.kind == NODES and record.id in ids]
-        if stopped := ids - {node.id for node in passed}:
+        passed = shared.snapshot.find(NODES, changes[NODES])
+        if stopped := [id for id, change in changes[NODES].items() if passed.get(id) != change.new]:
+            cause = "a rule in .abhiignore" if stopped[0] in shared.ignored else "a private mark on its source"
             raise WaggleError(
-                f"nothing was added, because a rule in .abhiignore keeps the node {min(stopped)[:8]} on this machine",
-                "change the rule, or leave that node out",
+                f"nothing was added, because {cause} keeps the node {stopped[0][:8]} on this machine",
+                "leave that node out",
             )
-        changes = as_new_notes(passed, (record for record in allowed if record.kind == EDGES), names)
         return Proposal(_snapshot(changes), changes)
 
     cut = FilterOptions(

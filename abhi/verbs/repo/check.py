@@ -11,7 +11,6 @@ from abhi.notes.config import Policy
 from abhi.notes.folder import CONFIG, GitFolder
 from abhi.notes.records import link_key
 from abhi.workspace.note_sources import NotesRead, in_commit
-from abhi.workspace.workspace import Workspace
 
 
 class FolderFindings(Struct, frozen=True):
@@ -20,7 +19,7 @@ class FolderFindings(Struct, frozen=True):
     warnings: list[str]
 
 
-def check_folder(workspace: Workspace, notes: NotesRead, against: str) -> FolderFindings:
+def check_folder(notes: NotesRead, against: str) -> FolderFindings:
     """With `against`, the policy is that commit's, so that a pull request cannot loosen the rules that it must pass."""
     errors = [f"{path}: {problem}" for path, problem in notes.problems.items()]
     try:
@@ -28,14 +27,14 @@ def check_folder(workspace: Workspace, notes: NotesRead, against: str) -> Folder
     except WaggleError as error:
         rules = Policy()
         errors.append(str(error))
-    earlier = in_commit(workspace, notes, "HEAD") if not against and not isinstance(notes.folder, GitFolder) else None
+    earlier = in_commit(notes, "HEAD") if not against and not isinstance(notes.folder, GitFolder) else None
     if against:
-        if (target := in_commit(workspace, notes, against)) is None:
+        if (target := in_commit(notes, against)) is None:
             raise NotFoundError(f"git knows no commit called {against}", "fetch the target branch first")
         rules = config.read(target.folder).policy
         top = git.work_tree_of(notes.place / CONFIG)
         fork = git.merge_base(top, against) if top and not isinstance(notes.folder, GitFolder) else ""
-        earlier = in_commit(workspace, notes, fork) if fork else target
+        earlier = in_commit(notes, fork) if fork else target
 
     entries, path_of = notes.loaded.entries, notes.folder.path_of
     names = {entry.node_id: name for name, entry in entries.items() if entry.node_id}

@@ -8,7 +8,7 @@ from abhi.model.kinds import EDGES, NODES, Kind
 from abhi.model.visible import VisibleRecord
 from abhi.snapshot.changes import Change, Changes
 
-PUBLIC_FIELDS = ("label", "content", "node_type", "tags", "aliases", "metadata", "valid_from", "valid_to")
+PUBLIC_FIELDS = ("project", "label", "content", "node_type", "tags", "aliases", "metadata", "valid_from", "valid_to")
 
 
 def as_new_notes(nodes: Iterable[VisibleRecord], edges: Iterable[VisibleRecord], held: Container[str]) -> Changes:

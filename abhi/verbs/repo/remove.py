@@ -53,7 +53,7 @@ def _take_back(draft: Draft, node: VisibleRecord, *, is_mounted: bool) -> None:
     if not is_mounted:
         rewrite(draft, node, moved.as_before_moving(node.fields))
         return
-    stated: Fields = {name: node.fields.get(name, DEFAULTS[NODES][name]) for name in (*PUBLIC_FIELDS, "project")}
+    stated: Fields = {name: node.fields.get(name, DEFAULTS[NODES][name]) for name in PUBLIC_FIELDS}
     stated["metadata"] = {key: value for key, value in stated["metadata"].items() if key != moved.ORIGIN}
     if own := draft.graph.visible(NODES, [node.id]).get(node.id):
         if not moved.is_moved(own.fields):
