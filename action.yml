@@ -1,20 +1,29 @@
 name: waggle fsck
-description: Check that .abhi memory files are whole, free of credentials and, if you wish, settled and signed.
+description: Check a repository's .waggle notes and .abhi files, and show how a pull request changes them.
 inputs:
   paths:
     description: Files or folders to check, one on each line.
     default: .
   secrets:
-    description: Fail on a credential in any field.
+    description: Fail on a credential in any field. Notes also follow their policy.
     default: "true"
   no-conflicts:
-    description: Fail on an open conflict.
+    description: Fail on an open conflict. Notes also follow their policy.
     default: "false"
+  allow:
+    description: The ids of records whose secrets are meant to be there, with spaces or lines between.
+    default: ""
+  against:
+    description: The commit to compare with, whose policy applies. By default, the pull request's target.
+    default: ${{ github.event.pull_request.base.sha }}
   trusted-keys:
-    description: A file of public keys. If given, one of them must have signed each file.
+    description: A file of public keys. If given, one of them must have signed each .abhi file.
     default: ""
   passphrase:
     description: The passphrase of encrypted files. Pass it from a repository secret.
+    default: ""
+  identity:
+    description: What `waggle key export --secret` prints, to open encrypted files. Pass it from a repository secret.
     default: ""
 runs:
   using: composite
@@ -28,22 +37,18 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/waggle"
-        "$RUNNER_TEMP"/waggle/[bS]*/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        "$PYTHON" -I -m venv --without-pip "$RUNNER_TEMP/waggle"
+        "$PYTHON" -I -m pip --python "$RUNNER_TEMP/waggle" install --quiet --no-compile --no-deps \
+          "$GITHUB_ACTION_PATH" --requirement "$GITHUB_ACTION_PATH/tools/requirements-fsck.txt"
     - shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         PATHS: ${{ inputs.paths }}
         SECRETS: ${{ inputs.secrets }}
         NO_CONFLICTS: ${{ inputs.no-conflicts }}
+        ALLOW: ${{ inputs.allow }}
+        AGAINST: ${{ inputs.against }}
         TRUSTED_KEYS: ${{ inputs.trusted-keys }}
         WAGGLE_PASSPHRASE: ${{ inputs.passphrase }}
-      run: |
-        options=(--format github)
-        if [ "$SECRETS" = true ]; then options+=(--secrets); fi
-        if [ "$NO_CONFLICTS" = true ]; then options+=(--no-conflicts); fi
-        if [ -n "$TRUSTED_KEYS" ]; then options+=(--require-signature --trusted-keys "$TRUSTED_KEYS"); fi
-        paths=()
-        while IFS= read -r path; do
-          if [ -n "$path" ]; then paths+=("$path"); fi
-        done <<< "${PATHS:-.}"
-        "$RUNNER_TEMP"/waggle/[bS]*/waggle fsck "${options[@]}" -- "${paths[@]}"
+        IDENTITY: ${{ inputs.identity }}
+      run: bash "$GITHUB_ACTION_PATH/tools/action.sh"

@@ -101,6 +101,11 @@ def run(arguments: Sequence[str]) -> int:
     except (MemoryError, OverflowError) as error:
         explained = explain_exhaustion(error)
         _report(str(explained), explained.hint)
+    except ModuleNotFoundError as error:  # the Action and the pre-commit hook install only a part of the dependencies
+        _report(
+            f"this needs the package {str(error.name).partition('.')[0]}, which is not installed",
+            "install Waggle with its dependencies; in pre-commit, use the hook waggle-fsck-full",
+        )
     except OSError as error:
         _report(f"{error.filename or 'output'}: {error.strerror}", "")
     except Exception as error:

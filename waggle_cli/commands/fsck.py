@@ -6,10 +6,9 @@ import click
 from msgspec.structs import replace
 
 from abhi import git
-from abhi.crypto.credentials import LockedError
 from abhi.errors import NotFoundError
 from abhi.notes.folder import NAME, folder_at
-from abhi.verbs.read.fsck import Checked, Demands, fsck
+from abhi.verbs.read.fsck import Checked, Demands, fsck, why_locked
 from abhi.workspace.sources import Ref
 from waggle_cli.options.common import FINDING, SNAPSHOT, Call, trusting, unlocking, verb
 from waggle_cli.payloads import file_payloads
@@ -73,11 +72,10 @@ def _check(call: Call, file: Ref, demands: Demands, *, skip_encrypted: bool) -> 
     if not (skip_encrypted and isinstance(file, str)):
         return fsck(call.workspace, file, demands)
     call.workspace.keys = replace(call.workspace.keys, ask=None)  # a git hook has nobody to ask
-    try:
-        return fsck(call.workspace, file, demands)
-    except LockedError as error:
-        skipped = f"not checked for damage or secrets, because it is encrypted and cannot be opened here ({error})"
+    if cause := why_locked(call.workspace, file):
+        skipped = f"not checked for damage or secrets, because it is encrypted: {cause}"
         return Checked(input_path=file, valid=True, errors=[], warnings=[skipped], encrypted=True)
+    return fsck(call.workspace, file, demands)
 
 
 def _files(source: Ref, against: str) -> list[Ref]:
