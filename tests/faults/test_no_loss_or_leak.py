@@ -17,6 +17,15 @@ FOUND = {
         ("delete", 0, 61, 62),
         ("undo_past_a_pull", 0, 38, 71),
     ],
+    "undoing a resolution after a purge of one side deletes the other": [
+        ("edit_on_two_machines", 0, 55, 14),
+        ("sync", 0, 0, 0),
+        ("sync", 1, 0, 0),
+        ("resolve", 1, 6, 106),
+        ("purge", 1, 3, 0),
+        ("undo", 1, 0, 0),
+        ("undo", 1, 0, 0),
+    ],
     "purging a private node's old text sends its new text": [
         ("make_private", 0, 10, 77),
         ("edit", 0, 92, 82),

@@ -268,11 +268,27 @@ def _quoted_in(store: Store, plans: list[PurgePlan]) -> list[str]:
     return [id for kind, id in holders if (kind, id) not in going]
 
 
+def _former_sides(store: Store, purged_ids: set[str]) -> list[str]:
+    """The nodes that were made from the sides of a purged node's conflicts. They share its creation time.
+
+    An undo can no longer put a side back into the purged node, so it must not delete the node that holds that side.
+    """
+    created, conflict_times = [], set()
+    for kind, id, old in store.journal.old_lines():
+        if kind == NODES and old is None:
+            created.append(id)
+        elif kind == NODES and old and id in purged_ids and lines.parts(old).others:
+            conflict_times.add(lines.key(old).created)
+    made = store.graph.lines(NODES, created if conflict_times else ())
+    return [id for id, line in made.items() if lines.key(line).created in conflict_times]
+
+
 def _erase(workspace: Workspace, plans: list[PurgePlan], redactor: Redactor) -> int:
     store = workspace.store
     commits.save(store, commits.working(store), workspace.author, "Save work before a purge")
     replacements: dict[bytes, bytes | None] = {}
     written = no_changes()
+    store.journal.forget_records(NODES, _former_sides(store, {plan.id for plan in plans if plan.kind == NODES}))
     for plan in plans:
         kind, id = plan.kind, plan.id
         replacements |= {line: plan.cleaned.get(line, plan.final) for line in plan.old_lines}
