@@ -31,7 +31,9 @@ def names_its_own_key(call):
 def test_settings_are_reached_only_through_a_declared_key():
     adapters = Path(waggle_cli.__file__).parent.rglob("*.py")  # they have settings of other kinds too
     sources = {*PACKAGE.rglob("*.py"), *(one for one in adapters if b"store.settings" in one.read_bytes())} - DECLARING
-    texts = {path: text for path in sources if re.search(r"\.settings\.|Setting", text := path.read_text("utf-8"))}
+    texts = {
+        path: text for path in sources if re.search(r"\.settings\.|store\.setting\b", text := path.read_text("utf-8"))
+    }
     undeclared = [
         f"{path}:{node.lineno}"
         for path, text in texts.items()
