@@ -13,6 +13,7 @@ from abhi.snapshot.summary import Summary
 from abhi.snapshot.vectors import Model, Vectors
 from abhi.store.journal import Journal
 from abhi.store.maintenance import Maintenance
+from abhi.store.setting import StoreSettings
 
 if TYPE_CHECKING:
     from abhi.store.indexing import Indexing
@@ -98,22 +99,6 @@ class Objects(Protocol):
     def commit_ids(self, prefix: str = "") -> list[str]: ...
 
     def put_commit(self, id: str, body: bytes) -> None: ...
-
-
-class StoreSettings(Protocol):
-    """Small named values: branches, the current branch, remotes."""
-
-    def get(self, name: str) -> str | None: ...
-
-    def under(self, prefix: str) -> dict[str, str]:
-        """Return the settings whose name starts with `prefix`, keyed by the rest of the name."""
-
-    def set(self, name: str, value: str | None) -> None: ...
-
-    def get_many(self, names: Iterable[str]) -> dict[str, str]:
-        """Return those of these settings that have a value."""
-
-    def set_many(self, values: Mapping[str, str]) -> None: ...
 
 
 class Store(Protocol):

@@ -1,15 +1,36 @@
 """Typed access to the keys of `store.settings`, and the rules that a key can have. `setting_keys` declares them."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
-
-from abhi.store.protocol import Store
 
 T = TypeVar("T")
 U = TypeVar("U")
 _FEW = 8
+
+
+class StoreSettings(Protocol):
+    """Small named values: branches, the current branch, remotes."""
+
+    def get(self, name: str) -> str | None: ...
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """Return the settings whose name starts with `prefix`, keyed by the rest of the name."""
+
+    def set(self, name: str, value: str | None) -> None: ...
+
+    def get_many(self, names: Iterable[str]) -> dict[str, str]:
+        """Return those of these settings that have a value."""
+
+    def set_many(self, values: Mapping[str, str]) -> None: ...
+
+
+class HasSettings(Protocol):
+    """A Store. Its own parts use settings, so this module cannot import that protocol."""
+
+    @property
+    def settings(self) -> StoreSettings: ...
 
 
 class Form(Generic[T]):
@@ -54,14 +75,14 @@ class Setting(Generic[T]):
     def __init__(self, name: str, form: Form[T], rules: Rules) -> None:
         self.name, self.form, self.rules = name, form, rules
 
-    def get(self, store: Store) -> T | None:
+    def get(self, store: HasSettings) -> T | None:
         text = store.settings.get(self.name)
         return None if text is None else self.form.decode(text)
 
-    def set(self, store: Store, value: T | None) -> None:
+    def set(self, store: HasSettings, value: T | None) -> None:
         store.settings.set(self.name, None if value is None else self.form.encode(value))
 
-    def stored(self, store: Store) -> dict[str, str]:
+    def stored(self, store: HasSettings) -> dict[str, str]:
         """The stored text, under an empty key as in a family."""
         text = store.settings.get(self.name)
         return {} if text is None else {"": text}
@@ -81,29 +102,29 @@ class SettingFamily(Generic[T]):
         """The keys that go on with `part` and a slash."""
         return SettingFamily(f"{self.name}{part}/", self.form, self.rules)
 
-    def get(self, store: Store, key: str) -> T | None:
+    def get(self, store: HasSettings, key: str) -> T | None:
         text = store.settings.get(self.name + key)
         return None if text is None else self.form.decode(text)
 
-    def all(self, store: Store) -> dict[str, T]:
+    def all(self, store: HasSettings) -> dict[str, T]:
         return {key: self.form.decode(text) for key, text in self.stored(store).items()}
 
-    def among(self, store: Store, keys: Collection[str]) -> dict[str, T]:
+    def among(self, store: HasSettings, keys: Collection[str]) -> dict[str, T]:
         """Those of these keys that are set, for a family that is small. For many keys it is read whole."""
         found = self.stored(store) if len(keys) > _FEW else {key: store.settings.get(self.name + key) for key in keys}
         return {key: self.form.decode(text) for key in (keys if found else ()) if (text := found.get(key)) is not None}
 
-    def get_many(self, store: Store, keys: Iterable[str]) -> dict[str, T]:
+    def get_many(self, store: HasSettings, keys: Iterable[str]) -> dict[str, T]:
         """Those of these keys that are set, each looked up."""
         found = store.settings.get_many(self.name + key for key in keys)
         return {name.removeprefix(self.name): self.form.decode(text) for name, text in found.items()}
 
-    def set(self, store: Store, key: str, value: T | None) -> None:
+    def set(self, store: HasSettings, key: str, value: T | None) -> None:
         store.settings.set(self.name + key, None if value is None else self.form.encode(value))
 
-    def set_many(self, store: Store, values: Mapping[str, T]) -> None:
+    def set_many(self, store: HasSettings, values: Mapping[str, T]) -> None:
         store.settings.set_many({self.name + key: self.form.encode(value) for key, value in values.items()})
 
-    def stored(self, store: Store) -> dict[str, str]:
+    def stored(self, store: HasSettings) -> dict[str, str]:
         """The stored text of each key."""
         return store.settings.under(self.name)

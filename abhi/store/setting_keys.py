@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from abhi.store.protocol import Store
 from abhi.store.setting import (
     BYTES,
     JSON,
@@ -18,6 +17,7 @@ from abhi.store.setting import (
     TEXT,
     WORDS,
     Form,
+    HasSettings,
     OnPurge,
     Rules,
     Setting,
@@ -163,7 +163,7 @@ NOTES_FILE_STATES = _one("file-states", TEXT, _LOCAL)  # a digest of the folder'
 OWN_ROWS_JUDGED = _one("own-judged", NUMBER, _LOCAL)  # the last of the user's node rows compared with the notes
 
 
-def purge_settings(store: Store, matches: Callable[[str], bool], *, purged_records: bool) -> None:
+def purge_settings(store: HasSettings, matches: Callable[[str], bool], *, purged_records: bool) -> None:
     """Apply each key's rule for a purge of the text that `matches`."""
     for setting in DECLARED:
         rule = setting.rules.purge
@@ -172,13 +172,13 @@ def purge_settings(store: Store, matches: Callable[[str], bool], *, purged_recor
                 store.settings.set(setting.name + key, rule.leave(value))
 
 
-def drop_cached_settings(store: Store) -> None:
+def drop_cached_settings(store: HasSettings) -> None:
     for setting in DECLARED:
         for key in setting.stored(store) if setting.rules.is_cache else ():
             store.settings.set(setting.name + key, None)
 
 
-def copy_settings(source: Store, target: Store, wanted: Callable[[Rules], bool]) -> None:
+def copy_settings(source: HasSettings, target: HasSettings, wanted: Callable[[Rules], bool]) -> None:
     """Copy the entries of the keys with such rules, over any that the target has."""
     for setting in DECLARED:
         if wanted(setting.rules):

@@ -18,7 +18,8 @@ from abhi.store.engine import NO_LIMIT
 from abhi.store.journal import Journal
 from abhi.store.judging import Judging, Suggested
 from abhi.store.listing import EdgeSummary, Listing, NodeFilter
-from abhi.store.protocol import Store, StoreSettings, VectorCache
+from abhi.store.protocol import Store, VectorCache
+from abhi.store.setting import StoreSettings
 from abhi.store.setting_keys import CLEANED, PURGED
 from abhi.team.checked_writes import with_checked_writes
 from abhi.team.grants import Grant, refuse_limited_key
