@@ -73,7 +73,8 @@ ASKS = re.compile(r"[?？؟][^\w]{0,12}$|^¿|吗\W{0,12}$")
 # How a question opens, for those who leave out its mark.
 QUESTION = any_of(
     """(?:do|does|did|is|are|was|were|can|could|should|shall|would|has|have)(?:n't)? (?:we|you|i|it|there|this|that),
-    (?:does|did|is|are|should)(?:n't)? the, doesn't, isn't, why, how(?! (?:we|i)\\b), what(?:'s)?(?! (?:we|i)\\b),
+    (?:does|did|is|are|should)(?:n't)? the, doesn't, isn't, is an?, why,
+    how(?! (?:we|i)\\b), what(?:'s)?(?! (?:we|i)\\b),
     which, where (?:is|are|do|does)"""
 )
 _SELF_EVIDENT = (
@@ -111,14 +112,17 @@ RULE = any_of(_RULE, _UNSPACED_RULE)
 STANCE = any_of(
     _RULE
     + """, should(?:n't)?(?! have been| probably), must(?:n't)?(?! be some| have been),
-    (?:needs?|ha(?:s|ve)) to (?:be|stay), supposed to, belongs?, prefer\\w*, (?:'d|would) rather, rather than,
-    (?<!^)instead, better (?:not )?to, ideally(?= we| all), decided, agreed, chose\\w*, choosed, settled, opted,
+    (?:needs?|ha(?:s|ve)) to (?:be|stay), supposed to, belongs?, prefer\\w*, (?:'d|would) rather,
+    (?:i|i'd|we|let's) (?:.+ )?(?:rather than|instead), better (?:not )?to,
+    ideally(?= we| all), decided, agreed, chose\\w*, choosed, settled, opted,
     went with, picked, defaults?, backwards?[ -]compat\\w+,
     we(?: \\w+ly| only| don't| do not| no longer)? (?:use|support|deploy|target|call|want(?:ed)?|track),
-    we(?:'re| are| will|'ll) (?:us\\w+|go\\w* with|getting rid of|drop\\w*|switch\\w*|mov\\w+ to|stick\\w*|keep\\w*),
-    we've found, no longer, (?:don't|do not) (?:want|use|fall ?back),
-    ^(?:please )?(?:don't|do not|avoid|keep|stop \\w+ing), you (?:don't|do not), no need for, we don't need,
-    out of scope, trade-?offs?, acceptable, in my head, ensure that,
+    we(?:'re| are| will|'ll) (?:us\\w+|go\\w* (?:with|to)|getting rid of|drop\\w*),
+    we(?:'re| are| will|'ll) (?:switch\\w*|mov\\w+ to|stick\\w*|keep\\w*),
+    we've found, (?:i|we) no longer, (?:don't|do not) (?:want|use|fall ?back),
+    ^(?:please )?(?:don't|do not|avoid|keep|stop \\w+ing)(?! forget), (?<!if )you (?:don't|do not), no need for, we don't need,
+    out of scope, known trade-?offs?, only needs?, need to (?:ensure|make sure), like to use,
+    acceptable, in my head, ensure that,
     (?:let's|we'll) (?:just )?(?:use|go with|stick|switch to|call|standardi\\w+), (?:match|follow) the existing,
     (?<=\\w )==(?= \\w+ \\w+), décidé, préfère, choisi, doi(?:t|vent), devrai(?:t|ent), ^ne \\w+ pas, on utilise,
     entschieden, bevorzuge, soll\\w*, muss, müssen, darf, dürfen, wir (?:nutzen|verwenden), decidi\\w+, prefiero,
@@ -135,7 +139,8 @@ TASK_IN_HAND = any_of(
     i(?:'ve| have) (?:added|run|reverted|selected),
     i(?:'m| am) (?:\\w+ly )?(?:getting|testing|running|having|seeing|trying|considering|wondering|confused|setting),
     i (?:got|get|see|cannot|can't(?! stand)|haven't|don't see|checked|tried|ran|was|had|thought|mean|meant),
-    meanwhile, (?<=\\w )fail(?:s|ing|ed)(?! if), broken, not (?:correct|working), (?<!we )(?<!i )(?:still|currently),
+    meanwhile, (?<=\\w )fail(?:s|ing|ed)(?! if), broken, not (?:correct|work\\w*), has (?:\\w+ )?(?:warning|error)s?,
+    (?<!we )(?<!i )(?:still|currently),
     again, so far, for a second, maybe, i guess, i wonder, (?:has|have) been (?:added|fixed|updated|configured),
     i (?:don't )?like the, feels, seems, phase \\d+, already(?= on), you should probably, kind of""",
     "报错,失败",

@@ -15,7 +15,7 @@ from abhi.recall.terms import is_function_word, terms_of, words
 
 _PLAIN_WORDS, _PLAIN_SENTENCES = 15, 4
 # How likely to last a clause must be. The more its wording and its setting vouch for it, the less.
-_POSSIBLE, _EVEN, _LIKELY, _SURE, _CERTAIN = 0.2, 0.4, 0.55, 0.7, 0.9
+_POSSIBLE, _EVEN, _LIKELY, _SURE, _CLEAR, _CERTAIN = 0.2, 0.4, 0.55, 0.7, 0.8, 0.9
 _REMINDERS = ("note", "question")  # kinds of which the classifier of what lasts saw no examples
 _CHAT_SENTENCES = 8
 _LONGEST_WORDS, _NAMING_WORDS = 60, 2
@@ -119,8 +119,8 @@ def _needed_for_stance(span: Span, setting: Setting) -> float:
         return _POSSIBLE
     if cues.RULE.search(text):
         return _EVEN
-    names_enough = len(content_words(cues.STANCE.sub("", text))) >= (1 if cues.USING.search(text) else _NAMING_WORDS)
-    if not (names_enough or setting.sentences == 1):
+    named = sum(not word.isdecimal() for word in content_words(cues.STANCE.sub("", text)))
+    if named < (1 if setting.sentences == 1 or cues.USING.search(text) else _NAMING_WORDS):
         return 1
     return _SURE if cues.ORDER.match(text) else _LIKELY
 
@@ -141,14 +141,20 @@ def length_in_words(text: str) -> int:
 def _belongs_to_the_moment(span: Span, setting: Setting) -> bool:
     """Whether a clause is a program's output, small talk, a report on the task, or meaningless by itself."""
     text = cues.QUOTED.sub("x", span.text)
-    if _OUTPUT.search(span.text) or is_dangling(text) or cues.PRONOUN.match(text) or cues.OUTAGE.search(text):
+    is_clear = takes_stance(text) and chance_of_lasting(span.text) >= _CLEAR
+    if (
+        _OUTPUT.search(span.text)
+        or is_dangling(text, 2 if is_clear else 3)
+        or cues.PRONOUN.match(text)
+        or cues.OUTAGE.search(text)
+    ):
         return True
     if setting.is_at_work and (cues.QUESTION.match(text) or cues.REQUEST.search(text)):
         return True
     if cues.SOCIAL.search(text) and not cues.RULE.match(text):
         return True
     is_local = _LOCAL.search(span.text) and not is_lone_sentence(span)
-    is_report = setting.is_at_work and cues.TASK_IN_HAND.search(_ASIDE.sub("", text))
+    is_report = setting.is_at_work and not is_clear and cues.TASK_IN_HAND.search(_ASIDE.sub("", text))
     return bool(is_local or is_report) and not cues.RULE.search(text)
 
 
@@ -166,10 +172,12 @@ def _is_plain_to_agent(span: Span, kind: str, worth: float, chance: float, setti
     if setting.sentences == 1 and setting.is_only_statements:
         return chance >= (_EVEN if kind == "fact" else _LIKELY)
     is_plain = setting.is_only_statements or (kind == "fact" and bool(cues.PERSONAL.match(span.text)))
-    return is_plain and setting.sentences <= _PLAIN_SENTENCES and min(worth, chance) >= _SURE
+    return (
+        is_plain and setting.sentences <= _PLAIN_SENTENCES and not setting.is_technical and min(worth, chance) >= _SURE
+    )
 
 
-def is_dangling(text: str) -> bool:
-    """It points at something before it has named anything that could be meant."""
+def is_dangling(text: str, naming_words: int = 3) -> bool:
+    """Whether a text points at something before it has that many words that could name it."""
     pointer = cues.DANGLING.search(text)
-    return pointer is not None and len(content_words(cues.CHOOSING.sub("", text[: pointer.start()]))) < 3
+    return pointer is not None and len(content_words(cues.CHOOSING.sub("", text[: pointer.start()]))) < naming_words

@@ -40,7 +40,7 @@ _HEADING = re.compile(r"^#{1,4} \S", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _COMMAND = re.compile(r"\s*/[\w:-]+ (?:\S+ - )?")
 CODE_NAME = re.compile(
-    r"`|\w\(\)|[a-z]_[a-z]|[a-z]{2}[A-Z][a-z]+[A-Z]|\b[a-z]{2,}[A-Z][a-z]{2}|\w\.[A-Z][a-z]|\blines? \d"
+    r"`|\w\(\)|[a-z]_[a-z]|[A-Z]_[A-Z]|[a-z]{2}[A-Z][a-z]+[A-Z]|\b[a-z]{2,}[A-Z][a-z]{2}|\w\.[A-Z][a-z]|\blines? \d"
     r"|\b[A-Z][a-z]+[A-Z][a-z]+[A-Z]|\bConsider \w+ing\b"
 )
 # Everything after one of these was printed by a program: Waggle's own recall, a code reviewer, a terminal.

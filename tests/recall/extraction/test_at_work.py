@@ -43,3 +43,27 @@ def test_a_rule_is_cut_from_the_order_that_it_is_joined_to_and_labelled():
     (rule,) = extract("fix that one too, we should always validate prices on the server", to_agent=True).statements
     assert rule.content == "we should always validate prices on the server"
     assert rule.label == "Always validate prices on the server"
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        (
+            "Looks fine. Cancelled orders should be hidden from couriers.",
+            "Cancelled orders should be hidden from couriers.",
+        ),
+        ("<host_notes>\nWe use Redis.\n</host_notes>\n\nnever edit the lock file", "never edit the lock file"),
+        ("bump the version and publish", None),
+        ("do we still need backward compatibility for the old feed", None),
+        ("残りの作業を教えてください", None),
+    ],
+)
+def test_a_design_remark_is_kept_and_an_order_or_a_question_is_not(message, kept):
+    assert [one.content for one in extract(message, to_agent=True).statements] == [kept] * bool(kept)
+
+
+def test_only_an_answer_about_the_product_is_a_decision():
+    dialog = "Q: Where should receipts be stored?\nA: S3\n\nQ: Run the audit in the background?\nA: Wait for it"
+    assert [one.content for one in extract(dialog, origin="answer").statements] == [
+        "Where should receipts be stored? S3"
+    ]
