@@ -38,7 +38,7 @@ THEREFORE = any_of(
     """so(?= (?:we|i|im|ill|let|lets|please|always|never|use|going)\\b), therefore, hence, that's why, which is why,
     donc, du coup, c'est pourquoi, deshalb, deswegen, daher, así que, por eso, por isso, então, quindi, perciò,
     daarom, dus, därför, więc, dlatego, поэтому, так что, bu yüzden, jadi, لذلك, इसलिए, isliye, 그래서, 때문에""",
-    "所以,因此,なので,ので,だから,ですから",
+    "所以,因此,なので(?!す),ので(?!す),だから,ですから",
 )
 # Where a request starts in a run-on sentence: "im vegan can you find a recipe".
 REQUEST = any_of(
@@ -120,7 +120,8 @@ STANCE = any_of(
     we(?:'re| are| will|'ll) (?:us\\w+|go\\w* (?:with|to)|getting rid of|drop\\w*),
     we(?:'re| are| will|'ll) (?:switch\\w*|mov\\w+ to|stick\\w*|keep\\w*),
     we've found, (?:i|we) no longer, (?:don't|do not) (?:want|use|fall ?back),
-    ^(?:please )?(?:don't|do not|avoid|keep|stop \\w+ing)(?! forget), (?<!if )you (?:don't|do not), no need for, we don't need,
+    ^(?:please )?(?:don't|do not|avoid|keep|stop \\w+ing)(?! forget), (?<!if )you (?:don't|do not),
+    no need for, we don't need,
     out of scope, known trade-?offs?, only needs?, need to (?:ensure|make sure), like to use,
     acceptable, in my head, ensure that,
     (?:let's|we'll) (?:just )?(?:use|go with|stick|switch to|call|standardi\\w+), (?:match|follow) the existing,
