@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from abhi.errors import WaggleError
 from abhi.store.engine import Engine, UnavailableError
@@ -12,6 +13,7 @@ from abhi.team.project_limits import with_current_names
 from abhi.team.registry import open_registry
 from abhi.team.restricted_store import as_granted
 from abhi.workspace.projects.upgrade import mark_every_project_nodes
+from abhi.workspace.reindex import judge_at_once
 from abhi.workspace.workspace import Workspace
 
 _IDLE_STORES = 32  # of all tenants together
@@ -25,11 +27,7 @@ class _CallerWorkspace(Workspace):
     def __init__(self, own: Workspace, grant: Grant) -> None:
         self.tenant, self.recalling, self.model, self.keys = grant.tenant, own.recalling, own.model, own.keys
         self.author, self._store = grant.author, as_granted(own.store, grant)
-        self._judge_at_once = own.judge_at_once
-
-    def judge_at_once(self) -> None:
-        """The server judges with its own rights. The caller reads only the verdicts that the key reaches."""
-        self._judge_at_once()
+        self.judge_for_caller = partial(judge_at_once, own)  # the caller reads only the verdicts that the key reaches
 
     def for_another_thread(self) -> Workspace:
         raise ForbiddenError("a call to a server has one connection")

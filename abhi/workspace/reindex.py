@@ -68,6 +68,14 @@ def find_contradictions(workspace: Workspace, timeouts: SearchTimeouts | None = 
         _judge_notes(both, embedder, seconds)
 
 
+def judge_at_once(workspace: Workspace) -> None:
+    """Look for contradictions in one batch of the new nodes, without waiting for the model."""
+    if workspace.judge_for_caller:
+        workspace.judge_for_caller()
+    else:
+        find_contradictions(workspace, SearchTimeouts(index=0, model=0, vectors=0))
+
+
 def _find_own_contradictions(workspace: Workspace, timeouts: SearchTimeouts) -> None:
     if not _has_nodes_to_judge(workspace) or (embedder := workspace.model.wait(timeouts.model)) is None:
         return

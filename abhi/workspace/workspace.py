@@ -1,7 +1,7 @@
 """The `Workspace`, which tells a verb which database to use and who the author is."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +49,7 @@ class Workspace:
 
     opens_files = True  # whether a snapshot argument may be a path
     judges = True  # whether its calls look for contradictions; a server does that between calls
+    judge_for_caller: Callable[[], None] | None = None  # set by a server, which judges with its own rights
     serves_others = False  # whether several people write to its database
     folder: Path | None = None  # where the caller works. Recall there includes that work tree's notes.
     project = ""  # the project of those notes, if a setting chooses another than the repository's
@@ -99,12 +100,6 @@ class Workspace:
 
         chosen = self.recalling
         return Loader(chosen.model, chosen.model_folder, chosen.model_cache, download=chosen.download)
-
-    def judge_at_once(self) -> None:
-        """Look for contradictions in one batch of the new nodes, without waiting for the model."""
-        from abhi.workspace.reindex import find_contradictions
-
-        find_contradictions(self, SearchTimeouts(index=0, model=0, vectors=0))
 
     @contextmanager
     def for_assistant(self) -> Iterator[None]:

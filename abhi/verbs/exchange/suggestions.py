@@ -73,8 +73,9 @@ def rivals_of(workspace: Workspace, node_id: str) -> Rivals:
     if workspace.model.embedder is None:
         return Rivals()
     from abhi.contradictions.reasons import explain
+    from abhi.workspace.reindex import judge_at_once
 
-    workspace.judge_at_once()
+    judge_at_once(workspace)
     with workspace.store.reading():
         reader = GraphReader(workspace.store, Scope())
         for node in reader.visible([node_id]):
