@@ -16,6 +16,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+# They would lead `setup` and the hooks out of the scratch home.
+CLIENT_VARIABLES = {
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "CLINE_DIR"),
+    *("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "COPILOT_PROJECT_DIR", "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA"),
+}
 RULE_CACHE = os.environ.get("KF_RULE_CACHE_DIR", str(Path.home() / ".cache" / "waggle-tests" / "rules"))
 
 
@@ -23,7 +28,7 @@ RULE_CACHE = os.environ.get("KF_RULE_CACHE_DIR", str(Path.home() / ".cache" / "w
 def scratch_home(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the user's memory, keys or settings. Downloads and compiled rules are shared."""
     home = tmp_path_factory.mktemp("home")
-    for name in [name for name in os.environ if name.startswith("WAGGLE_")]:
+    for name in [name for name in os.environ if name.startswith("WAGGLE_") or name in CLIENT_VARIABLES]:
         monkeypatch.delenv(name)
     for name, value in {
         "HOME": home,

@@ -54,8 +54,6 @@ def each(paths):
 @pytest.fixture
 def reader(laptop, scratch_home, monkeypatch):
     """A machine that has what the guides take for granted, and nothing of the real user's."""
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA"):
-        monkeypatch.delenv(name, raising=False)
     imports, program = FIXTURES / "imports", scratch_home / "bin" / "waggle"
     for source, target in (
         (imports / "claude-code.jsonl", scratch_home / ".claude/projects/shop/monday.jsonl"),

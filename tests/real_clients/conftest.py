@@ -13,7 +13,8 @@ import pytest
 
 HERE, REPOSITORY = Path(__file__).parent, Path(__file__).parents[2]
 MODEL_URL = "http://127.0.0.1:8099"
-ISOLATED = ["unshare", "--net", *([] if hasattr(os, "geteuid") and os.geteuid() == 0 else ["--user", "--map-root-user"])]
+IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
+ISOLATED = ["unshare", "--net", *([] if IS_ROOT else ["--user", "--map-root-user"])]
 COMMAND_SECONDS = 240
 HEADLESS = {
     "claude-code": ["claude", "-p"],

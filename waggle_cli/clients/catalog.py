@@ -6,6 +6,10 @@ from abhi.errors import WaggleError
 from waggle_cli.clients.client import Client, Hooks, Setting
 from waggle_cli.clients.machine import Machine
 
+# Setup offers to approve these and no others. None of them opens a file, or changes or removes a memory.
+RECALL_TOOLS = ("prime_context", "query_graph", "build_context", "get_related")
+REMEMBER_TOOLS = ("store_node", "store_edge", "observe_conversation")
+
 _CLAUDE_EVENTS = {
     "SessionStart": "session-start",
     "UserPromptSubmit": "user-prompt-submit",

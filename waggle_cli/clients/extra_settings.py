@@ -9,14 +9,10 @@ from msgspec.structs import replace
 
 from abhi.errors import WaggleError
 from waggle_cli.clients import jsonc, jsonc_syntax, servers
-from waggle_cli.clients.catalog import config_paths
+from waggle_cli.clients.catalog import RECALL_TOOLS, REMEMBER_TOOLS, config_paths
 from waggle_cli.clients.client import Client, Setting
 from waggle_cli.clients.edits import read_text
 from waggle_cli.clients.machine import Machine
-
-# Setup offers to approve these and no others. None of them opens a file, or changes or removes a memory.
-RECALL_TOOLS = ("prime_context", "query_graph", "build_context", "get_related")
-REMEMBER_TOOLS = ("store_node", "store_edge", "observe_conversation")
 
 
 def wanted(client: Client, machine: Machine, *, approve: bool) -> dict[Path, list[Setting]]:

@@ -9,7 +9,6 @@ from abhi.errors import WaggleError
 from waggle_cli import config
 from waggle_cli.clients import catalog, servers
 from waggle_cli.clients.client import Client
-from waggle_cli.clients.extra_settings import RECALL_TOOLS, REMEMBER_TOOLS
 from waggle_cli.clients.inspection import inspect
 from waggle_cli.clients.machine import Machine, waggle_program
 from waggle_cli.clients.plan import Step, absolute, hooks_title, plan_removal, plan_setup, shared_settings
@@ -114,7 +113,7 @@ def command(
 
 def offer_approval(clients: list[Client]) -> bool:
     titles = ", ".join(client.title for client in clients if client.approval)
-    tools = ", ".join((*RECALL_TOOLS, *REMEMBER_TOOLS))
+    tools = ", ".join((*catalog.RECALL_TOOLS, *catalog.REMEMBER_TOOLS))
     return bool(titles) and click.confirm(f"Let {titles} run these tools without asking: {tools}?", True)
 
 

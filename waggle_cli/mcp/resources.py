@@ -14,7 +14,7 @@ POLICY = """Waggle is the user's long-term memory. Use it without being asked.
 - When a conversation starts, call prime_context.
 - Before an answer that may rest on earlier decisions or preferences, call query_graph. For a task, call build_context.
 - After a turn with a decision, preference, correction or lasting fact, call observe_conversation. If the conversation
-  has a waggle-memory block, hooks already keep the turns: skip that call and prime_context.
+  has a waggle-memory block, hooks already keep the turns unless it says otherwise: skip that call and prime_context.
 - Either way, call store_node for your own findings and decisions that will matter in months, such as a root cause or
   a choice and its reason. Write each to stand alone, with its subject. Leave out progress and what the code shows.
 - Never store, in any words, what the user put in <private> tags or asked you not to remember.

@@ -16,6 +16,7 @@ from abhi import __version__
 from abhi.errors import WaggleError
 from abhi.workspace.projects.repository import locate
 from abhi.workspace.workspace import SearchTimeouts
+from waggle_cli.clients import last_use
 from waggle_cli.config import Settings
 from waggle_cli.error_codes import error_payload
 from waggle_cli.mcp import resources, tools  # noqa: F401 (importing the tools registers them)
@@ -95,7 +96,10 @@ class _Local:
         session = msgspec.structs.replace(self._session, folder=root) if root else self._session
         if root:  # its notes are in reach from now on, also for tools that name no project
             session.workspace.folder = root.path
-        return await self._in_turn(lambda: call.run(session))
+        answer = await self._in_turn(lambda: call.run(session))
+        if hello := context.session.client_params:
+            last_use.record_tool(session.workspace, hello.client_info.name, call.name)
+        return answer
 
     def _needs_roots(self, tool: Tool | None) -> bool:
         """Whether the tool takes a project, and neither a setting nor the server's folder gives one."""

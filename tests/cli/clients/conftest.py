@@ -7,17 +7,6 @@ from click.testing import CliRunner
 
 from waggle_cli.commands import setup as setup_module
 
-FOLDER_VARIABLES = (
-    "COPILOT_HOME",
-    "GEMINI_CLI_HOME",
-    "CLINE_DIR",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "XDG_CONFIG_HOME",
-    "APPDATA",
-    "LOCALAPPDATA",
-)
-
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
@@ -25,7 +14,7 @@ def home(tmp_path, monkeypatch):
     home = tmp_path.resolve() / "Zoé O'Hara"
     (home / "project").mkdir(parents=True)
     for name in list(os.environ):
-        if name in FOLDER_VARIABLES or name.startswith("WAGGLE_"):
+        if name.startswith("WAGGLE_"):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "PATH"):
         monkeypatch.setenv(name, str(home))

@@ -14,19 +14,6 @@ from waggle_cli.hooks import protocol
 from waggle_cli.hooks.launch import Call
 from waggle_cli.hooks.worker import Job
 
-FOLDER_VARIABLES = (
-    "COPILOT_HOME",
-    "GEMINI_CLI_HOME",
-    "CLINE_DIR",
-    "CURSOR_PROJECT_DIR",
-    "COPILOT_PROJECT_DIR",
-    "CLAUDE_CONFIG_DIR",
-    "CLAUDE_PROJECT_DIR",
-    "CODEX_HOME",
-    "XDG_CONFIG_HOME",
-    "APPDATA",
-)
-
 
 class Home:
     """A user's home, with Claude Code, an installed `waggle` and a project."""
@@ -107,8 +94,6 @@ def context_of(answer):
 def new_home(tmp_path, monkeypatch):
     if os.name == "nt":
         pytest.skip("needs sh")
-    for name in FOLDER_VARIABLES:
-        monkeypatch.delenv(name, raising=False)
     return lambda name: Home(tmp_path.resolve() / name, monkeypatch)
 
 

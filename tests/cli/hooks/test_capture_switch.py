@@ -11,7 +11,7 @@ from waggle_cli import config
 from waggle_cli.main import run
 from waggle_cli.mcp import tools  # noqa: F401
 from waggle_cli.mcp.registry import TOOLS, Session
-from waggle_cli.project import Folder
+from waggle_cli.project import WorkingFolder
 
 BEFORE, SECRET, AFTER = "We deploy on Mondays.", "My salary is too low.", "Refunds need two approvers."
 
@@ -29,7 +29,7 @@ def said(home):
 def observe(folder, **arguments):
     settings = config.load()
     with settings.workspace() as workspace:
-        session = Session(settings, workspace, folder and Folder(folder, opened=True))
+        session = Session(settings, workspace, folder and WorkingFolder(folder, opened=True))
         answer = TOOLS["observe_conversation"].call(session, {"user_message": SECRET} | arguments)
     return answer["verbatim_stored"] if isinstance(answer, dict) else answer.verbatim_stored
 

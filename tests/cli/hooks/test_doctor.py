@@ -1,8 +1,11 @@
 import json
+import re
 import shutil
 import sys
 
 import pytest
+from mcp.types import Implementation
+from mcp_client import connected
 
 from abhi.errors import WaggleError
 from waggle_cli.clients import handshake
@@ -76,3 +79,17 @@ def test_the_demo_recalls_a_decision_without_any_model(capsys, monkeypatch, tmp_
     assert run(["demo"]) == 0
     assert "  because: Stripe's fees are too high.\n  replaces: We'll use Stripe" in capsys.readouterr().out
     assert not (tmp_path / "hub").exists()
+
+
+def test_doctor_shows_when_each_client_last_recalled_and_stored(home, laptop, capsys, monkeypatch):
+    monkeypatch.setenv("WAGGLE_DB_PATH", str(laptop.db))
+    monkeypatch.setattr(handshake, "count_tools", lambda *_: 1)
+    run(["setup", "--yes", "--no-run-doctor", "--clients", "claude-code,zed,codex"])
+    home.say("one", "Never deploy on Fridays.")
+    home.hook("stop", "one")
+    with connected(laptop, client_options={"client_info": Implementation(name="Zed", version="1")}) as zed:
+        zed.call("query_graph", query="deploy")
+    found = doctor(capsys)
+    assert re.search(r"last recalled never, last stored 20\d\d-", found["Claude Code"]["message"])
+    assert re.search(r"last recalled 20[-\d :]+, last stored never", found["Zed"]["message"])
+    assert "/hooks" in found["Codex hooks"]["hint"]
