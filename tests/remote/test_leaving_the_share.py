@@ -24,9 +24,11 @@ def settle(*machines):
 
 
 def quote_home(machine, id):
+    """Give the node a quote that may not go. It is unreviewed, so it has no quote version, and needs a stand-in."""
     add_turn(machine, "Zorblax said so.", project="home", session_id="kitchen")
+    evidence = [quote("Zorblax said so.", "kitchen")]
     with editing(machine.workspace, "edit") as draft:
-        draft.update(lookup(draft.graph, id, NODES), {"evidence_records": [quote("Zorblax said so.", "kitchen")]})
+        draft.update(lookup(draft.graph, id, NODES), {"evidence_records": evidence, "reviewed": False})
 
 
 @pytest.fixture

@@ -80,6 +80,7 @@ def for_notice(kind: Kind, id: str, present: bytes, held: Set[bytes], author: st
         return _deleting(kind, id, old_lines, present, _holds_text)
     if present in old_lines:  # a version that readers see past may still carry the text
         present = lines.encode(supersede(record, new_stamp(author), sides.read(kind, record).sides[0].cells))
+        present = quote_versions.with_quote_version(kind, present, by_person=True)
     return PurgePlan(kind, id, old_lines, present, deleted=False)
 
 
