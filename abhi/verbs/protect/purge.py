@@ -24,6 +24,7 @@ from abhi.store.protocol import Store
 from abhi.store.setting_keys import BRANCHES, PURGED_MESSAGES, VIEW_COMMITS, purge_settings
 from abhi.verbs.protect import purge_plans
 from abhi.verbs.protect.purge_plans import PurgePlan
+from abhi.verbs.repo.purge import CachedNote, erase_notes, find_notes
 from abhi.views.redaction import MARK, Redactor
 from abhi.workspace.workspace import Workspace
 
@@ -72,12 +73,13 @@ def purge(
     redactor, store = Redactor([] if matching is None else [matching]), workspace.store
     if any(pattern.search("") for pattern in redactor.patterns):
         raise WaggleError("the pattern matches empty text, so it would purge everything")
+    notes = [] if pending else _find_notes(workspace, id, redactor)
     with store.reading() if dry_run else store.writing():
         noticed, waiting = _noticed(store) if pending else ({}, [])
         if pending:
             plans = _follow_notices(store, noticed, workspace.author)
         else:
-            found = _find(store, _matches(redactor)) if id is None else _find_id(store, id)
+            found = _find(store, _matches(redactor)) if id is None else _find_own(store, id, notes)
             plans = _plan(store, found, redactor, workspace.author)
         plans += _plan(store, _find_work_notes(store, plans), Redactor([]), workspace.author)
         plans = list({(plan.kind, plan.id): plan for plan in plans}.values())
@@ -88,17 +90,40 @@ def purge(
             purge_notices.mark_done(store, *key, line)
     if not dry_run:
         store.maintenance.compact()
+        erase_notes(workspace, notes)
+    only_in_notes = sorted({note.node_id for note in notes} - {plan.id for plan in plans})
     return Purged(
-        records=[Target(plan.kind, plan.id, plan.deleted) for plan in plans],
+        records=[Target(plan.kind, plan.id, plan.deleted) for plan in plans]
+        + [Target(NODES, id, deleted=True) for id in only_in_notes],
         messages=messages,
         commits=rewritten,
         quoted_in=quoted_in,
         waiting=waiting,
-        files=known_copies.files(workspace),
-        git_repositories=_git_repositories(store),
+        files=[*known_copies.files(workspace), *(note.path for note in notes)],
+        git_repositories=sorted({*_git_repositories(store), *(str(note.top) for note in notes)}),
         remotes=list(registry.all_remotes(store)),
         dry_run=dry_run,
     )
+
+
+def _find_notes(workspace: Workspace, prefix: str | None, redactor: Redactor) -> list[CachedNote]:
+    if prefix is None:
+        return find_notes(workspace, _matches(redactor))
+    starts = (prefix, prefix.strip().lower() or prefix)
+    return find_notes(workspace, lambda line: lines.key(line).id.startswith(starts)) if prefix else []
+
+
+def _find_own(store: Store, prefix: str, notes: list[CachedNote]) -> Found:
+    """As `_find_id`, where the id may also be, or only be, that of a repository's note."""
+    try:
+        found = _find_id(store, prefix)
+    except NotFoundError:
+        if not notes:
+            raise
+        found = {}
+    if len(ids := {note.node_id for note in notes} | {id for kind, id in found if kind == NODES}) > 1:
+        raise WaggleError(f"{len(ids)} records start with {prefix}", "give more of the id")
+    return found
 
 
 def repeat_purges(workspace: Workspace, newer: Store) -> int:
