@@ -3,7 +3,7 @@
   description: Check .waggle notes and .abhi files. It installs little, and names any encrypted file that it skips.
   entry: waggle fsck --secrets --skip-encrypted
   language: python
-  additional_dependencies: ["--no-deps", "--requirement=tools/requirements-fsck.txt"]
+  additional_dependencies: ["--no-deps", "--no-compile", "--requirement=tools/requirements-fsck.txt"]
   files: '(?i)\.abhi$|(^|/)\.waggle/'
   types_or: [file, symlink]
   types: []
