@@ -135,12 +135,13 @@ def _with_quotes_kept(found: Changes) -> Changes:
 
 
 def _with_the_rest(store: Store, request: MergeRequest, near: Snapshot, found: Changes) -> MergeResult:
-    """Return the result of `found` together with the records outside `near`, which are all new here."""
+    """Fast path for `count_changes` and `opened_by`: add to `found` the records outside `near`, which are all new."""
     whole, part, counts = require_valid(request.snapshot), require_valid(near), count_changes(found)
+    edges_in_part = part.summary.edge_count + len(part.dangling)  # with those whose other end is outside `near`
     counts = replace(
         counts,
         nodes_created=counts.nodes_created + whole.summary.node_count - part.summary.node_count,
-        edges_created=counts.edges_created + whole.summary.edge_count - part.summary.edge_count,
+        edges_created=counts.edges_created + whole.summary.edge_count + len(whole.dangling) - edges_in_part,
         transcripts_created=counts.transcripts_created + whole.summary.transcript_count - part.summary.transcript_count,
     )
 

@@ -70,6 +70,20 @@ def test_a_pull_gives_the_same_whichever_side_is_cut_down(ours, theirs):
             assert pulled(Path(folder, "near.db"), *sides) == whole
 
 
+def test_a_large_pull_counts_once_the_edges_of_a_node_that_replaces_its_stand_in(tmp_path):
+    nodes = {id: {"content": f"Fact {id}.", "project": "shop"} for id in "abc"}
+    edges = {0: {"source_id": "a", "target_id": "b", "relationship": "part_of"}}
+    sides = snapshot_of({"a": nodes["a"]}, {}, {"a"}), snapshot_of(nodes, edges, ())
+
+    def counts(name):
+        with memory.Workspace(tmp_path / name) as workspace:
+            return [merge_in.merge_in(workspace.store, merge_in.MergeRequest(one, "", "Pull")).changes for one in sides]
+
+    whole = counts("whole.db")
+    with mock.patch.object(affected, "_is_much_larger", lambda size, than: True):
+        assert counts("near.db") == whole
+
+
 def test_a_small_pull_reads_no_chunk_that_it_leaves_alone(laptop, desktop):
     many = {f"n{number}": {"content": f"Fact {number}. " * 40, "project": "blog"} for number in range(3000)}
     merge_in.merge_in(laptop.workspace.store, merge_in.MergeRequest(snapshot_of(many, {}, ()), "", "Pull"))
