@@ -17,6 +17,7 @@ from abhi.model.kinds import KINDS, MEMORY_KINDS, NODES, TURNS
 from abhi.model.provenance import Repeats
 from abhi.model.visible import visible_records
 from abhi.sharing import filter as filtering
+from abhi.sharing import ignore_state
 from abhi.snapshot import chunk as chunks
 from abhi.snapshot.counts import Endpoints, RecordCounter
 from abhi.verbs.remember.store_turns import all_masked, masked
@@ -107,3 +108,15 @@ def test_masking_many_texts_at_once_equals_masking_each():
     texts = ["", token, "plain", f"use {token} <private>here</private>", "password:", "hunter2hunter2", "\ud800", token]
     assert all_masked(texts) == list(map(masked, texts))
     assert token not in "".join(all_masked(texts))
+
+
+def test_marking_the_turns_of_ignored_nodes_by_changes_equals_marking_them_anew(workspace, tmp_path):
+    (rules := tmp_path / "rules").write_text("shop/\n")
+    store, marked = workspace.store, []
+    for session_id in ("talk0", "talk0", "other"):
+        working = commits.working(store)
+        marked.append(ignore_state.mark_source_turns(store, working, [rules]))
+        assert marked[-1] == ignore_state.source_turns_in(working, [rules])
+        said = f"We decided to use Redis for the queue number {len(marked)}."
+        memory.observe(workspace, said, "Agreed.", project="shop", session_id=session_id)
+    assert set() < marked[0] < marked[1] < marked[2]
