@@ -18,16 +18,18 @@ from pathlib import Path
 import numpy as np
 
 from abhi import memory
+from abhi.contradictions.cross_encoder import load_cross_encoder
 from abhi.contradictions.judge import Judge, Judgement
 from abhi.contradictions.statement import statements
 from abhi.model.kinds import NODES
 from abhi.recall.embedding import load_embedder
+from abhi.recall.hub import CROSS_ENCODER
 from abhi.snapshot.vectors import Model, quantise, text_key
 from abhi.verbs.exchange.suggestions import list_suggestions
 from abhi.workspace.draft import editing
 from abhi.workspace.node_edits import new_fields
 from abhi.workspace.reindex import embed_missing, find_contradictions
-from benchmarks.matrix.texts import themes
+from training.contradiction_pairs import plain, topics
 
 CHECK = Path(__file__).parent.parent / "training" / "contradictions" / "check.tsv"
 
@@ -106,16 +108,18 @@ def measure_transcripts(folder: Path) -> None:
 def measure_speed(size: int, new: int = 1000) -> None:
     """CPU time to judge new nodes against many, beside the time to embed them.
 
-    The texts are sentences of Python's manual. The old nodes repeat them under a number, with their vectors and a
-    little noise, so every new node has near neighbours and the judge has the most work that it can have.
+    The new texts are training statements. The old nodes are their rivals and look-alikes, each many times under a
+    number, with its vector and a little noise. So every new node has near neighbours that are hard to tell from it.
     """
     chance = random.Random(0)
-    texts = chance.sample(sorted({text for theme in themes()["en"] for text in theme if len(text) < 160}), new)
+    written = [[plain(text) for _, text in cells] for cells in topics()]
+    texts = chance.sample(sorted({text for topic in written for text in topic[1:]}), new)
+    known = sorted({topic[0] for topic in written} - set(texts))
     with tempfile.TemporaryDirectory() as scratch, memory.Workspace(Path(scratch, "memory.db")) as workspace:
         store, embedder = workspace.store, load_embedder(threads=1)
         workspace.model.embedder, workspace.model.wait = embedder, lambda _=None: embedder
-        old = [f"{texts[number % new]} ({number})" for number in range(size)]
-        vectors = np.resize(embedder.embed(texts), (size, embedder.dim))
+        old = [f"{known[number % len(known)]} ({number})" for number in range(size)]
+        vectors = np.resize(embedder.embed(known), (size, embedder.dim))
         vectors = quantise(vectors + np.random.default_rng(0).normal(0, 0.03, vectors.shape).astype(np.float32))
         for batch in (old, texts):
             with editing(workspace, "add") as draft:
@@ -140,11 +144,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="?", type=Path, default=CHECK)
     parser.add_argument("--errors", action="store_true", help="list the pairs that were misjudged")
+    parser.add_argument("--first-stage", action="store_true", help="judge the pairs without the cross-encoder")
     parser.add_argument("--beam", type=Path, help="BEAM's conversations and questions, as gzipped JSON")
     parser.add_argument("--transcripts", type=Path, help="a folder of real transcripts")
     parser.add_argument("--speed", type=int, metavar="NODES", help="time 1,000 new nodes against this many")
     arguments = parser.parse_args()
-    judge = Judge(load_embedder())
+    files = None if arguments.first_stage else CROSS_ENCODER.files(None, download=True)
+    judge = Judge(load_embedder(), lambda: files and load_cross_encoder(*files))
     measure_pairs(judge, arguments.pairs, errors=arguments.errors)
     if arguments.beam:
         measure_beam(judge, arguments.beam)

@@ -262,7 +262,7 @@ def check(*, quick: bool) -> int:
 
 def obstacle() -> str:
     """Why the check cannot run here, if it cannot."""
-    from abhi.recall.embedding import ModelUnavailableError, model_files
+    from abhi.recall.hub import CROSS_ENCODER, EMBEDDER, ModelUnavailableError
     from waggle_cli import config
 
     if missing := [name for name in ("strace", "unshare", "ip", "git") if not shutil.which(name)]:
@@ -270,9 +270,10 @@ def obstacle() -> str:
     if subprocess.run([*ISOLATED, *STRACE, "true"], capture_output=True).returncode:
         return "this system allows no network namespace, or no tracing in one"
     try:
-        model_files(config.Settings().workspace().recalling.model_cache, download=False)
+        for model in (EMBEDDER, CROSS_ENCODER):
+            model.files(config.Settings().workspace().recalling.model_cache, download=False)
     except ModelUnavailableError:
-        return "the model is not cached; `waggle doctor --fix` fetches it"
+        return "the models are not cached; `waggle doctor --fix` fetches them"
     return ""
 
 

@@ -1,11 +1,11 @@
-"""Train the judge of contradictions on `training/contradictions/` and write its weights into the package.
+"""Train the judge's first stage on `training/contradictions/` and write its weights into the package.
 
     pip install scikit-learn
     python -m training.train_contradictions
 
-The topics are split in five. Each part is scored by networks that never saw it, which sets the thresholds. The
-package gets the mean of the five. The `.tsv` files are for `benchmarks/contradictions.py`: the errors on
-`development.tsv` guided the features and examples, and those on `check.tsv` did not.
+The topics are split in five. Each part is scored by networks that never saw it, and the package gets the mean of
+the five. The `.tsv` files are for `benchmarks/contradictions.py`: `development.tsv` guided the features, the examples
+and the judge's thresholds, and `check.tsv` did not.
 """
 
 import functools
@@ -27,8 +27,7 @@ from training.contradiction_pairs import pairs, plain, topics
 
 FOLDS = 5
 WORD_DIMENSIONS = 96
-# The shares of held-out look-alikes that may count as doubtful, clear, very clear and certain.
-FALSE_RATES = (0.3, 0.05, 0.03, 0.005)
+FALSE_RATES = (0.3, 0.05, 0.03, 0.005)  # the shares of held-out look-alikes at which the recall is printed
 
 parsed = functools.cache(parse)
 
@@ -111,7 +110,7 @@ def main() -> None:
         for name, networks in (("tagger", taggers), ("classifier", classifiers))
         for field, array in averaged(networks)._asdict().items()
     }
-    np.savez_compressed(WEIGHTS, basis=basis.astype(np.float16), thresholds=thresholds, **arrays)
+    np.savez_compressed(WEIGHTS, basis=basis.astype(np.float16), **arrays)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """The judge of a pair of statements.
 
-It finds the subject, the attribute and the value of each statement, aligns their words, and gives the features of
-that alignment to a small classifier. `training/train_contradictions.py` makes the weights.
+The first stage finds the subject, the attribute and the value of each statement, aligns their words, and gives the
+features of that alignment to a small classifier. `training/train_contradictions.py` makes its weights. The few pairs
+that it cannot rule out go to the cross-encoder. The two make different mistakes, so the verdict rests on both. If the
+cross-encoder is not downloaded, the first stage decides alone.
 """
 
 import functools
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +17,7 @@ import numpy as np
 
 from abhi.contradictions import lexicon, roles
 from abhi.contradictions.alignment import Alignment
+from abhi.contradictions.cross_encoder import CrossEncoder
 from abhi.contradictions.neighbours import NEAR
 from abhi.contradictions.network import Network
 from abhi.contradictions.reasons import disagreement
@@ -40,35 +44,65 @@ class Judgement(NamedTuple):
         return self.verdict in ("clash", "replaces")
 
 
+class Thresholds(NamedTuple):
+    """The log odds from which a clash counts as each. They are set on `development.tsv`."""
+
+    doubtful: float  # a suggestion
+    clear: float  # a conflict
+    very_clear: float  # replaces, if the later statement announces a change
+    certain: float  # replaces
+
+
+_FIRST_STAGE = Thresholds(-1.0, 1.5, 3.0, 4.0)
+_BOTH_STAGES = Thresholds(-2.2, 1.2, 2.0, 2.8)
+_WORTH_A_SECOND_STAGE = -4.0  # the first stage's log odds
+_FIRST_STAGE_SHARE = 0.3  # of the weighted mean of both stages' log odds
+
+
 class Weights(NamedTuple):
     basis: Vectors
     tagger: Network
     classifier: Network
-    thresholds: Vectors  # the probabilities from which a clash is doubtful, clear, very clear and certain
 
 
 @functools.cache
 def load_weights() -> Weights:
     with np.load(WEIGHTS) as arrays:
         networks = (Network.load(arrays, name) for name in ("tagger", "classifier"))
-        return Weights(arrays["basis"].astype(np.float32), next(networks), next(networks), arrays["thresholds"])
+        return Weights(arrays["basis"].astype(np.float32), next(networks), next(networks))
 
 
 def pair_features(first: Reading, second: Reading) -> Vectors:
     return np.array(Alignment(first, second).features(), dtype=np.float32)
 
 
+def fixed_order(statement: Statement) -> tuple[bool, bool, str]:
+    """A sort key. Two machines may meet a pair in different orders, and must give it one verdict."""
+    return statement.denies, statement.changes, statement.text
+
+
 def in_fixed_order(first: Reading, second: Reading) -> list[Reading]:
-    """Two machines may meet a pair in different orders, and must give it one verdict."""
-    return sorted((first, second), key=lambda one: (one.statement.denies, one.statement.changes, one.statement.text))
+    return sorted((first, second), key=lambda one: fixed_order(one.statement))
+
+
+class Scored(NamedTuple):
+    first: Reading
+    second: Reading
+    log_odds: float  # of a clash
+    thresholds: Thresholds  # for the stage that gave the odds
+    is_paraphrase: bool
 
 
 class Judge:
-    """`embedder` must be the default model, which the weights were trained with."""
+    """`embedder` must be the default model, which the weights were trained with.
 
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder, self._weights = embedder, load_weights()
+    `cross_encoder` is called at most once, when a pair first needs the second stage.
+    """
+
+    def __init__(self, embedder: Embedder, cross_encoder: Callable[[], CrossEncoder | None]) -> None:
+        self._embedder, self._cross_encoder, self._weights = embedder, functools.cache(cross_encoder), load_weights()
         self._words: dict[str, Vectors] = {}
+        self.allowance = math.inf  # how many more pairs may go to the second stage; the likeliest clashes go first
 
     def judge(self, first: str, second: str) -> Judgement:
         """Whether `second`, the later statement, can hold together with `first`."""
@@ -78,19 +112,30 @@ class Judge:
         self, pairs: Sequence[tuple[str, str]], meanings: Mapping[str, Vectors] | None = None
     ) -> list[Judgement]:
         """`meanings` holds the vector of every text, if the caller has them."""
+        scored = self.score(pairs, meanings)
+        return [
+            _decide(scored[place], first) if place in scored else Judgement("compatible")
+            for place, (first, _) in enumerate(pairs)
+        ]
+
+    def score(
+        self, pairs: Sequence[tuple[str, str]], meanings: Mapping[str, Vectors] | None = None
+    ) -> dict[int, Scored]:
+        """By its place, each pair whose texts are near in meaning and state something."""
         if meanings is None:
             texts = sorted({text for pair in pairs for text in pair})
             meanings = dict(zip(texts, self._embedder.embed(texts), strict=True))
-        sentences = [
-            closest_sentences(*pair) if meanings[pair[0]] @ meanings[pair[1]] >= NEAR else None for pair in pairs
-        ]
-        self._embed_words([statement for pair in sentences for statement in pair or ()])
-        return [
-            self._decide(self._read(found[0], meanings[first]), self._read(found[1], meanings[second]), first)
-            if found
-            else Judgement("compatible")
-            for (first, second), found in zip(pairs, sentences, strict=True)
-        ]
+        sentences = {
+            place: found
+            for place, (first, second) in enumerate(pairs)
+            if meanings[first] @ meanings[second] >= NEAR and (found := closest_sentences(first, second))
+        }
+        self._embed_words([statement for pair in sentences.values() for statement in pair])
+        scored = {
+            place: self._first_stage(*map(self._read, found, map(meanings.__getitem__, pairs[place])))
+            for place, found in sentences.items()
+        }
+        return scored | self._second_stage({place: one for place, one in scored.items() if _needs_second_stage(one)})
 
     def _embed_words(self, parsed: list[Statement]) -> None:
         if len(self._words) > _CACHED_WORDS:
@@ -101,20 +146,44 @@ class Judge:
     def _read(self, statement: Statement, meaning: Vectors) -> Reading:
         return roles.read(statement, meaning, self._words, self._weights.tagger, self._weights.basis)
 
-    def _decide(self, first: Reading, second: Reading, first_text: str) -> Judgement:
+    def _first_stage(self, first: Reading, second: Reading) -> Scored:
         chances = self._weights.classifier.probabilities(pair_features(*in_fixed_order(first, second))[None])[0]
-        doubtful, clear, very_clear, certain = chances[CLASH] >= self._weights.thresholds
-        if first.statement.lower == second.statement.lower or (chances[SAME] > 0.5 and not clear):
-            return Judgement("same")
-        if not (clear or (doubtful and not _adds_a_value(first.statement, second.statement))):
-            return Judgement("compatible")
-        reason = disagreement(first.statement, second.statement)
-        if not (clear and _is_plain(first) and _is_plain(second)):
-            return Judgement("doubtful", reason)
-        verdict: Verdict = "replaces" if second.statement.changes or second.statement.removes else "clash"
-        is_certain = bool(certain or (very_clear and second.statement.changes))
-        # A text of several sentences says more than one of them can replace.
-        return Judgement(verdict, reason, is_certain and len(statements(first_text)) == 1)
+        clash = min(max(float(chances[CLASH]), 1e-4), 1 - 1e-4)
+        return Scored(first, second, math.log(clash / (1 - clash)), _FIRST_STAGE, bool(chances[SAME] > 0.5))
+
+    def _second_stage(self, scored: dict[int, Scored]) -> dict[int, Scored]:
+        places = sorted(scored, key=lambda place: -scored[place].log_odds)[: int(min(self.allowance, len(scored)))]
+        if not places or (model := self._cross_encoder()) is None:
+            return {}
+        self.allowance -= len(places)
+        ordered = (in_fixed_order(scored[place].first, scored[place].second) for place in places)
+        found = model.log_odds([(first.statement.text, second.statement.text) for first, second in ordered])
+        rescored = {}
+        for at, log_odds in found.items():
+            one = scored[places[at]]
+            mean = _FIRST_STAGE_SHARE * one.log_odds + (1 - _FIRST_STAGE_SHARE) * log_odds
+            rescored[places[at]] = one._replace(log_odds=mean, thresholds=_BOTH_STAGES)
+        return rescored
+
+
+def _needs_second_stage(scored: Scored) -> bool:
+    return scored.log_odds >= _WORTH_A_SECOND_STAGE and scored.first.statement.lower != scored.second.statement.lower
+
+
+def _decide(scored: Scored, first_text: str) -> Judgement:
+    first, second = scored.first.statement, scored.second.statement
+    doubtful, clear, very_clear, certain = (scored.log_odds >= threshold for threshold in scored.thresholds)
+    if first.lower == second.lower or (scored.is_paraphrase and not clear):
+        return Judgement("same")
+    if not (clear or (doubtful and not _adds_a_value(first, second))):
+        return Judgement("compatible")
+    reason = disagreement(first, second)
+    if not (clear and _is_plain(scored.first) and _is_plain(scored.second)):
+        return Judgement("doubtful", reason)
+    verdict: Verdict = "replaces" if second.changes or second.removes else "clash"
+    is_certain = certain or (very_clear and second.changes)
+    # A text of several sentences says more than one of them can replace.
+    return Judgement(verdict, reason, is_certain and len(statements(first_text)) == 1)
 
 
 def _adds_a_value(first: Statement, second: Statement) -> bool:

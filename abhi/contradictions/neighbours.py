@@ -6,7 +6,7 @@ import numpy as np
 
 from abhi.recall.embedding import Vectors, unit_rows
 
-NEAR = 0.35  # the cosine below which two texts are about different things
+NEAR = 0.3  # the cosine below which two texts are about different things
 _SHORTLIST = 12  # by sign bits, whose vectors are then compared
 _JUDGED = 3
 _BEHIND_THE_NEAREST = 0.2  # in cosine

@@ -25,6 +25,7 @@ _CONTRACTIONS = [
         r"'ve\b": " have",
         r"'ll\b|'d\b": " will",
         r"\b(it|that|there|he|she)'s\b": r"\1 is",
+        r"\b(?:ne |n')(\w+) plus\b": r"\1 pas",
         r"\b[nld]'": "",
         r"\bcheck[- ](in|out)\b": r"check\1",
         r"^(?:no|nope|actually no), ": "actually, ",

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from abhi import canonical
 from abhi.contradictions import neighbours
+from abhi.contradictions.cross_encoder import CrossEncoder, load_cross_encoder
 from abhi.contradictions.judge import Judge, Judgement
 from abhi.history import admission
 from abhi.merge.derived_edges import link
@@ -20,6 +21,7 @@ from abhi.model.kinds import EDGES, NODES
 from abhi.model.record import Stamp
 from abhi.model.visible import VisibleRecord
 from abhi.recall.embedding import Embedder, Vectors
+from abhi.recall.hub import CROSS_ENCODER, ModelUnavailableError
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Change
 from abhi.store.judging import Creation, Suggested
@@ -28,7 +30,9 @@ from abhi.workspace.graph_reader import GraphReader, title
 from abhi.workspace.suggestions import is_judged, linked_pairs
 from abhi.workspace.workspace import Workspace
 
-_NODES_AT_ONCE = 128
+_NODES_AT_ONCE = 32
+# A pair costs the cross-encoder as much as embedding four nodes, so much work at once gets it for only some pairs.
+_FIRST_PAIRS, _FIRST_PAIRS_IN_A_HURRY, _PAIRS_A_NODE = 150, 8, 0.25
 
 
 class _Pair(NamedTuple):
@@ -39,19 +43,40 @@ class _Pair(NamedTuple):
 
 def judge_new(workspace: Workspace, embedder: Embedder, seconds: float | None) -> None:
     """Judge the nodes that are embedded and indexed. With `seconds`, stop after the batch in which they run out."""
-    store, started, judge = workspace.store, time.monotonic(), Judge(embedder)
+    store, started, judge = workspace.store, time.monotonic(), new_judge(workspace, embedder, seconds)
     sketches: dict[str, neighbours.Sketches] = defaultdict(neighbours.Sketches)
+    judge.allowance = _FIRST_PAIRS_IN_A_HURRY if seconds == 0 else _FIRST_PAIRS
     while True:
         with store.reading():
             if not (backlog := store.judging.backlog(embedder.model, _NODES_AT_ONCE)):
                 return
             near, meanings = _near_pairs(workspace, embedder.model, backlog, sketches)
             pairs = _in_order(workspace, near)
+        judge.allowance += _PAIRS_A_NODE * len(backlog)
         judgements = judge.judge_all([(pair.earlier.text, pair.later.text) for pair in pairs], meanings)
         with store.writing():
             _record(workspace, backlog, list(zip(pairs, judgements, strict=True)))
         if seconds is not None and time.monotonic() - started >= seconds:
             return
+
+
+def cross_encoder(workspace: Workspace, *, download: bool) -> CrossEncoder:
+    """The judge's second stage, or `ModelUnavailableError`. Whoever keeps the model in a folder wants no download."""
+    settings = workspace.recalling
+    download = download and settings.download and settings.model_folder is None
+    return load_cross_encoder(*CROSS_ENCODER.files(settings.model_cache, download=download))
+
+
+def new_judge(workspace: Workspace, embedder: Embedder, seconds: float | None) -> Judge:
+    """A judge for work that may take so long. Only work without a limit waits for the cross-encoder's download."""
+
+    def second_stage() -> CrossEncoder | None:
+        try:
+            return cross_encoder(workspace, download=seconds is None)
+        except ModelUnavailableError:  # `doctor` reports it
+            return None
+
+    return Judge(embedder, second_stage)
 
 
 def _near_pairs(

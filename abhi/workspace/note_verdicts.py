@@ -7,13 +7,13 @@ import time
 from typing import NamedTuple
 
 from abhi.contradictions import neighbours
-from abhi.contradictions.judge import Judge
 from abhi.merge.derived_edges import link
 from abhi.model.visible import VisibleRecord
 from abhi.recall.embedding import Embedder, Vectors
 from abhi.recall.index import Scope
 from abhi.snapshot.vectors import text_key
 from abhi.store.note_cache import Verdict
+from abhi.workspace.find_contradictions import new_judge
 from abhi.workspace.graph_reader import GraphReader
 from abhi.workspace.suggestions import is_judged
 from abhi.workspace.with_notes import WithNotes
@@ -30,7 +30,7 @@ class _Node(NamedTuple):
 
 def judge_notes(both: WithNotes, embedder: Embedder, seconds: float | None) -> None:
     """Judge the new notes and the user's new nodes. With `seconds`, stop after the batch in which they run out."""
-    started, cache, judge = time.monotonic(), both.mount.cache, Judge(embedder)
+    started, cache, judge = time.monotonic(), both.mount.cache, new_judge(both, embedder, seconds)
     own, model = both.own.store, embedder.model
     while True:
         with both.store.reading():

@@ -2,14 +2,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from abhi.contradictions.cross_encoder import load_cross_encoder
 from abhi.contradictions.judge import Judge
 from abhi.contradictions.quantities import compare, find_quantities
 from abhi.contradictions.reasons import explain
 
 
 @pytest.fixture(scope="module")
-def judge(loader):
-    return Judge(loader.embedder)
+def judge(loader, cross_encoder_files):
+    return Judge(loader.embedder, lambda: load_cross_encoder(*cross_encoder_files))
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,7 @@ def judge(loader):
         ("Thumbnails live in S3.", "Thumbnails are kept in an S3 bucket.", "same"),
         ("Der Vertrag läuft 12 Monate.", "Der Vertrag läuft 24 Monate.", "clash"),
         ("Usamos Docker en producción.", "No usamos Docker en producción.", "clash"),
+        ("Nous aimons Docker.", "Nous n'aimons plus Docker.", "clash"),
         ("The office opens at 8.", "Does the office open at 9?", "compatible"),
         ("The office opens at 8.", "Maybe the office opens at 9.", "doubtful"),
     ],

@@ -11,6 +11,7 @@ from abhi.errors import NotFoundError
 from abhi.team.grants import Grant
 from abhi.team.service import Service
 from abhi.verbs.exchange import suggestions
+from abhi.verbs.start import doctor
 from abhi.workspace.reindex import find_contradictions
 
 OLD, NEW = "The API allows 100 requests a minute.", "The API allows 500 requests a minute."
@@ -241,3 +242,13 @@ def test_a_team_key_gets_and_settles_the_suggestions_of_its_own_projects(laptop)
                 memory.resolve(served, rival.edge_id, both=True)
         with key("shop") as served:
             assert memory.resolve(served, rival.edge_id, keep=new).superseded == [old]
+
+
+def test_without_the_cross_encoder_a_plain_clash_is_found_and_the_doctor_says_what_is_missing(loader, tmp_path):
+    recalling = memory.Recalling(model_cache=tmp_path / "hub", download=False)
+    with memory.Workspace(tmp_path / "memory.db", recalling=recalling) as workspace:
+        workspace.model = loader
+        memory.add(workspace, OLD, pinned=True), memory.add(workspace, NEW)
+        assert len(memory.list_conflicts(workspace)) == 1
+        (finding,) = doctor.doctor(workspace, checks=[("contradictions", doctor.contradictions)]).findings
+    assert finding.ok and "not downloaded yet" in finding.message

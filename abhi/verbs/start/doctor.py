@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from abhi.errors import DamagedError, WaggleError
 from abhi.recall.embedding import DEFAULT_MODEL
+from abhi.recall.hub import ModelUnavailableError
 from abhi.snapshot.vectors import Model
 from abhi.verbs.read.fsck import fsck, repair_hint
 from abhi.workspace.reindex import can_judge, embed_missing, find_contradictions
@@ -106,12 +107,18 @@ def index(run: DoctorRun) -> str:
 
 def contradictions(run: DoctorRun) -> str:
     workspace = run.workspace
-    if not workspace.has_store:
-        return "there is nothing to compare"
     if not can_judge(workspace):
         return f"not looked for without the model {DEFAULT_MODEL}"
-    if run.fix:
+    from abhi.workspace.find_contradictions import cross_encoder
+
+    if run.fix and workspace.has_store:
         find_contradictions(workspace, SearchTimeouts(vectors=None))
+    try:
+        cross_encoder(workspace, download=run.fix)
+    except ModelUnavailableError as error:
+        raise Advice(f"fewer are found, since {error}", error.hint) from error
+    if not workspace.has_store:
+        return "there is nothing to compare"
     return "every node is compared" if workspace.store.judging.is_current() else "the next search compares new nodes"
 
 
