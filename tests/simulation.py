@@ -185,6 +185,8 @@ class Simulation:
             machine.ever_shown |= node.words
             covered = node.all_words | {self.source_turn[word] for word in node.all_words & self.source_turn.keys()}
             if node.record in machine.private_records:
+                if node.record not in self.lost_sides and any(node.word in lost for lost in self.lost_sides.values()):
+                    self._copy(machine, node.all_words - {node.word})  # a losing side shares these with the winner
                 secrets.private |= covered | self.lost_sides.get(node.record, set())
             if machine.ignores and node.label == IGNORED_LABEL:
                 secrets.ignored |= covered

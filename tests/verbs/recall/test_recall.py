@@ -134,9 +134,9 @@ def test_doctor_finds_and_embeds_missing_and_stale_vectors(laptop, workspace):
     assert "doctor --fix" in laptop.run("doctor").out  # only a note: searches embed what is missing
     laptop.run("doctor", "--fix")
     workspace.store.db.run("UPDATE vector SET data = x'01'")
-    laptop.run("doctor", code=1)
+    assert "1 of the nodes and turns have none yet" in laptop.run("doctor").out
     laptop.run("doctor", "--fix")
-    assert laptop.json("doctor")["ok"]
+    assert "every node and turn has one" in laptop.run("doctor").out
 
 
 def test_without_its_model_search_uses_keywords_and_says_so(laptop):
