@@ -325,3 +325,15 @@ def test_a_damaged_cache_is_made_again(laptop):
     (cache,) = laptop.folder.glob("*.notes-cache/*.db")
     cache.write_bytes(b"not a database" * 1000)
     assert recalled(laptop) == ["Still here."]
+
+
+def test_without_ids_repo_add_asks_about_each_reviewed_node(laptop, monkeypatch):
+    laptop.run("repo", "init")
+    for arguments in (["First."], ["Second."], ["Hidden.", "--private"]):
+        laptop.add(*arguments)
+    with laptop.workspace.for_assistant():
+        memory.add(laptop.workspace, "Unreviewed.", project="shop")
+    assert [node["content"] for node in laptop.json("repo", "add")["candidates"]] == ["Second.", "First."]
+    monkeypatch.setattr("waggle_cli.review_session.is_terminal", lambda: True)
+    laptop.run("repo", "add", input="n\ny\n")
+    assert laptop.texts(".waggle") == ["First."]
