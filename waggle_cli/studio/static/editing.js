@@ -117,7 +117,7 @@ function nodeForm(node, types) {
     h(".whole", field("Tags", input("tags", node.tags.join(", "), { placeholder: "With commas between" }))),
     field("Valid from (UTC)", day("valid_from")),
     field("Valid until (UTC)", day("valid_to")),
-    h(".whole", check("Pinned: it comes first in every context", { name: "pinned", checked: Boolean(node.metadata?.pinned) })),
+    h(".whole", check("Pinned: it is always recalled first", { name: "pinned", checked: Boolean(node.metadata?.pinned) })),
     h(".whole", check("Private: it never leaves this machine", { name: "private", checked: node.private })),
     h("datalist", { id: "projects" }, Object.keys(app.projects).map((value) => h("option", { value }))));
 
