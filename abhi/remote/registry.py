@@ -33,6 +33,7 @@ class Remote(Struct, frozen=True, kw_only=True):
     own_readers: tuple[str, ...] = ()  # public keys that the user has called those of their own machines
     chosen_projects: tuple[str, ...] | None = None  # that other people get; None until the remote has been read
     all_projects: bool = False  # other people get every project, and the records with none
+    auto_sync: bool = False  # a conversation pulls it at its start, and pushes to it after its end
     endpoint: str = ""  # of a bucket that is not at its cloud's usual address
 
 
@@ -75,9 +76,12 @@ def add(store: Store, remote: Remote, key: bytes) -> None:
 
 
 def update(store: Store, name: str, **fields: Any) -> Remote:
-    """Change some fields of a remote, and return it."""
+    """Change some fields of a remote, and return it. One that becomes other people's stops syncing automatically."""
     with store.writing():
-        remote = replace(find(store, name), **fields)
+        before = find(store, name)
+        remote = replace(before, **fields)
+        if remote.for_others and not before.for_others:
+            remote = replace(remote, auto_sync=False)
         _REMOTES.set(store, name, remote)
     return remote
 

@@ -23,6 +23,7 @@ from abhi.remote.registry import Remote
 from abhi.snapshot.summary import View
 from abhi.snapshot.validate import require_valid
 from abhi.store.protocol import Store
+from abhi.workspace import delayed_handoffs
 from abhi.workspace.projects import names
 from abhi.workspace.workspace import Workspace
 
@@ -76,6 +77,9 @@ def update_audience(workspace: Workspace, remote: Remote, fetched: FetchResult, 
             WaggleWarning,
             stacklevel=2,
         )
+        if remote.auto_sync:
+            resume = f"if they are all your own machines, run `waggle remote set {remote.name} --for me --auto-sync`"
+            delayed_handoffs.note(workspace.store, delayed_handoffs.Delay("sync", remote.name, "readers", hint=resume))
     return registry.update(workspace.store, remote.name, for_others=for_others, chosen_projects=chosen)
 
 

@@ -132,6 +132,13 @@ REMOTE_KEYS = _family("remote-key/", BYTES, _LOCAL)  # name: its key
 NEXT_REMOTE_KEYS = _family("remote-next-key/", BYTES, _LOCAL)  # name: the key of a change that is under way
 PACK_INDEXES = _family("remote-index/", TEXT, _LOCAL)  # name/pack: the digests in the pack
 
+# Handoffs with no commands
+UNDONE_VERSIONS = _family("undone-version/", WORDS, _LOCAL)  # kind/id: the versions that left with an undone pull
+TOLD_CONFLICTS = _one("told-conflicts", WORDS, _LOCAL)  # the open ones that a brief need not mention
+DELAYED_HANDOFFS = _family(  # fingerprint of a step and its remote or project: why it waits
+    "delayed-handoff/", JSON, Rules(OnPurge(with_any_record=True, texts=lambda _, why: _strings_in(json.loads(why))))
+)
+
 # Projects
 PROJECTLESS = _family("projectless/", TEXT, _LOCAL)  # id of a node that version 0.1.0 stored without a project
 MEANT_HERE = _family(  # a name that two projects had: an id of the one that had it here

@@ -7,6 +7,7 @@ from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.sharing.push_plan import Sending
 from abhi.sharing.remote_audience import ForOthers, set_audience
 from abhi.verbs.sync import remote_readers
+from abhi.verbs.sync.handoff import set_auto_sync
 from abhi.verbs.sync.prune import prune_remote
 from abhi.verbs.sync.remote import add_remote, init_remote, list_remotes, remove_remote
 from waggle_cli.options import passphrases
@@ -103,15 +104,21 @@ def remove(call: Call, name: str) -> None:
 @click.option("--project", "add_projects", multiple=True, callback=refuse_empty, help="Send this project too.")
 @click.option("--drop-project", "drop_projects", multiple=True, help="Stop sending this project.")
 @click.option("--all-projects/--no-all-projects", default=None, help="Send every project, and records with none.")
+@click.option("--auto-sync/--no-auto-sync", default=None, help="Pull before each conversation, and push after it.")
 @unlocking
 @verb
-def set_(call: Call, name: str | None, for_others: ForOthers, **projects: Any) -> None:
-    """Choose what this machine sends to a remote.
+def set_(call: Call, name: str | None, for_others: ForOthers, auto_sync: bool | None, **projects: Any) -> None:
+    """Choose what this machine sends to a remote, and whether it syncs by itself.
 
     Other people get the reviewed nodes of the projects that you choose. What was sent before stays there.
     """
     given = for_others if isinstance(for_others, bool) else None
+    if auto_sync is not None and given is None and all(value in (None, ()) for value in projects.values()):
+        _report(call, "Set", set_auto_sync(call.workspace, name, on=auto_sync), "It applies to the next conversation.")
+        return
     changed = set_audience(call.workspace, name, for_others=given, **projects)
+    if auto_sync is not None:
+        changed = set_auto_sync(call.workspace, name, on=auto_sync)
     _report(call, "Set", changed, f"It applies from the next `waggle sync {changed.name}`.")
 
 

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from abhi import times
 from abhi.verbs.exchange import project_checkpoints
 from abhi.verbs.imports import tail_transcripts
+from abhi.verbs.sync import handoff
+from abhi.workspace.delayed_handoffs import list_delays
 from abhi.workspace.projects.repository import locate
 from abhi.workspace.reindex import IndexStatus, catch_up
 from abhi.workspace.with_notes import current_mount
@@ -24,6 +26,7 @@ from waggle_cli.hooks import caller, failures, protocol
 from waggle_cli.hooks.conversation import Conversation
 from waggle_cli.hooks.launch import Call
 from waggle_cli.hooks.markers import Markers
+from waggle_cli.hooks.notices import handoff_notices
 
 # Seconds from this process's start. After them a hook answers from what there is.
 _PREPARED_BY, _MODEL_BY = 2.2, 2.8
@@ -50,28 +53,36 @@ class Job:
         self.checkpoints = self.checkpoints.expanduser().absolute()
         self.conversation = Conversation(call, event, self.settings, self.workspace)
         self._markers = Markers(self.workspace, self.client.key, f"{event.session_id} {event.agent_id}")
+        self._told_conflicts: set[str] | None = None
 
     def run(self) -> bool:
         """Do the hook's work. False if this client has no use for it, or another of its configs does it."""
         is_ours = self.hook in self.hooks.events.values() and self._markers.claim(self.hook, self._config)
         if is_ours:
             getattr(self, self.hook.replace("-", "_"))()
+        if self._told_conflicts is not None:  # after the answer, since it may wait for the write lock
+            handoff.mark_told(self.workspace.store, self._told_conflicts)
         self._markers.drop_old()
         return is_ours
 
     def session_start(self) -> None:
         def prepare(workspace: Workspace) -> None:
+            handoff.note_ignore_rules(workspace, self.conversation.folder)
             self.conversation.store_missed_turns(workspace)
             if workspace.has_store:
+                workspace.store.indexing.catch_up(_BEFORE_ANSWERING.index)
+            if handoff.pull_remotes(workspace):  # last, since a slow remote must not keep anything else from the brief
+                self.conversation.project = self.conversation.project_name(workspace, record=False)
                 workspace.store.indexing.catch_up(_BEFORE_ANSWERING.index)
 
         wants_brief = not (self.hooks.resumes_with_brief and self.event.source in ("resume", "fork"))
         if wants_brief and self.hooks.brief_with_prompt:
             self._markers.owe_brief()
         preparing = self._prepared(prepare)
-        self._answer(self._brief() if wants_brief and not self.hooks.brief_with_prompt else "")
+        self._answer("" if self.hooks.brief_with_prompt else self._with_notices(self._brief() if wants_brief else ""))
         self.conversation.mark()
         preparing.join()
+        self._push()  # what a conversation left behind when it was killed, or offline
 
     def subagent_start(self) -> None:
         preparing = self._prepared(lambda workspace: None)
@@ -85,7 +96,8 @@ class Job:
 
         preparing, text = self._prepared(lambda other: other.has_store and catch_up(other, _BEFORE_ANSWERING)), ""
         prompt = self.event.typed_prompt
-        brief = self._brief() if self.hooks.brief_with_prompt and self._markers.take_owed_brief() else ""
+        is_owed = self.hooks.brief_with_prompt and self._markers.take_owed_brief()
+        brief = self._with_notices(self._brief()) if is_owed else ""
         if prompt and self.workspace.has_store:
             text = build_context(
                 self.workspace,
@@ -121,11 +133,14 @@ class Job:
 
     def session_end(self) -> None:
         """The client does not wait for this, and may have exited."""
-        self.conversation.store_what_is_left()
+        with failures.recorded(self.hook):  # what is stored already is handed off all the same
+            self.conversation.store_what_is_left()
+        if self.conversation.captures and project_checkpoints.is_on_main_branch(self.workspace):
+            with failures.recorded(self.hook):
+                self._save_checkpoint()
+        self._push()
 
     def pre_compact(self) -> None:
-        from waggle_cli.options.exports import usual_recipients
-
         if self.hooks.brief_with_prompt:  # no session-start follows
             self._markers.owe_brief()
         if not self.conversation.captures:
@@ -135,9 +150,7 @@ class Job:
             tail_transcripts.keep(
                 self.workspace, replace(self.conversation.store_new_turns().bookmark, compacted_at=times.now())
             )
-        project = self.conversation.project_name(self.workspace, record=False)  # it may have been renamed
-        with contextlib.chdir(self.conversation.folder):  # the project's .abhiignore is found from here
-            project_checkpoints.save(self.workspace, self.checkpoints, project, usual_recipients(self.settings))
+        self._save_checkpoint()
         self.reply(b"")
 
     def tidy(self) -> None:
@@ -146,6 +159,26 @@ class Job:
             catch_up(self.workspace, _AFTER_ANSWERING)
             self._ask_language_model()
         self.workspace.close()
+
+    def _save_checkpoint(self) -> None:
+        from waggle_cli.options.exports import usual_recipients
+
+        project = self.conversation.project_name(self.workspace, record=False)  # it may have been renamed
+        with contextlib.chdir(self.conversation.folder):  # the project's .abhiignore is found from here
+            handoff.save_checkpoint(self.workspace, self.checkpoints, project, usual_recipients(self.settings))
+
+    def _push(self) -> None:
+        handoff.note_ignore_rules(self.workspace, self.conversation.folder)
+        if self.conversation.captures:
+            handoff.push_remotes(self.workspace)
+
+    def _with_notices(self, brief: str) -> str:
+        """Put first what is waiting, and any new conflicts, since a long answer loses its last lines."""
+        if not self.workspace.has_store:
+            return brief
+        self._told_conflicts = handoff.untold_conflicts(self.workspace.store)
+        notices = handoff_notices(list_delays(self.workspace.store), len(self._told_conflicts))
+        return "\n".join([*notices, brief]).strip()
 
     def _ask_language_model(self) -> None:
         """After a response has ended, and the hook has answered."""
@@ -212,12 +245,14 @@ class Job:
         return max(self._started + seconds - time.monotonic(), 0)
 
     def _pull_checkpoints(self, workspace: Workspace) -> None:
-        if not project_checkpoints.could_fill(workspace, self.checkpoints, self.conversation.project):
+        """Any hook fills a project that has no memory. Only a conversation's start pulls newer checkpoints."""
+        if not project_checkpoints.has_others(workspace, self.checkpoints):
             return
-        project = self.conversation.project_name(
-            workspace, record=True
-        )  # its identity says which checkpoints are its own
-        for error in project_checkpoints.pull_if_empty(workspace, self.checkpoints, project):
+        is_empty = project_checkpoints.is_empty(workspace, self.conversation.project)
+        if not is_empty and self.hook != "session-start":
+            return
+        project = self.conversation.project_name(workspace, record=is_empty)  # its identity says which are its own
+        for error in handoff.pull_checkpoints(workspace, self.checkpoints, project):
             failures.record(self.hook, str(error), error.hint)
 
 

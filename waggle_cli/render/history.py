@@ -22,6 +22,8 @@ def status(found: Status) -> Iterator[str]:
         yield paint(f"A purge of {waiting} has not reached this history; `waggle purge --pending` does it.", "yellow")
     if files := found.files_without_driver:
         yield paint(one_line(f"git has no merge driver for {', '.join(files)}; run `waggle git install`."), "yellow")
+    for delay in found.delayed_handoffs:
+        yield paint(one_line("; ".join(filter(None, [delay.describe(), delay.hint])) + "."), "yellow")
 
 
 def log(entries: list[LogEntry], *, oneline: bool, graph: bool) -> Iterator[str]:

@@ -49,6 +49,7 @@ def described(remote: "Remote") -> str:
         facts.insert(0, f"projects {', '.join(projects)}" if projects else "no project chosen yet")
     facts = facts or ["every project"]
     facts += {True: ["for other people"], False: ["for your own machines"], None: []}[remote.for_others]
+    facts += ["syncs automatically"] if remote.auto_sync else []
     facts += [] if view.transcripts else ["no turns"]
     facts += [] if view.embeddings else ["no vectors"]
     facts += [f"branch {remote.branch}", "encrypted" if remote.encrypted else "NOT encrypted"]

@@ -11,13 +11,15 @@ from pathlib import Path
 
 from abhi import canonical
 from abhi.atomic import replacing
-from abhi.errors import WaggleError
+from abhi.history import refs
 from abhi.model.kinds import DEFAULT_TENANT, EVERY_PROJECT
 from abhi.recall.index import Scope
+from abhi.remote import registry
 from abhi.store.setting_keys import CHECKPOINT_NAME, PULLED_CHECKPOINTS
 from abhi.workspace.workspace import Workspace
 
 _IDENTITIES = ".project"
+_OF_BRANCH = "-branch-"  # in the name of a checkpoint that was written on another branch
 
 
 def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = ()) -> Path | None:
@@ -26,13 +28,14 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
     from abhi.verbs.exchange.checkpoint_context import checkpoint
 
     project = "" if project == EVERY_PROJECT else project
-    if _is_empty(workspace, project):
+    if is_empty(workspace, project):
         return None
     store = workspace.store
     with store.writing():
         machine = CHECKPOINT_NAME.get(store) or os.urandom(6).hex()
         CHECKPOINT_NAME.set(store, machine)
-    path = _project_folder(workspace, folder, project) / f"{machine}.abhi"
+    branch = "" if is_on_main_branch(workspace) else _OF_BRANCH + canonical.fingerprint(refs.current_branch(store))[:8]
+    path = _project_folder(workspace, folder, project) / f"{machine}{branch}.abhi"
     export = Export(
         path, project=project or None, everything=not project, for_others=False, usual_recipients=recipients
     )
@@ -43,36 +46,52 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
     return path
 
 
-def could_fill(workspace: Workspace, folder: Path, project: str) -> bool:
-    """Whether there are checkpoints of any project, and this one has no memory."""
-    return any(folder.glob("*/*.abhi")) and _is_empty(workspace, project)
+def has_others(workspace: Workspace, folder: Path) -> bool:
+    """Whether another machine has written a checkpoint of any project."""
+    return any(not _is_own(workspace, path) for path in folder.glob("*/*.abhi"))
 
 
-def pull_if_empty(workspace: Workspace, folder: Path, project: str) -> list[WaggleError]:
-    """Give a project with no memory here what its checkpoints hold. Return why any could not be pulled.
+def is_on_main_branch(workspace: Workspace) -> bool:
+    """Whether this is the first branch, or one that syncs automatically. Checkpoints are pulled only there."""
+    if not workspace.has_store:
+        return True
+    followed = (remote.branch for remote in registry.all_remotes(workspace.store).values() if remote.auto_sync)
+    return refs.current_branch(workspace.store) in (refs.FIRST_BRANCH, *followed)
 
-    Each file is pulled once, so undoing the pull lasts. This database's own is never pulled: it may be of another
-    branch.
+
+def unpulled(workspace: Workspace, folder: Path, project: str) -> list[Path]:
+    """Return other machines' checkpoints of a project that have changed since they were last pulled.
+
+    Those that were written on another branch count only while the project has no memory here.
     """
     project = "" if project == EVERY_PROJECT else project
-    paths = _checkpoints_of(workspace, folder, project)
-    if not paths or not _is_empty(workspace, project):
+    if not is_on_main_branch(workspace):
         return []
+    return [
+        path
+        for path in _checkpoints_of(workspace, folder, project)
+        if not _is_own(workspace, path)
+        and PULLED_CHECKPOINTS.get(workspace.store, _name(path)) != path.stat().st_mtime_ns
+        and (_OF_BRANCH not in path.stem or is_empty(workspace, project))
+    ]
+
+
+def pull_one(workspace: Workspace, path: Path) -> None:
+    """Pull a checkpoint, and remember which version of the file that was."""
     from abhi.verbs.exchange.pull import pull
 
-    store, refusals = workspace.store, []
-    for path in paths:
-        name, version = f"{path.parent.name}/{path.name}", path.stat().st_mtime_ns
-        if PULLED_CHECKPOINTS.get(store, name) == version or path.stem == CHECKPOINT_NAME.get(store):
-            continue
-        try:
-            pull(workspace, path, project="*")
-        except WaggleError as error:
-            refusals.append(WaggleError(str(error), f"run `waggle pull {path}`"))
-            continue
-        with store.writing():
-            PULLED_CHECKPOINTS.set(store, name, version)
-    return refusals
+    version = path.stat().st_mtime_ns
+    pull(workspace, path, project="*")
+    with workspace.store.writing():
+        PULLED_CHECKPOINTS.set(workspace.store, _name(path), version)
+
+
+def _name(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
+
+
+def _is_own(workspace: Workspace, path: Path) -> bool:
+    return workspace.has_store and path.stem.partition(_OF_BRANCH)[0] == CHECKPOINT_NAME.get(workspace.store)
 
 
 def _checkpoints_of(workspace: Workspace, folder: Path, project: str) -> list[Path]:
@@ -102,7 +121,8 @@ def _identities(workspace: Workspace, project: str) -> frozenset[str]:
     )
 
 
-def _is_empty(workspace: Workspace, project: str) -> bool:
+def is_empty(workspace: Workspace, project: str) -> bool:
+    """Whether the project has no node and no turn here."""
     if not workspace.has_store:
         return True
     listing, scope = workspace.store.listing, Scope(projects=(project,) if project else ())

@@ -11,6 +11,7 @@ from abhi.model.kinds import NODES
 from abhi.snapshot.changes import Changes, no_changes
 from abhi.snapshot.summary import Commit
 from abhi.workspace.change_counts import Counts, count_changes
+from abhi.workspace.delayed_handoffs import Delay, list_delays
 from abhi.workspace.workspace import Workspace
 
 _LISTED = 20
@@ -33,6 +34,7 @@ class Status(Struct, frozen=True, kw_only=True):
     open_conflicts: int
     purges_pending: int  # records that were purged elsewhere, and whose text this machine's history still holds
     files_without_driver: list[str]  # .abhi files that git tracks, and would fail to merge
+    delayed_handoffs: list[Delay]  # the automatic pulls, pushes and checkpoints that are waiting
 
 
 def status(workspace: Workspace, folder: Path | None = None) -> Status:
@@ -51,4 +53,5 @@ def status(workspace: Workspace, folder: Path | None = None) -> Status:
             open_conflicts=len(store.graph.contested()),
             purges_pending=len(purge_notices.waiting(store)),
             files_without_driver=git.files_without_driver(folder) if folder and workspace.opens_files else [],
+            delayed_handoffs=list_delays(store) if workspace.opens_files else [],
         )

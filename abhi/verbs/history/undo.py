@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from abhi.batches import batched
 from abhi.errors import NotFoundError
-from abhi.history import admission, checkout, commits, operations, refs, set_aside
+from abhi.history import admission, checkout, commits, operations, refs, set_aside, undone_pulls
 from abhi.merge.coverage import Coverage
 from abhi.merge.overlay import overlay
 from abhi.model.kinds import KINDS, TURNS, Kind
@@ -87,6 +87,8 @@ def _take_back(workspace: Workspace, operation: Operation) -> tuple[Undone, int]
         stays_on_branch = operation.branch == refs.current_branch(store)
         reset = checkout.reset(store, operation.branch, operation.head, workspace.author)
         counts = count_changes(reset)
+        if operation.name == "pull" and operation.undoes is None:
+            undone_pulls.note(store, reset)
         if stays_on_branch:  # the undo of a switch leaves later edits on the branch that they were made on
             admission.write(store, set_aside.after_reset(store, reset, operation.seq), workspace.author)
     elif operation.effect == "commit":

@@ -16,6 +16,7 @@ from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.sharing.filter import narrowed
 from abhi.sharing.remote_audience import ForOthers, update_audience, with_audience
 from abhi.snapshot.summary import View
+from abhi.workspace import delayed_handoffs
 from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def init_remote(
     else:
         remote = replace(remote, id=key_file.new_id())
         key_file.write(backend, key_file.RemoteDescriptor(key_file.FORMAT, remote.id, bounds), audience)
-    remote = replace(remote, bounds=bounds, encrypted=encrypt)
+    remote = replace(remote, bounds=bounds, encrypted=encrypt, auto_sync=not remote.for_others)
     registry.add(workspace.store, remote, audience.file_key if audience else b"")
     return remote
 
@@ -126,6 +127,7 @@ def join_remote(
     view = replace(narrowed(bounds, view), for_others=False)
     remote = replace(remote, view=view, encrypted=bool(key) and remote.kind != "server")
     remote = with_audience(workspace.keys, remote, readers, for_others)
+    remote = replace(remote, auto_sync=not remote.for_others)
     registry.add(workspace.store, remote, key)
     return remote
 
@@ -139,6 +141,7 @@ def remove_remote(workspace: Workspace, name: str) -> Remote:
     """Forget a remote and its key. Neither it nor this memory changes."""
     remote = registry.find(workspace.store, name)
     registry.remove(workspace.store, remote)
+    delayed_handoffs.clear_remote(workspace.store, name)
     return remote
 
 

@@ -1,7 +1,7 @@
 """The steps that push, pull, sync and prune share.
 
 Nothing remembers what was exchanged before. Each run compares the two sides as they are, so an undone pull
-comes again, and whatever a remote has lost is sent again.
+comes again when the user pulls, and whatever a remote has lost is sent again.
 """
 
 from contextlib import nullcontext
@@ -17,6 +17,7 @@ from abhi.sharing.push_plan import Sending as Sending
 from abhi.sharing.push_plan import Sent, check_branch, outgoing
 from abhi.sharing.remote_audience import update_audience
 from abhi.verbs.exchange.commit import commit
+from abhi.workspace import delayed_handoffs
 from abhi.workspace.merge_in import MergeRequest, MergeResult, merge_in
 from abhi.workspace.verify import UntrustedError, signer_of
 from abhi.workspace.workspace import Workspace
@@ -66,9 +67,12 @@ def receive_changes(
     _check_trust(workspace, remote, fetched)
     fetched = to_pull(workspace.store, remote, fetched)
     with nullcontext(fetched.snapshot) if dry_run else widened(workspace, remote, fetched) as theirs:
-        return merge_in(
+        merged = merge_in(
             workspace.store, MergeRequest(theirs, workspace.author, f"Pull {remote.name}", strategy), dry_run=dry_run
         )
+    if not dry_run:
+        delayed_handoffs.clear(workspace.store, remote.name, "pull")
+    return merged
 
 
 def pushable_remote(workspace: Workspace, name: str | None, how: Sending) -> Remote:
@@ -91,4 +95,6 @@ def send_changes(
             connection.publish(cleared)
         return sent
 
-    return retrying(attempt)
+    sent = retrying(attempt)
+    delayed_handoffs.clear(workspace.store, remote.name, "push")
+    return sent
