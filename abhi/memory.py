@@ -67,6 +67,7 @@ from abhi.verbs.repo.init import repo_init
 from abhi.verbs.repo.remove import repo_remove
 from abhi.verbs.repo.status import repo_status
 from abhi.verbs.sync.clone import clone
+from abhi.verbs.sync.handoff import set_auto_sync
 from abhi.verbs.sync.pull import pull_remote
 from abhi.verbs.sync.push import push
 from abhi.verbs.sync.remote import init_remote, list_remotes, remove_remote
@@ -159,6 +160,7 @@ __all__ = [
     "review_queue",
     "rivals_of",
     "search",
+    "set_auto_sync",
     "set_capture",
     "settle_suggestions",
     "show",

@@ -24,7 +24,7 @@ SECTIONS = {
     "Read": "show show_node diff grep list_records fsck",
     "Exchange": "commit pull merge convert list_conflicts resolve list_suggestions rivals_of",
     "A repository's memory": "repo_init repo_add repo_remove repo_status",
-    "Sync": "init_remote clone list_remotes remove_remote pull_remote push sync",
+    "Sync": "init_remote clone list_remotes remove_remote pull_remote push sync set_auto_sync",
     "History": "status log blame undo redo restore revert gc",
     "Protect": "purge backup restore_backup list_readers add_readers remove_readers accept_readers change_passphrase",
     "Branches and tags": "branch switch list_branches delete_branch tag list_tags delete_tag",

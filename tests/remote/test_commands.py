@@ -36,9 +36,10 @@ def test_remotes_are_listed_chosen_and_forgotten(laptop, tmp_path):
     assert "waggle remote init" in laptop.run("pull", code=2).err
     laptop.run("remote", "init", "home", "one", "--no-encrypt")
     laptop.run("remote", "init", "work", "two", "--no-encrypt", "--project", "shop", "--no-transcripts")
+    own = "for your own machines, syncs automatically"
     assert laptop.run("remote", "list").out.splitlines() == [
-        f"home  {tmp_path / 'one'}  (every project, for your own machines, branch main, NOT encrypted)",
-        f"work  {tmp_path / 'two'}  (project shop, for your own machines, no turns, branch main, NOT encrypted)",
+        f"home  {tmp_path / 'one'}  (every project, {own}, branch main, NOT encrypted)",
+        f"work  {tmp_path / 'two'}  (project shop, {own}, no turns, branch main, NOT encrypted)",
     ]
     assert "name one of home, work" in laptop.run("sync", code=2).err
     assert "already a remote" in laptop.run("remote", "init", "home", "three", code=2).err

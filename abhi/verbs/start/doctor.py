@@ -176,9 +176,17 @@ def remotes(run: DoctorRun) -> str:
     return f"reached {', '.join(remote.name for remote in known)}" if known else "there is none"
 
 
+def handoffs(run: DoctorRun) -> str:
+    from abhi.workspace.delayed_handoffs import list_delays
+
+    if delays := list_delays(run.workspace.store) if run.workspace.has_store else []:
+        raise Advice("; ".join(delay.describe() for delay in delays), delays[0].hint or "run `waggle status`")
+    return "no automatic pull, push or checkpoint is waiting"
+
+
 CHECKS: dict[str, Check] = {
     check.__name__: check
-    for check in (database, transcripts, model, vectors, index, contradictions, secrets, purges, remotes)
+    for check in (database, transcripts, model, vectors, index, contradictions, secrets, purges, remotes, handoffs)
 }
 
 

@@ -9,6 +9,7 @@ from abhi.crypto.identity import new_identity
 from abhi.remote import registry
 from abhi.remote.backends import FolderBackend
 from abhi.verbs.exchange import project_checkpoints
+from abhi.verbs.start import doctor
 from waggle_cli.hooks import worker
 
 TOKEN = "ghp_" + "Zk8Qw3Rt7Yp2Lm9Xc4Vb6Nn1Hj5Gf0DsAe7U"
@@ -137,6 +138,7 @@ def test_offline_or_with_a_secret_the_conversation_goes_on_and_says_what_waits(h
     home.hook("session-end", "one")
     brief = home.hook("session-start", "two")
     assert "Mine." in brief and "push to origin failed" in brief and "there is no remote" in here.run("status").out
+    assert "push to origin failed" in doctor.doctor(here.workspace, checks=[("", doctor.handoffs)]).findings[0].message
     away.rename(drive)
     home.hook("session-start", "three")
     assert pulled_by(desktop) == ["Mine."] and here.json("status")["delayed_handoffs"] == []
