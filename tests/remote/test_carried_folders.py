@@ -211,15 +211,15 @@ def test_broken_transfers_resume_and_only_missing_chunks_travel(folder, laptop, 
 def test_a_head_that_is_replaced_while_it_is_read_is_looked_for_again(copies, laptop, machine, monkeypatch):
     here, _ = copies
     (third := machine("third")).run("remote", "add", here)
-    read = backends.Folder.read
+    read = backends.FolderBackend.read
 
     def read_after_a_push(*arguments):
-        monkeypatch.setattr(backends.Folder, "read", read)
+        monkeypatch.setattr(backends.FolderBackend, "read", read)
         memory.add(laptop.workspace, "Second.")
         push.push(laptop.workspace)
         return read(*arguments)
 
-    monkeypatch.setattr(backends.Folder, "read", read_after_a_push)
+    monkeypatch.setattr(backends.FolderBackend, "read", read_after_a_push)
     third.run("pull")
     assert third.texts() == ["First.", "Second."]
 

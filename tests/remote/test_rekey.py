@@ -108,7 +108,11 @@ def at_write(monkeypatch, number, action):
 
         monkeypatch.setattr(owner, name, watched)
 
-    for owner, name in [(backends.Folder, "write"), (backends.Folder, "delete"), (registry, "switch_key")]:
+    for owner, name in [
+        (backends.FolderBackend, "write"),
+        (backends.FolderBackend, "delete"),
+        (registry, "switch_key"),
+    ]:
         watch(owner, name)
     return ran
 
@@ -217,7 +221,7 @@ def test_a_key_file_from_a_removed_reader_is_followed_by_nobody(folder, laptop, 
     id = {"lower": "0" * 24, "between": new_id[:12] + "f" * 12, "same": new_id}[staged_id]
     claims = dict.fromkeys([old.id, new_id], key_changes.proof_of(old_key))
     key_file.write(
-        backends.Folder(Path(folder.url)),
+        backends.FolderBackend(Path(folder.url)),
         key_file.RemoteDescriptor(1, id, old.bounds, claims),
         new_audience(None, everyone),
     )

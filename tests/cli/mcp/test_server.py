@@ -9,6 +9,7 @@ from mcp import MCPError
 from mcp_client import connected
 
 from abhi import memory
+from waggle_cli.mcp import tools as _tools  # noqa: F401 (importing the tools registers them)
 from waggle_cli.mcp.registry import ALIASES, TOOLS
 
 SURFACE = json.loads((REFERENCE / "mcp-tools.json").read_text(encoding="utf-8"))
