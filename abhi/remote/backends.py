@@ -1,4 +1,4 @@
-"""Storage backends, which hold files by name: a folder or a bucket. Neither needs locks or conditional writes."""
+"""Storage backends, which hold files by name: a folder, a bucket or rclone. None needs locks or conditional writes."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -33,6 +33,15 @@ def is_bucket(url: str) -> bool:
     return "://" in url
 
 
+def is_rclone(url: str) -> bool:
+    return url.strip().lower().startswith("rclone:")
+
+
+def is_local(url: str) -> bool:
+    """Whether the address is a path on this machine."""
+    return not (is_bucket(url) or is_rclone(url))
+
+
 def is_server(url: str) -> bool:
     return url.strip().lower().startswith(("http://", "https://"))
 
@@ -43,6 +52,10 @@ def normalised(url: str) -> str:
         from abhi.remote.http_client import checked_url
 
         return checked_url(url).removesuffix("/mcp")  # people have the address that their assistant uses
+    if is_rclone(url):
+        from abhi.remote.rclone import checked_address
+
+        return checked_address(url)
     scheme, separator, rest = url.strip().partition("://")
     if separator and scheme.lower() in BUCKET_SCHEMES and rest.strip("/") and "@" not in rest.partition("/")[0]:
         _check_bucket_path(rest)
@@ -50,7 +63,8 @@ def normalised(url: str) -> str:
     if separator or not url.strip():  # not repeating it: it may hold a password
         raise WaggleError(
             "that is not the address of a remote",
-            "give the path of a folder or an .abhi file, https://HOST, or s3://, gs:// or az:// and then BUCKET/PREFIX",
+            "give the path of a folder or an .abhi file, https://HOST, rclone:NAME:PATH, "
+            "or s3://, gs:// or az:// and then BUCKET/PREFIX",
         )
     try:
         url.encode()
@@ -70,6 +84,10 @@ def _check_bucket_path(path: str) -> None:
 
 
 def open_backend(url: str, endpoint: str) -> Backend:
+    if is_rclone(url):
+        from abhi.remote.rclone import RcloneBackend
+
+        return RcloneBackend(url)
     if is_bucket(url):
         from abhi.remote.bucket import Bucket
 

@@ -35,7 +35,7 @@ _MARKED = CACHED_SHARES.below("ignored-turns").holding(_Marked)
 def rule_files_for(workspace: Workspace, remote: Remote) -> list[Path]:
     """Return the ignore files for a sync. Rules that applied to one sync apply to all later ones, from any folder."""
     store = workspace.store
-    own = [] if backends.is_bucket(remote.url) else [Path(remote.url)]
+    own = [Path(remote.url)] if backends.is_local(remote.url) else []
     files = ignore.files_in([workspace.db.parent, Path(), *ignored_turns.rule_folders(store, "remote"), *own])
     ignored_turns.note_rule_folders(store, "remote", files)
     return files

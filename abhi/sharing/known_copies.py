@@ -10,7 +10,7 @@ from abhi import canonical, times
 from abhi.remote import registry
 from abhi.store.protocol import Store
 from abhi.store.replacement import kept_copies
-from abhi.store.setting_keys import COPIES, DOWNLOADS, FORGOTTEN_PATTERN
+from abhi.store.setting_keys import COPIES, DOWNLOADS, FORGOTTEN_PATTERN, UPLOADS
 from abhi.workspace.open_database import tenant_path
 from abhi.workspace.workspace import Workspace
 
@@ -34,6 +34,11 @@ def note_download(store: Store, suffix: str) -> None:
         DOWNLOADS.set(store, times.now()[:16].replace("T", " "), suffix)
 
 
+def note_upload(store: Store, place: str) -> None:
+    with store.writing():
+        UPLOADS.set(store, place, "")
+
+
 def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
     """Whether the file was last redacted with a pattern not among these. If a purge forgot them, any will do."""
     given, wanted = _fingerprints(patterns), COPIES.get(store, _key(path)) or set()
@@ -41,10 +46,11 @@ def lacks_a_pattern(store: Store, path: Path, patterns: Iterable[str]) -> bool:
 
 
 def files(workspace: Workspace) -> list[str]:
-    """Return the known files that may still exist, the Studio's downloads, and the copies beside the database."""
+    """Return the known files that may still exist, downloads, uploads, and the copies beside the database."""
     noted = [path for path in COPIES.all(workspace.store) if _may_exist(path)]
     downloads = sorted(DOWNLOADS.all(workspace.store).items())
     noted += [f"the {suffix} file that Graph Studio downloaded at {time} UTC" for time, suffix in downloads]
+    noted += [f"the file that was shared from rclone's {place}" for place in sorted(UPLOADS.all(workspace.store))]
     databases = {workspace.db, tenant_path(workspace.db, workspace.tenant)}
     kept = sorted(str(copy) for database in databases for copy in kept_copies(database))
     return list(dict.fromkeys([*noted, *kept]))

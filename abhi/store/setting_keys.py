@@ -107,6 +107,7 @@ COPIES = _family(  # path: a fingerprint of each pattern that the file was redac
     Rules(OnPurge(with_any_record=True, leave=lambda found: found and FORGOTTEN_PATTERN), outlives_restore=True),
 )
 DOWNLOADS = _family("download/", TEXT, _GUARD)  # time: the suffix of the file that Graph Studio gave the browser
+UPLOADS = _family("upload/", TEXT, _GUARD)  # rclone's address of a file that `share` uploaded: nothing
 SENT_VIEWS = _family(  # path: the view last sent there. Once it is purged, the next write asks for its project.
     "sent-view/",
     JSON,

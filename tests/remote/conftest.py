@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ class Site(NamedTuple):
     url: str
     options: tuple = ()
     s3: object = None
+    stored_in: str = ""  # the folder behind an rclone address
 
     def init(self, first, *options):
         first.workspace.keys.ring.import_identity(OWNER)
@@ -44,7 +46,7 @@ class Site(NamedTuple):
         if self.s3:
             keys = [entry["Key"] for entry in self.s3.list_objects_v2(Bucket=self.bucket).get("Contents", [])]
             return {key: self.s3.get_object(Bucket=self.bucket, Key=key)["Body"].read() for key in keys}
-        top = Path(self.url)
+        top = Path(self.stored_in or self.url)
         return {str(path): path.read_bytes() for path in [top, *top.rglob("*")] if path.is_file()}
 
     def put(self, path, data):
@@ -114,6 +116,21 @@ def file(tmp_path):
     return Site("file", str(tmp_path / "drive" / "memory.abhi"))
 
 
-@pytest.fixture(params=["file", "folder", "bucket"])
+@pytest.fixture
+def rclone(tmp_path, monkeypatch):
+    """A real rclone, whose config has one back end: a local folder."""
+    if not shutil.which("rclone"):
+        assert not os.environ.get("RCLONE_CONTRACT"), "rclone is not on PATH"
+        pytest.skip("needs rclone on PATH")
+    for name in [name for name in os.environ if name.startswith("RCLONE_") and name != "RCLONE_CONTRACT"]:
+        monkeypatch.delenv(name)
+    (tmp_path / "rclone.conf").write_text(f"[my drive]\ntype = alias\nremote = {tmp_path / 'cloud'}\n", "utf-8")
+    monkeypatch.setenv("RCLONE_CONFIG", str(tmp_path / "rclone.conf"))
+    path = "--dry-run $(x); Zoé's/memory"
+    return Site("rclone", f"rclone:my drive:{path}", stored_in=str(tmp_path / "cloud" / path))
+
+
+# Each request to rclone is a process, so the whole contract takes too long for every run.
+@pytest.fixture(params=["file", "folder", "bucket", *["rclone"] * bool(os.environ.get("RCLONE_CONTRACT"))])
 def site(request):
     return request.getfixturevalue(request.param)

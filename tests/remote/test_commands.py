@@ -145,7 +145,7 @@ def test_a_bucket_that_is_missing_or_unreachable_is_an_error(bucket, start_s3, l
         (["push", "--drive", "--folder-id", "1abc"], "waggle remote init FOLDER"),
         (["push", "--project", "shop"], "waggle remote init"),
         (["push", "--output", "x.abhi"], "waggle commit -o"),
-        (["share", "1abc", "--no-open-browser"], "waggle remote add-recipient"),
+        (["share", "1abc"], "waggle commit -o FILE --recipient"),
     ],
 )
 def test_earlier_spellings_say_what_replaces_them(laptop, arguments, instead):

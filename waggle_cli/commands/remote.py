@@ -36,8 +36,8 @@ _rekeying = together(
 def command() -> None:
     """Set up the places that your machines sync through.
 
-    A remote is a folder, one .abhi file, a team server's https:// address, or s3://, gs:// or az:// and then
-    BUCKET/PREFIX.
+    A remote is a folder, one .abhi file, a team server's https:// address, rclone:NAME:PATH, or s3://, gs:// or
+    az:// and then BUCKET/PREFIX.
     """
 
 

@@ -1,14 +1,18 @@
 import click
 
-from abhi.errors import WaggleError
+from abhi.verbs.sync.share import share
+from waggle_cli.options.common import Call, verb
+from waggle_cli.render.text import one_line
 
 
-@click.command(hidden=True, context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def command(arguments: tuple[str, ...]) -> None:
-    """Replaced by `waggle remote add-recipient`."""
-    raise WaggleError(
-        "Waggle makes no public Google Drive links",
-        "share the remote's folder and run `waggle remote add-recipient KEY`, "
-        "or send a file from `waggle commit -o FILE --recipient KEY`",
-    )
+@click.command()
+@click.argument("file", type=click.Path())
+@click.option("--to", metavar="WHERE", help="rclone:NAME:PATH, or such a remote's name. By default, the only one.")
+@verb
+def command(call: Call, file: str, to: str | None) -> None:
+    """Upload an encrypted file through rclone, and print its link.
+
+    Anyone who has the link can download the file. Only its recipients, or its passphrase, open it.
+    """
+    shared = share(call.workspace, file, to)
+    call.report(lambda: shared, lambda: [one_line(shared.link)])

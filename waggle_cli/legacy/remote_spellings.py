@@ -7,7 +7,7 @@ import click
 from abhi.errors import WaggleError
 from waggle_cli.options.common import together
 
-_DRIVE = "Waggle does not sign in to Google Drive: run `waggle remote init FOLDER` on a folder that Drive syncs"
+_DRIVE = "run `waggle remote init FOLDER` on a folder that Google Drive syncs, or on rclone:NAME:PATH"
 _REMOTES_OWN = "a remote keeps its view and encryption: give this to `waggle remote init`"
 
 

@@ -52,7 +52,7 @@ def init_remote(
     view, path, keys = checked_view(view), Path(remote.url), workspace.keys
     if recipients and not encrypt:
         raise WaggleError("--no-encrypt does not go with --recipient")
-    if not backends.is_bucket(remote.url) and not path.parent.is_dir():
+    if backends.is_local(remote.url) and not path.parent.is_dir():
         raise WaggleError(f"there is no folder {path.parent}", "check that its drive is mounted, or create it")
     backend = backends.open_backend(remote.url, endpoint)
 
@@ -178,7 +178,7 @@ def describe_remote(workspace: Workspace, url: str, name: str, endpoint: str) ->
     url = backends.normalised(url)
     if endpoint and not url.startswith("s3://"):
         raise WaggleError("only an s3:// remote takes an endpoint")
-    is_file = not backends.is_bucket(url) and url.lower().endswith(".abhi") and not Path(url).is_dir()
+    is_file = backends.is_local(url) and url.lower().endswith(".abhi") and not Path(url).is_dir()
     kind: Literal["file", "objects", "server"] = (
         "server" if backends.is_server(url) else "file" if is_file else "objects"
     )
