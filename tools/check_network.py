@@ -106,8 +106,8 @@ set-retention --tenant-id harbour --days 30 --enabled
 prune-retention --tenant-id harbour
 list-retention-runs --tenant-id harbour
 """
-# These get as far as their refusal: there is no terminal, conflict, key of that id or PostgreSQL here.
-REFUSED = ("init", "resolve absent --both", "revoke-api-key --api-key-id absent", "migrate-sqlite")
+# These get as far as their refusal: there is no terminal, conflict, key of that id, rclone remote or PostgreSQL here.
+REFUSED = ("init", "resolve absent --both", "revoke-api-key --api-key-id absent", "share sealed.abhi", "migrate-sqlite")
 
 
 class Tracer:

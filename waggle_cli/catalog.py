@@ -6,7 +6,7 @@ SECTIONS = {
     "Recall": ("list", "search", "context", "related", "timeline", "topics", "duplicates", "stats"),
     "Read": ("show", "diff", "grep", "fsck"),
     "Exchange": ("commit", "pull", "merge", "convert", "conflicts", "resolve", "checkpoint-context", "repo", "git"),
-    "Sync": ("remote", "push", "sync", "clone"),
+    "Sync": ("remote", "push", "sync", "clone", "share"),
     "History": ("status", "log", "blame", "undo", "restore", "revert", "branch", "switch", "tag", "gc"),
     "Import and export": (
         "import",
@@ -32,7 +32,7 @@ SECTIONS = {
     "Protect": ("key", "readers", "secrets", "purge", "backup"),
 }
 
-HIDDEN = ("share", "hook")  # callable, and left out of --help
+HIDDEN = ("hook",)  # callable, and left out of --help
 
 EXAMPLES = """\b
 Examples:
