@@ -131,9 +131,11 @@ class Judge:
             if meanings[first] @ meanings[second] >= NEAR and (found := closest_sentences(first, second))
         }
         self._embed_words([statement for pair in sentences.values() for statement in pair])
+        sides = {place: list(zip(pairs[place], found, strict=True)) for place, found in sentences.items()}
+        distinct = {(text, one.text): one for both in sides.values() for text, one in both}
+        readings = {key: self._read(one, meanings[key[0]]) for key, one in distinct.items()}
         scored = {
-            place: self._first_stage(*map(self._read, found, map(meanings.__getitem__, pairs[place])))
-            for place, found in sentences.items()
+            place: self._first_stage(*(readings[text, one.text] for text, one in both)) for place, both in sides.items()
         }
         return scored | self._second_stage({place: one for place, one in scored.items() if _needs_second_stage(one)})
 

@@ -1,5 +1,6 @@
 """A statement cut into words, with what grammar alone tells about each."""
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -84,6 +85,7 @@ def statements(text: str) -> list[Statement]:
     return [statement for statement in parsed if statement.content]
 
 
+@functools.lru_cache(4_000)  # a statement is compared with several others, and nothing changes it once it is made
 def parse(text: str) -> Statement:
     text = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
     for pattern, expansion in _CONTRACTIONS:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
+from abhi.batches import batched
 from abhi.recall.hub import EMBEDDER, TOKENIZER, ModelUnavailableError, disable_telemetry, first_line
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ DETERMINISTIC = "deterministic"
 _MAX_TOKENS = 256  # where sentence-transformers cuts this model's input
 _MAX_CHARACTERS = 100 * _MAX_TOKENS  # saves tokenizing megabytes that the model would never see
 _BATCH = 8
+_WORD_TOKENS, _WORD_BATCH = 5, 48  # texts this short need a larger batch to be worth a pass over the weights
 
 
 class Embedder(Protocol):
@@ -110,9 +112,9 @@ class OnnxEmbedder:
         # Texts of like length share a batch, so that little time goes to padding.
         order = sorted(range(len(tokens)), key=lambda row: len(tokens[row]))
         vectors = np.empty((len(tokens), self.dim), dtype=np.float32)
-        for start in range(0, len(order), _BATCH):
-            rows = order[start : start + _BATCH]
-            vectors[rows] = self._pool([tokens[row] for row in rows])
+        words = [row for row in order if len(tokens[row]) <= _WORD_TOKENS]
+        for rows in (*batched(words, _WORD_BATCH), *batched(order[len(words) :], _BATCH)):
+            vectors[list(rows)] = self._pool([tokens[row] for row in rows])
         return unit_rows(vectors)
 
     def _pool(self, batch: list[list[int]]) -> Vectors:
