@@ -176,13 +176,20 @@ class GraphReader:
         for turn in turns:
             session, pair = turn.fields.get("session_id", ""), turn.fields.get("turn_pair_id")
             if session not in learnt:
-                ids = self._store.listing.node_ids(Scope(session_id=session), limit=_READ_AT_ONCE)
-                learnt[session] = self.visible(ids)
+                learnt[session] = self.visible(self._perhaps_replaced(session))
             said = (node for node in learnt[session] if pair and node.fields.get("source_turn_pair_id") == pair)
             found[turn.id] = [
                 later for node in said if node.fields.get("node_type") != WORK for later in self.successors(node)
             ]
         return found
+
+    def _perhaps_replaced(self, session_id: str) -> list[str]:
+        """A conversation's latest nodes, and those of its others that have an edge which could replace them."""
+        ids = self._store.listing.node_ids(Scope(session_id=session_id), limit=None if session_id else _READ_AT_ONCE)
+        older = ids[_READ_AT_ONCE:]
+        edges = self._store.listing.edge_summaries(older, ("updates", "similar_to")) if older else []
+        linked = {end for edge in edges for end in (edge.source_id, edge.target_id)}
+        return ids[:_READ_AT_ONCE] + [id for id in older if id in linked]
 
     def predecessors(self, node: VisibleRecord) -> list[VisibleRecord]:
         return self.visible(edge.target_id for edge in self._edges_of(node, "updates") if edge.source_id == node.id)

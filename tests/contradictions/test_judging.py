@@ -184,7 +184,10 @@ def test_going_back_to_a_replaced_choice_makes_it_current_again(laptop):
 def test_a_turn_whose_statement_was_replaced_comes_with_what_replaced_it(laptop):
     said = "We use Jest for unit tests. Could you look at why the flamingo suite hangs on the build machine?"
     memory.observe(laptop.workspace, said, session_id="earlier")
+    for number in range(100):  # the conversation goes on for long
+        add(laptop, f"Step {number}", node_type="work", session_id="earlier")
     memory.observe(laptop.workspace, "We switched from Jest to Vitest.", session_id="later")
+    find_contradictions(laptop.workspace)
     found = memory.search(laptop.workspace, "flamingo suite hangs", mode="verbatim")
     assert (found.replay_hits[0].transcript_text, found.nodes[0].content) == (said, "We switched from Jest to Vitest.")
     text = memory.build_context(laptop.workspace, "flamingo suite hangs").text
