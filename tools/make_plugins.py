@@ -47,7 +47,12 @@ def files() -> dict[str, str]:
     """The text of each generated file, by its path in the repository."""
     listed = {"name": "waggle", "source": "./plugins/waggle", "description": ABOUT["description"]}
     documents = {
-        ".claude-plugin/marketplace.json": {"name": "waggle", "owner": {"name": "Waggle"}, "plugins": [listed]},
+        ".claude-plugin/marketplace.json": {
+            "name": "waggle",
+            "description": ABOUT["description"],
+            "owner": {"name": "Waggle"},
+            "plugins": [listed],
+        },
         "plugins/waggle/.claude-plugin/plugin.json": ABOUT | {"hooks": "./hooks/claude-code.json"},
         "plugins/waggle/.codex-plugin/plugin.json": ABOUT
         | {"hooks": "./hooks/codex.json", "skills": "./skills/", "mcpServers": "./codex-mcp.json"},

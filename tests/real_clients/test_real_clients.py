@@ -82,6 +82,9 @@ def test_a_decision_made_in_each_client_reaches_each_other_and_a_second_machine(
     assert "/hooks" in printed and "trust each project's folder" in printed and "waggle(store_node)" in printed
     laptop.trust()
     laptop.run("waggle", "remote", "init", tmp_path / "stick", "--no-encrypt")
+    set_up(desktop, "--no-run-doctor")
+    desktop.trust()
+    desktop.run("waggle", "clone", tmp_path / "stick")
 
     for client, (said, _, stored) in DECISIONS.items():
         steps = tool(client, "store_node", content=stored, node_type="decision")
@@ -106,10 +109,7 @@ def test_a_decision_made_in_each_client_reaches_each_other_and_a_second_machine(
         assert "last recalled 2" in found[title] and "last stored 2" in found[title]
         assert found[f"{title} hooks"].startswith("connected")
 
-    laptop.run("waggle", "push")
-    set_up(desktop, "--no-run-doctor")
-    desktop.trust()
-    desktop.run("waggle", "clone", tmp_path / "stick")
+    desktop.converse("codex", "Hello")  # it pulls by itself, though on a busy machine too late for its own brief
     assert_all_reach(desktop, "claude-code", source="codex")
     assert_all_reach(desktop, "codex", source="gemini")
     assert laptop.failures() == desktop.failures() == []
@@ -161,6 +161,12 @@ def test_the_plugins_install_from_a_clone_and_work_alone_or_beside_setup(compute
         ]
 
     assert "waggle" in laptop.run("codex", "mcp", "list")
+    search = {
+        "tool": "ToolSearch",
+        "input": {"query": "select:mcp__plugin_waggle_waggle__query_graph", "max_results": 1},
+    }
+    first, second = laptop.converse("claude-code", "/waggle:recall refunds", search)
+    assert "Answer the question that the user gave" in first and "only_session" in second  # from the tool's schema
 
     set_up(laptop, "--clients", "codex", "--no-run-doctor")
     laptop.trust()
