@@ -214,3 +214,13 @@ def test_eight_processes_write_and_search_at_once(tmp_path):
 def test_keeping_the_index_current_needs_no_numpy():
     script = "import sys, abhi.verbs.remember.remember; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_without_sqlite_vec_the_nearest_are_the_same(library, monkeypatch):
+    def nearest():
+        return library.index.nearest("node", Scope(), HASH.model, HASH.embed(["Le café est ouvert"])[0], len(TEXTS))
+
+    library.catch_up()
+    expected = nearest()
+    monkeypatch.setattr("abhi.store.search.find_spec", lambda name: None)
+    assert nearest() == expected != sorted(expected)
