@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from pathlib import Path
 from abhi import memory
 from abhi.workspace.reindex import catch_up
 from abhi.workspace.with_notes import current_mount
+from waggle_cli.hooks.launch import Call
 
 SUBJECTS = ("billing", "search", "checkout", "mail", "reports", "login", "uploads", "exports", "audit", "catalogue")
 VERBS = ("stores", "caches", "retries", "validates", "batches", "logs", "signs", "archives", "throttles", "indexes")
@@ -64,16 +66,18 @@ def packed_bytes(top):
 
 
 def hook_seconds(top, name, model):
-    """Until the answer. It then waits for the worker, so that the next run has the machine to itself."""
+    """The time until a hook's worker answers, and the CPU time of its whole run, which load changes less."""
     event = {"session_id": "s", "cwd": str(top), "prompt": "How long does the billing service keep its invoices?"}
     env = os.environ | {"WAGGLE_DB_PATH": str(top.parent / "memory.db"), "WAGGLE_MODEL": model}
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "waggle_cli", "hook", name]
-    done = subprocess.run(command, cwd=top, env=env, input=json.dumps(event).encode(), capture_output=True, check=True)
-    seconds = time.perf_counter() - started
-    assert b"service" in done.stdout or b"invoices" in done.stdout, done
-    time.sleep(0.3)
-    return seconds
+    command = [sys.executable, "-P", "-m", "waggle_cli.hooks.worker", *map(str, Call(name))]
+    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    with subprocess.Popen(command, cwd=top, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        worker.stdin.write(json.dumps(event).encode())
+        worker.stdin.close()
+        assert b"service" in worker.stdout.read()
+        seconds = time.perf_counter() - started
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def refresh_seconds(workspace):
@@ -115,10 +119,10 @@ def main():
         refresh_seconds(reader)
         for name in HOOKS:
             runs = [[hook_seconds(top, name, options.model) for top in (bare, clone)] for _ in range(options.runs)]
-            least, median = ([pick(side) for side in zip(*runs, strict=True)] for pick in (min, statistics.median))
+            wall, cpu = ([statistics.median(run[side][at] for run in runs) for side in (0, 1)] for at in (0, 1))
             print(
-                f"{name}: median {median[0]:.3f} s without notes, {median[1]:.3f} s with them; "
-                f"fastest {least[0]:.3f} s and {least[1]:.3f} s"
+                f"{name}, median without and with notes: {wall[0]:.3f} and {wall[1]:.3f} s to answer; "
+                f"{cpu[0]:.3f} and {cpu[1]:.3f} s of CPU in all"
             )
 
         print(f"nothing changed: {min(refresh_seconds(reader) for _ in range(5)):.3f} s of CPU")

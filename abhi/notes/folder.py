@@ -3,18 +3,19 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from abhi import git
-from abhi.atomic import draft_in
 from abhi.errors import WaggleError
 
 NAME, NOTES, CONFIG = ".waggle", "memory", "config.toml"
 NOTE_BYTES = 256 * 1024
 MOST_NOTES = 100_000
 
+_HAS_CHANGE_TIME = os.name != "nt"  # on Windows, st_ctime is the time of creation
 _LINK = "it is a symbolic link"
 _TOO_LARGE = f"it is larger than {NOTE_BYTES // 1024} KiB"
 _SUBFOLDER = f"it is a folder, and notes are read from {NOTES}/ alone"
@@ -54,6 +55,17 @@ def _printable(name: str) -> str:
     return name if name.isprintable() else name.encode("unicode_escape").decode()
 
 
+@contextmanager
+def _listing(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """A folder's entries. Through a descriptor, where the system has those, no `stat` walks the whole path again."""
+    with ExitStack() as stack:
+        opened: Path | int = folder
+        if os.scandir in os.supports_fd:
+            opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, opened)
+        yield stack.enter_context(os.scandir(opened))
+
+
 class DiskFolder(Folder):
     def __init__(self, path: Path, name: str = "") -> None:
         self.path, self.name = path, (name or str(path)).replace(os.sep, "/").rstrip("/")
@@ -69,15 +81,21 @@ class DiskFolder(Folder):
         self._refuse_links()
         found = {}
         try:
-            with os.scandir(self.path / NOTES) as listed:
+            with _listing(self.path / NOTES) as listed:
                 for one in listed:
-                    if _is_listed(one.name, one.is_dir(follow_symlinks=False)):
+                    name = one.name
+                    if name[0] != "." and (name[-3:].lower() == ".md" or one.is_dir(follow_symlinks=False)):
                         try:
                             info = one.stat(follow_symlinks=False)
                         except FileNotFoundError:  # git is switching branches
                             continue
-                        changed = max(info.st_ctime_ns, info.st_mtime_ns) if os.name == "nt" else info.st_ctime_ns
-                        found[_printable(one.name)] = changed, info.st_mtime_ns, info.st_size, info.st_ino
+                        changed = info.st_ctime_ns if _HAS_CHANGE_TIME else info.st_mtime_ns
+                        found[name if name.isprintable() else _printable(name)] = (
+                            changed,
+                            info.st_mtime_ns,
+                            info.st_size,
+                            info.st_ino,
+                        )
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except OSError as error:
@@ -105,6 +123,8 @@ class DiskFolder(Folder):
 
     def write(self, notes: Mapping[str, bytes | None], config: bytes | None = None) -> None:
         """Write or delete notes. All are written aside first, so that a full disk changes none."""
+        from abhi.atomic import draft_in  # a hook only reads
+
         files = {self.path / NOTES / name: data for name, data in notes.items()}
         files |= {self.path / CONFIG: config} if config else {}
         try:

@@ -65,8 +65,12 @@ class Overlay(Delegating):
     @cached_property
     def shadowed(self) -> dict[str, int]:
         """The row of each of the user's own nodes that a mounted one stands in for, by id."""
-        mounted = self.notes.db.column("SELECT id FROM node")
-        return dict(self.own_db.among("SELECT id, seq FROM node WHERE live AND id IN ()", mounted))
+        own, notes = self.own_db, self.notes.db
+        fewer = min((own, notes), key=lambda db: db.value("SELECT max(seq) FROM node") or 0)
+        ids = fewer.column("SELECT id FROM node")
+        if fewer is own:
+            ids = [id for (id,) in notes.among("SELECT id FROM node WHERE id IN ()", ids)]
+        return dict(own.among("SELECT id, seq FROM node WHERE live AND id IN ()", ids))
 
     def hides_edge(self, source_id: str, target_id: str) -> bool:
         """Whether the notes alone decide on an own edge with these ends."""

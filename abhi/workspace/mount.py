@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _FORM = 1  # raise it when the same file would give other records
 _UNSETTLED_NS = 2 * 10**9  # a file this new could change again, and keep its times
+_LONG_WAIT_NS = 10**9 // 5
 _WORTH_BORROWING = 32  # new nodes
 
 
@@ -41,15 +42,18 @@ class Mount:
 
     def refresh(self) -> None:
         """Read the files that changed. If none did, this lists the folder and takes no lock."""
-        states = self.folder.states()
+        listed_at, states = time.time_ns(), self.folder.states()
         listing = canonical.digest(msgspec.msgpack.encode(states))
         read_as = canonical.fingerprint(_FORM, self.project, repr(self._config()))
         if (NOTES_READ_AS.get(self.cache), NOTES_FILE_STATES.get(self.cache)) == (read_as, listing):
             return
         with self.cache.writing():
-            settled_before = time.time_ns() - _UNSETTLED_NS
-            states = self.folder.states()  # another process may have held the lock for a while
-            settled = {name: str(state) for name, state in states.items() if state[0] < settled_before}
+            if time.time_ns() - listed_at > _LONG_WAIT_NS:
+                listed_at, states = (
+                    time.time_ns(),
+                    self.folder.states(),
+                )  # another process may have held the lock for a while
+            settled = {name: str(state) for name, state in states.items() if state[0] < listed_at - _UNSETTLED_NS}
             self._update(states, settled, again=NOTES_READ_AS.get(self.cache) != read_as)
             listing = canonical.digest(msgspec.msgpack.encode(states)) if len(settled) == len(states) else ""
             NOTES_READ_AS.set(self.cache, read_as)
