@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-import zstandard
 from msgspec import Struct
 
+from abhi import zstd
 from abhi.errors import WaggleError
 from abhi.file.schema3 import records_member
 from abhi.model import schema
@@ -16,7 +16,7 @@ from abhi.snapshot import patch
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.tree import Tree
 
-_FRAME = re.compile(re.escape(zstandard.FRAME_HEADER))
+_FRAME = re.compile(re.escape(zstd.MAGIC))
 _ENTRY = rb"PK(?:\x03\x04.{26}|\x01\x02.{42})"  # what precedes a member's name, at its data or in the directory
 
 
@@ -80,17 +80,14 @@ def _frames(data: bytes) -> Iterator[tuple[int, int, bytes]]:
     view, done = memoryview(data), 0
     for start in (match.start() for match in _FRAME.finditer(data)):
         try:
-            header = zstandard.get_frame_parameters(view[start : start + 18])
-            if start < done or not (header.has_checksum and 0 < header.content_size <= chunks.MAX_BYTES):
+            size = zstd.content_size(view[start : start + 18])
+            if start < done or not (zstd.has_checksum(view[start:]) and 0 < size <= chunks.MAX_BYTES):
                 continue
-            unpacker = zstandard.ZstdDecompressor().decompressobj()
-            packed = view[start : start + header.content_size + 1024]  # no frame is much larger than its content
-            plain = unpacker.decompress(packed)
-        except zstandard.ZstdError:
+            plain, length = zstd.read_frame(view[start : start + size + 1024], size)  # no frame is much larger
+        except zstd.ZstdError:
             continue
-        if unpacker.eof:
-            done = start + len(packed) - len(unpacker.unused_data)
-            yield start, done, plain
+        done = start + length
+        yield start, done, plain
 
 
 def _kind_of(plain: bytes, start: int, named: dict[Kind, int]) -> Kind | None:

@@ -6,10 +6,9 @@ from itertools import accumulate
 from typing import BinaryIO
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
-from abhi import canonical, limits
+from abhi import canonical, limits, zstd
 from abhi.batches import batched
 from abhi.crypto import signature
 from abhi.errors import DamagedError
@@ -134,13 +133,13 @@ def _add_vectors(
 def _read_index(archive: Archive) -> FrameIndex:
     packed = archive.read(INDEX, limits.INDEX_BYTES)
     try:
-        size = zstandard.frame_content_size(packed)
+        size = zstd.content_size(packed)
         if not 0 <= size <= limits.INDEX_BYTES:
             raise ValueError(f"it is larger than {limits.INDEX_BYTES // limits.MIB} MiB")
         limits.check_expansion(f"{archive.name}: {INDEX}", len(packed), size)
-        index = msgspec.json.decode(zstandard.decompress(packed), type=FrameIndex)
+        index = msgspec.json.decode(zstd.decompress(packed), type=FrameIndex)
         if not index.chunks.keys() == index.frames.keys() == set(KINDS):
             raise ValueError("it does not list every kind of record")
-    except (zstandard.ZstdError, ValueError, *canonical.MALFORMED) as error:
+    except (zstd.ZstdError, ValueError, *canonical.MALFORMED) as error:
         raise DamagedError(f"{archive.name} is damaged: {INDEX} is malformed: {error}") from None
     return index

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 import msgspec
-import zstandard
 from msgspec.structs import replace
 
-from abhi import canonical, times
+from abhi import canonical, times, zstd
 from abhi.errors import DamagedError
 from abhi.history import refs
 from abhi.snapshot import chunk as chunks
@@ -41,8 +40,8 @@ def snapshot_of(store: Store, commit: Commit | None) -> Snapshot:
 def tree_objects(store: Store, digests: Sequence[str]) -> list[bytes]:
     """Return the roots or pages with these digests, decompressed and checked."""
     try:
-        found = [zstandard.decompress(frame) for frame in store.objects.frames(digests)]
-    except zstandard.ZstdError:
+        found = [zstd.decompress(frame) for frame in store.objects.frames(digests)]
+    except zstd.ZstdError:
         found = []
     if list(map(canonical.digest, found)) != list(digests):
         raise DamagedError(f"{store.name} is damaged: part of a commit's tree is missing or altered", _HINT)

@@ -6,10 +6,9 @@ from functools import cache
 from graphlib import TopologicalSorter
 
 import msgspec
-import zstandard
 from msgspec.structs import replace
 
-from abhi import canonical
+from abhi import canonical, zstd
 from abhi.errors import DamagedError
 from abhi.history import commits
 from abhi.snapshot import chunk as chunks
@@ -20,9 +19,9 @@ from abhi.store.setting_keys import BRANCHES, TAGS
 
 def intact(digest: str, frame: bytes) -> bytes | None:
     """What a stored object holds, or None if that does not match its digest."""
-    with suppress(zstandard.ZstdError):
-        if 0 < zstandard.frame_content_size(frame) <= chunks.MAX_BYTES:
-            data = zstandard.decompress(frame)
+    with suppress(zstd.ZstdError):
+        if 0 < zstd.content_size(frame) <= chunks.MAX_BYTES:
+            data = zstd.decompress(frame)
             return data if canonical.digest(data) == digest else None
     return None
 

@@ -5,10 +5,9 @@ from contextlib import nullcontext
 from typing import Annotated
 
 import msgspec
-import zstandard
 from msgspec import Meta, Struct
 
-from abhi import limits
+from abhi import limits, zstd
 from abhi.errors import DamagedError
 from abhi.model import line as lines
 from abhi.model import schema
@@ -55,8 +54,8 @@ def _unpack_vectors(kind: Kind, data: bytes, frame: bytes) -> dict[Model, dict[b
 def inflate(frame: bytes) -> bytes:
     """Decompress a frame. Return empty bytes if it is broken or too large."""
     try:
-        return zstandard.decompress(frame) if 0 < zstandard.frame_content_size(frame) <= limits.MANIFEST_BYTES else b""
-    except zstandard.ZstdError:
+        return zstd.decompress(frame) if 0 < zstd.content_size(frame) <= limits.MANIFEST_BYTES else b""
+    except zstd.ZstdError:
         return b""
 
 

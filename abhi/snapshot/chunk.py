@@ -3,12 +3,11 @@
 import io
 import zlib
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
-import zstandard
 from msgspec import Meta, Struct
 
-from abhi import canonical, limits
+from abhi import canonical, limits, zstd
 from abhi.model import line as lines
 
 RECORDS = 64  # on average
@@ -16,7 +15,6 @@ FULL_BYTES = limits.MIB  # a chunk also ends once it is this large
 MAX_BYTES = FULL_BYTES + limits.LINE_BYTES + 1
 LEVEL = 3
 _BATCH_BYTES = 2 * limits.MIB
-_UNSTATED = -1
 _EMPTY_BLOCK = bytes(3)  # the header of a raw block of no bytes (RFC 8878, 3.1.1.2)
 
 
@@ -87,9 +85,7 @@ def batches(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
 
 def compress(datas: Sequence[bytes]) -> list[bytes]:
     """Return one zstd frame for each input."""
-    compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
-    frames: Any = compressor.multi_compress_to_buffer(list(datas), threads=-1) if datas else ()
-    return [frames[index].tobytes() for index in range(len(datas))]
+    return zstd.compress_all(datas, LEVEL)
 
 
 def padded(chunk: Chunk, frame: bytes) -> bytes:
@@ -98,18 +94,16 @@ def padded(chunk: Chunk, frame: bytes) -> bytes:
     if shortfall <= 0:
         return frame
     try:
-        header = zstandard.frame_header_size(frame)
-    except zstandard.ZstdError:  # missing or damaged, which `unpack` reports
+        header = zstd.header_size(frame)
+    except zstd.ZstdError:  # missing or damaged, which `unpack` reports
         return frame
     return frame[:header] + _EMPTY_BLOCK * (shortfall // len(_EMPTY_BLOCK) + 1) + frame[header:]
 
 
-def unpack(chunk: Chunk, frame: bytes, decompressor: zstandard.ZstdDecompressor) -> bytes | None:
+def unpack(chunk: Chunk, frame: bytes) -> bytes | None:
     """The chunk's lines, or None if the frame does not hold exactly them."""
     try:
-        if zstandard.frame_content_size(frame) not in (chunk.size, _UNSTATED):  # it is allocated as stated
-            return None
-        data = decompressor.decompress(frame, max_output_size=chunk.size)
-    except zstandard.ZstdError:
+        data = zstd.decompress(frame, chunk.size)
+    except zstd.ZstdError:
         return None
     return data if len(data) == chunk.size and canonical.digest(data) == chunk.digest else None

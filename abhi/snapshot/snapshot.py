@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
-import zstandard
 from msgspec import Struct, field
 
 from abhi import background, canonical, limits
@@ -53,10 +52,9 @@ class Snapshot(Struct, frozen=True):
 
     def read_or_none(self, wanted: Iterable[Chunk]) -> Iterator[tuple[Chunk, bytes | None]]:
         """Each chunk with its lines, or with None if it is damaged."""
-        decompressor = zstandard.ZstdDecompressor()
         for batch in chunks.batches(wanted):
             for chunk, frame in zip(batch, self.frames(batch), strict=True):
-                yield chunk, chunks.unpack(chunk, frame, decompressor)
+                yield chunk, chunks.unpack(chunk, frame)
 
     def in_halves(self, wanted: Sequence[Chunk], work: "Callable[[Snapshot, Sequence[Chunk]], T]") -> list[T]:
         """Run `work` over these chunks and return its results in order.

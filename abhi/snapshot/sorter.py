@@ -3,9 +3,7 @@
 import heapq
 from collections.abc import Iterator
 
-import zstandard
-
-from abhi import limits
+from abhi import limits, zstd
 from abhi.batches import batched
 from abhi.snapshot import chunk as chunks
 
@@ -25,10 +23,8 @@ class Sorter:
         self._waiting.append(line)
         self._size += len(line)
         if self._size >= RUN_BYTES:
-            compress = zstandard.ZstdCompressor(level=1).compress
             blocks = map(chunks.join, batched(sorted(self._waiting), _BLOCK_LINES))
-            # The copy has the exact size; the compressor's own buffer stays as large as its input.
-            self._runs.append([bytes(memoryview(compress(block))) for block in blocks])
+            self._runs.append([zstd.compress(block, level=1) for block in blocks])
             self._waiting, self._size = [], 0
 
     def __iter__(self) -> Iterator[bytes]:
@@ -37,4 +33,4 @@ class Sorter:
 
 def _unpacked(run: list[bytes]) -> Iterator[bytes]:
     for block in run:
-        yield from chunks.split(zstandard.decompress(block))
+        yield from chunks.split(zstd.decompress(block))

@@ -266,7 +266,7 @@ def test_show_loads_nothing_heavy_and_makes_no_database(laptop, scratch_home):
     script = "import sys; from waggle_cli.main import run; assert not run(['show', 'new.abhi']); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "abhi.verbs.read.show" in loaded
-    assert not loaded & {"apsw", "cryptography", "mcp", "numpy", "onnxruntime", "pathspec", "rich", "zstandard"}
+    assert not loaded & {"apsw", "cryptography", "mcp", "numpy", "onnxruntime", "pathspec", "rich", "backports"}
     assert list(scratch_home.iterdir()) == []
 
 

@@ -59,4 +59,4 @@ def test_a_frame_never_looks_like_a_decompression_bomb():
     entry = chunk.Chunk(chunk.canonical.digest(data), "", len(data))
     frame = chunk.padded(entry, chunk.compress([data])[0])
     assert len(data) <= limits.EXPANSION_RATIO * len(frame)
-    assert chunk.unpack(entry, frame, chunk.zstandard.ZstdDecompressor()) == data
+    assert chunk.unpack(entry, frame) == data
