@@ -1,3 +1,5 @@
+import os
+
 import click
 
 from waggle_cli.hooks import launch
@@ -6,12 +8,17 @@ from waggle_cli.hooks import launch
 # Any arguments are let through: click's exit code for bad usage would make a client erase the user's prompt.
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", metavar="EVENT", nargs=-1, type=click.UNPROCESSED)
+@click.option("--client", default="claude-code", metavar="NAME", help="The client whose config holds this command.")
+@click.option("--set", "assignments", multiple=True, metavar="WAGGLE_NAME=VALUE", help="A setting for this run.")
+@click.option("--via", default="setup", metavar="NAME", help="What installed it. Of two that fire, one does the work.")
 @click.pass_context
-def command(context: click.Context, words: tuple[str, ...]) -> None:
+def command(
+    context: click.Context, words: tuple[str, ...], client: str, assignments: tuple[str, ...], via: str
+) -> None:
     """Run one of a client's hooks. `waggle setup` installs them.
 
     EVENT is session-start, subagent-start, user-prompt-submit, stop, interrupt, pre-compact or session-end, and its
-    JSON comes on standard input. After it, `--client NAME` names the client (by default claude-code), and each
-    `--set WAGGLE_NAME=VALUE` gives a setting. The exit code is always 0; `waggle doctor` shows what failed.
+    JSON comes on standard input. The exit code is always 0; `waggle doctor` shows what failed.
     """
-    launch.run(words, context.find_root().params.get("db"))
+    call = launch.Call(" ".join(words), client, via, client_process=os.getppid())
+    launch.run(call, assignments, context.find_root().params.get("db"))

@@ -29,15 +29,16 @@ class Call(NamedTuple):
     client_process: int = 0
 
 
-def run(words: Sequence[str], db: str | None) -> None:
+def run(call: Call, assignments: Sequence[str], db: str | None) -> None:
     """Hand standard input to a worker, and print its answer if that comes in time."""
-    hook = words[0] if words and words[0] in HOOKS else "hook"
+    hook = call.hook if call.hook in HOOKS else "hook"
     with failures.recorded(hook):
-        call, settings = _parse(words)
+        if call.hook not in HOOKS:
+            raise WaggleError(f"`waggle hook` takes one of {', '.join(HOOKS)}", "run `waggle setup --yes`")
         worker = subprocess.Popen(
             # -P: the working folder is someone's project, whose modules must not be imported.
             [sys.executable, "-P", "-m", "waggle_cli.hooks.worker", *map(str, call)],
-            env=os.environ | settings | ({"WAGGLE_DB_PATH": db} if db else {}),
+            env=os.environ | _settings(assignments) | ({"WAGGLE_DB_PATH": db} if db else {}),
             stdin=subprocess.DEVNULL if sys.stdin is None or sys.stdin.isatty() else None,
             stdout=subprocess.DEVNULL if hook in _UNAWAITED else subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -56,18 +57,11 @@ def run(words: Sequence[str], db: str | None) -> None:
         sys.stdout.buffer.flush()
 
 
-def _parse(words: Sequence[str]) -> tuple[Call, dict[str, str]]:
-    """The call, and the settings that its `--set` options give."""
-    options, values = words[1::2], words[2::2]
-    if not words or words[0] not in HOOKS or len(options) != len(values) or {*options} - {"--client", "--via", "--set"}:
-        usage = f"`waggle hook` takes one of {', '.join(HOOKS)}, then --client, --via or --set with a value"
-        raise WaggleError(usage, "run `waggle setup --yes`")
-    pairs = list(zip(options, values, strict=True))
-    assignments = [value.partition("=") for option, value in pairs if option == "--set"]
-    if not all(name.startswith("WAGGLE_") and equals for name, equals, _ in assignments):
+def _settings(assignments: Sequence[str]) -> dict[str, str]:
+    parts = [assignment.partition("=") for assignment in assignments]
+    if not all(name.startswith("WAGGLE_") and equals for name, equals, _ in parts):
         raise WaggleError("--set takes WAGGLE_NAME=VALUE", "run `waggle setup --yes`")
-    named = {option.removeprefix("--"): value for option, value in pairs if option != "--set"}
-    return Call(words[0], client_process=os.getppid(), **named), {name: value for name, _, value in assignments}
+    return {name: value for name, _, value in parts}
 
 
 def _answer(worker: "subprocess.Popen[bytes]") -> bytes | None:

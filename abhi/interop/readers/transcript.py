@@ -42,23 +42,29 @@ class Transcript:
             start = Position(dialogue=opening or Dialogue())
         self._stream, self._name, self._read_line = stream, name, read_line
         self._offset, self._line, self._dialogue = start.offset, start.line, copy.deepcopy(start.dialogue)
+        self._held_at = self._offset, self._line  # of the line that the dialogue's held message came from
 
     @property
     def position(self) -> Position:
-        """Ask while the stream is open."""
-        return Position(self._offset, self._line, _seal(self._stream, self._offset), copy.deepcopy(self._dialogue))
+        """Ask while the stream is open. It stops short of a held message, whose unmasked text must not be saved."""
+        offset, line = self._held_at if self._dialogue.held else (self._offset, self._line)
+        dialogue = msgspec.structs.replace(copy.deepcopy(self._dialogue), held=None)
+        return Position(offset, line, _seal(self._stream, offset), dialogue)
 
     def __iter__(self) -> Iterator[Record]:
         self._stream.seek(self._offset)
         for line in lines(self._stream):
             where = f"{self._name}:{self._line + 1}"
             ended = line.endswith((b"\n", b"\r"))
+            held = self._dialogue.held
             try:
                 record = self._read_line(line, self._dialogue, where) if line.strip() else None
             except BrokenValueError as error:
                 if not ended:
                     return  # still being written
                 record = Skipped("broken line", where, str(error))
+            if self._dialogue.held is not held:
+                self._held_at = self._offset, self._line
             self._offset += len(line)
             self._line += ended
             if record is not None:

@@ -201,3 +201,12 @@ def test_a_copilot_run_that_a_script_started_stores_no_statement(home):
     ]
     home.answer(Call("stop", "copilot"), given(home, "copilot", lines))
     assert [turn["metadata"] for turn in stored(home)] == [{"origin": "headless"}]
+
+
+def test_copilots_last_line_waits_in_the_transcript_and_not_in_the_bookmark(home):
+    private = {"type": "user.message", "id": "m9", "data": {"content": "Go on. <private>my diary</private>"}}
+    lines = [*LINES["copilot"], private, {"type": "assistant.turn_start"}]
+    for count in (-1, None):
+        home.answer(Call("stop", "copilot"), given(home, "copilot", lines[:count]))
+        assert not [path for path in home.db.parent.rglob("*") if path.is_file() and b"diary" in path.read_bytes()]
+    assert [turn["transcript_text"][:6] for turn in stored(home)][2:] == [REPORT[:6], "Go on."]
