@@ -54,8 +54,9 @@ class Thresholds(NamedTuple):
 
 
 _FIRST_STAGE = Thresholds(-1.0, 1.5, 3.0, 4.0)
-_BOTH_STAGES = Thresholds(-2.2, 1.2, 2.0, 2.8)
+_BOTH_STAGES = Thresholds(-2.2, 1.2, 2.7, 3.3)
 _WORTH_A_SECOND_STAGE = -4.0  # the first stage's log odds
+_ONE_TOPIC = 0.5  # the cosine below which a conflict needs both stages to agree
 _FIRST_STAGE_SHARE = 0.3  # of the weighted mean of both stages' log odds
 
 
@@ -164,6 +165,8 @@ class Judge:
         for at, log_odds in found.items():
             one = scored[places[at]]
             mean = _FIRST_STAGE_SHARE * one.log_odds + (1 - _FIRST_STAGE_SHARE) * log_odds
+            if one.log_odds < 0 and one.first.meaning @ one.second.meaning < _ONE_TOPIC:
+                mean = min(mean, 0)  # the cross-encoder supposes that two texts are about one thing
             rescored[places[at]] = one._replace(log_odds=mean, thresholds=_BOTH_STAGES)
         return rescored
 
