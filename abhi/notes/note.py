@@ -124,7 +124,7 @@ def _reads_alike(name: str, exact: Any, shown: Any) -> bool:
     if name in _TIMES:
         return bool(times.sortable(exact) == shown) or (shown is None and not _is_time(exact))
     if name == "node_type":
-        return (vault.spelled(vault.one_line(exact)) if exact.strip() else "fact") == shown
+        return bool(shown == (vault.spelled(vault.one_line(exact)) if exact.strip() else "fact"))
     return _without_nul(exact).split() == str(shown).split()
 
 
