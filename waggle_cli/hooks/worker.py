@@ -66,12 +66,15 @@ class Job:
         return is_ours
 
     def session_start(self) -> None:
+        pulled = threading.Event()
+
         def prepare(workspace: Workspace) -> None:
             handoff.note_ignore_rules(workspace, self.conversation.folder)
             self.conversation.store_missed_turns(workspace)
             if workspace.has_store:
                 workspace.store.indexing.catch_up(_BEFORE_ANSWERING.index)
             if handoff.pull_remotes(workspace):  # last, since a slow remote must not keep anything else from the brief
+                pulled.set()
                 self.conversation.project = self.conversation.project_name(workspace, record=False)
                 workspace.store.indexing.catch_up(_BEFORE_ANSWERING.index)
 
@@ -79,9 +82,12 @@ class Job:
         if wants_brief and self.hooks.brief_with_prompt:
             self._markers.owe_brief()
         preparing = self._prepared(prepare)
+        is_late = preparing.is_alive()
         self._answer("" if self.hooks.brief_with_prompt else self._with_notices(self._brief() if wants_brief else ""))
         self.conversation.mark()
         preparing.join()
+        if wants_brief and is_late and pulled.is_set():  # the brief was given without what has arrived since
+            self._markers.owe_brief()
         self._push()  # what a conversation left behind when it was killed, or offline
 
     def subagent_start(self) -> None:
@@ -96,8 +102,7 @@ class Job:
 
         preparing, text = self._prepared(lambda other: other.has_store and catch_up(other, _BEFORE_ANSWERING)), ""
         prompt = self.event.typed_prompt
-        is_owed = self.hooks.brief_with_prompt and self._markers.take_owed_brief()
-        brief = self._with_notices(self._brief()) if is_owed else ""
+        brief = self._with_notices(self._brief()) if self._markers.take_owed_brief() else ""
         if prompt and self.workspace.has_store:
             text = build_context(
                 self.workspace,

@@ -150,7 +150,7 @@ def test_offline_or_with_a_secret_the_conversation_goes_on_and_says_what_waits(h
     assert pulled_by(desktop) == ["Mine."] and TOKEN not in str(here.json("status")["delayed_handoffs"])
 
 
-def test_the_brief_does_not_wait_for_a_slow_remote(home, here, desktop, drive, monkeypatch):
+def test_a_slow_remote_delays_no_brief_and_brings_one_with_the_next_prompt(home, here, desktop, drive, monkeypatch):
     push_from(desktop, "Theirs.")
     asked, answered, answers, files = threading.Event(), threading.Event(), [], FolderBackend.files
 
@@ -164,7 +164,9 @@ def test_the_brief_does_not_wait_for_a_slow_remote(home, here, desktop, drive, m
     monkeypatch.setattr(worker.Job, "_answer", lambda _, text: (answers.append(text), answered.set()))
     home.hook("session-start", "one")
     assert "pull from origin has not finished" in answers[0] and "Theirs." not in answers[0]
-    assert here.texts() == ["Theirs."]
+    for _ in range(2):
+        home.hook("user-prompt-submit", "one")
+    assert "Theirs." in answers[1] and answers[2] == ""
 
 
 def test_a_new_conflict_is_told_once(home, here, desktop, drive):
