@@ -107,11 +107,14 @@ def notes_top(workspace: Workspace) -> Path | None:
 def project_of_notes(workspace: Workspace, top: Path, *, record: bool = False) -> str:
     """The project that a work tree's notes are in on this machine, whatever they or their config.toml say."""
     from abhi.model.projects import NOT_NAMES
+    from abhi.workspace.projects.repository import locate
+
+    chosen = "" if workspace.project in NOT_NAMES else workspace.project
+    if not (record or workspace.has_store):  # as in CI, where the packages that a database needs are not installed
+        return chosen or locate(top).name
     from abhi.workspace.projects import identify, names
 
-    if workspace.project in NOT_NAMES:
-        return identify.project_of(workspace, top, record=record)
-    return names.current_name(workspace.store, workspace.project) if workspace.has_store else workspace.project
+    return names.current_name(workspace.store, chosen) if chosen else identify.project_of(workspace, top, record=record)
 
 
 def current_mount(workspace: Workspace) -> "Mount | None":

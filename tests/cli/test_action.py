@@ -82,6 +82,8 @@ def test_the_hook_needs_only_its_few_packages_and_says_what_it_skipped(laptop):
     assert (done.returncode, [": ok" in line for line in printed]) == (0, [True, False, True]), done
     assert "not checked for damage or secrets, because it is encrypted" in printed[1]
     assert "not checked" in laptop.run(*HOOK, "locked.abhi").out
+    summary = [sys.executable, "-c", without, "diff", "--format", "markdown", "HEAD:./.waggle", "./.waggle"]
+    assert b"We deploy on Tuesdays" in subprocess.run(summary, capture_output=True).stdout
 
 
 def test_the_few_packages_are_those_of_the_whole_install():
