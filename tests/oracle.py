@@ -57,7 +57,7 @@ class Oracle:
         self._family = {}  # words whose records descend from each other share one set
         self.companions = defaultdict(set)  # words that have stood in one record
         self.copied = set()  # words that a user put in a second record, which a mark on the first does not cover
-        self.tags = set()
+        self.attached = set()  # words that were added to a node as a tag, or folded into it
         self.said = set()  # words that are only in a conversation
         self.unreviewed = set()
 
@@ -85,9 +85,9 @@ class Oracle:
         for act in knowledge.possible:
             for word in act.removes | act.may_remove | (set() if act in knowledge.sure else act.moves):
                 removers[word].add(act)
-        purged = set()  # a purge deletes the record that shows its word, and a new tag does not bring that back
+        purged = set()  # a purge deletes the record that shows its word, with whatever is attached to it
         for word in filter(None, (act.purges for act in knowledge.possible)):
-            purged |= self.companions[word] | (self.family(word) & self.tags)
+            purged |= self.companions[word] | (self.family(word) & self.attached)
         return {word for act in knowledge.sure for word in act.adds if removers[word] <= act.seen} - purged
 
     def may_hold(self, knowledge):

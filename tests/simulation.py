@@ -248,7 +248,7 @@ class Simulation:
         if node := pick(machine.nodes, which):
             word = self.oracle.new_word(beside=node.word)
             memory.edit(machine.workspace, node.id, add_tags=[word])
-            self.oracle.tags.add(word)
+            self.oracle.attached.add(word)
             return self._change(machine, node, adds=[word])
         return None
 
@@ -298,6 +298,7 @@ class Simulation:
                 canonicalize(machine.workspace, kept.id, [folded.id])
                 self.oracle.relate(kept.word, folded.word)
                 self._copy(machine, folded.all_words)
+                self.oracle.attached |= folded.words
                 self._say(f"{folded.word} into")
                 return replace(self._change(machine, kept), moves=folded.words)
         return None

@@ -67,8 +67,21 @@ def _relay_removals(
             is_behind, has_left = False, has_mark(line) and original not in entries[kind]
         if has_left and shown and (is_behind or shown[0].conflict or not withdraw):
             relayed.still_shared.add(original)
+        elif has_left and not withdraw and (sides_kept := _private_sides(workspace, kind, theirs_alone[id])):
+            relayed.still_shared.update(sides_kept)
         elif has_left and not is_behind:
             _send(kind, line, tombstone(theirs, new_stamp(workspace.author)).versions[0], relayed)
+
+
+def _private_sides(workspace: Workspace, kind: Kind, theirs: bytes) -> list[str]:
+    """The private nodes that were split from this record's conflict, and whose text the remote still shows in it.
+
+    The user deleted only the other side. A tombstone would delete this one too, on every other machine.
+    """
+    created, texts = lines.key(theirs).created, {side.text for side in visible_records(kind, theirs)}
+    private = (change.old for change in workspace.store.graph.withheld()[kind].values() if change.old)
+    siblings = (side for line in private if lines.key(line).created == created for side in visible_records(kind, line))
+    return [side.id for side in siblings if side.text in texts and side.record != lines.key(theirs).id]
 
 
 def _may_remove(kind: Kind, shared: RemoteShare, line: bytes) -> bool:

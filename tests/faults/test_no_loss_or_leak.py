@@ -26,6 +26,11 @@ FOUND = {
         ("undo", 1, 0, 0),
         ("undo", 1, 0, 0),
     ],
+    "deleting one side of a private conflict deletes the other for its author": [
+        ("edit_on_two_machines", 1, 116, 67),
+        ("make_private", 1, 86, 0),
+        ("delete", 1, 70, 0),
+    ],
     "purging a private node's old text sends its new text": [
         ("make_private", 0, 10, 77),
         ("edit", 0, 92, 82),
