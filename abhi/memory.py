@@ -68,7 +68,7 @@ from abhi.verbs.repo.remove import repo_remove
 from abhi.verbs.repo.status import repo_status
 from abhi.verbs.sync.clone import clone
 from abhi.verbs.sync.handoff import set_auto_sync
-from abhi.verbs.sync.pull import pull_remote
+from abhi.verbs.sync.pull_remote import pull_remote
 from abhi.verbs.sync.push import push
 from abhi.verbs.sync.remote import init_remote, list_remotes, remove_remote
 from abhi.verbs.sync.sync import sync

@@ -7,8 +7,8 @@ from msgspec import Struct
 from abhi.file.source import Source
 from abhi.model.kinds import EDGES, NODES, TURNS, Kind
 from abhi.model.visible import visible_records
-from abhi.snapshot import membership
 from abhi.snapshot.summary import View
+from abhi.views import view_rule
 
 
 class Coverage(Struct, frozen=True):
@@ -39,7 +39,7 @@ class Coverage(Struct, frozen=True):
             weak = isinstance(confidence, int | float) and confidence < self.weak_edges_below
             return dead_nodes.isdisjoint(record.endpoints) and not (weak and row["relationship"] == "relates_to")
         if record.kind in (NODES, TURNS):
-            return membership.holds(self.view, kind, line)
+            return view_rule.holds(self.view, kind, line)
         return self.groups and not self.view.narrows
 
 

@@ -7,8 +7,9 @@ from abhi.model import line as lines
 from abhi.model import quote_versions, schema, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import membership, patch
+from abhi.snapshot import patch
 from abhi.snapshot.snapshot import Snapshot
+from abhi.views import view_rule
 
 
 def within_view(whole: Snapshot, file: Source) -> Snapshot:
@@ -30,9 +31,9 @@ def within_view(whole: Snapshot, file: Source) -> Snapshot:
         for _, data in whole.read(kind):
             for record, line in zip(schema.decode(kind, data, whole.name), chunks.ended_lines(data), strict=True):
                 if kind in TEXT_FIELD:
-                    inside = "inside" in membership.verdicts(view, kind, record)
+                    inside = "inside" in view_rule.verdicts(view, kind, record)
                 else:
-                    inside = kind == EDGES and membership.holds_edge(nodes, record)
+                    inside = kind == EDGES and view_rule.holds_edge(nodes, record)
                 if inside or record.id in held:
                     nodes.update([record.id] if kind == NODES else ())
                     yield quote_versions.bare_line(line[:-1]) if record.id in bare else line[:-1]

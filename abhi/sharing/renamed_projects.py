@@ -3,10 +3,11 @@
 from abhi import canonical
 from abhi.model import projects
 from abhi.model.kinds import REPOS, TEXT_FIELD
-from abhi.snapshot import membership, patch
+from abhi.snapshot import patch
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
+from abhi.views import view_rule
 from abhi.workspace.projects import names
 from abhi.workspace.projects.moves import moved
 
@@ -31,7 +32,7 @@ def with_rename_records(share: Snapshot, view: View, memory: Snapshot, remote: S
     added: dict[str, Change] = {}
     for project in renamed:
         unsent = [id for id in project.records if known.get(id) != records[id]]
-        if unsent and membership.holds_project(view, project.name):
+        if unsent and view_rule.holds_project(view, project.name):
             needles = [b'"project":' + canonical.encode(name) for name in project.names - {project.name}]
             if any(line for kind in TEXT_FIELD for line in remote.lines_with(kind, needles)):
                 added |= {id: Change(None, records[id]) for id in unsent}

@@ -10,9 +10,9 @@ from abhi.model.kinds import NODES, TEXT_FIELD
 from abhi.model.visible import visible_records
 from abhi.remote import wire
 from abhi.sharing.options import HeldBack
-from abhi.snapshot import membership
 from abhi.snapshot.summary import View
 from abhi.store.protocol import Store
+from abhi.views import view_rule
 
 
 def count_unsent(
@@ -29,7 +29,7 @@ def count_unsent(
         theirs = {id: entry.left for id, entry in entries[kind].items() if entry.left and not entry.right}
         for id, line in store.graph.lines(kind, theirs).items():
             if line == theirs[id] and (shown := visible_records(kind, line)):
-                reasons[membership.verdicts(view, kind, schema.decode(kind, line, "a record")[0])[0]] += 1
+                reasons[view_rule.verdicts(view, kind, schema.decode(kind, line, "a record")[0])[0]] += 1
                 projects.update(record.row()["project"] for record in shown if record.kind == NODES)
     lacking = replace(
         left_out,

@@ -16,8 +16,8 @@ from abhi.model.kinds import EDGES, ENDS, NODES, TEXT_FIELD, Kind
 from abhi.model.record import Cell, Name, Record, Stamp, Version, new_stamp, supersede, tombstone, union
 from abhi.model.visible import visible_records
 from abhi.sharing.push_filter import RemoteShare
-from abhi.snapshot import membership
 from abhi.snapshot.changes import Change, Changes, no_changes
+from abhi.views import view_rule
 from abhi.workspace.workspace import Workspace
 
 
@@ -87,7 +87,7 @@ def _private_sides(workspace: Workspace, kind: Kind, theirs: bytes) -> list[str]
 def _may_remove(kind: Kind, shared: RemoteShare, line: bytes) -> bool:
     """Whether the remote shows the record, in a scope that this machine sends."""
     scope = replace(shared.view, since="", for_others=False)
-    return bool(visible_records(kind, line)) and membership.holds(scope, kind, line)
+    return bool(visible_records(kind, line)) and view_rule.holds(scope, kind, line)
 
 
 def _relay_edits(workspace: Workspace, entries: RecordMerges, relayed: Relayed) -> None:

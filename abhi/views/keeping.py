@@ -8,12 +8,12 @@ from abhi.model import line as lines
 from abhi.model import review, stand_in
 from abhi.model.kinds import EDGES, KINDS, NODES, TEXT_FIELD, Kind
 from abhi.model.record import union
-from abhi.snapshot import changes, membership, patch
+from abhi.snapshot import changes, patch
 from abhi.snapshot import tree as trees
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
-from abhi.views import quotes
+from abhi.views import quotes, view_rule
 
 KnownIds = Callable[[Kind, Iterable[str]], set[str]]  # those of these ids that this memory has a record of
 
@@ -52,7 +52,7 @@ def kept_records(sent: Snapshot, allowed: Snapshot, held: Snapshot, view: View, 
                 line = _newest_that_may_go(kind, newest[id], theirs, ours)
             elif (original := originals[id]) in newest:
                 line = None if original in replaced else _stand_in_or_deletion(newest[original], theirs)
-            elif original not in here and not (kind in TEXT_FIELD and membership.holds(view, kind, theirs)):
+            elif original not in here and not (kind in TEXT_FIELD and view_rule.holds(view, kind, theirs)):
                 line = theirs
             if line and line != ours:
                 kept[kind][lines.key(line).id] = Change(ours, line)

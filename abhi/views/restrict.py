@@ -14,10 +14,11 @@ from abhi.model.record import Record
 from abhi.model.review import WORK
 from abhi.model.schema import TypedLine
 from abhi.snapshot import chunk as chunks
-from abhi.snapshot import membership, patch
+from abhi.snapshot import patch
 from abhi.snapshot.changes import Change
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
+from abhi.views import view_rule
 from abhi.views.ignore import Ignores
 from abhi.views.private import Private
 from abhi.views.quotes import Quoting
@@ -110,7 +111,7 @@ class _Selection:
 
     def _text(self, kind: Kind, record: TypedLine[Any], line: bytes) -> bytes | None:
         versions = [(record.fields, record.head), *record.others]
-        verdicts = membership.verdicts(self.view, kind, record)
+        verdicts = view_rule.verdicts(self.view, kind, record)
         inside = [version for version, verdict in zip(versions, verdicts, strict=True) if verdict == "inside"]
         self._count_left_out(record, verdicts)
         if not inside:
@@ -137,9 +138,9 @@ class _Selection:
         return line if len(inside) == len(versions) else _only_versions(line, [pair in inside for pair in versions])
 
     def _unsent_turn(self, turn: TypedLine[Any], _line: bytes) -> None:
-        self._count_left_out(turn, membership.verdicts(self.view, TURNS, turn))
+        self._count_left_out(turn, view_rule.verdicts(self.view, TURNS, turn))
 
-    def _count_left_out(self, record: TypedLine[Any], verdicts: list[membership.Verdict]) -> None:
+    def _count_left_out(self, record: TypedLine[Any], verdicts: list[view_rule.Verdict]) -> None:
         reason = next((verdict for verdict in verdicts if verdict != "inside"), None)
         if reason and (record.others or not (record.head and record.head.deleted)):
             self.found.left_out[reason] = self.found.left_out.get(reason, 0) + 1
@@ -161,7 +162,7 @@ class _Selection:
             self.found.muted_sessions.add(fields.session_id)
 
     def _edge(self, edge: TypedLine[Any], line: bytes) -> bytes | None:
-        return line if membership.holds_edge(self.nodes, edge) else None
+        return line if view_rule.holds_edge(self.nodes, edge) else None
 
     def _window(self, window: TypedLine[Any], line: bytes) -> bytes | None:
         project = self.repo_names.get(window.fields.repo_id, "")

@@ -12,12 +12,13 @@ from abhi.file.source import Source, not_a_memory_file
 from abhi.history import commits, ignored_turns, revisions
 from abhi.model.kinds import NODES
 from abhi.model.visible import visible_records
-from abhi.snapshot import membership, patch
+from abhi.snapshot import patch
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Commit, View
 from abhi.store.database import Database
 from abhi.store.protocol import Store
 from abhi.store.sqlite import SqliteStore
+from abhi.views import view_rule
 
 
 def open_local(store: Store, revision: str | None) -> Source | None:
@@ -50,7 +51,7 @@ def count_private(store: Store, view: View) -> int:
     """The private nodes in the view's scope."""
     scope = replace(view, for_others=False)
     private = (line for line, _ in store.graph.withheld()[NODES].values() if line and visible_records(NODES, line))
-    return sum(membership.holds(scope, NODES, line) for line in private)
+    return sum(view_rule.holds(scope, NODES, line) for line in private)
 
 
 def open_database(path: Path, tenant: str, reader: FileOpener, stack: ExitStack) -> Source:

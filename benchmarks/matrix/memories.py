@@ -21,6 +21,7 @@ from abhi.file.outgoing import Outgoing
 from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.kinds import DEFAULT_TENANT, EDGES, KINDS, NODE_TYPES, NODES, REPOS, TURNS, WINDOWS
+from abhi.model.labels import label_for
 from abhi.model.record import Stamp, tombstone
 from abhi.recall.embedding import HashEmbedder
 from abhi.snapshot import patch
@@ -29,7 +30,6 @@ from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import View
 from abhi.snapshot.validate import require_valid
 from abhi.snapshot.vectors import ChainedVectors, MemoryVectors, Model, quantise, text_key
-from abhi.workspace.node_edits import label_for
 from abhi.workspace.sources import opened
 from benchmarks.matrix.texts import themes
 

@@ -15,7 +15,7 @@ from abhi import canonical, memory
 from abhi.errors import WaggleError
 from abhi.history import commits
 from abhi.remote import backends, object_remote
-from abhi.verbs.sync import clone, prune, pull, push, remote, sync
+from abhi.verbs.sync import clone, prune, pull_remote, push, remote, sync
 
 
 def contents(top):
@@ -198,7 +198,7 @@ def test_broken_transfers_resume_and_only_missing_chunks_travel(folder, laptop, 
     assert rest < size / 2
 
     with pytest.raises(WaggleError, match="dropped"):
-        pull.pull_remote(desktop.workspace, progress=break_off)
+        pull_remote.pull_remote(desktop.workspace, progress=break_off)
     assert desktop.texts() == []
     assert clone.clone(desktop.workspace, folder.url).bytes_received < size / 2
     assert desktop.hash == laptop.hash

@@ -92,7 +92,7 @@ def test_every_kind_of_remote_takes_a_cleared(write):
 
 def test_one_module_decides_what_is_in_a_view():
     callers = {path for path, function in calls_of("admits") if function.name != "admits"}
-    assert callers == {"snapshot/membership.py"}
+    assert callers == {"views/view_rule.py"}
 
 
 def refuse(*_):

@@ -34,7 +34,7 @@ def command(call: Call, source: Ref, base: Ref, project: str | None, **options: 
 
 
 def _pull_remote(call: Call, name: str | None, base: Ref, options: dict[str, Any]) -> None:
-    from abhi.verbs.sync.pull import pull_remote
+    from abhi.verbs.sync.pull_remote import pull_remote
     from waggle_cli.options.remotes import report
     from waggle_cli.render.remotes import progress
 

@@ -12,11 +12,12 @@ from abhi.model import edits, review, sides
 from abhi.model import line as lines
 from abhi.model.graph import Edge, Node, as_result
 from abhi.model.kinds import EDGES, NODES, TEXT_FIELD, Fields
+from abhi.model.labels import label_for
 from abhi.model.record import Cell, supersede
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.verbs.exchange.conflicts import conflicts_in_graph
 from abhi.workspace.draft import Draft, editing
-from abhi.workspace.node_edits import create_node, join, label_for
+from abhi.workspace.node_edits import create_node, join
 from abhi.workspace.sources import Ref
 from abhi.workspace.with_notes import WithNotes, seeing_notes
 from abhi.workspace.workspace import Workspace

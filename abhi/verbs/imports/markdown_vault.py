@@ -18,6 +18,7 @@ from abhi.merge.coverage import Coverage
 from abhi.merge.replay import replay
 from abhi.model import line as lines
 from abhi.model.kinds import DEFAULTS, EDGES, NODES, Fields
+from abhi.model.labels import label_for
 from abhi.model.visible import VisibleRecord
 from abhi.paths import usable_path
 from abhi.snapshot.changes import Change, no_changes
@@ -26,7 +27,7 @@ from abhi.verbs.exports import vault_state
 from abhi.verbs.remember.store_turns import masked
 from abhi.workspace.derived_records import blocked_ids, insert_derived, was_undone
 from abhi.workspace.draft import Draft, editing
-from abhi.workspace.node_edits import clean, join, label_for
+from abhi.workspace.node_edits import clean, join
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 

@@ -9,12 +9,12 @@ from abhi import canonical, times
 from abhi.interop.readers import records
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES, Fields, Kind
+from abhi.model.labels import label_for
 from abhi.model.visible import VisibleRecord
 from abhi.store.setting_keys import IMPORTED_DOCUMENTS
 from abhi.verbs.remember.store_turns import LONGEST_TURN, Stored, all_masked
 from abhi.workspace.derived_records import blocked_ids, insert_derived
 from abhi.workspace.draft import Draft, editing
-from abhi.workspace.node_edits import label_for
 from abhi.workspace.workspace import Workspace
 
 _BATCH = 500

@@ -20,8 +20,8 @@ from abhi.model.kinds import EDGES, NODES, TURNS
 from abhi.model.record import new_stamp
 from abhi.model.visible import VisibleRecord
 from abhi.recall import durations
-from abhi.recall.extraction import Extraction, Statement
 from abhi.recall.extraction.sentences import sentences
+from abhi.recall.extraction.statements import Extraction, Statement
 from abhi.recall.index import Scope
 from abhi.snapshot.changes import Change
 from abhi.store.protocol import Store

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from abhi.recall.extraction import Statement, cues
+from abhi.recall.extraction import cues
 from abhi.recall.extraction.labels import label_of
 from abhi.recall.extraction.lasting import content_words
 from abhi.recall.extraction.sentences import sentences
+from abhi.recall.extraction.statements import Statement
 from abhi.verbs.llm.client import LanguageModel
 from abhi.verbs.remember.store_turns import masked
 

@@ -6,9 +6,10 @@ from typing import Unpack
 from abhi.errors import WaggleError
 from abhi.model.graph import Node, as_result
 from abhi.model.kinds import NODES, Fields
+from abhi.model.labels import label_for
 from abhi.model.sides import is_cut_from
 from abhi.workspace.draft import lookup
-from abhi.workspace.node_edits import FRAGMENT, clean, clean_tags, end_of_validity, label_for, window_for
+from abhi.workspace.node_edits import FRAGMENT, clean, clean_tags, end_of_validity, window_for
 from abhi.workspace.node_fields import Editable, given_fields
 from abhi.workspace.note_edits import editing_records
 from abhi.workspace.projects.names import current_name

@@ -10,6 +10,7 @@ from abhi import canonical, times
 from abhi.errors import WaggleError
 from abhi.model.graph import Node, as_result
 from abhi.model.kinds import NODES, Fields
+from abhi.model.labels import label_for
 from abhi.model.visible import VisibleRecord
 from abhi.recall.index import Scope
 from abhi.recall.terms import question_terms, terms
@@ -21,7 +22,7 @@ from abhi.verbs.remember.remember import is_refused, keep
 from abhi.verbs.remember.store_turns import LONGEST_TURN, Batch, NewTurn, Stored, masked
 from abhi.workspace.draft import Draft, editing, lookup
 from abhi.workspace.graph_reader import GraphReader
-from abhi.workspace.node_edits import join, label_for, new_fields
+from abhi.workspace.node_edits import join, new_fields
 from abhi.workspace.projects.names import current_name
 from abhi.workspace.workspace import Workspace
 

@@ -11,6 +11,7 @@ from abhi import canonical
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.kinds import EDGES, EVERY_PROJECT, NODES, Fields, Kind
+from abhi.model.labels import label_for
 from abhi.model.record import Stamp
 from abhi.model.review import WORK
 from abhi.model.visible import VisibleRecord, visible_records
@@ -22,7 +23,7 @@ from abhi.verbs.remember.remember import find_duplicate
 from abhi.workspace.derived_records import blocked_ids, insert_derived
 from abhi.workspace.draft import Draft
 from abhi.workspace.graph_reader import GraphReader
-from abhi.workspace.node_edits import FRAGMENT, label_for
+from abhi.workspace.node_edits import FRAGMENT
 
 if TYPE_CHECKING:
     from abhi.recall.extraction.statements import Extraction, Statement

@@ -10,7 +10,7 @@ from abhi.remote.registry import DEFAULT_NAME, Remote
 from abhi.sharing.filter import narrowed
 from abhi.sharing.remote_audience import ForOthers, set_audience
 from abhi.snapshot.summary import View
-from abhi.verbs.sync.pull import pull_remote
+from abhi.verbs.sync.pull_remote import pull_remote
 from abhi.verbs.sync.remote import EVERYTHING, checked_view, describe_remote, greet_server, join_remote, open_remote
 from abhi.verbs.sync.steps import Synced
 from abhi.workspace.workspace import Workspace

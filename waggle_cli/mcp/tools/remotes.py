@@ -1,7 +1,7 @@
 """Syncing with a remote that the user has set up. Only a person sets one up, or lets a secret or a branch out."""
 
+from abhi.sharing.push_plan import Sending
 from abhi.verbs.sync import sync as sync_verb
-from abhi.verbs.sync.sync import Sending
 from waggle_cli.mcp.registry import Session, tool
 from waggle_cli.payloads.file_payloads import Payload
 from waggle_cli.render import remotes
