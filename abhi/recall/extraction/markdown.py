@@ -12,7 +12,7 @@ _SENTENCE_END = re.compile(r"[.!?;](?= )|[。！？]")
 _TABLE_HEAD = re.compile(r"^[ \t]*\|.*\n[ \t]*\|[-:| ]+$", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^[ \t]*\|(.*)\|[ \t]*$", re.MULTILINE)
 _WRAPPER = re.compile(r"\s*<([a-z]+(?:[_-][a-z]+)+)>.*?</\1>", re.DOTALL)
-_READ_CHARACTERS = 20_000
+_READ_CHARACTERS, _INLINE_CODE = 20_000, 120
 
 
 def wrapper_end(message: str) -> int:
@@ -52,6 +52,20 @@ def shortened(text: str, limit: int) -> str:
 def prose_lines(text: str) -> list[str]:
     """The lines that are not code, tables or rules, as they were written."""
     return [line for line in _FENCED.sub("", text[:_READ_CHARACTERS]).splitlines() if not _NO_TEXT.match(line)]
+
+
+def lines_with_gaps(text: str) -> list[str]:
+    """The lines of prose, with an empty one for each block of code. A short block joins the line that introduces it."""
+    lines: list[str] = []
+    start = 0
+    for block in _FENCED.finditer(text := text[:_READ_CHARACTERS]):
+        lines += prose_lines(text[start : block.start()])
+        code = " ".join(block[0].partition("\n")[2].rstrip("`~").split())
+        if lines and lines[-1].endswith((":", "：")) and 0 < len(code) <= _INLINE_CODE and "`" not in code:
+            lines[-1] += f" `{code}`"
+        lines.append("")
+        start = block.end()
+    return lines + prose_lines(text[start:])
 
 
 def opening(text: str, limit: int) -> str:

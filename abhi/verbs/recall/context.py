@@ -21,6 +21,7 @@ from abhi.recall.index import Scope
 from abhi.recall.terms import is_function_word, words
 from abhi.store.listing import EdgeSummary
 from abhi.store.protocol import Store
+from abhi.verbs.recall import brief_notes
 from abhi.verbs.recall.retracted import without_retracted
 from abhi.verbs.recall.search import TurnHit, node_count, search, turn_hit
 from abhi.workspace.graph_reader import EVERYWHERE, GraphReader, NodeHit, Where, is_fragment, title
@@ -48,8 +49,6 @@ _WORDS_A_JOIN = 2  # as in "parce que"
 _ASIDES = 3
 _UNASKED_TURNS = 4
 _LONGEST_EXCHANGE = 60  # turns
-_RECENT_NOTES, _LINES_A_NOTE = 4, 8
-_TOKENS_A_WORK_LINE = 110
 _WORK_SHARE = 0.45  # of the budget, held back for notes of work
 _TURNS_SHARE = 0.3  # of the budget, held back while there are turns to show
 
@@ -74,9 +73,9 @@ def prime_context(
 ) -> Context:
     """What a new conversation should know. It needs no model.
 
-    Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped: the latest notes
-    of work, or if there are none, the last exchange. With `caught_up` the caller has updated the index, and this only
-    reads.
+    Pinned nodes come first, then tasks in hand, the latest nodes of each type, and where work stopped: the last task
+    and the titles of earlier ones, or if there are none, the last exchange of a chat. With `caught_up` the caller has
+    updated the index, and this only reads.
     """
     store, scope = workspace.store, where.scope(workspace)
     if not caught_up:
@@ -94,10 +93,19 @@ def prime_context(
 
 
 def _last_exchange(store: Store, scope: Scope) -> list[TurnHit]:
-    """Return the latest turn, preceded by the other role's latest in that conversation, however far back that is."""
+    """Return the latest turn, preceded by the other role's latest in that conversation, however far back that is.
+
+    Return none if the assistant used tools there, since such turns mean little without the work around them.
+    """
     latest = store.listing.latest_turns(scope, _LONGEST_EXCHANGE) if store.indexing.size("turn", scope) else []
     said = store.graph.visible(TURNS, latest)
     turns = [turn_hit(said[id]) for id in latest if id in said and turn_metadata.is_current_speech(said[id])]
+    if any(
+        turn_metadata.read(said[one.id], turn_metadata.TOOL_CALLS)
+        for one in turns
+        if one.session_id == turns[0].session_id
+    ):
+        return []
     before = [turn for turn in turns if turn.session_id == turns[0].session_id and turn.role != turns[0].role]
     return before[:1] + turns[:1]
 
@@ -199,11 +207,10 @@ class _ContextBuilder:
         self._notes: list[VisibleRecord] | None = None  # with a list, notes of work have a section of their own
 
     def take_notes(self, ids: list[str]) -> bool:
-        """Give a section to the latest note of work, and to earlier ones that changed files. Return whether any."""
+        """Give a section to the last task, and one to substantial earlier work. Return whether there is any note."""
         current = list(filter(self._reader.is_current, self._reader.visible(ids)))
-        changes = [note for note in current[1:] if note.fields.get("metadata", {}).keys() & {"files", "commits"}]
-        self._notes = (current[:1] + changes)[:_RECENT_NOTES]
-        return bool(self._notes)
+        self._notes = brief_notes.chosen(current)
+        return bool(current)
 
     def fill(
         self, ids: list[str], heading: str, turns: list[TurnHit], subqueries: Sequence[str] = (), note: str = ""
@@ -228,15 +235,18 @@ class _ContextBuilder:
             self._store, (as_summarised(node) for node in self._notes or [] if node.id not in self._nodes)
         )
         held_back = min(int(_TURNS_SHARE * self._budget), sum(tokens(self._said(turn)) for turn in turns))
-        held_back += min(int(_WORK_SHARE * self._budget), sum(tokens(node.text) for node in notes))
+        held_back += min(
+            int(_WORK_SHARE * self._budget),
+            sum(tokens(node.text) for node in notes[:1]) + _TOKENS_AN_ASIDE * len(notes),
+        )
         held_back = held_back if held_back > 4 * _SHORTEST_ENTRY else 0
         self._room -= held_back
         reasons = {reason.id for node in others for reason in reader.reasons(node)[:_ASIDES]}
         for node in sorted(others, key=lambda node: node.id in reasons and node.fields.get("node_type") == "fact"):
             self._add_node(node, _TOKENS_A_NODE, asides=True)
         self._room += held_back
-        for place, node in enumerate(notes):
-            self._add_note(node, is_latest=place == 0)
+        for node in notes:
+            self._add_note(node, is_latest=[node.id] == [one.id for one in (self._notes or [])[:1]])
         # A turn whose statement was replaced is quoted only beside what replaced it.
         turns = [turn for turn in turns if all(node.id in self._nodes for node in corrections.get(turn.id, ()))]
         told = [turn for turn in turns if self._add_turn(turn, heading)]
@@ -278,16 +288,13 @@ class _ContextBuilder:
                 self._add(self._aside("replaces", earlier))
 
     def _add_note(self, note: VisibleRecord, *, is_latest: bool) -> None:
-        """Add a note of work: as many lines as fit of the latest, and only what was done of an earlier one."""
+        """Add a note of work: the title of an earlier one, and of the latest as many whole lines as fit."""
         heading = _STOPPED if is_latest else _EARLIER
-        start = f"- [{self._origin(note)}] {_one_line(note.fields.get('label', ''), _TOKENS_AN_ASIDE)}"
-        details = note.text.splitlines()
-        if not is_latest:
-            details = [line for line in details if line.startswith(("Done:", "Found:"))] or details[:1]
+        start = f"- [{self._origin(note)}] {_one_line(note.fields.get('label', ''), _TOKENS_AN_ASIDE + 20)}"
         if self._add(*([] if heading in self._lines else [heading]), start):
             self._nodes[note.id] = note
-            for line in details[:_LINES_A_NOTE]:
-                self._add(f"  {_one_line(line, _TOKENS_A_WORK_LINE if is_latest else _TOKENS_AN_ASIDE + 20)}")
+            for line in brief_notes.details(note, self._room) if is_latest else []:
+                self._add(line)
 
     def _add_turn(self, turn: TurnHit, heading: str) -> bool:
         if self._query and self._is_redundant(turn.transcript_text):

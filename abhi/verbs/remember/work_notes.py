@@ -9,10 +9,11 @@ from abhi import canonical
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
 from abhi.model.kinds import NODES, Fields
+from abhi.model.note_metadata import WEIGHT
 from abhi.model.record import Cell, Record, Stamp, Version, flatten, supersede, union
 from abhi.model.review import WORK
 from abhi.model.visible import visible_records
-from abhi.recall.extraction import work
+from abhi.recall.extraction import notes, work
 from abhi.recall.index import Scope
 from abhi.verbs.remember import store_statements
 from abhi.workspace.derived_records import blocked_ids, undo_stamp
@@ -69,17 +70,21 @@ def _was_undone(record: Record) -> bool:
 
 
 def _fields(draft: Draft, task: work.Task) -> Fields:
-    note = work.describe(task)
+    note = notes.describe(task)
     cited = {turn.id: store_statements.evidence(turn, 0, 0) for turn in note.others}
     cited |= {
         turn.id: store_statements.evidence(turn, 0, min(len(turn.text), _QUOTED_CHARACTERS)) for turn in note.quoted
     }
-    listed = {name: items for name, items in (("files", note.files), ("commits", note.commits)) if items}
+    details = {
+        name: value
+        for name, value in (("files", note.files), ("commits", note.commits), (WEIGHT, note.weight))
+        if value
+    }
     return store_statements.origin(draft, task.first) | {
         "node_type": WORK,
         "label": note.label,
         "content": note.content,
-        "metadata": {_FIRST_TURN: keys.index(task.first)} | listed,
+        "metadata": {_FIRST_TURN: keys.index(task.first)} | details,
         "evidence_records": list(cited.values()),
         "updated_at": task.last.created,
         "valid_to": task.rewound_at if note.is_abandoned else None,

@@ -1,0 +1,287 @@
+"""Describe a task from its structure: what was asked, what was done, and what was left."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from abhi.model import turn_metadata as keys
+from abhi.model.note_metadata import MAJOR, MINOR
+from abhi.model.visible import VisibleRecord
+from abhi.recall.extraction import cues, markdown, reports
+from abhi.recall.extraction.labels import label_of
+from abhi.recall.extraction.lasting import content_words, is_dangling
+from abhi.recall.extraction.sentences import sentences
+from abhi.recall.extraction.work import Exchange, Task, asked, is_request, names_enough
+
+_TITLE, _REQUEST, _REPORT, _FURTHER_REPORT, _ITEM = 110, 240, 420, 200, 120  # characters
+_FILES, _COMMITS, _OPEN_ITEMS, _FURTHER_REPORTS = 8, 5, 5, 2
+_CANDIDATES, _TITLE_POINTS = 6, 4  # the messages read for a report, and the points of it read for a title
+_ENOUGH_CHANGES, _MAJOR_FILES, _TOPIC_POINTS = 3, 2, 12
+_TITLE_SENTENCES = 2  # of a request; what follows is often pasted
+_ON_TOPIC = 2  # words in common
+_ENOUGH_WORDS = 4  # in common; of the requests that have as many, the latest is taken
+_CHANGE_ORDER = cues.any_of(
+    """add, fix, update, change, remove, delete, rename, move, create, write, implement, refactor, make, replace,
+    handle, extract, simplify, support, migrate, convert, export, show, use, improve"""
+)
+_TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)")
+_PATH = re.compile(r"\S*\w[./]\w\S*")
+_LISTENER = cues.any_of("you, your")
+_SPEAKER = re.compile(r"^I(?:'ve| have)? (?:also |successfully )?")
+
+
+class Note(Struct, frozen=True):
+    label: str
+    content: str
+    files: list[str]
+    commits: list[str]  # short hashes
+    quoted: list[VisibleRecord]  # the turns whose text it draws on
+    others: list[VisibleRecord]  # those whose metadata alone it draws on
+    is_abandoned: bool
+    weight: str  # MAJOR if its title is worth listing alone, MINOR for housekeeping, or empty
+
+
+class _Report(Struct, frozen=True):
+    turn: VisibleRecord
+    points: list[str]
+    changes: int  # how many of the points tell a change or name an edited file
+
+
+def describe(task: Task) -> Note:
+    """The note of a task. Exchanges that the user rewound are left out."""
+    kept = [exchange for exchange in task.exchanges if not keys.read(exchange.prompt, keys.REWOUND)]
+    is_abandoned = not any(exchange.is_work for exchange in kept)
+    exchanges = task.exchanges if is_abandoned else kept
+    edits = Counter(path for exchange in exchanges for path in exchange.listed(keys.FILES))
+    files = [path for path, _ in edits.most_common()]
+    commits = list(dict.fromkeys(commit for exchange in exchanges for commit in exchange.listed(keys.COMMITS)))
+    worked = {place: _report(exchanges[place:]) for place, one in enumerate(exchanges) if one.is_work}
+    place = max(worked, key=lambda place: _importance(exchanges[place], worked[place]))
+    main, report = exchanges[place], worked.pop(place)
+    further = [
+        one
+        for other, one in worked.items()
+        if one and _first_change(one) and one != report and exchanges[other].listed(keys.FILES)
+        if not exchanges[other].is_housekeeping
+    ][-_FURTHER_REPORTS:]
+    is_research = not (files or commits or main.plans)
+    subject = _subject(exchanges[place:])
+    said = report.points if report else []
+    sources, title, request = _request(exchanges[: place + 1], " ".join([subject, *said[:_TOPIC_POINTS]]))
+    if not is_research:
+        said = reports.from_first_change(said, f"{subject} {request}")
+        title = title or subject or _title(request, said, reports.headline(report.turn.text) if report else "")
+    done = reports.joined(said, _REPORT)
+    if subject and not main.plans and reports.shared_words(subject, done) < _ON_TOPIC and done.isascii():
+        done = f"{subject.rstrip('.')}. {done}".strip()
+    approach = None if report else _approach(main, f"{subject} {request}")
+    lines = [
+        ("Asked", request),
+        ("Found" if is_research else "Done", done or subject),
+        ("Approach", reports.joined(approach.points, _REPORT) if approach else ""),
+        ("Also done", " | ".join(dict.fromkeys(map(_first_change, further)))),
+        ("Commits", _some([markdown.shortened(commit, _ITEM) for commit in commits], _COMMITS, "; ")),
+        ("Files", _some(files, _FILES, ", ")),
+        ("State", _state(exchanges)),
+        ("Left open", _some(_open_items(exchanges), _OPEN_ITEMS, "; ")),
+    ]
+    changes_code = any(not (_TEST_FILE.search(path) or path.endswith(".md")) for path in files)
+    is_large = len(files) >= _MAJOR_FILES or (main.plans and report) or (subject and (changes_code or not files))
+    carriers = [turn for exchange in exchanges for turn in exchange.carriers]
+    return Note(
+        label=markdown.shortened(title, _TITLE) or _plain_title(commits, request, files),
+        content="\n".join(f"{name}: {text}" for name, text in lines if text),
+        files=files,
+        commits=[commit.partition(" ")[0] for commit in commits],
+        quoted=[*sources, *(one.turn for one in (report, approach, *further) if one), *exchanges[-1].responses[-1:]],
+        others=[turn for turn in carriers if any(keys.read(turn, key) for key in keys.LISTS)],
+        is_abandoned=is_abandoned,
+        weight=MINOR if main.is_housekeeping else MAJOR if title and is_large else "",
+    )
+
+
+def _importance(exchange: Exchange, report: _Report | None) -> tuple[int, ...]:
+    """The greatest belongs to the exchange that a note is about."""
+    files = set(exchange.listed(keys.FILES))
+    return (
+        bool(exchange.plans),
+        exchange.made_changes,
+        not exchange.is_housekeeping,
+        bool(files) and bool((report and report.changes) or exchange.subjects),
+        sum(not _TEST_FILE.search(path) for path in files),
+        len(files),
+        bool(exchange.subjects),
+        bool(report),
+    )
+
+
+def _report(exchanges: list[Exchange]) -> _Report | None:
+    """The message that best tells the work of the first exchange.
+
+    It follows that exchange's last edit, or answers a prompt such as "commit this" or "go on" that comes next.
+    """
+    first = exchanges[0]
+    files = first.listed(keys.FILES)
+    edited = max((keys.index(turn) for turn in first.carriers if keys.read(turn, keys.FILES)), default=0)
+    if not first.made_changes and not first.plans:
+        answer = max(first.responses[-_CANDIDATES:], key=lambda turn: len(turn.text))
+        return _read(answer, [])
+    after = [turn for turn in first.responses if keys.index(turn) >= edited][-_CANDIDATES:]
+    closing = after[-1:]
+    for before, one in pairwise(exchanges[:_CANDIDATES]):
+        carries_on = _is_unfinished(before) or not files or (one.made_changes and not one.listed(keys.FILES))
+        if is_request(one.prompt) or not carries_on:
+            break
+        after += one.responses[-1:]
+        files += one.listed(keys.FILES)
+    subject = _subject(exchanges)
+    found = [report for turn in after if not reports.announces_more(turn.text) and (report := _read(turn, files))]
+    found = [one for one in found if one.changes or (one.turn in closing and _may_be_report(one, subject))]
+    return max(found, key=lambda one: (min(one.changes, _ENOUGH_CHANGES), one.turn in closing), default=None)
+
+
+def _may_be_report(report: _Report, subject: str) -> bool:
+    """For a closing message that tells no change in words known here. A menu or another topic is no report."""
+    text = " ".join(report.points)
+    if subject and text.isascii():
+        return reports.shared_words(text, subject) >= _ON_TOPIC
+    return not cues.ASKS.search(report.turn.text) or not text.isascii()
+
+
+def _read(turn: VisibleRecord, files: list[str]) -> _Report | None:
+    points, names = reports.points(turn.text), {PurePosixPath(path).name for path in files}
+    changes = sum(reports.tells_a_change(point) or any(name in point for name in names) for point in points)
+    return _Report(turn, points, changes) if names_enough(" ".join(points)) else None
+
+
+def _first_change(report: _Report) -> str:
+    """The first point that tells a change and makes sense alone."""
+    changes = (one for one in report.points if reports.tells_a_change(one) and not one.endswith(":"))
+    whole = (one for one in changes if len(one) <= _FURTHER_REPORT and _stands_alone(one))
+    return next(whole, "").rstrip(";")
+
+
+def _stands_alone(text: str) -> bool:
+    return names_enough(_PATH.sub("", text)) and not is_dangling(text) and not cues.PRONOUN.match(text)
+
+
+def _approach(exchange: Exchange, topic: str) -> _Report | None:
+    """What the assistant had found by the time of its first edit, for work that has no report."""
+    edited = min((keys.index(turn) for turn in exchange.carriers if keys.read(turn, keys.FILES)), default=0)
+    before = [turn for turn in exchange.responses if keys.index(turn) < edited][-_CANDIDATES:]
+    found = filter(None, (_read(turn, []) for turn in reversed(before)))
+    return next(
+        (one for one in found if reports.shared_words(reports.joined(one.points, _REPORT), topic) > _ON_TOPIC), None
+    )
+
+
+def _subject(exchanges: list[Exchange]) -> str:
+    """The subject of the commit that took in the first exchange's edits."""
+    return next((subject for one in exchanges if one.made_changes for subject in one.subjects), "")
+
+
+def _request(exchanges: list[Exchange], outcome: str) -> tuple[list[VisibleRecord], str, str]:
+    """The turn that set off the work of the last exchange, the title if it is a plan, and what it asked.
+
+    Of the requests since the edits before, it is the one that has most words in common with the outcome.
+    """
+    if plans := exchanges[-1].plans[-1:]:
+        title, summary = markdown.plan_summary(plans[0].text, 2 * _REQUEST)
+        return plans, title, ": ".join(filter(None, [title, reports.joined(reports.split(summary), _REQUEST)]))
+    since = max((place + 1 for place, one in enumerate(exchanges[:-1]) if one.made_changes), default=0)
+    prompts = [one.prompt for one in reversed(exchanges[since:][-_CANDIDATES:]) if keys.is_on_record(one.prompt)]
+    prompts += [exchanges[0].prompt] if is_request(exchanges[0].prompt) else []
+    texts = [(prompt, _opening(prompt)) for prompt in prompts]
+    ranked = [(reports.shared_words(text, outcome), prompt, text) for prompt, text in texts if is_request(prompt)]
+    shared, prompt, text = max(ranked, key=lambda one: min(one[0], _ENOUGH_WORDS), default=(0, None, ""))
+    if prompt and (shared or not outcome.strip() or prompt is exchanges[-1].prompt):
+        return [prompt], "", text
+    own = [(prompt, text) for prompt, text in texts[:1] if not exchanges[-1].subjects and content_words(text)]
+    return ([own[0][0]], "", own[0][1]) if own else ([], "", "")
+
+
+def _opening(prompt: VisibleRecord) -> str:
+    text = markdown.opening(asked(prompt), 2 * _REQUEST) or markdown.shortened(asked(prompt), _REQUEST)
+    return reports.joined(reports.split(text), _REQUEST)
+
+
+def _title(request: str, reported: list[str], headline: str) -> str:
+    """The first of these that stands alone: an order in the request, the report's heading, a deed, an outcome."""
+    said = [
+        one.text
+        for one in sentences(request, typed=False)
+        if not cues.ASKS.search(one.text) or cues.REQUEST.match(one.text)
+    ]
+    orders = [label_of(one, _TITLE) for one in said[:_TITLE_SENTENCES] if not cues.DANGLING.search(one)]
+    opening = reported[:_TITLE_POINTS]
+    texts = [
+        *filter(_CHANGE_ORDER.match, orders),
+        headline,
+        *(_SPEAKER.sub("", one) for one in opening if reports.DEED.match(one)),
+        *(
+            one
+            for one in opening
+            if reports.OUTCOME.search(one) and not one.endswith(":") and not _LISTENER.search(one)
+        ),
+    ]
+    labels = (label_of(text, _TITLE) for text in texts)
+    return next((one for one in labels if _stands_alone(one) and "…" not in one and one.count("`") % 2 == 0), "")
+
+
+def _plain_title(commits: list[str], request: str, files: list[str]) -> str:
+    """For work that nothing names better: its first commit, the files that it changed, or its request."""
+    if commits:
+        return markdown.shortened(commits[0].partition(" ")[2], _TITLE) or "A commit"
+    first = next((one.text for one in sentences(request, typed=False) if names_enough(one.text)), request)
+    title = label_of(first, _TITLE)
+    if files and (
+        not names_enough(title)
+        or cues.PERSONAL.search(title)
+        or cues.ASKS.search(first)
+        or title[0] == "/"
+        or title.endswith("…")
+    ):
+        return "Changes to " + _some([PurePosixPath(path).name for path in files], _MAJOR_FILES, ", ").replace(
+            ", and", " and"
+        )
+    return title or "Work on a request"
+
+
+def _is_unfinished(exchange: Exchange) -> bool:
+    ends_in_tools = any(keys.read(one, keys.TOOL_CALLS) for one in exchange.carriers[-1:] if one not in exchange.turns)
+    return ends_in_tools or not exchange.responses or reports.announces_more(exchange.responses[-1].text)
+
+
+def _state(exchanges: list[Exchange]) -> str:
+    steps = [
+        key for one in exchanges for turn in one.carriers for key in (keys.FILES, keys.COMMITS) if keys.read(turn, key)
+    ]
+    stopped_early = exchanges[-1].is_work and _is_unfinished(exchanges[-1])
+    parts = [
+        {keys.FILES: "edited, with no commit seen since", keys.COMMITS: "committed"}[steps[-1]]
+        if steps
+        else "no edits seen",
+        "stopped before a closing report" if stopped_early else "",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _open_items(exchanges: list[Exchange]) -> list[str]:
+    """The assistant's unfinished to-do items, and the question that it ended with."""
+    carriers = [turn for exchange in exchanges for turn in exchange.carriers]
+    todo = [keys.read(turn, keys.TODO) for turn in carriers if keys.TODO in turn.fields.get("metadata", {})]
+    changes = (change.partition(" ") for exchange in exchanges for change in exchange.listed(keys.TASKS))
+    subjects = {number: subject for number, _, subject in changes}
+    items = [*(todo[-1].splitlines() if todo else []), *filter(None, subjects.values())]
+    ending = [one for turn in exchanges[-1].responses[-1:] for one in sentences(turn.text, typed=False)[-2:]]
+    questions = [markdown.plain(one.text) for one in ending if cues.ASKS.search(one.text)]
+    items += [one for one in questions if names_enough(cues.CHOOSING.sub("", one)) and not is_dangling(one)][:1]
+    return [markdown.shortened(item, 2 * _ITEM) for item in items]
+
+
+def _some(items: list[str], limit: int, separator: str) -> str:
+    more = [f"and {len(items) - limit} more"] if len(items) > limit else []
+    return separator.join(items[:limit] + more)

@@ -1,0 +1,102 @@
+import pytest
+
+from abhi import memory
+from abhi.recall.extraction import reports
+from tests.transcripts import ClaudeCode
+from tests.verbs.remember.test_capture import PLAN, brief, load, notes
+
+REQUEST = "Add rate limiting to the checkout endpoint"
+DONE = "Checkout now allows ten requests a minute for each customer."
+
+
+@pytest.fixture
+def session(tmp_path):
+    return ClaudeCode(tmp_path / "monday.jsonl")
+
+
+def task(session, request, path, report, commit=None):
+    session.user(request)
+    session.edit(path)
+    if commit:
+        session.commit(f"{len(session.lines):07}", commit)
+    session.assistant(report)
+
+
+@pytest.mark.parametrize(
+    ("message", "excerpt"),
+    [
+        (f"Perfect! All tests pass. Here's a summary:\n\n{DONE} Want me to commit?", DONE),
+        (f"{DONE}\n\nTwo options:\n1. Merge the limiter today\n2. Wait for Monday\n\nWhich one?", DONE),
+        (f"{DONE}\n\n## Verification\n- Ran the limiter against staging", DONE),
+        (f"{DONE} The output will be:\n```\n{'a long line of output ' * 9}\n```\nfor every customer.", DONE),
+        ("The banner now reads:\n```\nToo many requests\n```", "The banner now reads: `Too many requests`."),
+        ("**`limit.ts`:**\n- Added a token bucket (line 40)\n\n**`app.ts`:**", "`limit.ts`: Added a token bucket."),
+        (f"{DONE} The bucket refills {'very ' * 40}slowly.", DONE),
+        ("すべてパスしました。上限を毎分10回に変更しました。プッシュしますか？", "上限を毎分10回に変更しました。"),
+    ],
+)
+def test_an_excerpt_has_whole_sentences_about_the_work(message, excerpt):
+    assert reports.joined(reports.points(message), 200) == excerpt
+
+
+def test_the_report_is_the_one_that_tells_the_edits_and_the_request_the_one_that_led_to_them(laptop, session):
+    session.user("Which port does the staging database listen on?")
+    session.assistant("Port 5433.")
+    task(session, REQUEST, "src/checkout.ts", DONE)
+    session.tool("Bash", {"command": "gh pr checks"})
+    session.assistant("The pipeline has three jobs in its queue, and the slowest usually takes about twenty minutes.")
+    load(laptop, session)
+    (note,) = notes(laptop)
+    assert (note.fields["label"], note.text.splitlines()[:2]) == (REQUEST, [f"Asked: {REQUEST}", f"Done: {DONE}"])
+
+
+def test_housekeeping_joins_the_task_before_it_and_does_not_name_it(laptop, session):
+    task(session, REQUEST, "src/checkout.ts", "Shall I open a pull request?", "Limit checkout requests")
+    task(session, "the linter complains about unused imports again", "src/app.ts", "Removed two imports.", "Fix lint")
+    load(laptop, session)
+    (note,) = notes(laptop)
+    assert note.fields["label"] == "Limit checkout requests"
+    assert note.text.splitlines()[1] == "Done: Limit checkout requests."
+    assert "imports" not in note.text and "Left open" not in note.text
+
+
+def test_a_plan_that_was_interrupted_takes_the_report_that_follows(laptop, session):
+    session.user(f"Implement the following plan:\n\n{PLAN}", planContent=PLAN)
+    session.assistant("Let me read the store.")
+    task(session, "continue", "src/store.ts", "Sessions now survive a restart of the server.")
+    load(laptop, session)
+    assert "Done: Sessions now survive a restart of the server." in notes(laptop)[0].text
+
+
+def test_a_brief_has_the_last_task_and_the_titles_of_substantial_earlier_ones(laptop, tmp_path):
+    days = [
+        ("src/export.ts", "Export invoices as CSV"),
+        ("src/export.ts", "Export the invoices as CSV files"),
+        ("tests/export.test.ts", "Run the export cases in parallel"),
+        ("src/checkout.ts", "Limit checkout requests"),
+        ("src/app.ts", "Merge branch 'main' into limits"),
+    ]
+    for day, (path, subject) in enumerate(days):
+        session = ClaudeCode(tmp_path / f"day{day}.jsonl")
+        for _ in range(10 * day):  # so that each day ends later
+            session.add({"type": "progress"})
+        task(session, REQUEST, path, DONE, subject)
+        load(laptop, session)
+    stopped, _, earlier = brief(laptop).partition("Where work stopped:\n")[2].partition("Earlier work:\n")
+    assert stopped.splitlines()[0].endswith("] Limit checkout requests") and f"  Done: {DONE}\n" in stopped
+    assert [line.partition("] ")[2] for line in earlier.splitlines()] == ["Export the invoices as CSV files"]
+
+
+def test_a_brief_that_is_short_of_room_keeps_whole_lines_and_the_state(laptop, session):
+    task(session, REQUEST, "src/checkout.ts", DONE + " The bucket refills at a steady rate all day." * 6)
+    load(laptop, session)
+    text = memory.prime_context(laptop.workspace, token_budget=100).text
+    assert "State: edited" in text and "Done" not in text and "…" not in text
+
+
+def test_a_brief_quotes_no_turns_of_a_conversation_with_tools(laptop, session):
+    session.user("what is in this folder?")
+    session.tool("Bash", {"command": "ls"})
+    session.assistant("Three source files and a readme.")
+    load(laptop, session)
+    assert brief(laptop) == ""
