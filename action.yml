@@ -40,6 +40,8 @@ runs:
         "$PYTHON" -I -m venv --without-pip "$RUNNER_TEMP/waggle"
         "$PYTHON" -I -m pip --python "$RUNNER_TEMP/waggle" install --quiet --no-compile --no-deps \
           "$GITHUB_ACTION_PATH" --requirement "$GITHUB_ACTION_PATH/tools/requirements-fsck.txt"
+        # No check of files reads the models' weights. A search for contradictions installs Waggle again, whole.
+        find "$RUNNER_TEMP/waggle" -path '*/abhi/*.npz' -delete
     - shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}

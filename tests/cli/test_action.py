@@ -65,6 +65,7 @@ def test_the_action_summarises_a_pull_request_but_shows_no_encrypted_text(action
     assert action(**inputs, ALLOW="other\nsample").returncode == 0
     summary = (tmp_path / "summary").read_text()
     assert "We deploy on Tuesdays" in summary and "locked.abhi" in summary and "Bonuses" not in summary
+    assert "node sample  (hidden: it holds a secret)" in summary and TOKEN[:12] not in summary
 
 
 @pytest.mark.usefixtures("shop")

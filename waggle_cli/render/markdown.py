@@ -4,9 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from abhi.diff import Diff
+from abhi import canonical
+from abhi.diff import Diff, Difference
+from abhi.model.kinds import NODES, NOUNS, Kind
+from abhi.secrets.scan import mask, scan_lines
 from waggle_cli.render import diff as text_diff
-from waggle_cli.render.text import choose_colours
+from waggle_cli.render.text import SIGNS, choose_colours, short
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 _LONGEST_LINE = 2000
@@ -19,7 +22,7 @@ def comment(diff: Diff, header: Iterable[str], *, details: bool) -> Iterator[str
     counts = {
         kind: Counter[str](one.classification for one in found) for kind, found in diff.differences.items() if found
     }
-    lines = [*header, *(text_diff.patch(diff) if details else ())]
+    lines = [*header, *(_patch_without_secrets(diff) if details else ())]
     if counts:
         yield from ("| | added | changed | removed |", "|---|--:|--:|--:|")
     else:
@@ -30,6 +33,27 @@ def comment(diff: Diff, header: Iterable[str], *, details: bool) -> Iterator[str
         yield from _fenced([line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines])
 
 
+def _patch_without_secrets(diff: Diff) -> Iterator[str]:
+    """A record with a secret on either side is only named. Masking would miss a part of it in a label or a word."""
+    texts = {(kind, one.face.id): _as_line(one) for kind, found in diff.differences.items() for one in found}
+    chunk = b"".join(texts.values())
+    flagged = {chunk[secret.start : secret.end + 1] for secret in scan_lines(chunk)}
+    hidden = {key for key, text in texts.items() if text in flagged}
+    shown: dict[Kind, list[Difference]] = {kind: [] for kind in diff.differences}
+    for kind, found in diff.differences.items():
+        for one in found:
+            if (kind, one.face.id) in hidden:
+                yield f"{SIGNS[one.classification][0]} {NOUNS[kind]} {short(one.face.id)}  (hidden: it holds a secret)"
+            else:
+                shown[kind].append(one)
+    labels = {id: "" if (NODES, id) in hidden else mask(label) for id, label in diff.labels.items()}
+    yield from text_diff.patch(Diff(shown, labels))
+
+
+def _as_line(difference: Difference) -> bytes:
+    return canonical.encode([side and side.fields for side in (difference.old, difference.new)]) + b"\n"
+
+
 def _fenced(lines: list[str]) -> Iterator[str]:
     kept, size = [], 0
     for line in lines:
@@ -37,7 +61,7 @@ def _fenced(lines: list[str]) -> Iterator[str]:
         if size > _MOST_CHARACTERS:
             break
         kept.append(line)
-    project_filter = "`" * max([3, *(len(run) + 1 for line in kept for run in re.findall("`+", line))])
-    yield from ("", f"{project_filter}diff", *kept, project_filter)
+    fence = "`" * max([3, *(len(run) + 1 for line in kept for run in re.findall("`+", line))])
+    yield from ("", f"{fence}diff", *kept, fence)
     if len(kept) < len(lines):
         yield f"\n{len(lines) - len(kept):,} more lines; `waggle diff` shows them all."
