@@ -13,6 +13,7 @@ from abhi.model import line as lines
 from abhi.model import schema
 from abhi.model.kinds import EDGES, NODES, Fields
 from abhi.model.labels import label_for
+from abhi.model.moved import MOVED
 from abhi.notes import markers
 
 UNDATED = "1970-01-01T00:00:00+00:00"  # the creation time of a note that states none
@@ -65,7 +66,7 @@ def render(sides: Sides) -> bytes:
 
 
 def _parse_side(text: str) -> Note:
-    read = vault.parse(text, default_label="")
+    read = vault.parse(text, default_label="", any_case=_NOT_METADATA)
     shown, properties = read.fields, dict(read.fields["properties"])
     if shown["private"]:
         raise WaggleError("it is marked private, but everyone who has the repository can read it")
@@ -113,7 +114,9 @@ def _with_exact(fields: Fields, exact: Fields, shown: Fields) -> Fields:
         for name, value in exact.items()
         if name not in _SHOWN_TEXTS or _reads_alike(name, value, fields[name]) or _reads_alike(name, value, shown[name])
     }
-    return fields | kept | {"metadata": metadata | fields["metadata"]}
+    stated = metadata | fields["metadata"]
+    stated.pop(MOVED, None)  # only a user's own copy has this mark
+    return fields | kept | {"metadata": stated}
 
 
 def _reads_alike(name: str, exact: Any, shown: Any) -> bool:
@@ -231,7 +234,7 @@ def _is_plain(key: str, value: Any) -> bool:
     """Whether a piece of metadata can be a line of front matter, where every value is read as text."""
     texts = value if isinstance(value, list) else [value]
     is_text = bool(value) and all(isinstance(text, str) and text.isprintable() for text in texts)
-    return is_text and key not in _NOT_METADATA and bool(_PLAIN_KEY.fullmatch(key))
+    return is_text and key.lower() not in _NOT_METADATA and bool(_PLAIN_KEY.fullmatch(key))
 
 
 def _spelled(relationship: str) -> str:

@@ -11,7 +11,7 @@ from abhi import canonical
 from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES
-from abhi.model.moved import ORIGIN
+from abhi.model.moved import ORIGIN, as_before_moving
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.notes import note as notes
 from abhi.notes.folder import NOTE_BYTES
@@ -85,7 +85,7 @@ def _sides(line: bytes | None, *, dated: bool) -> Sides:
     shown = [node for node in visible_records(NODES, line) if node.kind == NODES]
     sides: Sides = []
     for node in shown:
-        fields = {name: value for name, value in node.fields.items() if name not in _NOT_IN_A_NOTE}
+        fields = {name: value for name, value in as_before_moving(node.fields).items() if name not in _NOT_IN_A_NOTE}
         fields["metadata"] = {key: value for key, value in fields.get("metadata", {}).items() if key != ORIGIN}
         if not dated:
             fields.pop("updated_at", None)

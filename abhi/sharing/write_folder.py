@@ -14,12 +14,13 @@ from abhi.notes import config
 from abhi.notes.folder import CONFIG, DiskFolder, folder_at
 from abhi.notes.writing import changed_files
 from abhi.paths import usable_path
-from abhi.sharing import choose_view, write_text
+from abhi.sharing import choose_view, secret_scan, write_text
 from abhi.sharing.clearance import Cleared, Proposal, clear
 from abhi.sharing.filter import Share
 from abhi.sharing.options import Export, HeldBack, Written
-from abhi.snapshot import changes
+from abhi.snapshot import changes, patch
 from abhi.snapshot import tree as trees
+from abhi.snapshot.changes import Change, Changes
 from abhi.snapshot.snapshot import Snapshot
 from abhi.snapshot.summary import Summary, View
 from abhi.snapshot.validate import ValidationReport, require_valid
@@ -39,6 +40,16 @@ def check_options(export: Export) -> None:
     write_text.require_plain(export, "a folder of notes")
     if export.format or export.transcripts:
         raise WaggleError("a folder of notes has one format, and takes no turns", "write an .abhi file")
+
+
+def check_secrets(found: Changes, *, force: bool) -> None:
+    """Refuse to write a file's secrets as notes. `clear` scans only what leaves a database."""
+    new = {kind: {id: Change(None, one.new) for id, one in by_id.items() if one.new} for kind, by_id in found.items()}
+    try:
+        secret_scan.check(patch.apply(Snapshot(), new), None, force=force)
+    except secret_scan.SecretsError as error:
+        error.hint = "take it out of the file first, or give --force"
+        raise
 
 
 def written_to(path: Path, snapshot: Snapshot, summary: Summary, held_back: HeldBack, *, unchanged: bool) -> Written:
@@ -103,6 +114,7 @@ class FolderOutput:
         if not (is_an_input or self.export.overwrite):
             self._check_nothing_is_lost(existing.snapshot, cleared.snapshot)
         found = changes.between(existing.snapshot, cleared.snapshot)
+        check_secrets(found, force=self.export.force)
         files = changed_files(found, existing.loaded.entries, folder.read, dated=True)
         folder.write(files, config.new(project) if folder.read_file(CONFIG) is None else None)
         return bool(files)

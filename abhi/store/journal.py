@@ -12,7 +12,8 @@ from abhi.store.engine import NO_LIMIT, Engine
 
 # edit: wrote versions. commit: moved the head over the same graph. reset: replaced the graph with a commit's.
 # name: made, moved or removed the branch or tag whose setting is `branch`.
-Effect = Literal["edit", "commit", "reset", "name"]
+# notes: changed the files of a repository's notes, which only git can take back.
+Effect = Literal["edit", "commit", "reset", "name", "notes"]
 _NO_OPERATION = 0  # the `seq` of the lines that are set aside
 
 

@@ -27,7 +27,7 @@ from abhi.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from abhi.notes.records import Entry, Read
 
-_FORM = 1  # raise it when the same file would give other records
+_FORM = 2  # raise it when the same file would give other records
 _UNSETTLED_NS = 2 * 10**9  # a file this new could change again, and keep its times
 _LONG_WAIT_NS = 10**9 // 5
 _WORTH_BORROWING = 32  # new nodes

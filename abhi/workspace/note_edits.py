@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abhi.errors import WaggleError
+from abhi.history import operations
 from abhi.model.kinds import EDGES, NODES
 from abhi.model.visible import visible_records
 from abhi.snapshot.changes import Changes
@@ -64,9 +65,21 @@ def editing_notes(workspace: Workspace, mount: "Mount", name: str) -> Iterator[D
             raise WaggleError("the text is not valid Unicode", "check the encoding of its source") from None
         changes = mount.cache.graph.pending()
         _check(workspace, mount, changes)
-        mount.folder.write(changed_files(changes, mount.entries(), mount.folder.read))
+        files = changed_files(changes, mount.entries(), mount.folder.read)
+        mount.folder.write(files)
         raise _RollBackError
+    if files and workspace.has_store:
+        with editing(workspace, name) as own:
+            leave_to_git(own)
     mount.refresh()
+
+
+def leave_to_git(draft: Draft) -> None:
+    """Record that this operation changes notes, so that `undo` takes back neither half of it nor an earlier one.
+
+    Call it before the draft's first edit.
+    """
+    draft.operation = operations.begin(draft.store, draft.name, "notes")
 
 
 def _check(workspace: Workspace, mount: "Mount", changes: Changes) -> None:

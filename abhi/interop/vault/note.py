@@ -1,7 +1,7 @@
 """One node as a Markdown note: front matter, a title, the content, and then evidence and wikilinks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import msgspec
@@ -114,13 +114,16 @@ def spelled(relationship: str) -> str:
     return re.sub(r"\W+", "_", relationship.lower()) or "relates_to"
 
 
-def parse(text: str, default_label: str) -> VaultNote:
-    """Read a note of Waggle's, of waggle-mcp 0.0.1, or one that somebody wrote. No line of it is dropped."""
+def parse(text: str, default_label: str, any_case: Container[str] = ()) -> VaultNote:
+    """Read a note of Waggle's, of waggle-mcp 0.0.1, or one that somebody wrote. No line of it is dropped.
+
+    `any_case` has the keys of front matter whose letter case does not count.
+    """
     text = trimmed(text) + "\n"
     properties: Fields = {}
     front = _FrontMatter()
     if found := _FRONT_MATTER.match(text):
-        (front, properties), text = _front_matter(found[1] or ""), text[found.end() :]
+        (front, properties), text = _front_matter(found[1] or "", any_case), text[found.end() :]
     label = default_label
     if found := _TITLE.match(text):
         label, text = found[1] or "", text[found.end() :]
@@ -145,7 +148,7 @@ def parse(text: str, default_label: str) -> VaultNote:
     )
 
 
-def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
+def _front_matter(text: str, any_case: Container[str]) -> tuple[_FrontMatter, Fields]:
     import yaml
 
     if len(text) > _FRONT_MATTER_CHARACTERS:
@@ -157,6 +160,8 @@ def _front_matter(text: str) -> tuple[_FrontMatter, Fields]:
         is_simple = len(text) < _SHORT and "\\u" not in text
         loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader) if is_simple else yaml.BaseLoader
         given = _as_yaml_text(yaml.load(text, loader) or {})  # all stays text, so the tag `no` is not False
+        if isinstance(given, dict):
+            given = {key.lower() if key.lower() in any_case else key: value for key, value in given.items()}
         front = msgspec.convert(given, _FrontMatter)
     except (yaml.YAMLError, *canonical.MALFORMED) as error:
         raise WaggleError(f"its front matter cannot be read: {one_line(str(error))}") from None

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from abhi.batches import batched
-from abhi.errors import NotFoundError
+from abhi.errors import NotFoundError, WaggleError
 from abhi.history import admission, checkout, commits, operations, refs, set_aside, undone_pulls
 from abhi.merge.coverage import Coverage
 from abhi.merge.overlay import overlay
@@ -51,11 +51,21 @@ def undo(workspace: Workspace) -> Undone:
 
     An edit is undone by new edits, which sync to other machines. A pull or a switch is undone on this machine alone,
     since as edits it would delete the other side's work everywhere.
+
+    A change to a repository's notes cannot be taken back. That is an error, once, and the next call goes past it.
     """
     with workspace.store.writing():
-        for operation in list_operations(workspace, 1):
-            return _take_back(workspace, operation)[0]
-    raise NotFoundError("there is nothing to undo")
+        if not (standing := list_operations(workspace, 2)):
+            raise NotFoundError("there is nothing to undo")
+        last, *earlier = standing
+        if last.effect != "notes":
+            return _take_back(workspace, last)[0]
+        workspace.store.journal.mark(last.seq, undone=True)
+    again = f"; another `waggle undo` goes on to the `{earlier[0].name}` before it" if earlier else ""
+    raise WaggleError(
+        f"nothing was undone, because the last operation, `{last.name}`, changed a repository's notes",
+        f"take it back with git, or with `waggle repo add` or `waggle repo remove`{again}",
+    )
 
 
 def redo(workspace: Workspace) -> Undone:

@@ -33,6 +33,7 @@ from abhi.workspace import note_sources
 from abhi.workspace.draft import Draft, editing, lookup
 from abhi.workspace.graph_reader import GraphReader, Where
 from abhi.workspace.mount import Mount
+from abhi.workspace.note_edits import leave_to_git
 from abhi.workspace.with_notes import WithNotes
 from abhi.workspace.workspace import Workspace
 
@@ -60,7 +61,12 @@ def repo_add(workspace: Workspace, *ids: str, force: bool = False, as_shown: Ite
             raise WaggleError(f"nothing was added, because the node {changed[0][:8]} changed meanwhile", "try again")
         for node in new:
             _check(node, mount.project)
-        cleared = _cleared(workspace, mount, [_reviewed(draft, node) for node in new], names, force=force)
+        _check_successors(both, new, {*names, *found})
+        if new:
+            leave_to_git(draft)
+        if workspace.by_person:  # what an assistant adds is reviewed in the pull request, which may reject it
+            new = [_reviewed(draft, node) for node in new]
+        cleared = _cleared(workspace, mount, new, names, force=force)
         files = changed_files(cleared.detail, mount.entries(), mount.folder.read, edge_ids=False)
         mark_moved(draft, draft.graph.visible(NODES, found).values())
         mount.folder.write(files)
@@ -139,6 +145,17 @@ def _refusal(node: VisibleRecord, project: str) -> tuple[str, str] | None:
 def _check(node: VisibleRecord, project: str) -> None:
     if refusal := _refusal(node, project):
         raise WaggleError(f"nothing was added, because the node {node.id[:8]} {refusal[0]}", refusal[1])
+
+
+def _check_successors(both: WithNotes, nodes: list[VisibleRecord], in_notes: set[str]) -> None:
+    """Refuse a replaced node without what replaced it, since the team would take it for current."""
+    reader = GraphReader(both.store, Where().scope(both.own))
+    for node in nodes:
+        if left_out := [later.id for later in reader.successors(node) if later.id not in in_notes]:
+            raise WaggleError(
+                f"nothing was added, because the node {node.id[:8]} has been replaced by {left_out[0][:8]}",
+                "add that one in its place, or add both",
+            )
 
 
 def _cleared(

@@ -9,15 +9,13 @@ from abhi.model.visible import VisibleRecord
 from abhi.notes import config
 from abhi.notes.folder import CONFIG, NAME, DiskFolder
 from abhi.notes.writing import changed_files
-from abhi.sharing import secret_scan
-from abhi.sharing.secret_scan import SecretsError
-from abhi.snapshot import patch
-from abhi.snapshot.snapshot import Snapshot
+from abhi.sharing.write_folder import check_secrets
 from abhi.verbs.repo.add import mark_moved
 from abhi.verbs.repo.public_records import as_new_notes
 from abhi.verbs.repo.work_tree import NoteRef, file_names, note_ref, required_mount, work_tree
 from abhi.workspace import pulled_projects
 from abhi.workspace.draft import editing
+from abhi.workspace.note_edits import leave_to_git
 from abhi.workspace.sources import Ref, opened
 from abhi.workspace.verify import verifying
 from abhi.workspace.visible_records import all_visible
@@ -56,11 +54,13 @@ def repo_init(
     nodes = [one for one in records if one.kind == NODES and _may_be_a_note(one)]
     changes = as_new_notes(nodes, (one for one in records if one.kind == EDGES), ())
     if not is_filled:
-        _check_secrets(patch.apply(Snapshot(), changes), force=force)
+        check_secrets(changes, force=force)
     texts = {node.id: node.text for node in nodes}
     with editing(workspace, "repo init") as draft:
         own = [node for node in draft.graph.visible(NODES, texts).values() if not node.fields.get("private")]
         same = [node for node in own if node.text == texts[node.id] and not node.conflict]
+        if not is_filled:
+            leave_to_git(draft)
         mark_moved(draft, same)
         folder.write({} if is_filled else changed_files(changes, {}, folder.read, edge_ids=False), settings)
     names = file_names(required_mount(workspace))
@@ -100,11 +100,3 @@ def _records_of(
 
 def _may_be_a_note(node: VisibleRecord) -> bool:
     return not node.fields.get("private") and node.fields.get("node_type") != review.WORK
-
-
-def _check_secrets(snapshot: Snapshot, *, force: bool) -> None:
-    try:
-        secret_scan.check(snapshot, None, force=force)
-    except SecretsError as error:
-        error.hint = "take it out of the file first, or give --force"
-        raise

@@ -14,6 +14,7 @@ from abhi.verbs.repo.add import rewrite
 from abhi.verbs.repo.public_records import PUBLIC_FIELDS
 from abhi.verbs.repo.work_tree import NoteRef, file_names, note_ref, required_mount, work_tree
 from abhi.workspace.draft import Draft, editing, lookup
+from abhi.workspace.note_edits import leave_to_git
 from abhi.workspace.with_notes import WithNotes, notes_top
 from abhi.workspace.workspace import Workspace
 
@@ -39,6 +40,8 @@ def repo_remove(workspace: Workspace, *ids: str) -> RemovedFromRepo:
                 raise WaggleError(f"the node {node.id[:8]} is in a conflict", "settle it with `waggle resolve`")
             if node.id not in names and not moved.is_moved(node.fields):
                 raise WaggleError(f"the node {node.id[:8]} is in your own memory already", "`waggle rm` deletes it")
+        if not names.keys().isdisjoint(nodes):
+            leave_to_git(draft)
         for node in nodes.values():
             _take_back(draft, node, is_mounted=node.id in names)
         if mount:

@@ -11,7 +11,10 @@ from git_team import git, record, shop  # noqa: F401
 from mcp_client import connected
 
 from abhi import memory
+from abhi.errors import WaggleError
 from abhi.studio import graph_view, node_details, optimistic_lock
+from abhi.verbs.repo.add import repo_add, repo_candidates
+from abhi.verbs.repo.remove import repo_remove
 
 pytestmark = pytest.mark.usefixtures("shop")
 NOTES = Path(".waggle/memory")
@@ -337,3 +340,52 @@ def test_without_ids_repo_add_asks_about_each_reviewed_node(laptop, monkeypatch)
     monkeypatch.setattr("waggle_cli.review_session.is_terminal", lambda: True)
     laptop.run("repo", "add", input="n\ny\n")
     assert laptop.texts(".waggle") == ["First."]
+
+
+@pytest.mark.parametrize("command", [("edit", "--content", "Changed."), ("rm",), ("repo", "remove")])
+def test_undo_says_that_it_cannot_take_back_a_change_to_notes_before_it_goes_further(laptop, command):
+    write("a.md", "---\nnode_id: aaaa\n---\nWritten by hand.")
+    laptop.add("My own.")
+    laptop.run(*command, "aaaa")
+    before = recalled(laptop)
+    assert "changed a repository's notes" in laptop.run("undo", code=2).err
+    assert recalled(laptop) == before
+    laptop.run("undo")
+    assert recalled(laptop) == [text for text in before if text != "My own."]
+
+
+def test_an_assistant_cannot_review_a_node_by_adding_it_and_taking_it_back(laptop):
+    laptop.run("repo", "init")
+    with memory.Workspace(laptop.db, folder=".") as workspace, workspace.for_assistant():
+        id = memory.add(workspace, "Nobody has read this.", project="shop").id
+        repo_add(workspace, id)
+        with pytest.raises(WaggleError, match="changed a repository's notes"):
+            memory.undo(workspace)
+        repo_remove(workspace, id)
+        assert repo_candidates(workspace) == []
+
+
+def test_a_replaced_node_is_not_added_without_what_replaced_it(laptop):
+    old, new = laptop.add("The port is 80."), laptop.add("We listen on 8080.")
+    laptop.run("link", new, "updates", old)
+    laptop.run("repo", "init")
+    assert f"replaced by {new[:8]}" in laptop.run("repo", "add", old, code=2).err
+    laptop.run("repo", "add", old, new)
+
+
+def test_convert_to_notes_refuses_a_secret_and_writes_a_moved_node_as_current(laptop, tmp_path):
+    _, path = shared(laptop, "Jobs use arq.")
+    laptop.add(f"The token is {TOKEN}")
+    file, folder = tmp_path / "all.abhi", tmp_path / "other.waggle"
+    laptop.run("commit", "-o", file, "--force")
+    assert "would hold a secret" in laptop.run("convert", file, "-o", folder, code=2).err
+    assert not folder.exists()
+    laptop.run("convert", file, "-o", folder, "--force")
+    assert "valid_to" not in (folder / "memory" / path.name).read_text()
+
+
+def test_the_letter_case_of_a_key_does_not_count(laptop):
+    write("a.md", "---\nPinned: True\nTags: [ops]\nTicket: A-1\nmoved_to_repository: true\n---\nShown.")
+    write("b.md", "---\nPrivate: true\n---\nSkipped.")
+    (node,) = laptop.json("list")["nodes"]
+    assert node["tags"] == ["ops"] and node["metadata"].keys() == {"pinned", "Ticket", "repository_note"}
