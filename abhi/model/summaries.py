@@ -33,7 +33,7 @@ def as_summarised(note: VisibleRecord) -> VisibleRecord:
         return note
     lines = note.text.splitlines()
     asked = [line for line in lines if line.startswith("Asked:")]
-    rest = [line for line in lines if not line.startswith(("Asked:", "Done:", "Found:", "Also done:", "Also found:"))]
+    rest = [line for line in lines if not line.startswith(("Asked:", "Done:", "Found:", "Approach:", "Also done:"))]
     name = "Found" if any(line.startswith("Found:") for line in lines) else "Done"
     return replace(note, fields=note.fields | {"content": "\n".join([*asked, f"{name}: {text}", *rest])})
 

@@ -28,9 +28,10 @@ _CHANGE_ORDER = cues.any_of(
     handle, extract, simplify, support, migrate, convert, export, show, use, improve"""
 )
 _TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)")
-_PATH = re.compile(r"\S*\w[./]\w\S*")
+_FILE = re.compile(r"\S*\w\.[a-z]{1,4}\b\S*")
 _LISTENER = cues.any_of("you, your")
-_SPEAKER = re.compile(r"^I(?:'ve| have)? (?:also |successfully )?")
+_SPEAKER = re.compile(r"^I(?:'ve| have)? (?:also |\w+ly )?")
+_LESSER_CLAUSE = re.compile(r" (?:instead of|rather than|by \w+ing|that|so|[-—–]) ")
 
 
 class Note(Struct, frozen=True):
@@ -73,30 +74,34 @@ def describe(task: Task) -> Note:
     sources, title, request = _request(exchanges[: place + 1], " ".join([subject, *said[:_TOPIC_POINTS]]))
     if not is_research:
         said = reports.from_first_change(said, f"{subject} {request}")
-        title = title or subject or _title(request, said, reports.headline(report.turn.text) if report else "")
+        title = title or subject or _title([*_orders(request), reports.headline(report.turn.text) if report else ""])
     done = reports.joined(said, _REPORT)
-    if subject and not main.plans and reports.shared_words(subject, done) < _ON_TOPIC and done.isascii():
+    is_told = report is not None and (is_research or report.changes > 0 or not done.isascii())
+    is_off_topic = not is_told or (done.isascii() and reports.shared_words(subject, done) < _ON_TOPIC)
+    if subject and is_off_topic and not (main.plans and done):
         done = f"{subject.rstrip('.')}. {done}".strip()
-    approach = None if report else _approach(main, f"{subject} {request}")
+    steps = [] if is_told else _steps(main, f"{subject} {request}" if done else "")
+    label = title or ("" if is_research else _title(_deeds(said))) or _plain_title(main, commits, request, files)
     lines = [
         ("Asked", request),
-        ("Found" if is_research else "Done", done or subject),
-        ("Approach", reports.joined(approach.points, _REPORT) if approach else ""),
+        ("Found" if is_research else "Done", done),
+        ("Approach", reports.joined([point for one in steps for point in one.points], _REPORT)),
         ("Also done", " | ".join(dict.fromkeys(map(_first_change, further)))),
         ("Commits", _some([markdown.shortened(commit, _ITEM) for commit in commits], _COMMITS, "; ")),
         ("Files", _some(files, _FILES, ", ")),
         ("State", _state(exchanges)),
         ("Left open", _some(_open_items(exchanges), _OPEN_ITEMS, "; ")),
     ]
+    # A title that was taken from a report often names only a detail, and is not worth listing alone.
     changes_code = any(not (_TEST_FILE.search(path) or path.endswith(".md")) for path in files)
     is_large = len(files) >= _MAJOR_FILES or (main.plans and report) or (subject and (changes_code or not files))
     carriers = [turn for exchange in exchanges for turn in exchange.carriers]
     return Note(
-        label=markdown.shortened(title, _TITLE) or _plain_title(commits, request, files),
+        label=markdown.shortened(label, _TITLE),
         content="\n".join(f"{name}: {text}" for name, text in lines if text),
         files=files,
         commits=[commit.partition(" ")[0] for commit in commits],
-        quoted=[*sources, *(one.turn for one in (report, approach, *further) if one), *exchanges[-1].responses[-1:]],
+        quoted=[*sources, *(one.turn for one in (report, *steps, *further) if one), *exchanges[-1].responses[-1:]],
         others=[turn for turn in carriers if any(keys.read(turn, key) for key in keys.LISTS)],
         is_abandoned=is_abandoned,
         weight=MINOR if main.is_housekeeping else MAJOR if title and is_large else "",
@@ -165,17 +170,19 @@ def _first_change(report: _Report) -> str:
 
 
 def _stands_alone(text: str) -> bool:
-    return names_enough(_PATH.sub("", text)) and not is_dangling(text) and not cues.PRONOUN.match(text)
+    return names_enough(_FILE.sub("", text)) and not is_dangling(text) and not cues.PRONOUN.match(text)
 
 
-def _approach(exchange: Exchange, topic: str) -> _Report | None:
-    """What the assistant had found by the time of its first edit, for work that has no report."""
-    edited = min((keys.index(turn) for turn in exchange.carriers if keys.read(turn, keys.FILES)), default=0)
-    before = [turn for turn in exchange.responses if keys.index(turn) < edited][-_CANDIDATES:]
-    found = filter(None, (_read(turn, []) for turn in reversed(before)))
-    return next(
-        (one for one in found if reports.shared_words(reports.joined(one.points, _REPORT), topic) > _ON_TOPIC), None
-    )
+def _steps(exchange: Exchange, topic: str) -> list[_Report]:
+    """What the assistant said just before its first edits, for work that no report tells. A topic narrows it."""
+    edited = {keys.index(turn) for turn in exchange.carriers if keys.read(turn, keys.FILES)}
+    before = [turn for turn in exchange.responses if keys.index(turn) + 1 in edited][:_CANDIDATES]
+    found = (_Report(turn, [one for one in reports.step(turn.text) if names_enough(one)], 0) for turn in before)
+    return [
+        one
+        for one in found
+        if one.points and (not topic or reports.shared_words(" ".join(one.points), topic) > _ON_TOPIC)
+    ]
 
 
 def _subject(exchanges: list[Exchange]) -> str:
@@ -199,7 +206,7 @@ def _request(exchanges: list[Exchange], outcome: str) -> tuple[list[VisibleRecor
     shared, prompt, text = max(ranked, key=lambda one: min(one[0], _ENOUGH_WORDS), default=(0, None, ""))
     if prompt and (shared or not outcome.strip() or prompt is exchanges[-1].prompt):
         return [prompt], "", text
-    own = [(prompt, text) for prompt, text in texts[:1] if not exchanges[-1].subjects and content_words(text)]
+    own = [(prompt, text) for prompt, text in texts[:1] if not exchanges[-1].subjects and len(content_words(text)) > 1]
     return ([own[0][0]], "", own[0][1]) if own else ([], "", "")
 
 
@@ -208,33 +215,38 @@ def _opening(prompt: VisibleRecord) -> str:
     return reports.joined(reports.split(text), _REQUEST)
 
 
-def _title(request: str, reported: list[str], headline: str) -> str:
-    """The first of these that stands alone: an order in the request, the report's heading, a deed, an outcome."""
-    said = [
-        one.text
-        for one in sentences(request, typed=False)
-        if not cues.ASKS.search(one.text) or cues.REQUEST.match(one.text)
-    ]
-    orders = [label_of(one, _TITLE) for one in said[:_TITLE_SENTENCES] if not cues.DANGLING.search(one)]
-    opening = reported[:_TITLE_POINTS]
-    texts = [
-        *filter(_CHANGE_ORDER.match, orders),
-        headline,
-        *(_SPEAKER.sub("", one) for one in opening if reports.DEED.match(one)),
-        *(
-            one
-            for one in opening
-            if reports.OUTCOME.search(one) and not one.endswith(":") and not _LISTENER.search(one)
-        ),
-    ]
+def _title(texts: list[str]) -> str:
+    """The first of these texts that makes a whole title, which can be understood alone."""
     labels = (label_of(text, _TITLE) for text in texts)
-    return next((one for one in labels if _stands_alone(one) and "…" not in one and one.count("`") % 2 == 0), "")
+    whole = (one for one in labels if "…" not in one and one.count("`") % 2 == 0 and not reports.ends_open(one))
+    return next(filter(_stands_alone, whole), "")
 
 
-def _plain_title(commits: list[str], request: str, files: list[str]) -> str:
+def _orders(request: str) -> list[str]:
+    """The opening sentences of a request that order a change."""
+    said = [one.text for one in sentences(request, typed=False)][:_TITLE_SENTENCES]
+    orders = [one for one in said if cues.REQUEST.match(one) or not cues.ASKS.search(one)]
+    return [one for one in orders if _CHANGE_ORDER.match(label_of(one, _TITLE)) and not cues.DANGLING.search(one)]
+
+
+def _deeds(reported: list[str]) -> list[str]:
+    """The opening points of a report that tell a change."""
+    opening = [one for one in reported[:_TITLE_POINTS] if not _LISTENER.search(one)]
+    deeds = [one for one in opening if reports.DEED.match(one) or reports.OUTCOME.search(one)]
+    return [_main_clause(_SPEAKER.sub("", one)) for one in deeds]
+
+
+def _main_clause(text: str) -> str:
+    """A sentence that is too long for a title, up to its last lesser clause that starts in time."""
+    starts = [found.start() for found in _LESSER_CLAUSE.finditer(cues.without_quotations(text), _TITLE // 3, _TITLE)]
+    return text[: starts[-1]] if starts and len(text) > _TITLE else text
+
+
+def _plain_title(main: Exchange, commits: list[str], request: str, files: list[str]) -> str:
     """For work that nothing names better: its first commit, the files that it changed, or its request."""
-    if commits:
-        return markdown.shortened(commits[0].partition(" ")[2], _TITLE) or "A commit"
+    subjects = [commit.partition(" ")[2] for commit in commits]
+    if subject := next((one for one in subjects if one and (main.is_housekeeping or not one.startswith("Merge "))), ""):
+        return subject
     first = next((one.text for one in sentences(request, typed=False) if names_enough(one.text)), request)
     title = label_of(first, _TITLE)
     if files and (
@@ -242,11 +254,12 @@ def _plain_title(commits: list[str], request: str, files: list[str]) -> str:
         or cues.PERSONAL.search(title)
         or cues.ASKS.search(first)
         or title[0] == "/"
+        or len(first) > _TITLE
         or title.endswith("…")
     ):
-        return "Changes to " + _some([PurePosixPath(path).name for path in files], _MAJOR_FILES, ", ").replace(
-            ", and", " and"
-        )
+        return "Changes to " + _some(
+            list(dict.fromkeys(PurePosixPath(path).name for path in files)), _MAJOR_FILES, ", "
+        ).replace(", and", " and")
     return title or "Work on a request"
 
 

@@ -29,7 +29,7 @@ _CHATTER = cues.any_of(
     """here(?:'s| is| are), you(?:'re| are| raise| make| can see|'ll need), (?:now )?i (?:now )?(?:see|understand),
     (?:now )?i (?:now )?have (?:a|the|all|enough), wait, hm+, actually, ah, that makes sense, ready (?:to|for), waiting,
     let me know, if you(?:'d)? (?:want|like|prefer), feel free, want me, would you, to answer, verdict, sorry,
-    a few notes, (?:the )?(?:changes?|fix|code|diff) (?:is|are|looks?) (?:clean|minimal)"""
+    try \\w+ing, a few notes, (?:the )?(?:changes?|fix|code|diff) (?:is|are|looks?) (?:clean|minimal)"""
 )
 _NEXT_STEP = cues.any_of(
     "let me(?! know), let's, i'll, i will, i need to, i should, i'm \\w+ing, je vais, voy a, ich werde, vou, сейчас я",
@@ -61,15 +61,20 @@ _ANNOUNCING = cues.any_of(
     "変更内容,変更点,修正内容,修正サマリー,まとめ,总结,改动",
 )
 DEED = re.compile(
-    r"(?:I(?:'ve| have)? (?:also |successfully )?(?:[a-z]+ed|rewrote|wrote|written|built|made|split|set|put)"
+    r"(?:I(?:'ve| have)? (?:also |\w+ly )?(?:[a-z]+ed|rewrote|wrote|written|built|made|split|set|put)"
     r"|[A-Z][a-z]+(?<!e)ed(?!:? (?:in )?`?[0-9a-f]{7})|Rewrote|Wrote|Built|Made|Split)\b(?! and )"
     r"(?<!Based)(?<!Expected)(?<!Unused)(?<!Failed)"
 )
 OUTCOME = cues.any_of(
     """(?<!right )(?<!for )now(?=\\x2c? (?!for |to )[\\w`]), no longer, the (?:fix|change),
-    ha(?:s|ve) been \\w+ed, désormais, ahora, jetzt, agora, теперь""",
+    ha(?:s|ve) been (?:\\w+ly )?\\w+ed, désormais, ahora, jetzt, agora, теперь""",
     "[にをへ](?:変更|追加|追記|修正|削除|統一|作成|実装|置換|差し替え),已(?:添加|修改|修复|删除|更新|将)",
 )
+_OPEN_END = re.compile(
+    r"\b(?:to|like|with|from|as|be|is|are|now|this|following|(?:see|show|produce|output|print|read|use|look|get)s?)$"
+)
+_INTENTION = re.compile(r"\b(?:let me|let's|i['’]ll|i will|i need to) (?:also |now |first |just )*", re.IGNORECASE)
+_LOOKING = cues.any_of("check, look, read, run, verify, see, examine, find, search, start, investigate, understand")
 # An aside between two rules.
 _BOXED = re.compile(r"^[^\n]{0,20}─{8}[^\n]*\n.*?─{8}[^\n]*", re.DOTALL | re.MULTILINE)
 _HEADLINE = re.compile(r"^#{1,3} +(?:Summary|Fix(?:ed)?|Done)(?::| [-—–]) +(.+)", re.MULTILINE)
@@ -142,8 +147,13 @@ def _is_name(text: str) -> bool:
 def _as_sentence(lead: str) -> list[str]:
     """A lead that has lost what it introduced, if it is a whole statement by itself."""
     text = lead[:-1]
-    is_open = text.endswith(("to", "like", "with", "from", "as", "be", "is", "are"))
-    return [text + "."] if DEED.match(text) and length_in_words(text) >= _FEWEST_WORDS and not is_open else []
+    is_whole = length_in_words(text) >= (_FEWEST_WORDS if DEED.match(text) else _CLAUSE_WORDS)
+    return [text + "."] if is_whole and tells_a_change(text) and not ends_open(text) else []
+
+
+def ends_open(text: str) -> bool:
+    """Whether a text breaks off before what it introduces, as in `it will now be`."""
+    return bool(_OPEN_END.search(text))
 
 
 def _offers_a_list(sentence: str) -> bool:
@@ -178,6 +188,16 @@ def announces_more(message: str) -> bool:
     ending = "".join(split(message.strip().rpartition("\n")[2])[-1:])
     is_offer = cues.ASKS.search(ending) or cues.CONDITION.search(ending)
     return _is_lead(ending) or bool(_NEXT_STEP.search(ending) and not is_offer)
+
+
+def step(message: str) -> list[str]:
+    """What a message written just before an edit says about it: a finding, and the step that it announces."""
+    said = [one for one in points(message) if not _is_lead(one)][-_BEFORE_CHANGES:]
+    ending = "".join(split(markdown.plain(message.strip().rpartition("\n")[2]))[-1:]).rstrip(":：.")
+    if intention := _INTENTION.search(ending):
+        rest = ending[intention.end() :]
+        said += [rest[:1].upper() + rest[1:] + "."] if rest and not _LOOKING.match(rest) else []
+    return said
 
 
 def shared_words(text: str, other: str) -> int:

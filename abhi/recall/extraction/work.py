@@ -29,10 +29,10 @@ _HOUSEKEEPING = cues.any_of(
 )
 _UPKEEP = re.compile(
     r"^(?:merge (?:\S*branch|pull|remote|main|master)|style[:(]|wip\b)"
-    r"|(?:\b|es|no)lint|fmt\b|merge conflict|\btypos?\b",
+    r"|(?:\b|es|no)lint|fmt\b|merge (?:conflict|origin)|\btypos?\b",
     re.IGNORECASE,
 )
-_ANSWERS_REVIEW = re.compile(r"\baddress\w* .*\b(?:review|feedback|comments|findings)\b[^:—–]{0,25}$", re.IGNORECASE)
+_ANSWERS_REVIEW = re.compile(r"\baddress\w* .*\b(?:review|feedback|comments|findings)\b[^:—–]{0,40}$", re.IGNORECASE)
 _UPKEEP_WORDS = 14
 
 

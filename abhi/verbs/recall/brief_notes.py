@@ -26,8 +26,10 @@ def _weight(note: VisibleRecord) -> object:
 
 
 def _is_telling(note: VisibleRecord) -> bool:
-    """False for housekeeping that left nothing open."""
-    return _weight(note) != MINOR or any(line.startswith("Left open:") for line in note.text.splitlines())
+    """False for housekeeping, and for a note that only lists files, unless it left something open."""
+    names = {line.partition(":")[0] for line in note.text.splitlines()}
+    is_bare = names <= {"Asked", "Files", "State"} and "Files" in names and not _weight(note)
+    return "Left open" in names or not (is_bare or _weight(note) == MINOR)
 
 
 def _have_same_title(note: VisibleRecord, other: VisibleRecord) -> bool:

@@ -100,3 +100,13 @@ def test_a_brief_quotes_no_turns_of_a_conversation_with_tools(laptop, session):
     session.assistant("Three source files and a readme.")
     load(laptop, session)
     assert brief(laptop) == ""
+
+
+def test_work_without_a_report_is_told_by_what_was_said_before_its_edits(laptop, session):
+    session.user(REQUEST)
+    session.assistant("The handler never counts requests. Let me wrap it in a token bucket:")
+    session.edit("src/checkout.ts")
+    session.assistant("Now let me run the tests:")
+    load(laptop, session)
+    assert "Approach: The handler never counts requests. Wrap it in a token bucket.\n" in brief(laptop)
+    assert "stopped before a closing report" in brief(laptop)
