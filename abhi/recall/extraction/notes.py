@@ -247,7 +247,8 @@ def _plain_title(main: Exchange, commits: list[str], request: str, files: list[s
     subjects = [commit.partition(" ")[2] for commit in commits]
     if subject := next((one for one in subjects if one and (main.is_housekeeping or not one.startswith("Merge "))), ""):
         return subject
-    first = next((one.text for one in sentences(request, typed=False) if names_enough(one.text)), request)
+    said = (one.text for one in sentences(request, typed=False) if "://" not in one.text)
+    first = next(filter(names_enough, said), request)
     title = label_of(first, _TITLE)
     if files and (
         not names_enough(title)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from abhi.recall.extraction import cues, markdown
 from abhi.recall.extraction.lasting import content_words, length_in_words
 
-_READ_CHARACTERS, _BEFORE_CHANGES = 6000, 2
+_READ_CHARACTERS, _CAUSE_CHARACTERS, _BEFORE_CHANGES = 6000, 220, 2
 _STATUS_WORDS, _FEWEST_WORDS, _CLAUSE_WORDS = 12, 3, 6
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?]) (?![a-z])|(?<=[。！？]) ?")
 _ITEM = re.compile(r"(\s*)(?:[-*+•✅✓]|\d{1,2}[.)])\s")
@@ -210,7 +210,7 @@ def from_first_change(said: list[str], topic: str) -> list[str]:
     start -= bool(start and _is_lead(said[start - 1]))
     before = [one for one in said[:start] if not _is_lead(one)]
     first = next((at for at, one in enumerate(before) if _CAUSE.search(one) or shared_words(one, topic) > 1), start)
-    return before[first : first + _BEFORE_CHANGES] + said[start:]
+    return _fitting(before[first : first + _BEFORE_CHANGES], _CAUSE_CHARACTERS) + said[start:]
 
 
 def joined(said: list[str], limit: int) -> str:
