@@ -183,7 +183,7 @@ def _editing(asked: ActionContext, read: dict[str, str], verb: Callable[[], Any]
     with optimistic_lock.unchanged(asked.workspace, read):
         before = list_operations(asked.workspace, 1)
         result = verb()
-        made = [one.seq for one in list_operations(asked.workspace, 1) if one not in before]
+        made = [one.seq for one in list_operations(asked.workspace, 1) if one not in before and one.effect != "notes"]
     return {"result": result, "operation": made[0] if made else None}
 
 
