@@ -24,7 +24,7 @@ def test_the_studio_draws_finds_and_edits_the_checked_out_notes(start, laptop):
 
     (listed,) = studio.ask("conflicts")["disputes"]
     id = listed["conflict"]["object_id"]
-    studio.ask("resolve", id=id, read=listed["read"], text="We deploy daily.")
+    assert studio.ask("resolve", id=id, read=listed["read"], text="We deploy daily.")["operation"] is None  # no Undo
     assert note.read_text().endswith("We deploy daily.\n")
     assert [found["id"] for found in studio.ask("find", text="daily")] == [id]
     assert studio.ask("past", id=id)["uncommitted"]
