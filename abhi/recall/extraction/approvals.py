@@ -2,57 +2,80 @@
 
 import re
 
-from abhi.recall.extraction import cues, markdown
+from msgspec.structs import replace
+
+from abhi.recall.extraction import cues, markdown, plans
 from abhi.recall.extraction.classifier import chance_of_design, classify
 from abhi.recall.extraction.labels import LABEL_CHARACTERS, label_of
-from abhi.recall.extraction.lasting import content_words, is_dangling
-from abhi.recall.extraction.statements import Extraction, Source, Statement
+from abhi.recall.extraction.lasting import content_words, is_dangling, takes_stance
+from abhi.recall.extraction.sentences import CODE_NAME
+from abhi.recall.extraction.statements import Extraction, Source, Statement, typed
 
-_PLAN_CHARACTERS, _OPTION_CHARACTERS, _QUESTION_CHARACTERS = 320, 240, 160
-_DESIGN, _SURE_DESIGN = 0.37, 0.75  # how sure the classifier must be that a choice is about the product
+_ANSWER_CHARACTERS, _OPTION_CHARACTERS, _QUESTION_CHARACTERS = 320, 240, 160
+# How sure the classifier must be that a choice is about the product.
+_POSSIBLE_DESIGN, _DESIGN, _SURE_DESIGN = 0.25, 0.37, 0.75
+_OWN_WORDS = 8  # a shorter answer leans on its question
+_SELF_EXPLAINING_WORDS = 8  # content words of an option that needs no question
+_SUBJECT_LINES = 3
 _ANSWER = re.compile(r"^Q(?: \((.*?)\))?: (.*)\nA: (.+)(?:\nMeaning: (.*))?", re.MULTILINE)
 _OPTION_WORD = r"(?:option|approach|alternative|opci[oó]n|opção|opzione|variante|вариант|方案|选项|案)"
-_OPTION = re.compile(rf"^(?:#+ |[-*] )?\**(?:{_OPTION_WORD} ?(\w)\b\W|\(?([1-9a-f])[.)]\**\s)(.*)", re.I | re.M)
+_OPTION = re.compile(rf"^(?:#+ |[-*|] )?\**(?:{_OPTION_WORD} ?(\w)\b\W|\(?([1-9a-f])[.)]\**\s)(.*)", re.I | re.M)
 _PICK = re.compile(
-    rf"""(?:(?:yes|yeah|yep|ok|okay|oui|s[ií]|ja|да|i\ think|let['’]?s|i['’]?d|we['’]?ll|go|with|for|do|try|use|take
+    rf"""(?:(?:yes|yeah|yep|ok|okay|oui|s[ií]|ja|да|i\ (?:think|like|prefer)|let['’]?s|i['’]?d|we['’]?ll|go|with|for|do|try|use|take
     |pick|please|la|el|le|давай|选|用)[\s,.]*){{0,5}}
     (?:{_OPTION_WORD}\ ?)?\(?(?<![a-z])([1-9a-f])
     (?:[.)=]?\s*$|\)\s|吧|で
-    |[,.]?\ (?:please|then|for\ now|it\ is|is\ (?:the|fine|good|best)|sounds|because|since)\b)""",
+    |(?<=[a-f])[,.]\ (?!but\b)(?!.*\n\W*[b-f][.)])
+    |[,.]?\ (?:please|pls|then|for\ now|it\ is|is\ (?:the|fine|good|best)|sounds|because|since)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _INLINE_OPTION = re.compile(r"(?<=\S) (?=\([a-f]\) )")
 _ORDINALS = ("first", "second", "third", "fourth")
 _ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)})(?: one| option| approach)?", re.IGNORECASE | re.ASCII)
 _LIST_TAIL = re.compile(r",? or$|(?<=\.) [^.]{0,60}\?$")
+_NUMBERED_QUESTION = re.compile(r"^(?:\w+ )?question(?: \d+)?: ", re.IGNORECASE)
 _RECOMMENDED = re.compile(r"\s?\((?:recommended|current)[^()]{0,30}\)|[✅⭐]", re.IGNORECASE)
 
 
 def from_answers(text: str) -> Extraction:
-    """A decision for each answer in a question dialog, unless it only said what to do next."""
-    found = []
+    """A decision for each answer that settles a question about the product.
+
+    An answer that the user typed and that settles no such question is read like any other message.
+    """
+    found = Extraction()
     for match in _ANSWER.finditer(text):
         header, question, answer, meaning = match.groups()
-        is_open = "?" in answer or cues.UNDECIDED.search(answer)
-        if not is_open and _is_design(f"{question} {answer}"):
+        is_open = "?" in answer or cues.UNDECIDED.search(answer) or (not meaning and cues.EVADES.match(answer))
+        if not is_open and _is_design(question, answer):
             explained = f"{answer} ({meaning.rstrip('.')})" if meaning else answer
-            content = f"{question} {markdown.shortened(explained, _PLAN_CHARACTERS)}"
-            label = label_of(header or question)
-            found.append(Statement("decision", content, "user_message", *match.span(), label=label))
-    return Extraction(tuple(found))
+            topic = f"{header}: " if header and _names_nothing(question) else ""
+            content = f"{topic}{question} {markdown.shortened(explained, _ANSWER_CHARACTERS)}"
+            decision = Statement("decision", content, "user_message", *match.span(), label=label_of(header or question))
+            found = found.joined(Extraction((decision,)))
+        elif not meaning and len(answer.split()) >= _OWN_WORDS and takes_stance(answer):
+            own, at = typed(answer, to_agent=True), match.start(3)
+            moved = tuple(replace(one, start=one.start + at, end=one.end + at) for one in own.statements)
+            found = found.joined(replace(own, statements=moved))
+    return found
 
 
-def _is_design(choice: str) -> bool:
-    return chance_of_design(choice) >= (_SURE_DESIGN if cues.SESSION_TALK.search(choice) else _DESIGN)
+def _names_nothing(question: str) -> bool:
+    return is_dangling(question) or len(content_words(cues.CHOOSING.sub("", question))) < 3
+
+
+def _is_design(question: str, answer: str) -> bool:
+    choice = f"{question} {answer}"
+    if cues.SESSION_TALK.search(choice) and not cues.ASKS_BEHAVIOUR.search(question):
+        return chance_of_design(choice) >= _SURE_DESIGN
+    return chance_of_design(choice) >= (_POSSIBLE_DESIGN if cues.ASKS_BEHAVIOUR.search(question) else _DESIGN)
 
 
 def from_plan(text: str, source: Source) -> Extraction:
-    """One decision for an approved plan: its title, and how it opens."""
-    title, summary = markdown.plan_summary(text, _PLAN_CHARACTERS)
-    if not title:
+    """One decision for an approved plan: its title, and what it says will be done."""
+    if not (decision := plans.decision_of(text)):
         return Extraction()
-    content, start = ": ".join(filter(None, [title, summary])), max(text.find(title), 0)
-    label = markdown.shortened(title, LABEL_CHARACTERS)
+    title, content = decision[0], ": ".join(filter(None, decision))
+    start, label = max(text.find(title), 0), markdown.shortened(title, LABEL_CHARACTERS)
     return Extraction((Statement("decision", content, source, start, start + len(title), label=label),))
 
 
@@ -78,12 +101,13 @@ def from_pick(message: str, response: str) -> Extraction | None:
     ):
         return None  # a list of steps or findings
     details = response[chosen.end() : end].partition("\n\n")[0] if response[chosen.end() :][:2] != "\n\n" else ""
-    name = _LIST_TAIL.sub("", markdown.plain(_RECOMMENDED.sub("", chosen[3]))).strip(":-–— ")
+    name = _LIST_TAIL.sub("", markdown.plain(_RECOMMENDED.sub("", chosen[3])).replace(" | ", ": ")).strip(":-–—| ")
     option = markdown.opening(f"{name}\n{details}", _OPTION_CHARACTERS)
     subject = _subject(response[: first.start()], is_inline=is_inline)
-    named = len(content_words(cues.CHOOSING.sub("", option))) >= (1 if subject else 3)
+    named = len(content_words(cues.CHOOSING.sub("", option))) >= (1 if subject else _SELF_EXPLAINING_WORDS)
     content = f"{subject} {option}".strip()
-    if not named or name.endswith(("?", ":")) or not _is_design(f"{subject} {name}"):
+    is_task = not subject and (cues.ORDER.match(name) or cues.REPAIR.search(name))
+    if not named or is_task or name.endswith(("?", ":")) or not _is_design(subject, name):
         return Extraction()
     return Extraction((Statement("decision", content, "previous_response", *chosen.span(), label=label_of(name)),))
 
@@ -94,10 +118,12 @@ def _is_first(option: re.Match[str]) -> bool:
 
 def _subject(before: str, *, is_inline: bool) -> str:
     """The question or heading that introduces a list of options, if one names what they are about."""
-    for line in reversed(markdown.prose_lines(before)[-2:]):
-        sentence = re.split(r"(?<=[.!?]) ", markdown.plain(line))[-1]
-        introduces = sentence.endswith(("?", "？", ":", "：")) or line.startswith(("#", "**")) or is_inline
-        if introduces and content_words(cues.CHOOSING.sub("", sentence)) and len(sentence) <= _QUESTION_CHARACTERS:
+    for distance, line in enumerate(reversed(markdown.prose_lines(before)[-_SUBJECT_LINES:])):
+        sentence = re.split(r"(?<=[.!?]) ", _NUMBERED_QUESTION.sub("", markdown.plain(line)))[-1]
+        is_heading = sentence.endswith((":", "：")) or line.startswith(("#", "**")) or is_inline
+        introduces = sentence.endswith(("?", "？")) or (is_heading and not distance)
+        names = content_words(cues.CHOOSING.sub("", sentence)) and not sentence.startswith("Here")
+        if introduces and names and len(sentence) <= _QUESTION_CHARACTERS:
             return sentence if sentence.endswith(("?", "？")) else sentence.rstrip(".:：") + ":"
     return ""
 
@@ -119,8 +145,10 @@ def proposed(sentence: str, *, is_closing: bool = True) -> str:
         is_proposal = bool(recommends) or (classify(sentence)["proposal"] > 0.5)
     claim, *explanation = re.split(" [-–—] ", cues.BECAUSE.split(course)[0])
     claim = "" if explanation and " " not in claim else cues.ORDER.sub("", claim, 1)  # "Optional - it is rarely used"
+    claim = cues.QUOTED.sub("", claim)  # a name from the code is no subject
     is_vague = course.endswith(":") or is_dangling(course) or not content_words(cues.CHOOSING.sub("", claim))
     is_chore = cues.CHORE.match(course) and not cues.CHANGE_OF_COURSE.search(course)
-    if not is_proposal or is_vague or is_chore or (not recommends and " or " in course):
+    is_edit = CODE_NAME.search(course) and (offers or cues.ORDER.match(course))
+    if not is_proposal or is_vague or is_chore or is_edit or (not recommends and " or " in course):
         return ""
     return course[0].upper() + course[1:] if course.partition(" ")[0].islower() else course

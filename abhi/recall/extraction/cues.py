@@ -60,6 +60,10 @@ CONDITION = any_of(
     "if, unless, suppose, assuming, imagine, maybe, perhaps, si, wenn, falls, vielleicht, если, jeśli, eğer",
     "如果,假如,もし",
 )
+# A condition that opens a requirement, "if the token has expired, the app should sign out", and supposes no choice.
+REQUIRES = re.compile(
+    r"if (?!(?:we|i) (?:go|use|switch|choose|pick|decide|were|do)\b).*\b(?:should|must) (?!probably)", re.I
+)
 FILLER = any_of(
     """ok, okay, yeah, so, well, alright, btw, fyi, oh, and, but, also, hey, um, anyway, wait, hm+, however, besides,
     by the way, bon, ну"""
@@ -101,6 +105,8 @@ def without_quotations(text: str) -> str:
 _RULE = """(?<!it )(?<!is )(?<!it.s )(?<!somehow )(?<!will )always, never(?! (?:mind|actually|\\w+ed|saw|ran|got)\\b),
     don't ever, from now on, going forward, in (?:the )?future(?=\\x2c| please| use), as a rule,
     wherever (?:we|you|possible), whenever (?:you|we|possible), (?:every|each|any) ?time you, next time, on purpose,
+    unless (?:i|you're|you are) (?:ask|say|tell|told)\\w*, without asking, ^(?:please )?stop \\w+ing,
+    (?:overriding|guiding|general|golden) (?:directive|principle|rule), ^(?:keep|have|bear) in mind,
     deliberately, intentionally, by design, source of truth, remember(?= that|:),
     (?:our|the) (?:convention|policy|rule) is, toujours, jamais, désormais, exprès, immer, niemals, nie,
     ab (?:jetzt|sofort), absichtlich, siempre, nunca, a partir de (?:ahora|agora), a propósito, sempre, mai, altijd,
@@ -120,10 +126,11 @@ STANCE = any_of(
     we(?:'re| are| will|'ll) (?:us\\w+|go\\w* (?:with|to)|getting rid of|drop\\w*),
     we(?:'re| are| will|'ll) (?:switch\\w*|mov\\w+ to|stick\\w*|keep\\w*),
     we've found, (?:i|we) no longer, (?:don't|do not) (?:want|use|fall ?back),
-    ^(?:please )?(?:don't|do not|avoid|keep|stop \\w+ing)(?! forget), (?<!if )you (?:don't|do not),
+    ^(?:please )?(?:don't|do not|avoid|keep)(?! forget), (?<!if )you (?:don't|do not),
     no need for, we don't need,
     out of scope, known trade-?offs?, only needs?, need to (?:ensure|make sure), like to use,
-    acceptable, in my head, ensure that,
+    let's avoid, the only way, we(?:'ve| have)? (?:replaced|migrated|switched|moved)(?= .*\\b(?:to|with)\\b),
+    acceptable, ^in my head, ensure that,
     (?:let's|we'll) (?:just )?(?:use|go with|stick|switch to|call|standardi\\w+), (?:match|follow) the existing,
     (?<=\\w )==(?= \\w+ \\w+), décidé, préfère, choisi, doi(?:t|vent), devrai(?:t|ent), ^ne \\w+ pas, on utilise,
     entschieden, bevorzuge, soll\\w*, muss, müssen, darf, dürfen, wir (?:nutzen|verwenden), decidi\\w+, prefiero,
@@ -146,6 +153,28 @@ TASK_IN_HAND = any_of(
     i (?:don't )?like the, feels, seems, phase \\d+, already(?= on), you should probably, kind of""",
     "报错,失败",
 )
+# Thinking aloud, or trying something out.
+TENTATIVE = any_of(
+    """i (?:figure|suppose|hope|assume), i(?:'m| am) (?:\\w+ly )?(?:concerned|worried|curious), let's try,
+    might(?! as), ^consider, ^alternatively"""
+)
+# What a remark to a coding agent mentions when it reports on the work and states nothing that lasts.
+WORK_REPORT = any_of(
+    """^(?:got|getting|found|no \\w+ \\w+ found), conflicts?, missing, changes,
+    (?:a few|several|many) times, (?:a|the) bug,
+    (?:is|are|'re|'m) (?:\\w+ )?(?:review|fix|debugg|rebas|merg|wait|show|return|send)ing,
+    (?:is|are|was) (?:now |already )?(?:opened|merged|pushed|checked out|done|wrong|clean|gone|ready|ugly),
+    only (?:contains|shows|returns|prints|has), (?:does|do|did)(?:n't| not)? (?:fire|show|appear|work|seem|look)"""
+)
+# A wish for one edit, worded as what should be done: to the code, to a test, or to the look of a screen.
+ONE_EDIT = any_of(
+    """(?:we|you) (?:should|need to|must) (?:also |just )?(?:add|update|fix|change|remove|rename|do|make|move|check),
+    (?:we|you) (?:should|need to|must) (?:also |just )?(?:test|start|create|write|revert|mention),
+    the (?:test|comment|message) should, (?:do|does)(?:n't| not) work,
+    be (?:visible|sticky|bigger|smaller|wider|centered|centred|aligned|bold), padding, spacing"""
+)
+# A clause that says what is required without saying of what.
+NO_SUBJECT = any_of("(?:must|should|needs? to|has to)(?: not|n't)? (?:be|have|stay|default)")
 # A state that will be over by the next conversation.
 OUTAGE = any_of(
     """(?:is|are|'s) (?:\\w+ )?(?:down|offline|unreachable|back up|jammed)(?=\\W*$), en panne, je reviens, caíd[oa],
@@ -172,11 +201,13 @@ ORDER = any_of(
     r"(?:add|fix|update|change|remove|delete|rename|move|create|write|read|run|check|commit|push|pull|rebase|merge"
     r"|revert|review|look|take|show|print|find|try|do(?! not)|make|implement|refactor|reduce|mark|mention|ensure|align"
     r"|set|put|open|work|investigate|debug|explain|wrap|fetch|branch|address|adjust|consider|explore|test|start|evaluate"
-    r"|go(?! with| for)|continue|see|display|clear|generate|build|log|replace|focus"
+    r"|go(?! with| for)|continue|proceed|remember to|define|invoke|see|display|clear|generate|build|log|replace|focus"
     r"|bump|spawn|switch to (?:main|master|the)|plan|ask|list|give|tell|use \S+(?: \S+)? skill)"
 )
 # How an order is marked in the languages that do not open it with a verb.
 UNSPACED_REQUEST = re.compile(r"(?:ください|下さい|して|お願いします|줘|주세요)\W*$|^(?:请|帮我|把)|一下")
+# Work that mends or tidies code and leaves the design as it was.
+REPAIR = any_of("fix\\w*, address, inline, refactor\\w*, clean ?up, extract, rename, resolve, debug", "修复,修正")
 # Routine steps of a working session. To agree to one decides nothing that lasts.
 CHORE = any_of(
     """commit\\w*, push\\w*, rebas\\w+, merge, pull request, PRs?, (?:re-?)?run, lint\\w*, proceed, continue, go ahead,
@@ -191,11 +222,15 @@ SESSION_TALK = any_of(
 )
 # An answer that settles nothing.
 UNDECIDED = any_of("you decide, up to you, not sure, don't know, no idea, depends?, hmm+, maybe, later, we can discuss")
+# An answer that reports how things stand instead of choosing.
+EVADES = any_of("(?:i|we) (?:already|just|thought), there(?:'s| is| are) already")
+# A question about how a part of the product is to behave.
+ASKS_BEHAVIOUR = any_of("should(?! (?:i|we|you)\\b)")
 OFFERS_CHOICE = re.compile(r"(?i)[?？]|option|approach|alternativ|choice|recommend|opci|вариант|方案")
 # How an assistant offers to do the next thing, and how it recommends.
 OFFER = any_of("(?:do you )?want me to, would you like me to, should i, shall i, i can, let me, i'll")
 ALTERNATIVE = any_of("or, alternatively, ou, oder, или", "或者")
-CHANGE_OF_COURSE = any_of("instead of, rather than, switch\\w*, replac\\w+, migrat\\w+, adopt, use")
+CHANGE_OF_COURSE = any_of("instead of, rather than, switch(?:ing)?, replac(?:e|ing), migrat(?:e|ing), adopt, ^use")
 RECOMMENDING = any_of(
     """i(?:'d| would)? (?:suggest|recommend|propose)(?: that)?(?: we| you)?,
     (?:my )?(?:recommendation|suggestion|proposal)(?: is to| is)?, i'd(?= go| use| keep| move| store),

@@ -18,7 +18,7 @@ _PLAIN_WORDS, _PLAIN_SENTENCES = 15, 4
 _POSSIBLE, _EVEN, _LIKELY, _SURE, _CLEAR, _CERTAIN = 0.2, 0.4, 0.55, 0.7, 0.8, 0.9
 _REMINDERS = ("note", "question")  # kinds of which the classifier of what lasts saw no examples
 _CHAT_SENTENCES = 8
-_LONGEST_WORDS, _NAMING_WORDS = 60, 2
+_LONGEST_WORDS, _NAMING_WORDS, _CLAUSE_WORDS = 60, 2, 3
 _UNREAD_CHARACTERS = 40
 _UNSPACED = re.compile(f"[{cues.UNSPACED}]")
 _NAME_OR_NUMBER = re.compile(r"\d| [A-Z]|^[A-Z]\w+ (?:is|was|has)\b")
@@ -34,6 +34,9 @@ _OUTPUT = re.compile(
 )
 # Paths, addresses and numbers that mostly belong to the task in hand.
 _LOCAL = re.compile(r"/(?:Users|home|tmp|var/folders)/|localhost:\d|\w=\S|(?:^| )@\S+[./]|#\d")
+_ADDRESS = re.compile(r"/(?:pull|issues?|commit|runs)/|\w/\w+-\w+-\w")  # of a review, a ticket or a branch
+_TRAILS_OFF = re.compile(r"(?:\.{3}|…| :[(|/])$")
+_WORDING = re.compile(r'["“][A-Z<]\S* [^"”]+["”]')  # a quoted message or title
 
 
 class Setting(Struct, frozen=True):
@@ -95,6 +98,8 @@ def lasts(span: Span, kind: str, worth: float, setting: Setting) -> bool:
     is_alone = is_short and setting.sentences == 1
     if cues.EVERY_PROJECT.search(text):
         return True
+    if setting.to_agent and _is_for_this_task(span, chance):
+        return False
     if is_alone and not setting.is_at_work and not setting.is_social:
         return chance >= _POSSIBLE or kind in _REMINDERS or worth >= _CERTAIN
     if setting.is_social and not setting.is_at_work:
@@ -113,6 +118,21 @@ def lasts(span: Span, kind: str, worth: float, setting: Setting) -> bool:
     return worth >= _LIKELY and chance >= (_LIKELY if cues.PERSONAL.search(text) else _SURE if is_prose else 1)
 
 
+def _is_for_this_task(span: Span, chance: float) -> bool:
+    """Whether a clause only thinks aloud, reports on the work, asks for one edit, or rewords a message."""
+    text = span.text
+    unquoted = cues.QUOTED.sub("x", text)
+    if cues.TENTATIVE.search(unquoted) or (_TRAILS_OFF.search(text) and length_in_words(text) > _PLAIN_WORDS // 2):
+        return True
+    if cues.RULE.search(unquoted):
+        return False
+    if not takes_stance(text):
+        is_deliberate = text.lower().startswith("my ") or (is_lone_sentence(span) and chance >= _EVEN)
+        return bool(_ADDRESS.search(text) or (cues.WORK_REPORT.search(unquoted) and not is_deliberate))
+    rewords = _WORDING.search(text) and not is_lone_sentence(span)
+    return bool(rewords or cues.ONE_EDIT.search(unquoted) or cues.NO_SUBJECT.match(text))
+
+
 def _needed_for_stance(span: Span, setting: Setting) -> float:
     text = span.text
     if setting.sentences == 1 and (cues.RULE.search(text) or is_lone_sentence(span)) and not _is_order(text):
@@ -122,7 +142,9 @@ def _needed_for_stance(span: Span, setting: Setting) -> float:
     named = sum(not word.isdecimal() for word in content_words(cues.STANCE.sub("", text)))
     if named < (1 if setting.sentences == 1 or cues.USING.search(text) else _NAMING_WORDS):
         return 1
-    return _SURE if cues.ORDER.match(text) else _LIKELY
+    if cues.ORDER.match(text):
+        return _SURE
+    return _EVEN if cues.BECAUSE.match(span.message[span.end : span.end + 40].lstrip(", ")) else _LIKELY
 
 
 def _lasts_in_small_talk(text: str, chance: float, *, is_alone: bool) -> bool:
@@ -172,9 +194,16 @@ def _is_plain_to_agent(span: Span, kind: str, worth: float, chance: float, setti
     if setting.sentences == 1 and setting.is_only_statements:
         return chance >= (_EVEN if kind == "fact" else _LIKELY)
     is_plain = setting.is_only_statements or (kind == "fact" and bool(cues.PERSONAL.match(span.text)))
-    return (
-        is_plain and setting.sentences <= _PLAIN_SENTENCES and not setting.is_technical and min(worth, chance) >= _SURE
-    )
+    is_in_full = span.text.endswith((".", "。")) and not span.text[0].islower()
+    is_deliberate = is_in_full or bool(cues.PERSONAL.search(span.text))
+    is_brief = setting.sentences <= _PLAIN_SENTENCES and not setting.is_technical
+    return is_plain and is_deliberate and is_brief and min(worth, chance) >= _SURE
+
+
+def stands_alone(reason: str) -> bool:
+    """Whether a reason names what it is about, and is more than a report on the task."""
+    leans = cues.POINTER.match(reason) or cues.PRONOUN.match(reason) or cues.TASK_IN_HAND.search(reason)
+    return not leans and length_in_words(reason) >= _CLAUSE_WORDS
 
 
 def is_dangling(text: str, naming_words: int = 3) -> bool:

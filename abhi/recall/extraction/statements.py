@@ -25,6 +25,7 @@ _SHORTEST = 8  # bytes of UTF-8, so that three Chinese characters count as much 
 CHOICES = ("decision", "preference")
 _MEMORIES = (*CHOICES, "fact", "reason", "question", "note")
 _COMMA = re.compile(r", |[，、]| [-–—] |—| (?=it['’]?s )")  # the last stands in for a comma left out
+_LINE_BREAK = re.compile(r"[.;]? ?\r?\n\s*(?:[-*+•] |\d+[.)] )?")
 _ASIDE = re.compile(r", | [-–—] ")
 
 
@@ -69,7 +70,27 @@ class _Clause(msgspec.Struct, frozen=True):
 
 def typed(message: str, *, to_agent: bool) -> Extraction:
     """The statements in a user's own words."""
-    return _assemble(_clauses(message, to_agent=to_agent), "user_message")
+    found = _assemble(_clauses(message, to_agent=to_agent), "user_message")
+    return _with_fragments_joined(found, message) if to_agent else found
+
+
+def _with_fragments_joined(found: Extraction, message: str) -> Extraction:
+    """A reason that cannot stand alone, such as "too slow", becomes part of its claim."""
+    statements, links = dict(enumerate(found.statements)), []
+    for link in found.links:
+        claim, reason = statements[link.source], statements[link.target]
+        if lasting.stands_alone(reason.content):
+            links.append(link)
+            continue
+        del statements[link.target]
+        start, end = min(claim.start, reason.start), max(claim.end, reason.end)
+        is_earlier_sentence = reason.end <= claim.start and reason.content.endswith((".", "。"))
+        if "\n" not in message[start:end] and not is_earlier_sentence:
+            statements[link.source] = msgspec.structs.replace(claim, content=message[start:end], start=start, end=end)
+    places = list(statements)
+    return Extraction(
+        tuple(statements.values()), tuple(Link(places.index(one.source), places.index(one.target)) for one in links)
+    )
 
 
 def with_reasons(choice: Span, said: list[Span], source: Source) -> Extraction:
@@ -89,7 +110,7 @@ def _clauses(message: str, *, to_agent: bool) -> list[_Clause]:
     if len(found) > _MAX_SENTENCES:
         found = found[:_DOCUMENT_ENDS] + found[-_DOCUMENT_ENDS:]
     clauses: list[_Clause] = []
-    for sentence in found:
+    for sentence in _with_subjects(found) if to_agent else found:
         divided = [
             clause for clause in _divide(_without_filler(_lasting_part(_without_filler(sentence)))) if clause.span.text
         ]
@@ -102,6 +123,17 @@ def _clauses(message: str, *, to_agent: bool) -> list[_Clause]:
     if setting.is_social and not any(one.type == "decision" and lasting.takes_stance(one.span.text) for one in clauses):
         return [one for one in clauses if one.type or one.explains]  # small talk beside a liking is not its reason
     return clauses
+
+
+def _with_subjects(said: list[Span]) -> list[Span]:
+    """A requirement with no subject, such as "must be off by default", is joined to the sentence before it."""
+    joined: list[Span] = []
+    for sentence in said:
+        if joined and cues.NO_SUBJECT.match(sentence.text) and not cues.ASKS.search(joined[-1].text):
+            joined[-1] = Span(sentence.message, joined[-1].start, sentence.end)
+        else:
+            joined.append(sentence)
+    return joined
 
 
 def _dropped(clause: _Clause, **changes: int) -> _Clause:
@@ -151,7 +183,7 @@ def _read(span: Span, threshold: float = KEEP) -> _Clause:
     elif threshold == KEEP and len(span.message.strip()) == len(span.text):
         threshold = _KEEP_FULL_SENTENCE if lasting.is_lone_sentence(span) else _KEEP_WHOLE_MESSAGE
     asks = cues.ASKS.search(span.text) and kind != "question"
-    supposes = cues.CONDITION.match(span.text) and kind in ("decision", "fact")
+    supposes = cues.CONDITION.match(span.text) and kind in ("decision", "fact") and not cues.REQUIRES.match(span.text)
     if asks or supposes or _worth(odds) < threshold or len(span.text.encode()) < _SHORTEST:
         kind = None
     return _Clause(span, odds, kind)
@@ -248,15 +280,16 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
         is_fragment = place in reasons and bool(cues.POINTER.match(span.text))
         days = [days for days, cue in cues.PASSING.items() if clause.type == "fact" and cue.search(span.text)]
         main = clauses[reasons.get(place, place)]
+        content = _LINE_BREAK.sub("; ", span.text)
         statements.append(
             Statement(
                 kind,
-                span.text,
+                content,
                 source,
                 span.start,
                 span.end,
                 is_fragment,
-                label=label_of(span.text),
+                label=label_of(content),
                 in_every_project=main.type in CHOICES and bool(cues.EVERY_PROJECT.search(main.span.text)),
                 lifetime_days=max(days, default=0) if place not in reasons else 0,
             )

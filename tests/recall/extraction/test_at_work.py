@@ -12,6 +12,14 @@ from abhi.recall.extraction.reading import extract
         ("b", "Where do avatars go?\n\na) The database\nb) **S3**, signed", "Where do avatars go? S3, signed"),
         ("the first one", "Which queue fits?\n1. arq\n2. Celery", "Which queue fits? arq"),
         ("let's use arq", "What should run background jobs?", "What should run background jobs? let's use arq"),
+        (
+            "I think B, it leaves room",
+            "Next question: how long are receipts kept?\n\n| Option | Effect |\n|---|---|\n"
+            "| **A. A year** | Less storage |\n| **B. Ten years** | Meets tax law |",
+            "how long are receipts kept? Ten years: Meets tax law",
+        ),
+        ("yes", "Want me to switch the queue to Redis?", "Switch the queue to Redis"),
+        ("yes", "Want me to use `slices.Sort` instead of the loop?", None),
         ("2", "What next?\n1. Run the tests\n2. Commit and push", None),
         ("yes", "That is fixed. Want me to run the linter?", None),
     ],
@@ -26,6 +34,14 @@ def test_an_approved_proposal_or_a_picked_option_is_the_decision(answer, previou
     [
         "I'm off to lunch, carry on",
         "the VPN is down",
+        "got two conflicts after rebasing on the release branch",
+        "the invoice export is also missing the currency column",
+        "let's try the streaming parser",
+        "we should update the banner to show the plan name",
+        'the toast should say "Order sent" instead of "Order placed"',
+        "I'd rather build the list first and pass it into the second loop...",
+        "must be disabled by default",
+        "If we go with Solr, we should get a second server.",
         "let's move that into the helper and rerun",
         "I got this feedback:\n\nWe should always use UTC.",
         "# Role\nI prefer tabs.\n\n# Task\nWe use Redis for the cache.",
@@ -53,6 +69,14 @@ def test_a_rule_is_cut_from_the_order_that_it_is_joined_to_and_labelled():
             "Cancelled orders should be hidden from couriers.",
         ),
         ("<host_notes>\nWe use Redis.\n</host_notes>\n\nnever edit the lock file", "never edit the lock file"),
+        (
+            "ideas:\n- email a weekly digest to workspace owners\n- must be disabled by default",
+            "email a weekly digest to workspace owners; must be disabled by default",
+        ),
+        ("don't run the browser tests, too slow",) * 2,
+        ("stop adding docstrings to tests",) * 2,
+        ("if the token has expired, the app should sign the user out",) * 2,
+        ("The heroine's father is missing.",) * 2,
         ("bump the version and publish", None),
         ("do we still need backward compatibility for the old feed", None),
         ("残りの作業を教えてください", None),
@@ -67,3 +91,24 @@ def test_only_an_answer_about_the_product_is_a_decision():
     assert [one.content for one in extract(dialog, origin="answer").statements] == [
         "Where should receipts be stored? S3"
     ]
+
+
+def test_a_rule_typed_in_answer_to_another_question_is_kept_without_it():
+    rule = "refunds should always go back to the original card"
+    dialog = f"Q: The plan is ready. What would you like to do next?\nA: {rule}"
+    (found,) = extract(dialog, origin="answer").statements
+    assert found.content == dialog[found.start : found.end] == rule
+
+
+@pytest.mark.parametrize(
+    ("plan", "decision"),
+    [
+        ("# Search\n## Problem\nIt is slow.\n## Approach\nIndex titles in FTS5.", "Search: Index titles in FTS5."),
+        ("# Search\n## Context\nIt is slow. This plan adds an index.", "Search: This plan adds an index."),
+        ("# Move search to FTS5\n## Context\nIt is slow.", "Move search to FTS5"),
+        ("# Search speed\n## Context\nIt is slow.\n## Files\n- search.py", None),
+        ("# Fix the search box\n## Summary\nIt loses focus.", None),
+    ],
+)
+def test_an_approved_plan_gives_its_decision_and_never_its_problem(plan, decision):
+    assert [one.content for one in extract(plan, origin="approved_plan").statements] == [decision] * bool(decision)
