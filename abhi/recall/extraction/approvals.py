@@ -21,11 +21,11 @@ _ANSWER = re.compile(r"^Q(?: \((.*?)\))?: (.*)\nA: (.+)(?:\nMeaning: (.*))?", re
 _OPTION_WORD = r"(?:option|approach|alternative|opci[oó]n|opção|opzione|variante|вариант|方案|选项|案)"
 _OPTION = re.compile(rf"^(?:#+ |[-*|] )?\**(?:{_OPTION_WORD} ?(\w)\b\W|\(?([1-9a-f])[.)]\**\s)(.*)", re.I | re.M)
 _PICK = re.compile(
-    rf"""(?:(?:yes|yeah|yep|ok|okay|oui|s[ií]|ja|да|i\ (?:think|like|prefer)|let['’]?s|i['’]?d|we['’]?ll|go|with|for|do|try|use|take
-    |pick|please|la|el|le|давай|选|用)[\s,.]*){{0,5}}
+    rf"""(?:(?:yes|yeah|yep|ok|okay|oui|s[ií]|ja|да|i\ (?:think|like|prefer)
+    |let['’]?s|i['’]?d|we['’]?ll|go|with|for|do|try|use|take|pick|please|la|el|le|давай|选|用)[\s,.]*){{0,5}}
     (?:{_OPTION_WORD}\ ?)?\(?(?<![a-z])([1-9a-f])
     (?:[.)=]?\s*$|\)\s|吧|で
-    |(?<=[a-f])[,.]\ (?!but\b)(?!.*\n\W*[b-f][.)])
+    |(?<=[a-f])[,.]\ (?!but\b|[b-f]\b)(?!.*\n\W*[b-f][.)])
     |[,.]?\ (?:please|pls|then|for\ now|it\ is|is\ (?:the|fine|good|best)|sounds|because|since)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )

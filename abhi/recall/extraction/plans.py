@@ -8,7 +8,7 @@ from abhi.recall.extraction.sentences import sentences
 _CHARACTERS = 320
 _SECTION = re.compile(r"^(?:#{2,4} +(.+)|\*\*([^*\n]{1,30})\*\*:?)", re.MULTILINE)
 _SOLUTION = cues.any_of(
-    "(?:(?:proposed|recommended|chosen|key|design) )?(?:solution|approach|decisions?|design), solución, solução, lösung",
+    "(?:(?:proposed|recommended|chosen|key|design) )?(?:solution|approach|decisions?|design), soluci[oó]n, lösung",
     "方案,方針,解決策",
 )
 _AIM = cues.any_of("goals?, objective, summary, overview, objectif, objetivo, ziel, цель", "目标,概要,目的")

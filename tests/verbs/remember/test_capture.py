@@ -153,7 +153,7 @@ def test_dialogs_are_turns_and_decisions_and_move_no_other_turn(laptop, session)
     turns = stored(laptop, TURNS)
     assert [turn.row()["turn_index"] for turn in turns] == [0, 1, 1, 1, 2]
     assert len({turn.fields["turn_pair_id"] for turn in turns}) == 1
-    assert statements(laptop) == [ANSWERED, "Move sessions to Redis: Sessions are lost on restart. I prefer small keys"]
+    assert statements(laptop) == [ANSWERED, "Move sessions to Redis"]
     assert [one.label for one in extract_stored(laptop.workspace.store, turns[2]).found.statements] == ["Jobs"]
 
 
