@@ -9,6 +9,7 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Letters of the scripts that space their words. `\w` would take in Chinese, and leave out Devanagari's vowel signs.
 # Hangul is left out too: its range would make these patterns five times as slow to compile.
 _LETTER = r"[0-9_A-Za-z\u00c0-\u061a\u0620-\u0963\u1e00-\u1fff]"
+_ENGLISH_LETTER = r"[0-9_A-Za-z\u00c0-\u00ff]"  # enough beside English words, and much quicker to compile
 
 
 def any_of(spaced: str, unspaced: str = "") -> re.Pattern[str]:
@@ -17,7 +18,8 @@ def any_of(spaced: str, unspaced: str = "") -> re.Pattern[str]:
     def choice(patterns: str) -> str:
         return "|".join(sorted((pattern.strip() for pattern in patterns.split(",")), key=len, reverse=True))
 
-    whole = rf"(?<!{_LETTER})(?i:{choice(spaced)})(?!{_LETTER})".replace("'", "['’]?")
+    letter = _ENGLISH_LETTER if spaced.isascii() and not unspaced else _LETTER
+    whole = rf"(?<!{letter})(?i:{choice(spaced)})(?!{letter})".replace("'", "['’]?")
     return re.compile(f"{whole}|{choice(unspaced)}" if unspaced else whole)
 
 
