@@ -89,6 +89,7 @@ def plan(workspace: Workspace, export: Export, source: Source, target: ExportTar
         file_view = replace(file_view, project="")  # naming my project does not take a teammate's out
 
     folders = [workspace.db.parent, Path(), *(one.parent for one in (path, *target.inputs) if one)]
+    folders += map(Path, export.rule_folders)
     cut = FilterOptions(
         view=sent,
         redact=export.redact,

@@ -27,6 +27,7 @@ class Export(Struct, frozen=True):
     for_others: bool | None = None  # only reviewed nodes; by default, if the file is in a git work tree
     everything: bool = False  # every project, whatever the file held before and wherever it is
     redact: Sequence[str] = ()  # regular expressions
+    rule_folders: Sequence[str | os.PathLike[str]] = ()  # more folders whose .abhiignore applies
 
     encrypt: bool = False  # to `recipients`, or if there are none to the workspace's passphrase
     recipients: Sequence[str] = ()  # public keys, or their names in the keyring

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from abhi import canonical
 from abhi.atomic import replacing
-from abhi.history import refs
+from abhi.git import work_tree_of
+from abhi.history import ignored_turns, refs
 from abhi.model.kinds import DEFAULT_TENANT, EVERY_PROJECT
 from abhi.recall.index import Scope
 from abhi.remote import registry
@@ -37,8 +38,14 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
     branch = "" if is_on_main_branch(workspace) else _OF_BRANCH + canonical.fingerprint(refs.current_branch(store))[:8]
     path = _project_folder(workspace, folder, project) / f"{machine}{branch}.abhi"
     export = Export(
-        path, project=project or None, everything=not project, for_others=False, usual_recipients=recipients
+        path,
+        project=project or None,
+        everything=not project,
+        for_others=False,
+        rule_folders=_rule_folders(workspace, project),
+        usual_recipients=recipients,
     )
+    _keep_out_of_git(path)
     checkpoint(workspace, export)
     if ids := _identities(workspace, project):
         with replacing(path.with_suffix(_IDENTITIES)) as stream:
@@ -84,6 +91,23 @@ def pull_one(workspace: Workspace, path: Path) -> None:
     pull(workspace, path, project="*")
     with workspace.store.writing():
         PULLED_CHECKPOINTS.set(workspace.store, _name(path), version)
+
+
+def _rule_folders(workspace: Workspace, project: str) -> list[Path]:
+    """Return the project's folders on this machine, and those inside them where a conversation has found rules."""
+    from abhi.workspace.projects import identify, names
+
+    store = workspace.store
+    found = names.meant_here(store, names.projects_in(store), project)
+    own = [path for path, note in identify.folders(store).items() if not project or (found and note.id in found.ids)]
+    return [*own, *(path for path in ignored_turns.rule_folders(store, "remote") if any(map(path.is_relative_to, own)))]
+
+
+def _keep_out_of_git(path: Path) -> None:
+    """A checkpoint holds conversations, so git ignores a new folder of them. Its owner may delete that rule."""
+    if work_tree_of(path) and not path.parent.exists():
+        with replacing(path.with_name(".gitignore")) as stream:
+            stream.write(b"*\n")
 
 
 def _name(path: Path) -> str:

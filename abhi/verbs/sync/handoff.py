@@ -19,6 +19,7 @@ from abhi.remote.registry import Remote
 from abhi.store.protocol import Store
 from abhi.store.setting_keys import TOLD_CONFLICTS
 from abhi.verbs.exchange import project_checkpoints
+from abhi.views import ignore
 from abhi.workspace import delayed_handoffs
 from abhi.workspace.delayed_handoffs import Cause, Delay, Step
 from abhi.workspace.workspace import Workspace
@@ -37,10 +38,8 @@ def set_auto_sync(workspace: Workspace, name: str | None = None, *, on: bool) ->
 
 
 def note_ignore_rules(workspace: Workspace, folder: Path) -> None:
-    """Make the .abhiignore files of a conversation's folder apply to every push, since any conversation may push."""
-    if workspace.has_store and any(remote.auto_sync for remote in registry.all_remotes(workspace.store).values()):
-        from abhi.views import ignore
-
+    """Make the .abhiignore files of a conversation's folder apply to every push, even to a remote joined later."""
+    if workspace.has_store:
         ignored_turns.note_rule_folders(workspace.store, "remote", ignore.files_in([folder]))
 
 
@@ -61,13 +60,16 @@ def pull_remotes(workspace: Workspace) -> bool:
 
 
 def push_remotes(workspace: Workspace) -> None:
-    """Push to each remote that syncs automatically."""
+    """Push to each remote that syncs automatically. Any conversation may push, so every project's rules apply."""
     for remote in _automatic_remotes(workspace):
         from abhi.verbs.sync.steps import USUAL, send_changes
+        from abhi.workspace.projects import identify
 
         with _attempt(workspace.store, "push", remote.name), _fetching(workspace, remote) as opened:
             current, connection, fetched = opened
             if _is_automatic(workspace.store, current):
+                rule_files = ignore.files_in(identify.folders(workspace.store))
+                ignored_turns.note_rule_folders(workspace.store, "remote", rule_files)
                 _commit(workspace, "Automatic sync")
                 send_changes(workspace, current, connection, fetched, USUAL)
 
@@ -161,7 +163,7 @@ def _attempt(store: Store, step: Step, name: str) -> Iterator[None]:
     except WaggleError as error:
         delayed_handoffs.note(store, _delay(step, name, error))
     except OSError as error:
-        delayed_handoffs.note(store, Delay(step, name, "failed", error.strerror or "", f"run `waggle sync {name}`"))
+        delayed_handoffs.note(store, Delay(step, name, "failed", str(error), f"run `waggle sync {name}`"))
     else:
         delayed_handoffs.clear(store, name, step)
 

@@ -1,11 +1,14 @@
 """Conversations that sync by themselves, between a home with hooks and another machine."""
 
+import subprocess
 import threading
 
 import pytest
 from machines import Machine
 
 from abhi.crypto.identity import new_identity
+from abhi.memory import Workspace, pull
+from abhi.recall.index import Scope
 from abhi.remote import registry
 from abhi.remote.backends import FolderBackend
 from abhi.verbs.exchange import project_checkpoints
@@ -88,6 +91,36 @@ def test_capture_off_sends_nothing_and_ignore_rules_apply_everywhere(home, here,
     assert pulled_by(desktop) == [] and not (home.db.parent / "checkpoints").exists()
     home.hook("session-end", "two", cwd=str(home.path))
     assert pulled_by(desktop) == ["Kept."]
+
+
+def test_a_projects_ignore_rules_hold_wherever_the_conversation_is(home, here, desktop, drive, monkeypatch):
+    (home.project / ".git").mkdir()
+    (inner := home.project / "web").mkdir()
+    (home.project / ".abhiignore").write_text("shop/note/\n")
+    for text, type in (("Kept.", "fact"), ("Ignored.", "note"), ("Ignored in web.", "decision")):
+        here.add(text, "--type", type)
+    monkeypatch.chdir(home.path)
+    home.hook("session-end", "elsewhere", cwd=str(home.path))
+    assert pulled_by(desktop) == ["Ignored in web.", "Kept."]
+
+    (inner / ".abhiignore").write_text("shop/decision/\n")
+    here.run("remote", "remove", "origin")
+    home.hook("session-start", "inner", cwd=str(inner))
+    home.hook("session-end", "top")
+    (checkpoint,) = home.db.parent.glob("checkpoints/shop/*.abhi")
+    with Workspace(home.path / "other.db") as other:
+        pull(other, checkpoint, project="*")
+        assert len(other.store.listing.node_ids(Scope())) == 1
+
+
+def test_git_ignores_checkpoints_inside_a_work_tree(desktop, tmp_path):
+    subprocess.run(["git", "init", "-q", top := tmp_path / "repository"], check=True)
+    desktop.add("Mine.", "--project", "shop")
+    path = project_checkpoints.save(desktop.workspace, top / "checkpoints", "shop")
+    assert path.is_file() and not subprocess.check_output(["git", "status", "--porcelain"], cwd=top)
+    path.with_name(".gitignore").unlink()
+    project_checkpoints.save(desktop.workspace, top / "checkpoints", "shop")
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=top)
 
 
 def test_it_stops_when_the_remote_gains_a_reader(home, here, desktop, tmp_path):
