@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from abhi.recall.extraction import cues, markdown, plans
+from abhi.recall.extraction import cues, markdown
 from abhi.recall.extraction.classifier import chance_of_design, classify
 from abhi.recall.extraction.labels import LABEL_CHARACTERS, label_of
 from abhi.recall.extraction.lasting import content_words, is_dangling, takes_stance
@@ -72,7 +72,9 @@ def _is_design(question: str, answer: str) -> bool:
 
 def from_plan(text: str, source: Source) -> Extraction:
     """One decision for an approved plan: its title, and what it says will be done."""
-    if not (decision := plans.decision_of(text)):
+    from abhi.recall.extraction.plans import decision_of  # few turns are plans, so hooks need not load it
+
+    if not (decision := decision_of(text)):
         return Extraction()
     title, content = decision[0], ": ".join(filter(None, decision))
     start, label = max(text.find(title), 0), markdown.shortened(title, LABEL_CHARACTERS)
