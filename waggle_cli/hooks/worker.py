@@ -169,8 +169,8 @@ class Job:
         from waggle_cli.options.exports import usual_recipients
 
         project = self.conversation.project_name(self.workspace, record=False)  # it may have been renamed
-        with contextlib.chdir(self.conversation.folder):  # the project's .abhiignore is found from here
-            handoff.save_checkpoint(self.workspace, self.checkpoints, project, usual_recipients(self.settings))
+        recipients = usual_recipients(self.settings)
+        handoff.save_checkpoint(self.workspace, self.checkpoints, project, recipients, [self.conversation.folder])
 
     def _push(self) -> None:
         handoff.note_ignore_rules(self.workspace, self.conversation.folder)
@@ -273,6 +273,8 @@ def main(call: Call) -> None:
 
     with failures.recorded(call.hook):
         job = Job(call, protocol.event_from(sys.stdin.buffer.read(protocol.MAX_EVENT_BYTES + 1)), reply)
+        if call.hook == "session-end":  # a work tree may be removed as soon as its conversation ends
+            os.chdir(job.workspace.db.anchor)
         if job.run():
             reply(b"")
             job.tidy()

@@ -23,8 +23,13 @@ _IDENTITIES = ".project"
 _OF_BRANCH = "-branch-"  # in the name of a checkpoint that was written on another branch
 
 
-def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = ()) -> Path | None:
-    """Write this machine's checkpoint of a project, unless it has nothing. Every rule for exports applies."""
+def save(
+    workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = (), rule_folders: Sequence[Path] = ()
+) -> Path | None:
+    """Write this machine's checkpoint of a project, unless it has nothing. Every rule for exports applies.
+
+    So does the .abhiignore of each of the project's folders, and of `rule_folders`.
+    """
     from abhi.sharing.options import Export
     from abhi.verbs.exchange.checkpoint_context import checkpoint
 
@@ -42,7 +47,7 @@ def save(workspace: Workspace, folder: Path, project: str, recipients: Sequence[
         project=project or None,
         everything=not project,
         for_others=False,
-        rule_folders=_rule_folders(workspace, project),
+        rule_folders=[*rule_folders, *_rule_folders(workspace, project)],
         usual_recipients=recipients,
     )
     _keep_out_of_git(path)

@@ -91,14 +91,20 @@ def pull_checkpoints(workspace: Workspace, folder: Path, project: str) -> list[W
     return refusals
 
 
-def save_checkpoint(workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = ()) -> None:
+def save_checkpoint(
+    workspace: Workspace, folder: Path, project: str, recipients: Sequence[str] = (), rule_folders: Sequence[Path] = ()
+) -> None:
     """Write this machine's checkpoint of a project. A refusal is noted, and raised."""
+    from abhi.sharing.secret_scan import SecretsError
+
     if not workspace.has_store:
         return
     _commit(workspace, "Checkpoint")
     try:
-        project_checkpoints.save(workspace, folder, project, recipients)
+        project_checkpoints.save(workspace, folder, project, recipients, rule_folders)
     except WaggleError as error:
+        if isinstance(error, SecretsError):  # the usual hint names options, which nobody can give to a hook
+            error.hint = "remove it with `waggle purge ID`, or keep it back with .abhiignore"
         delayed_handoffs.note(workspace.store, _delay("checkpoint", project, error))
         raise
     delayed_handoffs.clear(workspace.store, project, "checkpoint")

@@ -113,6 +113,15 @@ def test_a_projects_ignore_rules_hold_wherever_the_conversation_is(home, here, d
         assert len(other.store.listing.node_ids(Scope())) == 1
 
 
+def test_a_checkpoint_is_written_though_the_conversations_folder_has_been_removed(home, monkeypatch):
+    home.say("one", "Hello, quokka.", "Hello.")
+    home.hook("stop", "one")
+    monkeypatch.chdir(home.path)
+    home.project.rmdir()
+    home.hook("session-end", "one")
+    assert list(home.db.parent.glob("checkpoints/shop/*.abhi")) and not home.log.exists()
+
+
 def test_git_ignores_checkpoints_inside_a_work_tree(desktop, tmp_path):
     subprocess.run(["git", "init", "-q", top := tmp_path / "repository"], check=True)
     desktop.add("Mine.", "--project", "shop")
