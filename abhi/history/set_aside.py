@@ -4,14 +4,19 @@ Undoing an edit writes a version that has to reach the machines that saw the edi
 back to an earlier commit, which lacks that version, and the edit would return with the next sync.
 """
 
+from collections.abc import Set
+
+from abhi.canonical import fingerprint
+from abhi.history import refs
 from abhi.merge.overlay import appearance
 from abhi.model import edits
 from abhi.model import line as lines
-from abhi.model.kinds import EDGES, KINDS, NODES
+from abhi.model.kinds import EDGES, KINDS, NODES, Kind
 from abhi.model.record import union
 from abhi.model.visible import visible_records
 from abhi.snapshot.changes import Change, Changes, no_changes
 from abhi.store.protocol import Store
+from abhi.store.setting_keys import SET_ASIDE_ON
 
 
 def after_reset(store: Store, reset: Changes, since: int) -> Changes:
@@ -24,7 +29,7 @@ def after_reset(store: Store, reset: Changes, since: int) -> Changes:
     put_back = no_changes()
     for kind in KINDS:
         written = store.journal.written_after(since, kind) & reset[kind].keys()
-        now, earlier, aside = store.graph.lines(kind, written), store.journal.set_aside_among(kind, written), {}
+        now, earlier, aside = store.graph.lines(kind, written), _set_aside_here(store, kind, written), {}
         removed = {id: ours for id in written if (ours := reset[kind][id].old)}
         split = {lines.key(ours).created for id, ours in removed.items() if id not in now and _is_split_off(id, ours)}
         for id, ours in removed.items():
@@ -34,6 +39,7 @@ def after_reset(store: Store, reset: Changes, since: int) -> Changes:
             else:
                 aside[id] = _joined(ours, earlier.get(id))
         store.journal.set_aside(kind, aside)
+        SET_ASIDE_ON.set_many(store, {fingerprint(kind, id): refs.current_branch(store) for id in aside})
     return put_back
 
 
@@ -41,7 +47,7 @@ def rejoined(store: Store, arriving: Changes) -> Changes:
     """A pull's changes, with each version that was set aside merged into the record that it had replaced."""
     result = dict(arriving)
     for kind, by_id in arriving.items():
-        for id, ours in store.journal.set_aside_among(kind, by_id.keys()).items():
+        for id, ours in _set_aside_here(store, kind, by_id.keys()).items():
             old, new = by_id[id]
             if new and (_known(new) - _known(old)) & _known(ours):
                 result[kind] = dict(by_id) if result[kind] is by_id else result[kind]
@@ -73,6 +79,16 @@ def other_sides(store: Store) -> Changes:
             if ends & found[NODES].keys() and ends <= {*found[NODES], *store.graph.lines(NODES, ends)}:
                 found[kind][id] = Change(None, line)
     return found
+
+
+def _set_aside_here(store: Store, kind: Kind, ids: Set[str]) -> dict[str, bytes]:
+    """Those of these records that were set aside on the current branch. Another branch's work must not join a pull."""
+    found = store.journal.set_aside_among(kind, ids)
+    return {
+        id: line
+        for id, line in found.items()
+        if SET_ASIDE_ON.get(store, fingerprint(kind, id)) == refs.current_branch(store)
+    }
 
 
 def _is_split_off(id: str, line: bytes) -> bool:

@@ -72,6 +72,7 @@ _CACHE = Rules(KEEP, is_cache=True)
 CURRENT_BRANCH = _one("HEAD", TEXT, _SHARED)
 BRANCHES = _family("branch/", TEXT, _SHARED)  # name: commit id
 TAGS = _family("tag/", TEXT, _SHARED)  # name: commit id
+SET_ASIDE_ON = _family("set-aside-on/", TEXT, _LOCAL)  # fingerprint of a record that an undo set aside: its branch
 SENDERS = _family("senders/", json_of(dict[str, str]), _SHARED)  # node id: whose key sent each version
 VIEW_COMMITS = _family(  # root of a view's tree: the commit that a file of it has
     "view-commit/", JSON, Rules(OnPurge(with_any_record=True, texts=lambda _, commit: [json.loads(commit)["message"]]))

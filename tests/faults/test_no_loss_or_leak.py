@@ -31,6 +31,14 @@ FOUND = {
         ("make_private", 1, 86, 0),
         ("delete", 1, 70, 0),
     ],
+    "an edit that was undone on a branch joins a pull on main": [
+        ("edit", 2, 98, 0),
+        ("switch", 2, 0, 0),
+        ("switch", 0, 0, 0),
+        ("edit_on_two_machines", 0, 26, 39),
+        ("edit", 0, 94, 0),
+        ("undo_past_a_pull", 0, 0, 0),
+    ],
     "purging a private node's old text sends its new text": [
         ("make_private", 0, 10, 77),
         ("edit", 0, 92, 82),
