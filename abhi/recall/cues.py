@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-import msgspec
-
+from abhi.recall.index import Traits
 from abhi.recall.periods import MONTH, WEEKDAY
 from abhi.recall.sameness import wording_key
 from abhi.recall.terms import terms, terms_of, words
@@ -28,16 +27,6 @@ _WHO_SAID = re.compile(
 _ASKS_OF_THE_PAST = re.compile(r"\b(?:did|said|told|\w+ed)\b", re.IGNORECASE)
 _TYPE_IMPORTANCE = {"decision": 1.0, "preference": 0.8, "fact": 0.5}
 _USUAL_IMPORTANCE = 0.3
-
-
-class Traits(msgspec.Struct, frozen=True, array_like=True):
-    """All that ranking needs of a record's text, so that a search reads no text."""
-
-    length: int = 0  # in distinct terms
-    asks: bool = False
-    tells_time: bool = False
-    role: str = ""
-    importance: float = 0.0
 
 
 def speaker_term(term: str) -> str:

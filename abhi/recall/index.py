@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 import msgspec
 
-from abhi.recall.cues import Traits
-from abhi.recall.embedding import Vectors
-
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from abhi.recall.embedding import Vectors
 
 Kind = Literal["node", "turn"]
 Seqs: TypeAlias = "NDArray[np.int64]"  # a seq is the number of a record's row within its kind
@@ -43,6 +42,16 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
             "session_id": (self.session_id,) if self.session_id else (),
         }
         return {field: values for field, values in allowed.items() if values}
+
+
+class Traits(msgspec.Struct, frozen=True, array_like=True):
+    """All that ranking needs of a record's text, so that a search reads no text."""
+
+    length: int = 0  # in distinct terms
+    asks: bool = False
+    tells_time: bool = False
+    role: str = ""
+    importance: float = 0.0
 
 
 class Candidate(msgspec.Struct, frozen=True):

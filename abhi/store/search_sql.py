@@ -8,9 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from abhi.recall.cues import Traits
 from abhi.recall.embedding import Vectors
-from abhi.recall.index import Candidate, Kind, NeighbourEdge, Scope, Seqs, Span
+from abhi.recall.index import Candidate, Kind, NeighbourEdge, Scope, Seqs, Span, Traits
 from abhi.store import index_writer
 from abhi.store.engine import Engine
 
