@@ -137,6 +137,7 @@ PACK_INDEXES = _family("remote-index/", TEXT, _LOCAL)  # name/pack: the digests 
 # Handoffs with no commands
 UNDONE_VERSIONS = _family("undone-version/", WORDS, _LOCAL)  # kind/id: the versions that left with an undone pull
 TOLD_CONFLICTS = _one("told-conflicts", WORDS, _LOCAL)  # the open ones that a brief need not mention
+RULE_DIGESTS = _family("rule-digest/", TEXT, _LOCAL)  # fingerprint of an .abhiignore's path: one of its last text
 DELAYED_HANDOFFS = _family(  # fingerprint of a step and its remote or project: why it waits
     "delayed-handoff/", JSON, Rules(OnPurge(with_any_record=True, texts=lambda _, why: _strings_in(json.loads(why))))
 )

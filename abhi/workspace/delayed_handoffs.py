@@ -11,7 +11,7 @@ from abhi.store.protocol import Store
 from abhi.store.setting_keys import DELAYED_HANDOFFS
 
 Step = Literal["pull", "push", "sync", "checkpoint", "checkpoint-pull"]
-Cause = Literal["unfinished", "failed", "secret", "undone", "readers", "branch"]
+Cause = Literal["unfinished", "failed", "secret", "undone", "readers", "branch", "rules"]
 
 _STEPS: dict[Step, str] = {
     "pull": "The automatic pull from {}",
@@ -27,6 +27,7 @@ _CAUSES: dict[Cause, str] = {
     "undone": "is held back, since it would bring back a pull that was undone",
     "readers": "has stopped, since other people may read it",
     "branch": "is paused on this branch",
+    "rules": "is held back, since an .abhiignore has gone",
 }
 
 

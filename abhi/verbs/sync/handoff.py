@@ -4,7 +4,7 @@ These are the steps of `pull` and `push`, with their usual rules. They never pro
 `delayed_handoffs`, and does not stop the others.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from abhi.history import commits, ignored_turns, refs, undone_pulls
 from abhi.model import line as lines
 from abhi.remote import registry
 from abhi.remote.registry import Remote
+from abhi.sharing import missing_rules
 from abhi.store.protocol import Store
 from abhi.store.setting_keys import TOLD_CONFLICTS
 from abhi.verbs.exchange import project_checkpoints
@@ -26,6 +27,10 @@ from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from abhi.remote.protocol import FetchResult, RemoteConnection
+
+
+class _MissingRulesError(WaggleError):
+    """An .abhiignore that applied to pushes has gone. The message is its path."""
 
 
 def set_auto_sync(workspace: Workspace, name: str | None = None, *, on: bool) -> Remote:
@@ -40,7 +45,7 @@ def set_auto_sync(workspace: Workspace, name: str | None = None, *, on: bool) ->
 def note_ignore_rules(workspace: Workspace, folder: Path) -> None:
     """Make the .abhiignore files of a conversation's folder apply to every push, even to a remote joined later."""
     if workspace.has_store:
-        ignored_turns.note_rule_folders(workspace.store, "remote", ignore.files_in([folder]))
+        _note_rules(workspace.store, [folder])
 
 
 def pull_remotes(workspace: Workspace) -> bool:
@@ -68,8 +73,9 @@ def push_remotes(workspace: Workspace) -> None:
         with _attempt(workspace.store, "push", remote.name), _fetching(workspace, remote) as opened:
             current, connection, fetched = opened
             if _is_automatic(workspace.store, current):
-                rule_files = ignore.files_in(identify.folders(workspace.store))
-                ignored_turns.note_rule_folders(workspace.store, "remote", rule_files)
+                _note_rules(workspace.store, identify.folders(workspace.store))
+                if gone := missing_rules.missing(workspace.store):
+                    raise _MissingRulesError(str(gone[0]), f"`waggle push {remote.name}` sends what it kept back")
                 _commit(workspace, "Automatic sync")
                 send_changes(workspace, current, connection, fetched, USUAL)
 
@@ -122,6 +128,11 @@ def mark_told(store: Store, conflicts: set[str]) -> None:
     if (told or conflicts) and (still_open := {*told, *conflicts} & _open_conflicts(store)) != told:
         with store.writing():
             TOLD_CONFLICTS.set(store, still_open)
+
+
+def _note_rules(store: Store, folders: Iterable[Path]) -> None:
+    ignored_turns.note_rule_folders(store, "remote", ignore.files_in(folders))
+    missing_rules.remember(store)
 
 
 def _open_conflicts(store: Store) -> set[str]:
@@ -179,6 +190,8 @@ def _delay(step: Step, target: str, error: WaggleError) -> Delay:
 
     if isinstance(error, undone_pulls.UndonePullError):
         return Delay(step, target, "undone", hint=error.hint)
+    if isinstance(error, _MissingRulesError):
+        return Delay(step, target, "rules", str(error), error.hint)
     cause: Cause = "secret" if isinstance(error, SecretsError) else "failed"
     return Delay(step, target, cause, str(error), error.hint)
 

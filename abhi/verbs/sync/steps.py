@@ -12,6 +12,7 @@ from abhi.merge.strategy import Strategy
 from abhi.remote import registry
 from abhi.remote.protocol import FetchResult, PruneResult, RemoteConnection, retrying
 from abhi.remote.registry import Remote
+from abhi.sharing import missing_rules
 from abhi.sharing.push_filter import to_pull, widened
 from abhi.sharing.push_plan import Sending as Sending
 from abhi.sharing.push_plan import Sent, check_branch, outgoing
@@ -96,5 +97,6 @@ def send_changes(
         return sent
 
     sent = retrying(attempt)
+    missing_rules.remember(workspace.store, forget_missing=True)
     delayed_handoffs.clear(workspace.store, remote.name, "push")
     return sent

@@ -122,6 +122,23 @@ def test_a_checkpoint_is_written_though_the_conversations_folder_has_been_remove
     assert list(home.db.parent.glob("checkpoints/shop/*.abhi")) and not home.log.exists()
 
 
+def test_pushes_wait_when_ignore_rules_have_gone(home, here, desktop, drive):
+    (work_tree := home.path / "work tree").mkdir()
+    for folder in (home.project, work_tree):
+        (folder / ".abhiignore").write_text("shop/note/\n")
+    here.add("Ignored.", "--project", "shop", "--type", "note")
+    home.hook("session-end", "one", cwd=str(work_tree))
+    (work_tree / ".abhiignore").unlink()
+    assert "Tell the user" not in home.hook("session-start", "two") + home.hook("session-start", "three")
+    (home.project / ".abhiignore").unlink()
+    home.hook("session-end", "three")
+    assert "an .abhiignore has gone" in home.hook("session-start", "four") and pulled_by(desktop) == []
+    here.run("push")
+    here.add("Later.", "--project", "shop")
+    home.hook("session-end", "four")
+    assert pulled_by(desktop) == ["Ignored.", "Later."]
+
+
 def test_git_ignores_checkpoints_inside_a_work_tree(desktop, tmp_path):
     subprocess.run(["git", "init", "-q", top := tmp_path / "repository"], check=True)
     desktop.add("Mine.", "--project", "shop")
