@@ -1,7 +1,7 @@
 """purge: removing text from this machine for good."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from abhi import canonical, git
 from abhi.errors import NotFoundError, WaggleError
-from abhi.history import admission, commits, purge_notices, purged, reachable, rewrite
+from abhi.history import admission, commits, purge_notices, purged, reachable, refs, rewrite
 from abhi.model import line as lines
 from abhi.model import provenance, stand_in
 from abhi.model.kinds import KINDS, MEMORY_KINDS, NODES, TURNS, Kind
@@ -121,7 +121,9 @@ def _find_own(store: Store, prefix: str, notes: list[CachedNote]) -> Found:
         if not notes:
             raise
         found = {}
-    if len(ids := {note.node_id for note in notes} | {id for kind, id in found if kind == NODES}) > 1:
+    ids = {note.node_id for note in notes} | {id for kind, id in found if kind == NODES}
+    ids -= set(map(stand_in.id_for, ids))  # a stand-in goes with its original
+    if len(ids) > 1:
         raise WaggleError(f"{len(ids)} records start with {prefix}", "give more of the id")
     return found
 
@@ -245,7 +247,19 @@ def _find_work_notes(store: Store, plans: list[PurgePlan]) -> Found:
 
 def _plan(store: Store, found: Found, redactor: Redactor, author: str) -> list[PurgePlan]:
     present = _present(store, found)
-    return [purge_plans.for_found(*key, present[key], held, redactor, author) for key, held in found.items()]
+    elsewhere = _on_other_branches(store, found.keys() if redactor.patterns else set())
+    return [purge_plans.for_found(*key, present[key], held, redactor, author, elsewhere) for key, held in found.items()]
+
+
+def _on_other_branches(store: Store, keys: Set[Key]) -> set[bytes]:
+    """Return the lines that these records have at the tips of the other branches."""
+    found: set[bytes] = set()
+    for branch, tip in BRANCHES.all(store).items() if keys else ():
+        if branch != refs.current_branch(store):
+            snapshot = commits.snapshot_of(store, commits.read(store, tip))
+            for kind in MEMORY_KINDS:
+                found.update(snapshot.find(kind, [id for of, id in keys if of == kind]).values())
+    return found
 
 
 def _present(store: Store, keys: Iterable[Key]) -> dict[Key, bytes | None]:

@@ -1,6 +1,6 @@
 """What a purge does to one record: the line that takes the place of its old ones, and what may not return."""
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from functools import reduce
 
 from msgspec import Struct
@@ -32,11 +32,18 @@ class PurgePlan(Struct, frozen=True):
 
 
 def for_found(
-    kind: Kind, id: str, present: bytes | None, held: Set[bytes], redactor: Redactor, author: str
+    kind: Kind,
+    id: str,
+    present: bytes | None,
+    held: Set[bytes],
+    redactor: Redactor,
+    author: str,
+    on_other_branches: Set[bytes] = frozenset(),
 ) -> PurgePlan:
     """Plan the purge of a record. It stays if some side of it no longer matches, and is deleted otherwise.
 
-    `held` are its lines that match the pattern, or all its lines if there is none.
+    `held` are its lines that match the pattern, or all its lines if there is none. Where one of those is current on
+    another branch, it is deleted there: the present line would bring this branch's work along.
     """
     offends = _matching(redactor) if redactor.patterns else _holds_text
     old_lines = {*held, *filter(None, [present])}
@@ -46,16 +53,35 @@ def for_found(
         if present not in clean:
             return PurgePlan(kind, id, old_lines, None, deleted=True)
         return PurgePlan(kind, id, old_lines, present, deleted=False, values=_values(records, offends))
-    cleaned = {line: lines.encode(_cleaned(lines.decode(line), offends, side, author)) for line, side in clean.items()}
+    left_behind = (on_other_branches & held) - clean.keys() if present in clean else set()
+    tombstones = {line: _tombstone(kind, lines.decode(line), offends, author) for line in left_behind}
+    cleaned = {
+        line: lines.encode(_cleaned(_outliving(lines.decode(line), tombstones.values()), offends, side, author))
+        for line, side in clean.items()
+    }
     cleaned = {line: quote_versions.with_quote_version(kind, new, by_person=True) for line, new in cleaned.items()}
     if present and present in cleaned:
+        cleaned |= {line: lines.encode(tombstone) for line, tombstone in tombstones.items()}
         return PurgePlan(kind, id, old_lines, cleaned[present], False, _values(records, offends), cleaned=cleaned)
     # The tombstone must not replace a rewrite that only another branch, or a pull that was undone, has brought.
     doomed = [lines.decode(line) for line in old_lines - cleaned.keys()] or records
-    whole = reduce(union, doomed)
-    (tombstone,) = edits.delete(kind, whole, purge_stamp(author)).versions
-    final = replace(whole, versions=(_without_scope(tombstone, offends),))
+    final = _tombstone(kind, reduce(union, doomed), offends, author)
     return replace(_deleting(kind, id, old_lines, lines.encode(final), offends), cleaned=cleaned)
+
+
+def _tombstone(kind: Kind, record: Record, offends: Offends, author: str) -> Record:
+    (version,) = edits.delete(kind, record, purge_stamp(author)).versions
+    return replace(record, versions=(_without_scope(version, offends),))
+
+
+def _outliving(record: Record, tombstones: Collection[Record]) -> Record:
+    """The record, in which each version also replaces the tombstones of its own ancestors, so they cannot conflict."""
+
+    def extended(version: Version) -> Version:
+        ids = {id for tombstone in tombstones if tombstone.replaced <= set(version.replaces) for id in tombstone.heads}
+        return replace(version, replaces=tuple(sorted({*version.replaces, *ids})))
+
+    return replace(record, versions=tuple(map(extended, record.versions)))
 
 
 def _clean_side(kind: Kind, line: bytes, offends: Offends) -> dict[Name, Cell] | None:

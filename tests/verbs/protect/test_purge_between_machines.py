@@ -167,3 +167,14 @@ def test_the_clean_side_of_a_conflict_on_another_branch_survives(laptop, desktop
         laptop.run(*step.split())
     assert laptop.texts() == [CLEAN]
     assert b"Zorblax" not in in_database(laptop)
+
+
+def test_a_purge_on_a_branch_brings_none_of_its_work_to_main(laptop):
+    id = laptop.add("The code is zorblax.")
+    for step in (("commit",), ("switch", "-c", "trial"), ("edit", id, "A trial without it.")):
+        laptop.run(*step)
+    laptop.run("purge", "--matching", "zorblax", "--yes")
+    laptop.run("switch", "main")
+    assert laptop.texts() == []
+    laptop.run("merge", "trial")
+    assert (laptop.texts(), laptop.json("conflicts")["total"]) == (["A trial without it."], 0)
