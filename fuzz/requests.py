@@ -19,7 +19,7 @@ from fuzz import example
 from fuzz.mutation import mutated, one_of
 from waggle_cli.config import Settings
 from waggle_cli.http import allowlist
-from waggle_cli.mcp import server
+from waggle_cli.mcp import dispatch
 from waggle_cli.mcp.registry import TOOLS, Session
 
 _HIDDEN = "Zanzibar"
@@ -82,7 +82,7 @@ def tool_calls(data: bytes) -> None:
     with _served(projects) as (service, grant), service.granted(grant) as workspace:
         allowlist.check(tool, grant)
         payload = tool.call(Session(Settings(project=example.PROJECT), workspace), arguments)
-        answer = server.result(payload, is_error=False).model_dump_json()
+        answer = dispatch.tool_result(payload, is_error=False).model_dump_json()
         assert not projects or _HIDDEN not in answer or _HIDDEN.encode() in data
 
 

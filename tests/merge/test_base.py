@@ -34,7 +34,7 @@ def edited(rows, edits):
 class FileMerger:
     def __init__(self, folder):
         self.folder, self.count = folder, 0
-        self.workspace = memory.Workspace(folder / "memory.db")
+        self.workspace = memory.Workspace(folder / "memory.db", recalling=memory.Recalling(model=None))
         self.workspace.store.db.run("PRAGMA synchronous = OFF")
 
     def path(self):

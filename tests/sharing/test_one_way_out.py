@@ -50,6 +50,7 @@ UNCHECKED_WRITERS = {
     "verbs/protect/readers.py:_rekey": "a file's own bytes, under a new key",
     "remote/backends.py": "stores what a remote connection has published",
     "remote/rclone.py:write": "the same, or an encrypted file that is shared as it is",
+    "remote/rclone.py": "the same",
     "remote/file_remote.py": "what `publish` was given, an empty file, or the file's own records under a new key",
 }
 
