@@ -19,7 +19,7 @@ from fuzz import example
 from fuzz.mutation import mutated, one_of
 from waggle_cli.config import Settings
 from waggle_cli.http import allowlist
-from waggle_cli.mcp import dispatch
+from waggle_cli.mcp import dispatch, tools  # noqa: F401 (importing the tools registers them)
 from waggle_cli.mcp.registry import TOOLS, Session
 
 _HIDDEN = "Zanzibar"
