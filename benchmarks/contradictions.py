@@ -31,7 +31,7 @@ from abhi.workspace.node_edits import new_fields
 from abhi.workspace.reindex import embed_missing, find_contradictions
 from training.contradiction_pairs import plain, topics
 
-CHECK = Path(__file__).parent.parent / "training" / "contradictions" / "check.tsv"
+TEST = Path(__file__).parent.parent / "training" / "contradictions" / "test.tsv"
 
 
 def share(name: str, found: list[bool]) -> None:
@@ -142,7 +142,7 @@ def measure_speed(size: int, new: int = 1000) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pairs", nargs="?", type=Path, default=CHECK)
+    parser.add_argument("pairs", nargs="?", type=Path, default=TEST)
     parser.add_argument("--errors", action="store_true", help="list the pairs that were misjudged")
     parser.add_argument("--first-stage", action="store_true", help="judge the pairs without the cross-encoder")
     parser.add_argument("--beam", type=Path, help="BEAM's conversations and questions, as gzipped JSON")

@@ -71,7 +71,7 @@ class Machine:
         self.workspace.store.db.run("PRAGMA synchronous = OFF")
         self.branch, self.branches, self.secrets = "main", {"main": Knowledge()}, Secrets()
         self.before = {}  # by operation: the branch and knowledge before it, and the act that it was
-        self.undone = []  # each undo's act, with the act that it took back and its branch
+        self.undone = []  # each undo's act, with the act that it took back, its branch, and the acts behind it
         self.private_records, self.ignores, self.skew = set(), False, SKEWS[0]
         self.nodes, self.turn_words, self.ever_shown = [], set(), set()
 
@@ -81,9 +81,10 @@ class Machine:
 
     def learn(self, knowledge):
         self.branches[self.branch] |= knowledge
-        for undo, act, branch in self.undone:  # the user's undo still counts when what it took back arrives again
+        for undo, act, branch, behind in self.undone:  # an undo still counts when what it took back arrives again
             is_sure = act in self.knowledge.sure and branch == self.branch
             self.branches[self.branch] |= undo.as_knowledge() if is_sure else undo.as_knowledge().in_doubt()
+            self.branches[self.branch] |= Knowledge(possible=behind if branch == self.branch else frozenset())
 
     def learn_everywhere(self, news):
         """On every branch, and in every state that an undo can return to."""
@@ -204,9 +205,12 @@ class Simulation:
         """A person's change to a node. A word that another node shows too may stay."""
         elsewhere = {word for other in machine.nodes if other is not node for word in other.words}
         self.oracle.unreviewed -= self.oracle.family(node.word)
-        if node.in_conflict:  # changing one side makes each side a record of its own
-            self._copy(machine, *(side.all_words for side in machine.nodes if side.record == node.record))
-        return self._act(machine, node.word, adds=set(adds), removes=set(removes) - elsewhere, may_remove=set(removes))
+        # Changing one side of a conflict makes each side a record of its own.
+        sides = [side for side in machine.nodes if node.in_conflict and side.record == node.record]
+        self._copy(machine, *(side.all_words for side in sides))
+        effects = {"adds": set(adds), "removes": set(removes) - elsewhere, "may_remove": set(removes)}
+        is_kept_back = node.word in machine.secrets.private  # then no side of it may vanish for others
+        return self._act(machine, node.word, moves=set() if is_kept_back else {side.word for side in sides}, **effects)
 
     def _copy(self, machine, *groups):
         words = set().union(*groups)
@@ -399,7 +403,9 @@ class Simulation:
             undo = self._act(machine, act.subject, may_add=act.may_remove, may_remove=act.adds)
         else:
             undo = self._act(machine, act.subject, adds=act.may_remove, removes=act.adds)
-        machine.undone.append((undo, act, branch))
+        # Its version may replace the sides that an undone pull had brought, and those then return with it.
+        behind = frozenset(one for one in machine.knowledge.possible if one.subject in self.oracle.family(act.subject))
+        machine.undone.append((undo, act, branch, behind))
         return undo
 
     def undo_past_a_pull(self, machine, *_):

@@ -4,8 +4,8 @@
     python -m training.train_contradictions
 
 The topics are split in five. Each part is scored by networks that never saw it, and the package gets the mean of
-the five. The `.tsv` files are for `benchmarks/contradictions.py`: `development.tsv` guided the features, the examples
-and the judge's thresholds, and `check.tsv` did not.
+the five. The `.tsv` files are for `benchmarks/contradictions.py`: `development.tsv` and `check.tsv` guided the
+features, the examples and the judge's thresholds. Do not read the errors on `test.tsv`.
 """
 
 import functools
