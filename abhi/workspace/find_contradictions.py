@@ -5,8 +5,10 @@ pair write one edge, and an edge reveals nothing about its nodes. They belong to
 them.
 """
 
+import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
 from abhi import canonical
@@ -33,6 +35,7 @@ from abhi.workspace.workspace import Workspace
 _NODES_AT_ONCE = 32
 # A pair costs the cross-encoder as much as embedding four nodes, so much work at once gets it for only some pairs.
 _FIRST_PAIRS, _FIRST_PAIRS_IN_A_HURRY, _PAIRS_A_NODE = 150, 8, 0.25
+_DOWNLOAD_TRIED = threading.Lock()  # never released, so a process tries once
 
 
 class _Pair(NamedTuple):
@@ -68,12 +71,21 @@ def cross_encoder(workspace: Workspace, *, download: bool) -> CrossEncoder:
 
 
 def new_judge(workspace: Workspace, embedder: Embedder, seconds: float | None) -> Judge:
-    """A judge for work that may take so long. Only work without a limit waits for the cross-encoder's download."""
+    """A judge for work that may take so long. Only work without a limit waits for the cross-encoder's download.
+
+    A server starts that download when a pair first needs it, and goes on with the first stage alone until it is done.
+    """
+
+    def download() -> None:
+        with suppress(ModelUnavailableError):
+            cross_encoder(workspace, download=True)
 
     def second_stage() -> CrossEncoder | None:
         try:
             return cross_encoder(workspace, download=seconds is None)
         except ModelUnavailableError:  # `doctor` reports it
+            if workspace.recalling.timeouts.downloads_meanwhile and _DOWNLOAD_TRIED.acquire(blocking=False):
+                threading.Thread(target=download, daemon=True).start()
             return None
 
     return Judge(embedder, second_stage)

@@ -27,6 +27,7 @@ class SearchTimeouts(Struct, frozen=True):
     index: float | None = None
     model: float | None = None
     vectors: float | None = 5.0  # for texts that have none yet; 0 still embeds one batch
+    downloads_meanwhile: bool = False  # the process runs long enough to fetch a model that it does not wait for
 
 
 class Recalling(Struct, frozen=True, kw_only=True):

@@ -30,9 +30,8 @@ from waggle_cli.project import working_folder
 T = TypeVar("T")
 Answer = types.CallToolResult | types.InputRequiredResult
 
-SEARCH_TIMEOUTS = SearchTimeouts(
-    index=20, model=5, vectors=1
-)  # within every client's timeout; the indexer does the rest
+# Within every client's timeout; the indexer does the rest.
+SEARCH_TIMEOUTS = SearchTimeouts(index=20, model=5, vectors=1, downloads_meanwhile=True)
 
 
 def serve(settings: Settings) -> None:
