@@ -21,7 +21,7 @@ from pathlib import Path
 from abhi import memory
 from abhi.workspace.reindex import catch_up
 from abhi.workspace.with_notes import current_mount
-from waggle_cli.hooks.launch import Call
+from waggle_cli.hooks.launch import HookCall
 
 SUBJECTS = ("billing", "search", "checkout", "mail", "reports", "login", "uploads", "exports", "audit", "catalogue")
 VERBS = ("stores", "caches", "retries", "validates", "batches", "logs", "signs", "archives", "throttles", "indexes")
@@ -69,7 +69,7 @@ def hook_seconds(top, name, model):
     """The time until a hook's worker answers, and the CPU time of its whole run, which load changes less."""
     event = {"session_id": "s", "cwd": str(top), "prompt": "How long does the billing service keep its invoices?"}
     env = os.environ | {"WAGGLE_DB_PATH": str(top.parent / "memory.db"), "WAGGLE_MODEL": model}
-    command = [sys.executable, "-P", "-m", "waggle_cli.hooks.worker", *map(str, Call(name))]
+    command = [sys.executable, "-P", "-m", "waggle_cli.hooks.worker", *map(str, HookCall(name))]
     started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
     with subprocess.Popen(command, cwd=top, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
         worker.stdin.write(json.dumps(event).encode())

@@ -21,7 +21,7 @@ from sklearn.neural_network import MLPClassifier
 from abhi.contradictions import roles
 from abhi.contradictions.judge import CLASH, WEIGHTS, in_fixed_order, pair_features
 from abhi.contradictions.network import Network
-from abhi.contradictions.statement import Statement, parse
+from abhi.contradictions.statement import ParsedStatement, parse
 from abhi.recall.embedding import Vectors, load_embedder
 from training.contradiction_pairs import pairs, plain, topics
 
@@ -73,7 +73,7 @@ def train_taggers(vectors: dict[str, Vectors], basis: Vectors) -> list[Network]:
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is what keeps the networks general
     examples = [pair for pair in pairs() if parsed(pair.first).content and parsed(pair.second).content]
-    statements: dict[str, Statement] = {text: parsed(text) for pair in examples for text in pair[:2]}
+    statements: dict[str, ParsedStatement] = {text: parsed(text) for pair in examples for text in pair[:2]}
     statements |= {plain(text): parsed(plain(text)) for cells in topics() for _, text in cells}
     words = sorted({roles.lookup_key(word) for statement in statements.values() for word in statement.words})
     embedded = load_embedder().embed([*words, *statements])

@@ -5,7 +5,7 @@ import numpy as np
 from abhi.contradictions import lexicon
 from abhi.contradictions.quantities import CALENDAR
 from abhi.contradictions.roles import SUBJECT, VALUE, Reading
-from abhi.contradictions.statement import Statement, Word, agree
+from abhi.contradictions.statement import ParsedStatement, Word, agree
 from abhi.recall.embedding import Vectors, unit_rows
 
 _UNRELATED, _SYNONYMOUS = 0.4, 0.8  # cosines of two words
@@ -226,7 +226,7 @@ class Alignment:
         return [reordered, same_words, same_grammar, reordered and same_words and same_grammar, opposites > 1]
 
 
-def _cues(statement: Statement) -> list[Word]:
+def _cues(statement: ParsedStatement) -> list[Word]:
     """The words of removal and change."""
     return [word for word in statement.words if not (word.is_content or word.lower in lexicon.FUNCTION_WORDS)]
 

@@ -22,7 +22,7 @@ from abhi.contradictions.neighbours import NEAR
 from abhi.contradictions.network import Network
 from abhi.contradictions.reasons import disagreement
 from abhi.contradictions.roles import Reading
-from abhi.contradictions.statement import Statement, closest_sentences, statements
+from abhi.contradictions.statement import ParsedStatement, closest_sentences, statements
 from abhi.recall.embedding import Embedder, Vectors
 
 Verdict = Literal["clash", "replaces", "doubtful", "same", "compatible"]
@@ -77,7 +77,7 @@ def pair_features(first: Reading, second: Reading) -> Vectors:
     return np.array(Alignment(first, second).features(), dtype=np.float32)
 
 
-def fixed_order(statement: Statement) -> tuple[bool, bool, str]:
+def fixed_order(statement: ParsedStatement) -> tuple[bool, bool, str]:
     """A sort key. Two machines may meet a pair in different orders, and must give it one verdict."""
     return statement.denies, statement.changes, statement.text
 
@@ -140,13 +140,13 @@ class Judge:
         }
         return scored | self._second_stage({place: one for place, one in scored.items() if _needs_second_stage(one)})
 
-    def _embed_words(self, parsed: list[Statement]) -> None:
+    def _embed_words(self, parsed: list[ParsedStatement]) -> None:
         if len(self._words) > _CACHED_WORDS:
             self._words.clear()
         missing = sorted({roles.lookup_key(word) for one in parsed for word in one.words} - self._words.keys())
         self._words.update(zip(missing, self._embedder.embed(missing), strict=True))
 
-    def _read(self, statement: Statement, meaning: Vectors) -> Reading:
+    def _read(self, statement: ParsedStatement, meaning: Vectors) -> Reading:
         return roles.read(statement, meaning, self._words, self._weights.tagger, self._weights.basis)
 
     def _first_stage(self, first: Reading, second: Reading) -> Scored:
@@ -191,7 +191,7 @@ def _decide(scored: Scored, first_text: str) -> Judgement:
     return Judgement(verdict, reason, is_certain and len(statements(first_text)) == 1)
 
 
-def _adds_a_value(first: Statement, second: Statement) -> bool:
+def _adds_a_value(first: ParsedStatement, second: ParsedStatement) -> bool:
     """Whether both affirm a relation that holds of several values, such as "supports", and neither gives a number."""
     relations = [set(lexicon.MANY_VALUES.findall(one.lower)) for one in (first, second)]
     return bool(relations[0] & relations[1]) and not any(

@@ -2,7 +2,7 @@
 
 import itertools
 
-from abhi.contradictions.statement import Statement, Word, agree, closest_sentences
+from abhi.contradictions.statement import ParsedStatement, Word, agree, closest_sentences
 
 
 def explain(first: str, second: str) -> str:
@@ -11,7 +11,7 @@ def explain(first: str, second: str) -> str:
     return disagreement(*pair) if pair else ""
 
 
-def disagreement(first: Statement, second: Statement) -> str:
+def disagreement(first: ParsedStatement, second: ParsedStatement) -> str:
     ours, theirs = _own_words(first, second), _own_words(second, first)
     for old, new, own in ((first, second, theirs), (second, first, ours)):
         given_up = [word for word in new.words if word.is_former and _has_counterpart(word, old)]
@@ -28,28 +28,28 @@ def disagreement(first: Statement, second: Statement) -> str:
     return f"{_phrase(first, ours)} against {_phrase(second, theirs)}" if ours and theirs else ""
 
 
-def _has_counterpart(word: Word, other: Statement) -> bool:
+def _has_counterpart(word: Word, other: ParsedStatement) -> bool:
     return any(agree(word, other.words[place]) for place in other.content)
 
 
-def _own_words(statement: Statement, other: Statement) -> list[Word]:
+def _own_words(statement: ParsedStatement, other: ParsedStatement) -> list[Word]:
     return [
         word for word in statement.words if word.is_content and not (word.is_former or _has_counterpart(word, other))
     ]
 
 
-def _span(statement: Statement, first: Word, last: Word) -> str:
+def _span(statement: ParsedStatement, first: Word, last: Word) -> str:
     return statement.text[first.start : last.start + len(last.text)]
 
 
-def _phrase(statement: Statement, words: list[Word]) -> str:
+def _phrase(statement: ParsedStatement, words: list[Word]) -> str:
     """Of the runs of these words, the likeliest to be the value: the last one with a name or a number, if any has."""
     runs = [list(run) for wanted, run in itertools.groupby(statement.words, words.__contains__) if wanted]
     run = max(reversed(runs), key=lambda run: any(word.is_name or word.quantity for word in run))
     return _span(statement, run[0], run[-1])
 
 
-def _last_of_unit(statement: Statement, number: Word, other: Statement) -> Word:
+def _last_of_unit(statement: ParsedStatement, number: Word, other: ParsedStatement) -> Word:
     """The end of what a number counts in both statements, as in "500 requests a minute"."""
     after = statement.words[statement.words.index(number) + 1 :] if number.quantity else []
     unit = itertools.takewhile(lambda word: word.is_content and _has_counterpart(word, other), after)

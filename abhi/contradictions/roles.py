@@ -8,7 +8,7 @@ import numpy as np
 from abhi.contradictions import lexicon
 from abhi.contradictions.network import Network
 from abhi.contradictions.quantities import CALENDAR
-from abhi.contradictions.statement import Statement, Word
+from abhi.contradictions.statement import ParsedStatement, Word
 from abhi.recall.embedding import Vectors
 
 SUBJECT, ATTRIBUTE, VALUE = range(3)
@@ -18,7 +18,7 @@ _CONTEXT = 48  # dimensions kept of each neighbouring word's vector
 class Reading(NamedTuple):
     """A statement with its vectors. `words`, `vectors` and `roles` have one row for each content word."""
 
-    statement: Statement
+    statement: ParsedStatement
     meaning: Vectors  # of the whole text
     words: list[Word]
     vectors: Vectors
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 
 
 def read(
-    statement: Statement, meaning: Vectors, vectors: Mapping[str, Vectors], tagger: Network, basis: Vectors
+    statement: ParsedStatement, meaning: Vectors, vectors: Mapping[str, Vectors], tagger: Network, basis: Vectors
 ) -> Reading:
     """Find the role of each content word. `vectors` holds one for the `lookup_key` of every word."""
     words = [statement.words[place] for place in statement.content]
@@ -39,7 +39,7 @@ def lookup_key(word: Word) -> str:
     return word.quantity.kind if word.quantity else word.lower
 
 
-def role_features(statement: Statement, vectors: Mapping[str, Vectors], basis: Vectors) -> Vectors:
+def role_features(statement: ParsedStatement, vectors: Mapping[str, Vectors], basis: Vectors) -> Vectors:
     """A row for each content word: its vector, its neighbours' and its place. `basis` shortens the vectors."""
     words, content = statement.words, statement.content
     reduced = np.array([vectors[lookup_key(word)] for word in words]) @ basis
@@ -50,7 +50,7 @@ def role_features(statement: Statement, vectors: Mapping[str, Vectors], basis: V
     return np.hstack([reduced[places], *around, np.array(grammar, dtype=np.float32)], dtype=np.float32)
 
 
-def _grammar(statement: Statement, place: int, rank: int) -> list[float]:
+def _grammar(statement: ParsedStatement, place: int, rank: int) -> list[float]:
     words, count = statement.words, len(statement.content)
     word, before, after = words[place], words[:place], words[place + 1 :]
     return [

@@ -54,7 +54,7 @@ class Word:
 
 
 @dataclass(slots=True)
-class Statement:
+class ParsedStatement:
     text: str  # with contractions spelled out, and without its reason
     lower: str
     words: list[Word]
@@ -68,17 +68,17 @@ class Statement:
         return self.negates != self.removes
 
 
-def closest_sentences(first: str, second: str) -> tuple[Statement, Statement] | None:
+def closest_sentences(first: str, second: str) -> tuple[ParsedStatement, ParsedStatement] | None:
     """One sentence of each text: the two that share the most words. None if a text states nothing to compare."""
 
-    def overlap(pair: tuple[Statement, Statement]) -> float:
+    def overlap(pair: tuple[ParsedStatement, ParsedStatement]) -> float:
         ours, theirs = ({side.words[place].stem for place in side.content} for side in pair)
         return len(ours & theirs) / len(ours | theirs)
 
     return max(itertools.product(statements(first), statements(second)), key=overlap, default=None)
 
 
-def statements(text: str) -> list[Statement]:
+def statements(text: str) -> list[ParsedStatement]:
     """The sentences of a text, less its questions. A document has none: it is not a statement."""
     sentences = _SENTENCE_END.split(text.strip()) if len(text) <= _LONGEST_TEXT else []
     parsed = (parse(sentence) for sentence in sentences if not sentence.endswith(("?", "？")))
@@ -86,7 +86,7 @@ def statements(text: str) -> list[Statement]:
 
 
 @functools.lru_cache(4_000)  # a statement is compared with several others, and nothing changes it once it is made
-def parse(text: str) -> Statement:
+def parse(text: str) -> ParsedStatement:
     text = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
     for pattern, expansion in _CONTRACTIONS:
         text = pattern.sub(expansion, text)
@@ -108,7 +108,7 @@ def parse(text: str) -> Statement:
         _drop_comment(words)
     content = [place for place, word in enumerate(words) if word.is_content]
     changed = bool(changes) or any(word.is_former for word in words)
-    return Statement(text, lower, words, content, negates, removes, changed)
+    return ParsedStatement(text, lower, words, content, negates, removes, changed)
 
 
 def agree(first: Word, second: Word) -> bool | None:

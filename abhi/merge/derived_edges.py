@@ -33,12 +33,14 @@ def derived_edges(left: tuple[list[bytes], list[bytes]], right: tuple[list[bytes
     found = {}
     for topic in ours.keys() & theirs.keys():
         for pair in _pairs(ours[topic], theirs[topic]):
-            id, line = link("similar_to" if len({_plain(node.text) for node in pair}) == 1 else "contradicts", pair)
+            id, line = derived_edge(
+                "similar_to" if len({_plain(node.text) for node in pair}) == 1 else "contradicts", pair
+            )
             found[id] = line
     return found
 
 
-def link(relationship: str, pair: Iterable[VisibleRecord]) -> tuple[str, bytes]:
+def derived_edge(relationship: str, pair: Iterable[VisibleRecord]) -> tuple[str, bytes]:
     """Return the id and line of the edge between two nodes. They depend only on the pair, so all machines agree."""
     older, newer = sorted(pair, key=_age)
     id = canonical.derived_id("link", relationship, older.id, newer.id)

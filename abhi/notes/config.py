@@ -30,7 +30,7 @@ no_secrets = true
 """
 
 
-class Identity(Struct, frozen=True, forbid_unknown_fields=True):
+class ProjectIdentity(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = ""
     id: str = ""  # random, so that two unrelated repositories never have the same file
 
@@ -46,7 +46,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
-    project: Identity = Identity()
+    project: ProjectIdentity = ProjectIdentity()
     policy: Policy = Policy()
 
 

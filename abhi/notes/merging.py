@@ -10,7 +10,7 @@ from abhi.model import line as lines
 from abhi.model.kinds import NODES
 from abhi.model.labels import label_for
 from abhi.model.record import Cell, Name, Stamp, flatten, unflatten
-from abhi.notes.note import Note, Sides
+from abhi.notes.note import RepositoryNote, Sides
 from abhi.notes.records import link_key
 
 _Units = dict[Name, Any]  # the parts of a note that merge on their own
@@ -45,7 +45,7 @@ def merge(base: Sides, ours: Sides, theirs: Sides) -> Sides:
     return [_note(ours[0], agreed | {name: side.get(name) for name in disputed}) for side in sides]
 
 
-def _units(note: Note) -> _Units:
+def _units(note: RepositoryNote) -> _Units:
     fields = dict(note.fields)
     if fields.get("label") == label_for(fields.get("content", "")):
         del fields["label"]  # it follows the text, so nobody edited it
@@ -53,7 +53,7 @@ def _units(note: Note) -> _Units:
     return {**flatten(fields), **links, _ID: note.node_id, _CREATED: note.created}
 
 
-def _note(model: Note, units: Mapping[Name, Any]) -> Note:
+def _note(model: RepositoryNote, units: Mapping[Name, Any]) -> RepositoryNote:
     held = {name: value for name, value in sorted(units.items(), key=lambda unit: unit[0]) if value is not None}
     fields = unflatten((name, Cell(_NOBODY, value)) for name, value in held.items() if not name[0].startswith("="))
     fields.setdefault("label", label_for(fields.get("content", "")))

@@ -27,7 +27,7 @@ _NOT_METADATA = {*vault.FRONT_MATTER_KEYS, "pinned", _EXACT}
 _TRUE, _FALSE = ("true", "yes", "on"), ("false", "no", "off", "")
 
 
-class Link(Struct, frozen=True):
+class NoteEdge(Struct, frozen=True):
     """An edge between this note and another."""
 
     relationship: str
@@ -36,15 +36,15 @@ class Link(Struct, frozen=True):
     details: Fields = {}  # the edge's `id`, `created_at` and further fields, where it has them
 
 
-class Note(Struct, frozen=True, kw_only=True):
+class RepositoryNote(Struct, frozen=True, kw_only=True):
     node_id: str = ""  # without one, the id follows from the file's name
     created: str = UNDATED
     fields: Fields  # the node's, without defaults and without its project
-    links: list[Link] = []
+    links: list[NoteEdge] = []
     project: str = ""  # the one that the note claims, if any
 
 
-Sides = list[Note | None]  # one note, or the sides of a conflict, where None is a side that deleted it
+Sides = list[RepositoryNote | None]  # one note, or the sides of a conflict, where None is a side that deleted it
 
 
 def parse(data: bytes) -> Sides:
@@ -65,7 +65,7 @@ def render(sides: Sides) -> bytes:
     return markers.join([_render_side(side) if side else "" for side in sides]).encode()
 
 
-def _parse_side(text: str) -> Note:
+def _parse_side(text: str) -> RepositoryNote:
     read = vault.parse(text, default_label="", any_case=_NOT_METADATA)
     shown, properties = read.fields, dict(read.fields["properties"])
     if shown["private"]:
@@ -91,7 +91,7 @@ def _parse_side(text: str) -> Note:
         "metadata": properties | ({"pinned": True} if pinned in _TRUE else {}),
     } | ({"updated_at": read.updated_at} if read.updated_at else {})
     created = exact.pop("created_at", None)
-    note = Note(
+    note = RepositoryNote(
         node_id=read.node_id,
         created=created if isinstance(created, str) else read.created_at or UNDATED,
         fields=lines.sparse(NODES, _with_exact(fields, exact, shown)),
@@ -131,7 +131,7 @@ def _reads_alike(name: str, exact: Any, shown: Any) -> bool:
     return _without_nul(exact).split() == str(shown).split()
 
 
-def _link(link: vault.WikiLink) -> Link:
+def _link(link: vault.WikiLink) -> NoteEdge:
     details = _json_object(link.details or "{}", f"the comment after the link to {link.target}")
     relationship = link.relationship.removesuffix(_INCOMING) or link.relationship
     incoming = relationship != link.relationship
@@ -141,7 +141,7 @@ def _link(link: vault.WikiLink) -> Link:
     fields = {name: value for name, value in details.items() if name not in ("id", "created_at")}
     schema.check(EDGES, lines.fresh(details.get("created_at", ""), details.get("id", "-"), fields) + b"\n")
     name = link.target.rpartition("/")[2]
-    return Link(relationship, name[:-3] if name.lower().endswith(".md") else name, incoming, details)
+    return NoteEdge(relationship, name[:-3] if name.lower().endswith(".md") else name, incoming, details)
 
 
 def _json_object(text: Any, what: str) -> Fields:
@@ -154,7 +154,7 @@ def _json_object(text: Any, what: str) -> Fields:
     return found
 
 
-def _render_side(note: Note) -> str:
+def _render_side(note: RepositoryNote) -> str:
     """Write what reads well, read that back, and add in `exact` whatever did not survive."""
     wanted = note.fields
     blank = {"content": wanted.get("content", "")} if _is_blank(note) else {}
@@ -174,11 +174,11 @@ def _render_side(note: Note) -> str:
     return _text(note, exact) if exact else text
 
 
-def _is_blank(note: Note) -> bool:
+def _is_blank(note: RepositoryNote) -> bool:
     return not note.fields.get("content", "").strip()
 
 
-def _text(note: Note, exact: Fields) -> str:
+def _text(note: RepositoryNote, exact: Fields) -> str:
     import yaml
 
     fields, metadata = note.fields, note.fields.get("metadata", {})
@@ -242,7 +242,7 @@ def _spelled(relationship: str) -> str:
     return f"{word}_" if word.endswith(_INCOMING) else word
 
 
-def _link_line(link: Link) -> str:
+def _link_line(link: NoteEdge) -> str:
     word = _spelled(link.relationship)
     details = link.details | ({} if word == link.relationship else {"relationship": link.relationship})
     comment = _json(details).replace(">", "\\u003e")

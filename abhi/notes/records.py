@@ -10,13 +10,13 @@ from abhi.model import line as lines
 from abhi.model.kinds import DEFAULTS, EDGES, NODES, Fields, Kind
 from abhi.model.record import Cell, Record, Stamp, Version, flatten
 from abhi.notes import note as notes
-from abhi.notes.note import UNDATED, Link, Sides
+from abhi.notes.note import UNDATED, NoteEdge, Sides
 
 Read = Callable[[str], bytes]  # a note's bytes by its file name. It raises WaggleError for a file that is refused.
 Extra = Callable[[str, Fields, bool], Fields]
 
 
-class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
+class NoteSummary(Struct, array_like=True, omit_defaults=True, gc=False):
     """What one file gave. It holds none of the note's text."""
 
     node_id: str = ""  # empty if the note is broken
@@ -28,7 +28,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 class Loaded(Struct, frozen=True):
-    entries: dict[str, Entry]  # of every file that was read, by name
+    entries: dict[str, NoteSummary]  # of every file that was read, by name
     lines: dict[Kind, dict[str, bytes]]  # their records
 
 
@@ -49,14 +49,14 @@ def id_of_name(name: str) -> str:
     return canonical.derived_id("note", link_key(name))
 
 
-def edge_id(node_id: str, link: Link) -> str:
+def edge_id(node_id: str, link: NoteEdge) -> str:
     """The id that a link asks for."""
     derived = canonical.derived_id("note link", node_id, link.relationship, link_key(link.target), link.incoming)
     return str(link.details.get("id", derived))
 
 
 def load(
-    known: Mapping[str, Entry],
+    known: Mapping[str, NoteSummary],
     changed: Collection[str],
     removed: Collection[str],
     read: Read,
@@ -68,7 +68,7 @@ def load(
     `extra` may add to the fields of each node, given the name of its file and whether the note has a date.
     """
     parsed: dict[str, Sides] = {}
-    entries: dict[str, Entry] = {}
+    entries: dict[str, NoteSummary] = {}
     waiting = set(changed)
     claimed = {id for name in (*changed, *removed) if name in known for id in known[name].claims}
     others = {name: entry for name, entry in known.items() if name not in waiting and name not in removed}
@@ -80,7 +80,7 @@ def load(
                 parsed[name] = _checked(notes.parse(read(name)), owner)
                 entries[name] = _unassigned(name, parsed[name])
             except WaggleError as error:
-                entries[name] = Entry(problem=str(error))
+                entries[name] = NoteSummary(problem=str(error))
 
     while True:
         parse_waiting()
@@ -114,19 +114,19 @@ def _checked(sides: Sides, owner: Owner) -> Sides:
     return sides
 
 
-def _unassigned(name: str, sides: Sides) -> Entry:
+def _unassigned(name: str, sides: Sides) -> NoteSummary:
     """The first claim is the node's id."""
     live = list(filter(None, sides))
     node_id = next((side.node_id for side in live if side.node_id), "") or id_of_name(name)
     links = [link for side in live for link in side.links]
-    return Entry(
+    return NoteSummary(
         claims=[node_id, *sorted({edge_id(node_id, link) for link in links})],
         targets=sorted({link_key(link.target) for link in links}),
         has_markers=len(sides) > 1,
     )
 
 
-def _assign_node_ids(entries: dict[str, Entry], parsed: Collection[str]) -> None:
+def _assign_node_ids(entries: dict[str, NoteSummary], parsed: Collection[str]) -> None:
     """Of the files that ask for one id, the one that is named after it gets it. A copy is a new node."""
 
     def precedence(name: str) -> tuple[bool, str]:
@@ -158,7 +158,7 @@ def _node_line(name: str, id: str, sides: Sides, project: str, extra: Extra) -> 
     return lines.encode(Record(id, created, tuple(versions)))
 
 
-def _edge_lines(entry: Entry, sides: Sides, node_ids: Mapping[str, str]) -> list[tuple[str, bytes]]:
+def _edge_lines(entry: NoteSummary, sides: Sides, node_ids: Mapping[str, str]) -> list[tuple[str, bytes]]:
     """A link to a note that is not there gives no edge."""
     found = []
     for side in filter(None, sides):
@@ -176,7 +176,7 @@ def _edge_lines(entry: Entry, sides: Sides, node_ids: Mapping[str, str]) -> list
     return found
 
 
-def held_edge_id(entry: Entry, link: Link) -> str:
+def held_edge_id(entry: NoteSummary, link: NoteEdge) -> str:
     """The id of the edge that a link in this file gives. A copy of a note has edges of its own."""
     is_copy = entry.node_id != entry.claims[0]
-    return edge_id(entry.node_id, Link(link.relationship, link.target, link.incoming) if is_copy else link)
+    return edge_id(entry.node_id, NoteEdge(link.relationship, link.target, link.incoming) if is_copy else link)

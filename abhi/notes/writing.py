@@ -15,8 +15,8 @@ from abhi.model.moved import ORIGIN, as_before_moving
 from abhi.model.visible import VisibleRecord, visible_records
 from abhi.notes import note as notes
 from abhi.notes.folder import NOTE_BYTES
-from abhi.notes.note import Link, Note, Sides
-from abhi.notes.records import Entry, Read, edge_id, held_edge_id, id_of_name, link_key
+from abhi.notes.note import NoteEdge, RepositoryNote, Sides
+from abhi.notes.records import NoteSummary, Read, edge_id, held_edge_id, id_of_name, link_key
 from abhi.snapshot.changes import Changes
 
 _SLUG_CHARACTERS = 40
@@ -25,7 +25,7 @@ _IN_THE_LINK = ("source_id", "target_id", "relationship", "tenant_id")
 
 
 def changed_files(
-    changes: Changes, entries: Mapping[str, Entry], read: Read, *, dated: bool = False, edge_ids: bool = True
+    changes: Changes, entries: Mapping[str, NoteSummary], read: Read, *, dated: bool = False, edge_ids: bool = True
 ) -> dict[str, bytes | None]:
     """The new bytes of each file that these changes touch, or None to delete it.
 
@@ -44,7 +44,7 @@ def changed_files(
 
     holders = {id: name for name, entry in entries.items() for id in entry.edge_ids}
     unlinked: dict[str, set[str]] = defaultdict(set)
-    linked: dict[str, list[Link]] = defaultdict(list)
+    linked: dict[str, list[NoteEdge]] = defaultdict(list)
     for id, change in changes.get(EDGES, {}).items():
         if id in holders:
             unlinked[holders[id]].add(id)
@@ -89,31 +89,31 @@ def _sides(line: bytes | None, *, dated: bool) -> Sides:
         fields["metadata"] = {key: value for key, value in fields.get("metadata", {}).items() if key != ORIGIN}
         if not dated:
             fields.pop("updated_at", None)
-        sides.append(Note(created=node.created, fields=lines.sparse(NODES, fields)))
+        sides.append(RepositoryNote(created=node.created, fields=lines.sparse(NODES, fields)))
     was_deleted_too = line and shown and shown[0].conflict and any(one.deleted for one in lines.decode(line).versions)
     return [*sides, None] if was_deleted_too else sides
 
 
-def _id_and_links(sides: Sides) -> tuple[str, list[Link]]:
+def _id_and_links(sides: Sides) -> tuple[str, list[NoteEdge]]:
     live = list(filter(None, sides))
     return live[0].node_id, [link for side in live for link in side.links]
 
 
-def _completed(sides: Sides, node_id: str, links: list[Link]) -> Sides:
+def _completed(sides: Sides, node_id: str, links: list[NoteEdge]) -> Sides:
     distinct = {canonical.encode(link): link for link in links}
     ordered = [distinct[key] for key in sorted(distinct)]
     return [side and replace(side, node_id=node_id, links=ordered, project="") for side in sides]
 
 
-def _link(edge: VisibleRecord, holder: str, other_name: str, *, incoming: bool, keeps_id: bool) -> Link:
-    link = Link(edge.fields.get("relationship", ""), other_name[: -len(".md")], incoming)
+def _link(edge: VisibleRecord, holder: str, other_name: str, *, incoming: bool, keeps_id: bool) -> NoteEdge:
+    link = NoteEdge(edge.fields.get("relationship", ""), other_name[: -len(".md")], incoming)
     details = {name: value for name, value in edge.fields.items() if name not in _IN_THE_LINK}
     if keeps_id and edge.id != edge_id(holder, link):
         details |= {"id": edge.id, "created_at": edge.created}
     return replace(link, details=details)
 
 
-def _file_name(id: str, note: Note, taken: set[str]) -> str:
+def _file_name(id: str, note: RepositoryNote, taken: set[str]) -> str:
     """The first words of the label and the start of the id. Only ASCII, since file systems respell other letters."""
     plain = unicodedata.normalize("NFKD", note.fields.get("label", "")).encode("ascii", "ignore").decode().lower()
     slug = "-".join(re.findall(r"[a-z0-9]+", plain.replace("'", "")))

@@ -40,7 +40,7 @@ class RemoteShare(Struct, frozen=True):
     ignored: Mapping[str, str]  # the project of each record that .abhiignore kept back, by id
 
 
-class Offer(Struct, frozen=True):
+class PushInput(Struct, frozen=True):
     """The working graph at one moment, and how to filter it for a remote."""
 
     source: Source
@@ -52,13 +52,13 @@ class Offer(Struct, frozen=True):
         return RemoteShare(shared.snapshot, self.cut.view, self.working, self.branch, shared.ignored)
 
 
-def offer_to(workspace: Workspace, remote: Remote, fetched: FetchResult) -> Offer:
+def offer_to(workspace: Workspace, remote: Remote, fetched: FetchResult) -> PushInput:
     store, rule_files = workspace.store, rule_files_for(workspace, remote)
     view = sent_view(store, remote, fetched)
     with store.reading():
         working, branch = commits.working(store), refs.current_branch(store)
         whole = shareable(store, working)
-    return Offer(
+    return PushInput(
         working_source(lambda: whole), FilterOptions(view=view, rule_files=rule_files, repeated=True), working, branch
     )
 

@@ -17,7 +17,7 @@ from abhi.sharing import secret_scan
 from abhi.sharing.clearance import Cleared, Proposal, ScanOptions, clear
 from abhi.sharing.filter import Share
 from abhi.sharing.options import HeldBack
-from abhi.sharing.push_filter import Offer, offer_to
+from abhi.sharing.push_filter import PushInput, offer_to
 from abhi.sharing.renamed_projects import with_rename_records
 from abhi.sharing.unsent import count_unsent
 from abhi.sharing.withheld_edits import relay
@@ -77,7 +77,9 @@ def outgoing(workspace: Workspace, remote: Remote, fetched: FetchResult, how: Se
     return cleared, replace(cleared.detail, allowed_secrets=cleared.allowed_secrets)
 
 
-def _merged(workspace: Workspace, offer: Offer, fetched: FetchResult, how: Sending, shared: Share) -> Proposal[Sent]:
+def _merged(
+    workspace: Workspace, offer: PushInput, fetched: FetchResult, how: Sending, shared: Share
+) -> Proposal[Sent]:
     theirs = fetched.snapshot
     shared = replace(shared, snapshot=with_rename_records(shared.snapshot, offer.cut.view, offer.working, theirs))
     refuse_name_clashes(theirs, shared.snapshot, "run `waggle sync`, which gives them distinct names")

@@ -28,7 +28,7 @@ class CachedFile(NamedTuple):
     entry: bytes  # what it gave, as JSON
 
 
-class Verdict(NamedTuple):
+class CachedVerdict(NamedTuple):
     """A contradiction with a mounted node. It holds while both nodes have the texts with these keys."""
 
     id: str
@@ -83,11 +83,11 @@ class NoteCache(SqliteStore):
     def add_purged(self, digests: Iterable[str]) -> None:
         self.db.run_many("INSERT OR IGNORE INTO purged_note VALUES (?)", ((digest,) for digest in digests))
 
-    def verdicts(self) -> list[Verdict]:
-        sql = f"SELECT {', '.join(Verdict._fields)} FROM verdict WHERE NOT dismissed"
-        return [Verdict(*row) for row in self.db.all(sql)]
+    def verdicts(self) -> list[CachedVerdict]:
+        sql = f"SELECT {', '.join(CachedVerdict._fields)} FROM verdict WHERE NOT dismissed"
+        return [CachedVerdict(*row) for row in self.db.all(sql)]
 
-    def add_verdicts(self, verdicts: Iterable[Verdict]) -> None:
+    def add_verdicts(self, verdicts: Iterable[CachedVerdict]) -> None:
         """Store verdicts. A pair that was dismissed stays dismissed."""
         self.db.run_many(
             """INSERT INTO verdict VALUES (?, ?, ?, ?, ?, ?, FALSE) ON CONFLICT (id) DO UPDATE SET

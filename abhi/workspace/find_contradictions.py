@@ -16,7 +16,7 @@ from abhi.contradictions import neighbours
 from abhi.contradictions.cross_encoder import CrossEncoder, load_cross_encoder
 from abhi.contradictions.judge import Judge, Judgement
 from abhi.history import admission
-from abhi.merge.derived_edges import link
+from abhi.merge.derived_edges import derived_edge
 from abhi.model import edits
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES
@@ -194,7 +194,7 @@ def _record(workspace: Workspace, backlog: dict[int, str], judged: list[tuple[_P
     for (earlier, later, may_replace), judgement in raised:
         if any(node.id not in now or now[node.id].text != node.text for node in (earlier, later)):
             continue  # it changed while the model ran, and will be judged again
-        id, fresh = link("contradicts", (earlier, later))
+        id, fresh = derived_edge("contradicts", (earlier, later))
         held = store.graph.lines(EDGES, [id]).get(id)
         edge_ids = linked.get(frozenset((earlier.id, later.id)), set())
         if edge_ids - {id} or (held != fresh and blocked_ids(store, EDGES, [id])):
@@ -221,7 +221,7 @@ def _replacement(
     updates = lines.fresh(
         later.created, id, {"source_id": later.id, "target_id": earlier.id, "relationship": "updates"}
     )
-    conflict_id, conflict = link("contradicts", (earlier, later))
+    conflict_id, conflict = derived_edge("contradicts", (earlier, later))
     opened = lines.parts(conflict)
     marks = {"resolved": True, "resolved_at": opened.created, "winner": later.id}
     fields = opened.fields | {"metadata": opened.fields["metadata"] | marks}

@@ -25,7 +25,7 @@ from abhi.store.setting_keys import NOTES_FILE_STATES, NOTES_READ_AS, NOTES_WORK
 from abhi.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from abhi.notes.records import Entry, Read
+    from abhi.notes.records import NoteSummary, Read
 
 _FORM = 2  # raise it when the same file would give other records
 _UNSETTLED_NS = 2 * 10**9  # a file this new could change again, and keep its times
@@ -131,7 +131,7 @@ class Mount:
             with closing(NoteCache.open(sibling)) as lender:
                 borrow(lender)
 
-    def entries(self) -> "dict[str, Entry]":
+    def entries(self) -> "dict[str, NoteSummary]":
         """What each file gave, by its name."""
         return entries_of(self.cache.files())
 
@@ -151,10 +151,10 @@ def forget(notes: NoteCache, names: Iterable[str]) -> None:
     notes.set_files({}, gone)
 
 
-def entries_of(files: dict[str, CachedFile]) -> "dict[str, Entry]":
-    from abhi.notes.records import Entry
+def entries_of(files: dict[str, CachedFile]) -> "dict[str, NoteSummary]":
+    from abhi.notes.records import NoteSummary
 
-    decode = msgspec.json.Decoder(Entry).decode
+    decode = msgspec.json.Decoder(NoteSummary).decode
     return {name: decode(file.entry) for name, file in files.items()}
 
 

@@ -1,7 +1,7 @@
 """The fields of a node that a caller can set.
 
 The Python API takes them as typed keywords. The options of `add` and `edit`, the arguments of `store_node` and
-`update_node`, and the form of Graph Studio's actions are made from the ones that have an `Offer`.
+`update_node`, and the form of Graph Studio's actions are made from the ones that have an `FieldExposure`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args, get
 from abhi.model.kinds import NODE_TYPES
 
 
-class Offer(NamedTuple):
+class FieldExposure(NamedTuple):
     """How a field is offered beyond Python."""
 
     option: str  # on the command line; empty for none
@@ -25,22 +25,24 @@ class Editable(TypedDict, total=False):
     """What can be said of a node beside its content, and changed later. None is the same as leaving it out."""
 
     node_type: Annotated[
-        str | None, Offer("--type", f"{', '.join(NODE_TYPES)}, or your own. By default, fact.", "A new type.")
+        str | None, FieldExposure("--type", f"{', '.join(NODE_TYPES)}, or your own. By default, fact.", "A new type.")
     ]
-    label: Annotated[str | None, Offer("--label", "A short title. By default, the start of the text.", "A new title.")]
+    label: Annotated[
+        str | None, FieldExposure("--label", "A short title. By default, the start of the text.", "A new title.")
+    ]
     project: Annotated[
         str | None,
-        Offer(
+        FieldExposure(
             "--project",
             "By default, this git repository's. * is every project.",
             "Move it to this project. * is every project.",
             by_assistant="when new",  # a move could take a node out from under an ignore rule
         ),
     ]
-    tags: Annotated[Iterable[str] | None, Offer("--tag", "A tag. Repeat for more.")]
+    tags: Annotated[Iterable[str] | None, FieldExposure("--tag", "A tag. Repeat for more.")]
     valid_from: Annotated[
         str | None,
-        Offer(
+        FieldExposure(
             "--valid-from",
             "When it became true.",
             "When it became true. Empty clears it.",
@@ -50,7 +52,7 @@ class Editable(TypedDict, total=False):
     ]
     valid_to: Annotated[
         str | None,
-        Offer(
+        FieldExposure(
             "--valid-to",
             "When it stops being true.",
             "When it stopped being true. Empty clears it.",
@@ -59,17 +61,17 @@ class Editable(TypedDict, total=False):
         ),
     ]
     lifetime: Annotated[
-        str | None, Offer("--lifetime", "Stop recalling it after this long, such as 7d.", metavar="TIME")
+        str | None, FieldExposure("--lifetime", "Stop recalling it after this long, such as 7d.", metavar="TIME")
     ]
     pinned: Annotated[
         bool | None,
-        Offer(
+        FieldExposure(
             "--pin", "Put it first in every context.", "Whether it comes first in every context.", opposite="--unpin"
         ),
     ]
     private: Annotated[
         bool | None,
-        Offer("--private", "Never let it leave this machine.", "Whether it stays on this machine from now on."),
+        FieldExposure("--private", "Never let it leave this machine.", "Whether it stays on this machine from now on."),
     ]
     metadata: Mapping[str, Any] | None
 
@@ -77,20 +79,20 @@ class Editable(TypedDict, total=False):
 class Details(Editable, total=False):
     """What can be said of a new node: all that is `Editable`, and where it came from."""
 
-    session_id: Annotated[str | None, Offer("--session-id", "The conversation that it came from.")]
-    agent_id: Annotated[str | None, Offer("--agent-id", "The assistant that it came from.")]
-    source_prompt: Annotated[str | None, Offer("", "The message that it came from.")]
+    session_id: Annotated[str | None, FieldExposure("--session-id", "The conversation that it came from.")]
+    agent_id: Annotated[str | None, FieldExposure("--agent-id", "The assistant that it came from.")]
+    source_prompt: Annotated[str | None, FieldExposure("", "The message that it came from.")]
     evidence_records: Iterable[Mapping[str, Any]]
 
 
 class OfferedField(NamedTuple):
     name: str
     json_type: Any  # the type of its value in JSON, such as str, bool or list[str]
-    offer: Offer
+    offer: FieldExposure
 
 
 def offered(fields: type) -> list[OfferedField]:
-    """Return the fields of `Editable` or `Details` that have an Offer, in order."""
+    """Return the fields of `Editable` or `Details` that have a `FieldExposure`, in order."""
     found = []
     for name, hint in get_type_hints(fields, include_extras=True).items():
         if get_origin(hint) is Annotated:

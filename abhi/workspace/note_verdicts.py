@@ -7,12 +7,12 @@ import time
 from typing import NamedTuple
 
 from abhi.contradictions import neighbours
-from abhi.merge.derived_edges import link
+from abhi.merge.derived_edges import derived_edge
 from abhi.model.visible import VisibleRecord
 from abhi.recall.embedding import Embedder, Vectors
 from abhi.recall.index import Scope
 from abhi.snapshot.vectors import text_key
-from abhi.store.note_cache import Verdict
+from abhi.store.note_cache import CachedVerdict
 from abhi.workspace.find_contradictions import new_judge
 from abhi.workspace.graph_reader import GraphReader
 from abhi.workspace.suggestions import is_judged
@@ -81,6 +81,6 @@ def _near_pairs(both: WithNotes, model: str, numbers: list[int]) -> list[tuple[_
     return list(pairs.values())
 
 
-def _verdict(older: VisibleRecord, newer: VisibleRecord) -> Verdict:
-    id, line = link("contradicts", (older, newer))
-    return Verdict(id, older.id, newer.id, text_key(older.text), text_key(newer.text), line)
+def _verdict(older: VisibleRecord, newer: VisibleRecord) -> CachedVerdict:
+    id, line = derived_edge("contradicts", (older, newer))
+    return CachedVerdict(id, older.id, newer.id, text_key(older.text), text_key(newer.text), line)

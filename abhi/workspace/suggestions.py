@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from abhi.errors import WaggleError
-from abhi.merge.derived_edges import link
+from abhi.merge.derived_edges import derived_edge
 from abhi.model import review
 from abhi.model.kinds import EDGES
 from abhi.model.visible import VisibleRecord
@@ -42,7 +42,7 @@ def open_as_conflict(draft: Draft, prefix: str) -> str | None:
     if len(found) > 1:
         raise WaggleError(f"{prefix} names {len(found)} suggestions", "give more of the id")
     for pair in found.values():
-        insert_derived(draft, EDGES, dict([link("contradicts", pair)]))
+        insert_derived(draft, EDGES, dict([derived_edge("contradicts", pair)]))
     return next(iter(found), None)
 
 

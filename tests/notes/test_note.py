@@ -8,7 +8,7 @@ from abhi.errors import WaggleError
 from abhi.model import line as lines
 from abhi.model.kinds import EDGES, NODES
 from abhi.notes import merging, note, records
-from abhi.notes.note import Link, Note
+from abhi.notes.note import NoteEdge, RepositoryNote
 
 AWKWARD = [
     *("---", "# title", "## Relations", "## Content", "- a:: [[b]]", "<!-- waggle: evidence and links -->", "- None"),
@@ -32,9 +32,9 @@ def awkward_note(chance):
     fields |= some(["label", "node_type", "agent_id", "session_id", "source_prompt"], text)
     fields |= some(["tags", "aliases"], lambda: [text(), text()])
     fields |= some(["valid_from", "valid_to", "updated_at"], lambda: chance.choice(MOMENTS))
-    link = Link(text(), "other", chance.random() < 0.5, some(["metadata"], lambda: {"why": text()}))
+    link = NoteEdge(text(), "other", chance.random() < 0.5, some(["metadata"], lambda: {"why": text()}))
     links = [link] * chance.randint(0, 1)
-    return Note(node_id="n1", created=chance.choice(MOMENTS), fields=lines.sparse(NODES, fields), links=links)
+    return RepositoryNote(node_id="n1", created=chance.choice(MOMENTS), fields=lines.sparse(NODES, fields), links=links)
 
 
 def read(text):
@@ -51,7 +51,7 @@ def test_any_node_and_any_conflict_reads_back_as_it_was_written():
 @pytest.mark.parametrize("data", [b"We deploy on Tuesdays.", b"\xef\xbb\xbf\r\nWe deploy on Tuesdays. \r\n\r\n"])
 def test_a_sentence_alone_is_a_note(data):
     said = "We deploy on Tuesdays."
-    assert note.parse(data) == [Note(fields={"content": said, "label": said, "node_type": "fact"})]
+    assert note.parse(data) == [RepositoryNote(fields={"content": said, "label": said, "node_type": "fact"})]
     assert note.render(note.parse(data)) == b"We deploy on Tuesdays.\n"
 
 

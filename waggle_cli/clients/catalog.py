@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from abhi.errors import WaggleError
-from waggle_cli.clients.client import Client, Hooks, Setting
+from waggle_cli.clients.client import Client, ClientSetting, Hooks
 from waggle_cli.clients.machine import Machine
 
 # Setup offers to approve these and no others. None of them opens a file, or changes or removes a memory.
@@ -28,7 +28,7 @@ CLAUDE_CODE = Client(
     mcp_names=("claude-code",),
     extra_fields={"type": "stdio"},
     strict_json=True,
-    approval=Setting("CLAUDE/settings.json", ("permissions", "allow"), "mcp__{server}__{tool}", in_list=True),
+    approval=ClientSetting("CLAUDE/settings.json", ("permissions", "allow"), "mcp__{server}__{tool}", in_list=True),
     hooks=Hooks(
         file="CLAUDE/settings.json",
         events=_CLAUDE_EVENTS,
@@ -63,8 +63,8 @@ CLIENTS = (
         extra_fields={"startup_timeout_sec": 30, "tool_timeout_sec": 300, "env_vars": ["WAGGLE_CAPTURE"]},
         # By default the first turn goes without a server that is slow to start. `required = true` would cure that
         # too, but Codex would then refuse to run whenever Waggle cannot.
-        settings=(Setting("", ("mcp_optional_startup_grace_ms",), 30_000),),
-        approval=Setting("", ("mcp_servers", "{server}", "tools", "{tool}", "approval_mode"), "approve"),
+        settings=(ClientSetting("", ("mcp_optional_startup_grace_ms",), 30_000),),
+        approval=ClientSetting("", ("mcp_servers", "{server}", "tools", "{tool}", "approval_mode"), "approve"),
         hooks=Hooks(
             file="CODEX/hooks.json",
             events=_CLAUDE_EVENTS,
@@ -113,7 +113,7 @@ CLIENTS = (
         signs=("GEMINI/.gemini/settings.json",),  # Antigravity makes the folder too
         program="gemini",
         mcp_names=("gemini-cli",),
-        approval=Setting(
+        approval=ClientSetting(
             "GEMINI/.gemini/policies/waggle.toml",
             ("rule",),
             # The lowest priority, so that any rule of the user's own wins.
@@ -223,7 +223,7 @@ CLIENTS = (
         configs=("CONFIG/zed/settings.json",),
         mcp_names=("zed",),
         servers_key="context_servers",
-        approval=Setting("", ("agent", "tool_permissions", "tools", "mcp:{server}:{tool}", "default"), "allow"),
+        approval=ClientSetting("", ("agent", "tool_permissions", "tools", "mcp:{server}:{tool}", "default"), "allow"),
         rules_files=(
             ".rules",
             ".cursorrules",
@@ -244,7 +244,7 @@ CLIENTS = (
         program="cline",
         mcp_names=("cline", "@cline"),
         strict_json=True,
-        approval=Setting("", ("mcpServers", "{server}", "autoApprove"), "{tool}", in_list=True),
+        approval=ClientSetting("", ("mcpServers", "{server}", "autoApprove"), "{tool}", in_list=True),
     ),
 )
 

@@ -30,7 +30,7 @@ class Hooks(Struct, frozen=True, kw_only=True):
     headless_flags: tuple[str, ...] = ()  # mark a script's run, where the transcript does not
 
 
-class Setting(Struct, frozen=True):
+class ClientSetting(Struct, frozen=True):
     """A value in one of a client's files. `{server}` and `{tool}` in its strings are filled in."""
 
     file: str  # empty for the file that holds the server's entry
@@ -52,8 +52,8 @@ class Client(Struct, frozen=True, kw_only=True):
     env_key: str = "env"
     extra_fields: dict[str, Any] = {}
     strict_json: bool = False  # it ignores a whole file for one comment or trailing comma
-    settings: tuple[Setting, ...] = ()  # what else it needs in order to use the server
-    approval: Setting | None = None  # lets one tool run without asking
+    settings: tuple[ClientSetting, ...] = ()  # what else it needs in order to use the server
+    approval: ClientSetting | None = None  # lets one tool run without asking
     hooks: Hooks | None = None
     rules_files: tuple[str, ...] = ("AGENTS.md",)  # it reads the first of these that a project has
     last_step: str = ""  # what only the user can do

@@ -10,21 +10,21 @@ from msgspec.structs import replace
 from abhi.errors import WaggleError
 from waggle_cli.clients import jsonc, jsonc_syntax, servers
 from waggle_cli.clients.catalog import RECALL_TOOLS, REMEMBER_TOOLS, config_paths
-from waggle_cli.clients.client import Client, Setting
+from waggle_cli.clients.client import Client, ClientSetting
 from waggle_cli.clients.edits import read_text
 from waggle_cli.clients.machine import Machine
 
 
-def wanted(client: Client, machine: Machine, *, approve: bool) -> dict[Path, list[Setting]]:
+def wanted(client: Client, machine: Machine, *, approve: bool) -> dict[Path, list[ClientSetting]]:
     """A client's settings by file, with the names of its Waggle servers and of the tools filled in."""
-    by_file: dict[Path, list[Setting]] = {}
+    by_file: dict[Path, list[ClientSetting]] = {}
     for config in config_paths(client, machine):
         for setting in (*client.settings, *(_approvals(client, config) if approve else ())):
             by_file.setdefault(machine.path(setting.file) if setting.file else config, []).append(setting)
     return by_file
 
 
-def is_set(path: Path, text: str, setting: Setting) -> bool:
+def is_set(path: Path, text: str, setting: ClientSetting) -> bool:
     """Whether the file has the setting, or a value of the user's own in its place."""
     found = servers.editor_of(path).get(text, setting.keys)
     if not setting.in_list or found is None:
@@ -34,7 +34,7 @@ def is_set(path: Path, text: str, setting: Setting) -> bool:
     return setting.value in found
 
 
-def add(client: Client, path: Path, settings: list[Setting], text: str) -> str:
+def add(client: Client, path: Path, settings: list[ClientSetting], text: str) -> str:
     editor = servers.editor_of(path)
     if client.strict_json:
         jsonc_syntax.require_strict(text)
@@ -51,7 +51,7 @@ def add(client: Client, path: Path, settings: list[Setting], text: str) -> str:
     return text
 
 
-def remove(path: Path, settings: list[Setting], text: str) -> str:
+def remove(path: Path, settings: list[ClientSetting], text: str) -> str:
     """Take out the values that are still as `add` wrote them, and the lists and objects that this leaves empty."""
     editor = servers.editor_of(path)
     for setting in settings:
@@ -69,7 +69,7 @@ def remove(path: Path, settings: list[Setting], text: str) -> str:
     return text
 
 
-def _approvals(client: Client, config: Path) -> Iterator[Setting]:
+def _approvals(client: Client, config: Path) -> Iterator[ClientSetting]:
     if not (approval := client.approval):
         return
     names = [servers.SERVER_NAME]

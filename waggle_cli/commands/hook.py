@@ -20,5 +20,5 @@ def command(
     EVENT is session-start, subagent-start, user-prompt-submit, stop, interrupt, pre-compact or session-end, and its
     JSON comes on standard input. The exit code is always 0; `waggle doctor` shows what failed.
     """
-    call = launch.Call(" ".join(words), client, via, client_process=os.getppid())
+    call = launch.HookCall(" ".join(words), client, via, client_process=os.getppid())
     launch.run(call, assignments, context.find_root().params.get("db"))

@@ -13,7 +13,7 @@ from abhi.workspace.workspace import Workspace
 from waggle_cli.clients import last_use
 from waggle_cli.config import Settings
 from waggle_cli.hooks import caller, failures
-from waggle_cli.hooks.launch import Call
+from waggle_cli.hooks.launch import HookCall
 from waggle_cli.hooks.protocol import HookEvent
 from waggle_cli.project import Projects, WorkingFolder
 
@@ -21,7 +21,7 @@ _LAG_STEPS = (0.1, 0.2, 0.5, 1.0, 2.0)  # the waits for a transcript to show the
 
 
 class Conversation:
-    def __init__(self, call: Call, event: HookEvent, settings: Settings, workspace: Workspace) -> None:
+    def __init__(self, call: HookCall, event: HookEvent, settings: Settings, workspace: Workspace) -> None:
         self._hook, self._event, self._settings, self._workspace = call.hook, event, settings, workspace
         self._client, self._hooks = caller.identify(call.client, event.field_names)
         self._is_headless = event.headless or caller.is_headless(self._hooks, call.client_process)

@@ -20,7 +20,7 @@ HOOKS = (*RECALLING, "stop", "pre-compact", *_UNAWAITED)
 _WAIT_SECONDS = 4.0  # of 5; starting and ending this process take the rest
 
 
-class Call(NamedTuple):
+class HookCall(NamedTuple):
     """What a hook's command line says."""
 
     hook: str
@@ -29,7 +29,7 @@ class Call(NamedTuple):
     client_process: int = 0
 
 
-def run(call: Call, assignments: Sequence[str], db: str | None) -> None:
+def run(call: HookCall, assignments: Sequence[str], db: str | None) -> None:
     """Hand standard input to a worker, and print its answer if that comes in time."""
     hook = call.hook if call.hook in HOOKS else "hook"
     with failures.recorded(hook):

@@ -24,7 +24,7 @@ from waggle_cli import config
 from waggle_cli.clients import last_use
 from waggle_cli.hooks import caller, failures, protocol
 from waggle_cli.hooks.conversation import Conversation
-from waggle_cli.hooks.launch import Call
+from waggle_cli.hooks.launch import HookCall
 from waggle_cli.hooks.markers import Markers
 from waggle_cli.hooks.notices import handoff_notices
 
@@ -41,7 +41,7 @@ _NOT_KEPT = "Hooks cannot read this client's turns, so they are kept only throug
 class Job:
     """One run of a hook, for any client. Each hook is the method of its name."""
 
-    def __init__(self, call: Call, event: protocol.HookEvent, reply: Callable[[bytes], None]) -> None:
+    def __init__(self, call: HookCall, event: protocol.HookEvent, reply: Callable[[bytes], None]) -> None:
         self.hook, self.event, self.reply, self._started = call.hook, event, reply, time.monotonic()
         self.client, self.hooks = caller.identify(call.client, event.field_names)
         self._config = f"{call.client} {call.via}"
@@ -261,7 +261,7 @@ class Job:
             failures.record(self.hook, str(error), error.hint)
 
 
-def main(call: Call) -> None:
+def main(call: HookCall) -> None:
     gc.set_threshold(100_000, 50, 100)  # imports make many objects and few cycles
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints is no part of the answer
@@ -283,4 +283,4 @@ def main(call: Call) -> None:
 
 
 if __name__ == "__main__":
-    main(Call(sys.argv[1], sys.argv[2], sys.argv[3], int(sys.argv[4])))
+    main(HookCall(sys.argv[1], sys.argv[2], sys.argv[3], int(sys.argv[4])))

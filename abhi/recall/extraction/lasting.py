@@ -39,7 +39,7 @@ _TRAILS_OFF = re.compile(r"(?:\.{3}|…| :[(|/])$")
 _WORDING = re.compile(r'["“][A-Z<]\S* [^"”]+["”]')  # a quoted message or title
 
 
-class Setting(Struct, frozen=True):
+class MessageContext(Struct, frozen=True):
     """What is known about the message that holds a clause."""
 
     to_agent: bool  # typed to a coding agent
@@ -54,9 +54,9 @@ class Setting(Struct, frozen=True):
         return self.to_agent or self.is_technical
 
 
-def setting_of(message: str, said: list[Span], *, to_agent: bool) -> Setting:
+def context_of(message: str, said: list[Span], *, to_agent: bool) -> MessageContext:
     unread = len(message) - sum(len(one.text) for one in said)
-    return Setting(
+    return MessageContext(
         to_agent=to_agent,
         sentences=len(said),
         has_pasted_text=unread > _UNREAD_CHARACTERS + 4 * len(said),
@@ -86,7 +86,7 @@ def is_lone_sentence(span: Span) -> bool:
     return len(span.message.strip()) == len(text) and text.endswith((".", "。")) and not text[0].islower()
 
 
-def lasts(span: Span, kind: str, worth: float, setting: Setting) -> bool:
+def lasts(span: Span, kind: str, worth: float, setting: MessageContext) -> bool:
     """`kind` and `worth` are the classifier's verdict, and its confidence that the clause is a memory."""
     text = span.text
     if cues.REMEMBER.match(text):
@@ -133,7 +133,7 @@ def _is_for_this_task(span: Span, chance: float) -> bool:
     return bool(rewords or cues.ONE_EDIT.search(unquoted) or cues.NO_SUBJECT.match(text))
 
 
-def _needed_for_stance(span: Span, setting: Setting) -> float:
+def _needed_for_stance(span: Span, setting: MessageContext) -> float:
     text = span.text
     if setting.sentences == 1 and (cues.RULE.search(text) or is_lone_sentence(span)) and not _is_order(text):
         return _POSSIBLE
@@ -160,7 +160,7 @@ def length_in_words(text: str) -> int:
     return len(text.split()) + len(_UNSPACED.findall(text)) // 2
 
 
-def _belongs_to_the_moment(span: Span, setting: Setting) -> bool:
+def _belongs_to_the_moment(span: Span, setting: MessageContext) -> bool:
     """Whether a clause is a program's output, small talk, a report on the task, or meaningless by itself."""
     text = cues.QUOTED.sub("x", span.text)
     is_clear = takes_stance(text) and chance_of_lasting(span.text) >= _CLEAR
@@ -187,7 +187,7 @@ def _is_order(text: str) -> bool:
     )
 
 
-def _is_plain_to_agent(span: Span, kind: str, worth: float, chance: float, setting: Setting) -> bool:
+def _is_plain_to_agent(span: Span, kind: str, worth: float, chance: float, setting: MessageContext) -> bool:
     """Whether a short clause is said for its own sake. Beside an order or a question, only a personal fact is."""
     if is_lone_sentence(span):
         return chance >= _POSSIBLE or kind in _REMINDERS

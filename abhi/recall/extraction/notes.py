@@ -34,7 +34,7 @@ _SPEAKER = re.compile(r"^I(?:'ve| have)? (?:also |\w+ly )?")
 _LESSER_CLAUSE = re.compile(r" (?:instead of|rather than|by \w+ing|that|so|[-—–]) ")
 
 
-class Note(Struct, frozen=True):
+class WorkNote(Struct, frozen=True):
     label: str
     content: str
     files: list[str]
@@ -51,7 +51,7 @@ class _Report(Struct, frozen=True):
     changes: int  # how many of the points tell a change or name an edited file
 
 
-def describe(task: Task) -> Note:
+def describe(task: Task) -> WorkNote:
     """The note of a task. Exchanges that the user rewound are left out."""
     kept = [exchange for exchange in task.exchanges if not keys.read(exchange.prompt, keys.REWOUND)]
     is_abandoned = not any(exchange.is_work for exchange in kept)
@@ -96,7 +96,7 @@ def describe(task: Task) -> Note:
     changes_code = any(not (_TEST_FILE.search(path) or path.endswith(".md")) for path in files)
     is_large = len(files) >= _MAJOR_FILES or (main.plans and report) or (subject and (changes_code or not files))
     carriers = [turn for exchange in exchanges for turn in exchange.carriers]
-    return Note(
+    return WorkNote(
         label=markdown.shortened(label, _TITLE),
         content="\n".join(f"{name}: {text}" for name, text in lines if text),
         files=files,

@@ -43,7 +43,7 @@ class Statement(msgspec.Struct, frozen=True):
     lifetime_days: int = 0  # 0: it does not end
 
 
-class Link(msgspec.Struct, frozen=True):
+class StatementEdge(msgspec.Struct, frozen=True):
     """An edge between two statements, by their places in `Extraction.statements`."""
 
     source: int
@@ -53,11 +53,11 @@ class Link(msgspec.Struct, frozen=True):
 
 class Extraction(msgspec.Struct, frozen=True):
     statements: tuple[Statement, ...] = ()
-    links: tuple[Link, ...] = ()
+    links: tuple[StatementEdge, ...] = ()
 
     def joined(self, other: "Extraction") -> "Extraction":
         offset = len(self.statements)
-        links = tuple(Link(link.source + offset, link.target + offset) for link in other.links)
+        links = tuple(StatementEdge(link.source + offset, link.target + offset) for link in other.links)
         return Extraction(self.statements + other.statements, self.links + links)
 
 
@@ -89,7 +89,8 @@ def _with_fragments_joined(found: Extraction, message: str) -> Extraction:
             statements[link.source] = msgspec.structs.replace(claim, content=message[start:end], start=start, end=end)
     places = list(statements)
     return Extraction(
-        tuple(statements.values()), tuple(Link(places.index(one.source), places.index(one.target)) for one in links)
+        tuple(statements.values()),
+        tuple(StatementEdge(places.index(one.source), places.index(one.target)) for one in links),
     )
 
 
@@ -106,7 +107,7 @@ def with_reasons(choice: Span, said: list[Span], source: Source) -> Extraction:
 
 def _clauses(message: str, *, to_agent: bool) -> list[_Clause]:
     found = sentences(message)
-    setting = lasting.setting_of(message, found, to_agent=to_agent)
+    setting = lasting.context_of(message, found, to_agent=to_agent)
     if len(found) > _MAX_SENTENCES:
         found = found[:_DOCUMENT_ENDS] + found[-_DOCUMENT_ENDS:]
     clauses: list[_Clause] = []
@@ -294,5 +295,5 @@ def _assemble(clauses: list[_Clause], source: Source) -> Extraction:
                 lifetime_days=max(days, default=0) if place not in reasons else 0,
             )
         )
-    links = (Link(kept.index(claim), kept.index(reason)) for reason, claim in reasons.items())
+    links = (StatementEdge(kept.index(claim), kept.index(reason)) for reason, claim in reasons.items())
     return Extraction(tuple(statements), tuple(links))

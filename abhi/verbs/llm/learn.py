@@ -12,7 +12,7 @@ from msgspec import Struct
 from abhi import canonical, times
 from abhi.history import admission
 from abhi.interop.readers.origins import origin_by_text
-from abhi.merge.derived_edges import link
+from abhi.merge.derived_edges import derived_edge
 from abhi.model import edits, retractions, review, summaries
 from abhi.model import line as lines
 from abhi.model import turn_metadata as keys
@@ -147,7 +147,7 @@ class _Run:
         clash = questions.contradict(self._model, earlier.text, later.text)
         self.result.pairs_judged += 1
         self.result.answers_discarded += clash is None
-        edge_id, edge = link("contradicts", (earlier, later))
+        edge_id, edge = derived_edge("contradicts", (earlier, later))
         with store.writing():
             if clash and store.graph.visible(NODES, ids) == nodes and not store.graph.lines(EDGES, [edge_id]):
                 admission.write(store, {EDGES: {edge_id: Change(None, edge)}}, self._workspace.author)

@@ -11,7 +11,7 @@ from abhi import memory, times
 from abhi.model.kinds import TURNS
 from abhi.recall.index import Scope
 from waggle_cli.hooks import protocol
-from waggle_cli.hooks.launch import Call
+from waggle_cli.hooks.launch import HookCall
 from waggle_cli.hooks.worker import Job
 
 
@@ -55,7 +55,7 @@ class Home:
 
     def hook(self, name, session, **more):
         """Do a hook's work in this process, and return the context that it gives."""
-        return context_of(self.answer(Call(name), self.event(session, **more)))
+        return context_of(self.answer(HookCall(name), self.event(session, **more)))
 
     def answer(self, call, given):
         """What a hook prints for a client's input."""

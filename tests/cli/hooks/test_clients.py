@@ -8,7 +8,7 @@ from abhi import memory
 from abhi.errors import WaggleError
 from abhi.model.kinds import TURNS
 from abhi.recall.index import Scope
-from waggle_cli.hooks.launch import Call
+from waggle_cli.hooks.launch import HookCall
 from waggle_cli.main import run
 
 PINNED, SAID, REPORT = "Refunds need a second approver.", "Use arq for background jobs.", "Moved the jobs to arq."
@@ -118,7 +118,7 @@ def pinned(home):
 def test_each_clients_turns_are_stored_once_with_the_work_done(home, monkeypatch, client):
     monkeypatch.chdir(home.path)
     for count in (len(LINES[client]) - 2, None, None):
-        home.answer(Call("stop", client), given(home, client, LINES[client][:count]))
+        home.answer(HookCall("stop", client), given(home, client, LINES[client][:count]))
     turns = stored(home)
     assert [turn["transcript_text"] for turn in turns] == [SAID, "On it.", REPORT]
     assert {(turn["agent_id"], turn["project"], turn["session_id"]) for turn in turns} == {(client, "shop", "one")}
@@ -130,7 +130,7 @@ def test_each_clients_turns_are_stored_once_with_the_work_done(home, monkeypatch
 
 def test_each_client_gets_recall_in_its_own_form(home, pinned):
     def answer(hook, client, **more):
-        return json.loads(home.answer(Call(hook, client), given(home, client, **more)) or "{}")
+        return json.loads(home.answer(HookCall(hook, client), given(home, client, **more)) or "{}")
 
     assert PINNED in answer("session-start", "cursor")["additional_context"]
     assert PINNED in answer("session-start", "copilot", source="resume")["additionalContext"]
@@ -165,32 +165,34 @@ def test_turns_that_no_stop_follows_are_stored(home, monkeypatch, hook):
 def test_cursor_is_known_when_it_runs_claude_codes_hooks_and_two_configs_answer_once(home, pinned):
     event = given(home, "cursor", LINES["cursor"])
     for _ in range(2):
-        answers = [home.answer(Call("session-start", config), event) for config in ("claude-code", "cursor")]
+        answers = [home.answer(HookCall("session-start", config), event) for config in ("claude-code", "cursor")]
         assert PINNED in json.loads(answers[0])["additional_context"] and answers[1] == b""
-    assert home.answer(Call("subagent-start"), event) == b""
-    home.answer(Call("stop"), event)
+    assert home.answer(HookCall("subagent-start"), event) == b""
+    home.answer(HookCall("stop"), event)
     assert {turn["agent_id"] for turn in stored(home)} == {"cursor"}
 
 
 def test_an_unreadable_transcript_is_reported_and_the_model_is_told_until_one_is_read(home, pinned):
     with pytest.raises(WaggleError, match="no turn could be read in Cursor's transcript"):
-        home.answer(Call("stop", "cursor"), given(home, "cursor", [{"speaker": "user", "words": SAID}]))
-    assert b"only through observe_conversation" in home.answer(Call("session-start", "cursor"), given(home, "cursor"))
-    home.answer(Call("stop", "cursor"), given(home, "cursor", LINES["cursor"]))
-    assert b"observe_conversation" not in home.answer(Call("session-start", "cursor"), given(home, "cursor"))
+        home.answer(HookCall("stop", "cursor"), given(home, "cursor", [{"speaker": "user", "words": SAID}]))
+    assert b"only through observe_conversation" in home.answer(
+        HookCall("session-start", "cursor"), given(home, "cursor")
+    )
+    home.answer(HookCall("stop", "cursor"), given(home, "cursor", LINES["cursor"]))
+    assert b"observe_conversation" not in home.answer(HookCall("session-start", "cursor"), given(home, "cursor"))
 
 
 def test_cursors_untimed_turns_are_left_out_only_while_capture_is_off(home):
     lines = [{"role": "user", "message": {"content": text}} for text in ("Before.", "Meanwhile.", "After.")]
     for count, switch in enumerate(("on", "off", "on"), start=1):
         assert run(["project", switch]) == 0
-        home.answer(Call("stop", "cursor"), given(home, "cursor", lines[:count]))
+        home.answer(HookCall("stop", "cursor"), given(home, "cursor", lines[:count]))
     assert sorted(home.turns()) == ["After.", "Before."]
 
 
 def test_a_rewind_in_gemini_cli_marks_the_abandoned_turns(home):
     again = [{"$rewindTo": "m1"}, {"id": "m5", "type": "user", "content": [{"text": "Use Celery."}]}]
-    home.answer(Call("stop", "gemini"), given(home, "gemini", LINES["gemini"] + again))
+    home.answer(HookCall("stop", "gemini"), given(home, "gemini", LINES["gemini"] + again))
     assert [bool(turn["metadata"].get("rewound")) for turn in stored(home)] == [True, True, True, False]
 
 
@@ -199,7 +201,7 @@ def test_a_copilot_run_that_a_script_started_stores_no_statement(home):
         *LINES["copilot"][:2],
         {"type": "system.message", "data": {"content": "You are running in non-interactive mode"}},
     ]
-    home.answer(Call("stop", "copilot"), given(home, "copilot", lines))
+    home.answer(HookCall("stop", "copilot"), given(home, "copilot", lines))
     assert [turn["metadata"] for turn in stored(home)] == [{"origin": "headless"}]
 
 
@@ -207,6 +209,6 @@ def test_copilots_last_line_waits_in_the_transcript_and_not_in_the_bookmark(home
     private = {"type": "user.message", "id": "m9", "data": {"content": "Go on. <private>my diary</private>"}}
     lines = [*LINES["copilot"], private, {"type": "assistant.turn_start"}]
     for count in (-1, None):
-        home.answer(Call("stop", "copilot"), given(home, "copilot", lines[:count]))
+        home.answer(HookCall("stop", "copilot"), given(home, "copilot", lines[:count]))
         assert not [path for path in home.db.parent.rglob("*") if path.is_file() and b"diary" in path.read_bytes()]
     assert [turn["transcript_text"][:6] for turn in stored(home)][2:] == [REPORT[:6], "Go on."]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abhi.recall.extraction.reading import extract
-from abhi.recall.extraction.statements import Link
+from abhi.recall.extraction.statements import StatementEdge
 
 
 def found(*turn):
@@ -17,7 +17,7 @@ def test_a_decision_is_linked_to_the_reason_in_the_next_sentence():
     turn = ("Let's use PostgreSQL. MySQL replication has been painful.", "Good choice. PostgreSQL is mature.")
     assert found(*turn) == [("decision", "Let's use PostgreSQL."), ("fact", "MySQL replication has been painful.")]
     result = extract(*turn)
-    assert result.links == (Link(0, 1, "depends_on"),)
+    assert result.links == (StatementEdge(0, 1, "depends_on"),)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_chatter_requests_code_logs_and_borrowed_words_give_nothing(message):
 
 def test_several_reasons_all_link_to_their_decision():
     result = extract("Let's use Redis. It's much faster. The team already knows it well.")
-    assert result.links == (Link(0, 1), Link(0, 2))
+    assert result.links == (StatementEdge(0, 1), StatementEdge(0, 2))
 
 
 def test_a_fact_beside_a_decision_is_not_its_reason():

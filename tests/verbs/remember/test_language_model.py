@@ -8,7 +8,7 @@ import pytest
 from transcripts import ClaudeCode
 
 from abhi import memory, times
-from abhi.merge.derived_edges import link
+from abhi.merge.derived_edges import derived_edge
 from abhi.model.kinds import NODES
 from abhi.store.judging import Suggested
 from abhi.verbs.llm.questions import summary_of
@@ -208,7 +208,7 @@ def test_a_model_that_finds_a_clash_in_any_pair_judges_none(laptop, server):
 
 def suggest(machine, first, second):
     store, ids = machine.workspace.store, [machine.add(first), machine.add(second)]
-    id, _ = link("contradicts", store.graph.visible(NODES, ids).values())
+    id, _ = derived_edge("contradicts", store.graph.visible(NODES, ids).values())
     with store.writing():
         store.judging.suggest([], [Suggested(id, *ids)])
     return id
