@@ -51,6 +51,7 @@ purge --matching {SECRET} --yes
 edit {{a}} --tag database
 link {{a}} relates_to {{b}}
 review --accept --project shop
+list --unreviewed
 project list
 search 'where are orders kept since last March?'
 context orders --project shop
@@ -97,6 +98,8 @@ export-html -o ../graph.html
 readers list sealed.abhi
 backup create ../whole.backup
 backup restore ../whole.backup
+repo init
+repo status
 clear --project keys --yes
 create-tenant --tenant-id harbour
 list-api-keys --tenant-id harbour
@@ -106,8 +109,16 @@ set-retention --tenant-id harbour --days 30 --enabled
 prune-retention --tenant-id harbour
 list-retention-runs --tenant-id harbour
 """
-# These get as far as their refusal: there is no terminal, conflict, key of that id, rclone remote or PostgreSQL here.
-REFUSED = ("init", "resolve absent --both", "revoke-api-key --api-key-id absent", "share sealed.abhi", "migrate-sqlite")
+# These get as far as their refusal: there is no terminal, language model, conflict, key of that id, rclone remote or
+# PostgreSQL here.
+REFUSED = (
+    "init",
+    "learn",
+    "resolve absent --both",
+    "revoke-api-key --api-key-id absent",
+    "share sealed.abhi",
+    "migrate-sqlite",
+)
 
 
 class Tracer:
