@@ -402,7 +402,7 @@ class Simulation:
         if self.oracle.family(act.subject) & machine.secrets.purged:  # a purge forgets how to undo
             undo = self._act(machine, act.subject, may_add=act.may_remove, may_remove=act.adds)
         else:
-            undo = self._act(machine, act.subject, adds=act.may_remove, removes=act.adds)
+            undo = self._act(machine, act.subject, adds=act.may_remove, removes=act.adds, moves=act.moves)
         # Its version may replace the sides that an undone pull had brought, and those then return with it.
         behind = frozenset(one for one in machine.knowledge.possible if one.subject in self.oracle.family(act.subject))
         machine.undone.append((undo, act, branch, behind))

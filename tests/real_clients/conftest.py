@@ -154,17 +154,17 @@ class Computer:
         return [line for line in lines if ("no memory was ready within" in line) == late]
 
     def settle(self):
-        """Wait for the processes that hooks left at work in this home."""
-        deadline = time.monotonic() + COMMAND_SECONDS
-        while any(map(self._is_worker, Path("/proc").glob("[0-9]*"))):
+        """Wait for the processes that hooks left at work in this home. One look can miss a process that is starting."""
+        deadline, quiet_looks = time.monotonic() + COMMAND_SECONDS, 0
+        while quiet_looks < 3:
+            quiet_looks = 0 if any(map(self._is_worker, Path("/proc").glob("[0-9]*"))) else quiet_looks + 1
             assert time.monotonic() < deadline, "a hook's worker did not end"
             time.sleep(0.1)
 
     def _is_worker(self, process):
         try:
-            return b"waggle_cli" in (process / "cmdline").read_bytes() and (process / "cwd").readlink().is_relative_to(
-                self.home
-            )
+            is_waggle = b"waggle_cli" in (process / "cmdline").read_bytes()
+            return is_waggle and b"HOME=" + bytes(self.home) in (process / "environ").read_bytes().split(b"\0")
         except OSError:
             return False
 
