@@ -96,7 +96,11 @@ class Oracle:
         for removal in (act for act in knowledge.sure if act.removes):
             family = self.family(removal.subject)
             others = [act for act in knowledge.possible - removal.seen - {removal} if act.subject in family]
-            if all(removal in act.seen for act in others):
+            # A machine that has purged a word edits it out of each version that arrives, which can cross a removal.
+            is_cleaned = any(
+                act.purges in self.companions[word] for act in knowledge.possible for word in removal.removes
+            )
+            if all(removal in act.seen for act in others) and not is_cleaned:
                 added -= removal.removes - {word for act in others for word in act.adds | act.may_add}
         return added
 
