@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from abhi import canonical
+from abhi.model import edits, provenance, sides, stand_in
 from abhi.model import line as lines
-from abhi.model import provenance, sides, stand_in
 from abhi.model.kinds import MEMORY_KINDS, TURNS, Kind
 from abhi.model.purge_versions import purge_stamp
 from abhi.model.record import Cell, Name, Record, Version, new_stamp, supersede, tombstone, unflatten, union
@@ -115,6 +115,7 @@ def _purges(store: Store, kind: Kind, by_id: dict[str, Change]) -> dict[str, _Pu
                     winners[id] = str(winner)
                 turns.setdefault(id, set()).update(provenance.summarised_turns(fields))
     known = _remembered(store, kind, {*by_id, *originals.values(), *winners.values()})
+    winners |= _split_from(by_id, known.keys() & by_id.keys())
     gone = among(store, TURNS, set().union(*turns.values())) if turns else set()
     return (
         {id: _Purge(of, False, known[of].values) for id, of in winners.items() if of in known}
@@ -122,6 +123,18 @@ def _purges(store: Store, kind: Kind, by_id: dict[str, Change]) -> dict[str, _Pu
         | {id: purge for id, purge in known.items() if id in by_id}
         | {id: _Purge(id, deleted=True) for id, cited in turns.items() if cited & gone}
     )
+
+
+def _split_from(by_id: dict[str, Change], originals: Set[str]) -> dict[str, str]:
+    """The arriving records that began as a side of a conflict in one of `originals`, each with that record's id."""
+    by_time = {lines.key(new).created: id for id in originals if (new := by_id[id].new)}
+    return {
+        id: original
+        for id, (_, new) in (by_id.items() if by_time else ())
+        if new
+        and (original := by_time.get(lines.key(new).created))  # the sides of a record share its creation time
+        and edits.split_off_version(id) in lines.decode(new).known
+    }
 
 
 def _remembered(store: Store, kind: Kind, ids: Set[str]) -> dict[str, _Purge]:

@@ -39,6 +39,12 @@ FOUND = {
         ("edit", 0, 94, 0),
         ("undo_past_a_pull", 0, 0, 0),
     ],
+    "a side that was split off elsewhere brings a purged quote back": [
+        ("edit_on_two_machines", 1, 89, 19),
+        ("purge", 0, 95, 0),
+        ("resolve", 1, 37, 84),
+        ("undo", 1, 0, 0),
+    ],
     "purging a private node's old text sends its new text": [
         ("make_private", 0, 10, 77),
         ("edit", 0, 92, 82),
