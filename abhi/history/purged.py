@@ -133,7 +133,7 @@ def _split_from(by_id: dict[str, Change], originals: Set[str]) -> dict[str, str]
         for id, (_, new) in (by_id.items() if by_time else ())
         if new
         and (original := by_time.get(lines.key(new).created))  # the sides of a record share its creation time
-        and edits.split_off_version(id) in lines.decode(new).known
+        and edits.is_split_off(new)
     }
 
 

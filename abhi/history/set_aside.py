@@ -31,7 +31,7 @@ def after_reset(store: Store, reset: Changes, since: int) -> Changes:
         written = store.journal.written_after(since, kind) & reset[kind].keys()
         now, earlier, aside = store.graph.lines(kind, written), _set_aside_here(store, kind, written), {}
         removed = {id: ours for id in written if (ours := reset[kind][id].old)}
-        split = {lines.key(ours).created for id, ours in removed.items() if id not in now and _is_split_off(id, ours)}
+        split = {lines.key(ours).created for id, ours in removed.items() if id not in now and edits.is_split_off(ours)}
         for id, ours in removed.items():
             looks_the_same = appearance(visible_records(kind, ours)) == appearance(visible_records(kind, now.get(id)))
             if looks_the_same and lines.key(ours).created not in split:
@@ -72,7 +72,7 @@ def other_sides(store: Store) -> Changes:
         if id in held[kind] and lines.decode(line).heads <= _known(held[kind][id])
     }
     for (kind, id), line in absent.items():
-        if (kind, lines.key(line).created) in returned and _is_split_off(id, line):
+        if (kind, lines.key(line).created) in returned and edits.is_split_off(line):
             found[kind][id] = Change(None, line)
     for (kind, id), line in absent.items():
         for ends in (set(edge.endpoints) for edge in visible_records(kind, line) if kind == EDGES):
@@ -89,11 +89,6 @@ def _set_aside_here(store: Store, kind: Kind, ids: Set[str]) -> dict[str, bytes]
         for id, line in found.items()
         if SET_ASIDE_ON.get(store, fingerprint(kind, id)) == refs.current_branch(store)
     }
-
-
-def _is_split_off(id: str, line: bytes) -> bool:
-    """Whether the record began as one side of a conflict. It has the creation time of the record that it left."""
-    return edits.split_off_version(id) in _known(line)
 
 
 def _known(line: bytes | None) -> set[str]:

@@ -44,6 +44,12 @@ def delete(kind: Kind, record: Record, stamp: Stamp) -> Record:
     return replace(deleted, versions=(replace(version, cells=tuple(sorted([*version.cells, cell]))),))
 
 
+def is_split_off(line: bytes) -> bool:
+    """Whether the record began as one side of a conflict. It has the creation time of the record that it left."""
+    record = lines.decode(line)
+    return split_off_version(record.id) in record.known
+
+
 def split_off_version(id: str) -> str:
     """Return the id of the first version of a record that `split` made from one side of a conflict."""
     return canonical.fingerprint("split", id)

@@ -49,9 +49,6 @@ class PageReader:
             if root and name not in self._trees:
                 self._trees[name] = self._walk(root)
 
-    def has_table(self, name: str) -> bool:
-        return name in self._trees
-
     def cells(self, table: str, fits: Callable[[PageCell], bool]) -> Iterator[PageCell]:
         """Yield the table's rows that pass `fits`. If it is damaged, also those in pages that nothing points to."""
         tree = self._trees.get(table) or _Tree([], whole="sqlite_schema" not in self.damaged)
